@@ -1,0 +1,105 @@
+import * as Schema from "effect/Schema"
+
+/** Why Stripe's answer told us nothing. The money may or may not have moved. */
+export const providerCodes = [
+  "no_answer",
+  "timeout",
+  "key_rejected",
+  "conflict",
+  "rate_limited",
+  "server_error",
+  "stored_failure",
+  "undecodable_reply",
+  "unsettled",
+  "attempts_exhausted",
+  "defect",
+] as const
+export type ProviderCode = (typeof providerCodes)[number]
+
+/** Stripe gave no usable answer. This means "unknown": never "not charged", and never success. */
+export class ProviderUnavailable extends Schema.TaggedError<ProviderUnavailable>()("ProviderUnavailable", {
+  code: Schema.Literals(providerCodes),
+  /** Set when this was a capture's last attempt, so that the request now waits for an operator. */
+  stalled: Schema.optionalKey(Schema.Literal(true)),
+}) {
+  override get message(): string {
+    return `Stripe gave no usable answer (${this.code})`
+  }
+}
+
+export const storeCodes = ["unreachable", "timeout", "contention", "denied", "index_missing", "rejected"] as const
+export type StoreCode = (typeof storeCodes)[number]
+
+/** Firestore gave no usable answer. A write that was on its way may still land. */
+export class StoreUnavailable extends Schema.TaggedError<StoreUnavailable>()("StoreUnavailable", {
+  code: Schema.Literals(storeCodes),
+}) {
+  override get message(): string {
+    return `Firestore gave no usable answer (${this.code})`
+  }
+}
+
+/** Another worker holds the saga's lease, or has taken it over. The payment is in its hands. */
+export class LeaseBusy extends Schema.TaggedError<LeaseBusy>()("LeaseBusy", { sagaId: Schema.String }) {
+  override get message(): string {
+    return "Another worker is capturing this payment"
+  }
+}
+
+const explanations = {
+  invalid_input: "The input is not valid",
+  record_undecodable: "A stored document is missing or does not have the documented shape",
+  bad_signature: "The webhook's signature does not verify",
+
+  listing_not_found: "There is no such listing",
+  listing_exists: "Another listing already has this id",
+  listing_not_published: "The listing is not published",
+  listing_published: "The listing is already published",
+  version_changed: "The listing has changed since that version",
+  slug_taken: "The slug belongs to another listing",
+  slug_fixed: "The slug cannot change after the first publication",
+  slug_mismatch: "The event's slug is not the listing's",
+  time_zone_fixed: "The time zone cannot change while future seats are held or booked",
+  organization_ineligible: "The organization is missing, unverified or has payouts disabled",
+  organization_unconnected: "The organization has no Stripe account",
+  seats_in_use: "The departure has more seats held or booked than that leaves room for",
+  day_inconsistent: "An availability day is missing, or its counts do not add up",
+
+  departure_not_found: "The listing has no departure at that date and time",
+  departure_closed: "The departure is closed, or past its cut-off",
+  sold_out: "The departure has too few seats left",
+  key_reused: "This customer has used the key for a different checkout",
+  checkout_not_found: "There is no such checkout",
+  checkout_closed: "The checkout was released; start another with a new key",
+
+  payment_declined: "Stripe declined the payment",
+  request_rejected: "Stripe rejected the request",
+  intent_missing: "Stripe knows no such payment intent under this key",
+  unexpected_state: "The payment intent is not in a state that allows this",
+  amount_mismatch: "Stripe's amount is not the checkout's",
+  currency_mismatch: "Stripe's currency is not the checkout's",
+  part_refunded: "Part of the payment was refunded",
+  refunded: "The payment was refunded",
+  disputed: "The payment is disputed",
+
+  not_applicable: "The command does not apply to this checkout as it stands",
+} as const
+
+export type RefusalReason = keyof typeof explanations
+export const refusalReasons = Object.keys(explanations) as ReadonlyArray<RefusalReason>
+
+/** A definite no. Asking again changes nothing, so it is never retried. */
+export class Refused extends Schema.TaggedError<Refused>()("Refused", {
+  reason: Schema.Literals(refusalReasons),
+  /** The input field or stored document at fault. */
+  field: Schema.optionalKey(Schema.String),
+  /** What was expected, in our words, or Stripe's error code. Never a provider's message or a user's value. */
+  detail: Schema.optionalKey(Schema.String),
+}) {
+  override get message(): string {
+    return [explanations[this.reason], this.field, this.detail].filter((part) => part !== undefined).join(": ")
+  }
+}
+
+/** The only failures that are worth another try. */
+export type Transient = ProviderUnavailable | StoreUnavailable

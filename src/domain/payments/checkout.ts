@@ -1,0 +1,98 @@
+/** Checkout's rules: who may sell, what it costs, and the documents that a hold creates. */
+import * as Result from "effect/Result"
+import { type Day, isEligible, type Listing, type Organization } from "../catalog/documents.ts"
+import { catalogEvent } from "../catalog/events.ts"
+import { holdSeats } from "../catalog/ledger.ts"
+import { Refused } from "../errors.ts"
+import type { Stamp } from "../journal.ts"
+import type { PolicySettings } from "../policy.ts"
+import { type Found, readable, type Snapshot } from "../store/collection.ts"
+import { create, guarded, type Plan, update } from "../store/write.ts"
+import type { Instant } from "../time.ts"
+import { type Booking, bookings, holds, type Saga, sagas, type Seats } from "./documents.ts"
+
+export interface Order extends Seats {
+  readonly sagaId: string
+  readonly customerId: string
+}
+
+/** A checkout whose seats are held. */
+export interface Held {
+  readonly saga: Saga
+  readonly expiresAt: Instant
+}
+
+export interface Seller {
+  readonly listing: Found<Listing>
+  readonly stripeAccountId: string
+}
+
+export const sellerOf = (
+  listing: Found<Listing>,
+  organization: Snapshot<Organization>,
+): Result.Result<Seller, Refused> => {
+  const { stripeAccountId = null } = readable(organization)
+  if (listing.value.status !== "PUBLISHED") return Result.fail(new Refused({ reason: "listing_not_published" }))
+  if (!isEligible(readable(organization))) return Result.fail(new Refused({ reason: "organization_ineligible" }))
+  if (stripeAccountId === null) return Result.fail(new Refused({ reason: "organization_unconnected" }))
+  return Result.succeed({ listing, stripeAccountId })
+}
+
+export const isSameOrder = (booking: Booking, order: Order): boolean =>
+  (["customerId", "listingId", "date", "startTime", "quantity"] as const).every(
+    (field) => booking[field] === order[field],
+  )
+
+/** Rounded down, in the organization's favour. The product can be past what a double holds exactly. */
+export const feeOf = (amountMinor: number, feeBps: number): number =>
+  Number((BigInt(amountMinor) * BigInt(feeBps)) / 10_000n)
+
+/** Holds the seats and opens the checkout, in one commit that also depends on the listing that set the price. */
+export const planHold = (
+  order: Order,
+  { listing, stripeAccountId }: Seller,
+  day: Snapshot<Day>,
+  stamp: Stamp,
+  policy: PolicySettings,
+): Result.Result<Plan<Held>, Refused> => {
+  const { sagaId, customerId, ...seats } = order
+  const { priceMinor, currency, organizationId, slug } = listing.value
+  const amountMinor = priceMinor * seats.quantity
+  if (amountMinor < 1 || !Number.isSafeInteger(amountMinor)) {
+    return Result.fail(
+      new Refused({ reason: "invalid_input", field: "priceMinor", detail: "Expected a price that can be charged" }),
+    )
+  }
+  const expiresAt = stamp.at + policy.holdMs
+  const saga = {
+    status: "PENDING",
+    paymentIntentId: null,
+    amountMinor,
+    currency,
+    feeMinor: feeOf(amountMinor, policy.feeBps),
+    stripeAccountId,
+    fencingToken: 0,
+    lease: null,
+    nextCheckAt: expiresAt,
+  } as const
+  return Result.map(holdSeats(day, seats, listing.value, stamp.at), (departures) => ({
+    result: { saga, expiresAt },
+    writes: guarded(
+      [
+        ...update(day, { departures }),
+        create(sagas.doc(sagaId), saga),
+        create(holds.doc(sagaId), { ...seats, status: "HELD", expiresAt }),
+        create(bookings.doc(sagaId), {
+          ...seats,
+          status: "PENDING",
+          customerId,
+          organizationId,
+          amountMinor,
+          currency,
+        }),
+        catalogEvent("listing.refresh_requested", { listingId: seats.listingId, slug }, stamp),
+      ],
+      listing,
+    ),
+  }))
+}

@@ -1,0 +1,74 @@
+/** What an operator's commands write. */
+import * as Result from "effect/Result"
+import { Refused } from "../errors.ts"
+import type { Stamp } from "../journal.ts"
+import type { PolicySettings } from "../policy.ts"
+import { readable } from "../store/collection.ts"
+import { update, type Write } from "../store/write.ts"
+import type { CheckoutRecords } from "./documents.ts"
+import { acknowledge, close, forget, isKnown, isOpen } from "./incident.ts"
+import { type Intent, keptMinor } from "./intent.ts"
+import { overrule } from "./lease.ts"
+import { examine } from "./proof.ts"
+import { bookingStatusOf, cancelWrites, soundRecords, type SoundRecords } from "./settlement.ts"
+
+type Decision = Result.Result<ReadonlyArray<Write>, Refused>
+
+const notApplicable = (detail: string): Decision => Result.fail(new Refused({ reason: "not_applicable", detail }))
+
+/** Reopens what was stalled or frozen. A request that is open already keeps its attempts. */
+export const retryWrites = (records: CheckoutRecords, stamp: Stamp): Decision => {
+  const { saga, request, incident } = records
+  const { state, sagaId = request.ref.id, createdAt = stamp.at } = readable(request)
+  const isStuck = state === "STALLED" || state === "FROZEN"
+  const booking = bookingStatusOf(records)
+  if (!isStuck && booking !== "PENDING") return notApplicable(`the booking is ${booking}`)
+  if (!isOpen(records) && state !== "REQUESTED") return notApplicable("nothing is stalled, frozen or overdue")
+  return Result.succeed([
+    ...(isStuck
+      ? update(request, { sagaId, createdAt, state: "REQUESTED", attempts: 0, outcome: null, lastErrorCode: null })
+      : []),
+    ...(readable(saga).status === "FROZEN" ? overrule(saga, "AUTHORIZED", stamp.at) : []),
+    ...(booking === "PENDING" ? forget(incident) : []),
+  ])
+}
+
+/** Cancelling writes nothing itself: settlement does, on Stripe's word. Money that was taken cannot be canceled. */
+export const cancelCheck = (records: CheckoutRecords): Decision => {
+  const booking = bookingStatusOf(records)
+  return booking === "CONFIRMED" || booking === "REFUNDED"
+    ? notApplicable(`the booking is ${booking}; refunds are made in the Stripe Dashboard`)
+    : Result.map(soundRecords(records), () => [])
+}
+
+/** Agrees to keep what Stripe has. On a confirmed booking it closes a dispute's incident, and the booking stands. */
+export const acceptWrites = (records: SoundRecords, intent: Intent | null): Decision => {
+  const booking = bookingStatusOf(records)
+  if (booking === "CONFIRMED" && isOpen(records)) return Result.succeed(close(records.incident))
+  if (booking !== "PENDING") return notApplicable(`the booking is ${booking}`)
+  // An earlier acceptance is left out, so that one whose settlement failed can be run again.
+  const verdict = intent && examine(intent, { ...records.saga.value, acceptedMinor: null })
+  if (intent === null || verdict?._tag !== "Irregular")
+    return notApplicable("the payment has not succeeded irregularly")
+  return Result.succeed([
+    ...update(records.saga, { acceptedMinor: keptMinor(intent) }),
+    ...acknowledge(records.incident, verdict.reason, true),
+  ])
+}
+
+/**
+ * Cancels a checkout without Stripe's word, from whatever can still be read of it. Reconciliation goes on watching
+ * the intent, so money that turns out to have moved is signalled, unless the operator is known to have seen it go.
+ */
+export const releaseWrites = (records: CheckoutRecords, stamp: Stamp, policy: PolicySettings): Decision => {
+  const { saga, incident } = records
+  const booking = bookingStatusOf(records)
+  if (booking === "REFUNDED" || (booking === "CANCELED" && !isOpen(records)))
+    return notApplicable(`the booking is ${booking}`)
+  const hasSeen = isKnown(incident, "disputed") || isKnown(incident, "captured_after_release")
+  const watches = !hasSeen && typeof readable(saga).paymentIntentId === "string"
+  return Result.succeed([
+    ...cancelWrites(records, stamp.at, { nextCheckAt: watches ? stamp.at + policy.recheckMs : null }),
+    ...(hasSeen ? acknowledge(incident, "captured_after_release", false) : close(incident)),
+  ])
+}

@@ -1,0 +1,98 @@
+import * as Result from "effect/Result"
+import { Refused } from "./errors.ts"
+import { dayMs, hourMs, minuteMs, secondMs } from "./time.ts"
+
+/** Every number that the programs go by. */
+export interface PolicySettings {
+  /** The platform's share of each payment, in hundredths of a percent, rounded down. */
+  readonly feeBps: number
+  /** How long a checkout keeps its seats while the customer pays. */
+  readonly holdMs: number
+  /** How long a claim shuts out other capture workers. Longer than a handler can run. */
+  readonly leaseMs: number
+  /** The deadline of one capture attempt, projection, settlement or checkout. Inside a function's 60 s. */
+  readonly attemptMs: number
+  /** Capture attempts before a request stalls and waits for an operator. */
+  readonly maxAttempts: number
+  /** The deadline of one Stripe call. An attempt makes three at most, and must still record its result. */
+  readonly stripeCallMs: number
+  /** The deadline of one Firestore read or commit. The SDK's own would outlast the function. */
+  readonly storeCallMs: number
+  /** The first pause before a transient failure is tried again. It doubles each time. */
+  readonly retryDelayMs: number
+  /** How long a new row is left to its trigger before a sweep takes it. */
+  readonly triggerGraceMs: number
+  /** The deadline of one sweep. Inside a scheduled function's 240 s. */
+  readonly sweepMs: number
+  /** Rows that a sweep works on at once. */
+  readonly sweepConcurrency: number
+  /** The gap between payments that a sweep starts. With their webhooks, it stays under Stripe's 25 calls a second. */
+  readonly sweepSpacingMs: number
+  /** The shortest wait before reconciliation reads an open payment again. */
+  readonly recheckMs: number
+  /** The longest such wait. */
+  readonly recheckMaxMs: number
+  /** How long after its hold's expiry a booking that is still PENDING is signalled. */
+  readonly overdueMs: number
+  /** How long before departure a confirmed booking is read once more, in case a refund's webhook was lost. */
+  readonly finalCheckMs: number
+  /** How often the catalogue sweep gets round to every listing, since nothing watches organizations. */
+  readonly roundMs: number
+}
+
+declare class Checked {
+  private readonly checked: never
+}
+
+/** Settings that `makePolicy` has checked. A spread copy is not one. */
+export type CheckedPolicy = PolicySettings & Checked
+
+const defaults: PolicySettings = {
+  feeBps: 0,
+  holdMs: 15 * minuteMs,
+  leaseMs: 90 * secondMs,
+  attemptMs: 45 * secondMs,
+  maxAttempts: 5,
+  stripeCallMs: 10 * secondMs,
+  storeCallMs: 8 * secondMs,
+  retryDelayMs: 250,
+  triggerGraceMs: 2 * minuteMs,
+  sweepMs: 230 * secondMs,
+  sweepConcurrency: 16,
+  sweepSpacingMs: 150,
+  recheckMs: 5 * minuteMs,
+  recheckMaxMs: hourMs,
+  overdueMs: hourMs,
+  finalCheckMs: dayMs,
+  roundMs: dayMs,
+}
+
+const mayBeZero = new Set(["feeBps", "retryDelayMs", "sweepSpacingMs", "triggerGraceMs"])
+
+type Rule = readonly [field: string, expected: string, holds: boolean]
+
+const rulesFor = (policy: PolicySettings): ReadonlyArray<Rule> => [
+  ...Object.entries(policy).flatMap(([field, value]: [string, number]): ReadonlyArray<Rule> => {
+    const least = mayBeZero.has(field) ? 0 : 1
+    return [
+      [field, "a known setting", field in defaults],
+      [field, `a whole number, at least ${least}`, Number.isSafeInteger(value) && value >= least],
+    ]
+  }),
+  ["feeBps", "at most 10000", policy.feeBps <= 10_000],
+  ["holdMs", "milliseconds, from a minute to a day", policy.holdMs >= minuteMs && policy.holdMs <= dayMs],
+  ["leaseMs", "longer than attemptMs", policy.leaseMs > policy.attemptMs],
+  ["stripeCallMs", "under a third of attemptMs", policy.stripeCallMs * 3 < policy.attemptMs],
+  ["storeCallMs", "shorter than attemptMs", policy.storeCallMs < policy.attemptMs],
+  ["sweepMs", "longer than attemptMs", policy.sweepMs > policy.attemptMs],
+  ["recheckMaxMs", "at least recheckMs", policy.recheckMaxMs >= policy.recheckMs],
+]
+
+/** The only way to a policy. It refuses settings that contradict each other, such as a lease shorter than the work. */
+export const makePolicy = (settings: Partial<PolicySettings> = {}): Result.Result<CheckedPolicy, Refused> => {
+  const policy = { ...defaults, ...settings }
+  const broken = rulesFor(policy).find(([, , holds]) => !holds)
+  return broken === undefined
+    ? Result.succeed(policy as CheckedPolicy)
+    : Result.fail(new Refused({ reason: "invalid_input", field: broken[0], detail: `Expected ${broken[1]}` }))
+}

@@ -1,0 +1,105 @@
+import * as DateTime from "effect/DateTime"
+import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
+import * as Schema from "effect/Schema"
+import * as SchemaTransformation from "effect/SchemaTransformation"
+import { isDocumentId } from "./ids.ts"
+
+/** A schema as this package uses them: from anything, with no services. */
+export type Codec<A> = Schema.Codec<A, unknown>
+
+/** A check whose failure says what was expected, and never repeats the value. */
+export const expecting = <A>(expected: string, holds: (value: A) => boolean): ReturnType<typeof Schema.makeFilter<A>> =>
+  Schema.makeFilter<A>((value) => holds(value) || `Expected ${expected}`)
+
+/** Text that is brought to its clean form by `tidy`, and then must pass `holds`. */
+export const tidied = (
+  expected: string,
+  tidy: (text: string) => string,
+  holds: (text: string) => boolean,
+): Codec<string> =>
+  Schema.String.pipe(
+    Schema.decodeTo(
+      Schema.String.check(expecting(expected, holds)),
+      SchemaTransformation.transform({ decode: (text) => tidy(text.trim()), encode: (text) => text }),
+    ),
+  )
+
+/** A field that may be absent or null. */
+export const maybe = <A>(schema: Codec<A>): Codec<A | null> => Schema.optionalKey(Schema.NullOr(schema))
+
+interface Timestamp {
+  toMillis(): number
+}
+
+/** Reads a Firestore Timestamp or a Date, and writes a Date, which the Admin SDK stores as a Timestamp. */
+export const StoredInstant: Codec<number> = Schema.declare(
+  (value): value is Date | Timestamp =>
+    value instanceof Date || (Predicate.hasProperty(value, "toMillis") && Predicate.isFunction(value.toMillis)),
+).pipe(
+  Schema.decodeTo(
+    Schema.Finite,
+    SchemaTransformation.transform<number, Date | Timestamp>({
+      decode: (stored) => (stored instanceof Date ? stored.getTime() : stored.toMillis()),
+      encode: (at) => new Date(at),
+    }),
+  ),
+)
+
+export const DocumentId: Codec<string> = Schema.String.check(
+  expecting("an id of 1 to 1,500 bytes with no slash, other than ., .. and __x__", isDocumentId),
+)
+
+/** The id of an object at Stripe. It becomes part of a URL. */
+export const StripeId: Codec<string> = Schema.String.check(
+  expecting("a Stripe id", (id: string) => /^[\w-]{1,255}$/.test(id)),
+)
+
+const slugRule = "lower-case letters and digits in words joined by single hyphens, at most 100 characters"
+const isSlug = (text: string): boolean => text.length <= 100 && /^[a-z0-9]+(?:-[a-z0-9]+)*$/.test(text)
+
+export const Slug: Codec<string> = Schema.String.check(expecting(slugRule, isSlug))
+export const TypedSlug: Codec<string> = tidied(slugRule, (text) => text.toLowerCase(), isSlug)
+
+export const Currency: Codec<string> = tidied(
+  "a three-letter currency code, such as usd",
+  (text) => text.toLowerCase(),
+  (text) => /^[a-z]{3}$/.test(text),
+)
+
+const twoDigits = (part: string | number): string => String(part).padStart(2, "0")
+
+/** Takes only year-first dates: 03/04/2027 is a different day on each side of the Atlantic. */
+export const LocalDate: Codec<string> = tidied(
+  "a date that exists, as YYYY-MM-DD",
+  (text) =>
+    text.replace(
+      /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)$/,
+      (_, year: string, month: string, day: string) => `${year}-${twoDigits(month)}-${twoDigits(day)}`,
+    ),
+  // A day past the month's end rolls over, and then no longer has its own number.
+  (text) => /^[1-9]\d{3}-\d\d-\d\d$/.test(text) && new Date(text).getUTCDate() === Number(text.slice(8)),
+)
+
+export const LocalTime: Codec<string> = tidied(
+  "a time of day, as HH:mm",
+  (text) =>
+    text
+      .replace(/^(\d\d?):(\d\d)(?::00)?$/, (_, hour: string, minute: string) => `${twoDigits(hour)}:${minute}`)
+      .replace(
+        /^(0?[1-9]|1[0-2])(?::(\d\d)(?::00)?)?\s*([ap])\.?m\.?$/i,
+        (_, hour: string, minute: string | undefined, half: string) =>
+          `${twoDigits((Number(hour) % 12) + (half.toLowerCase() === "p" ? 12 : 0))}:${minute ?? "00"}`,
+      ),
+  (text) => /^(?:[01]\d|2[0-3]):[0-5]\d$/.test(text),
+)
+
+/** Offsets and abbreviations are refused: "EST" has no summer time, and "IST" names three zones. */
+export const TimeZone: Codec<string> = tidied(
+  "an IANA time zone, such as Europe/Lisbon",
+  (text) => {
+    const known = Option.getOrUndefined(DateTime.zoneMakeNamed(text))?.id
+    return known?.toLowerCase() === text.toLowerCase() ? known : text
+  },
+  (text) => (text === "UTC" || text.includes("/")) && Option.isSome(DateTime.zoneMakeNamed(text)),
+)

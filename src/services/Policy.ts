@@ -1,0 +1,15 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Result from "effect/Result"
+import type { Refused } from "../domain/errors.ts"
+import { type CheckedPolicy, makePolicy, type PolicySettings } from "../domain/policy.ts"
+
+/** The numbers that the programs go by. It has defaults, so no program lists it as a requirement. */
+export const Policy: Context.Reference<CheckedPolicy> = Context.Reference("effect-bookings/Policy", {
+  defaultValue: () => Result.getOrThrow(makePolicy()),
+})
+
+/** The default policy with `settings` over it. Fails on settings that are out of range or contradict each other. */
+export const policyLayer = (settings: Partial<PolicySettings>): Layer.Layer<never, Refused> =>
+  Layer.effect(Policy, Effect.fromResult(makePolicy(settings)))

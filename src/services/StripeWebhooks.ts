@@ -1,0 +1,21 @@
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type { Refused } from "../domain/errors.ts"
+
+export interface WebhookRequest {
+  /** The bytes as they arrived. A body that was parsed and written out again does not verify. */
+  readonly rawBody: Uint8Array | string
+  /** The `Stripe-Signature` header. */
+  readonly signature: string | undefined
+}
+
+/** Apart from `Stripe`, so that only the webhook needs the signing secret. */
+export class StripeWebhooks extends Context.Service<
+  StripeWebhooks,
+  {
+    /** Whether this deployment takes real money. */
+    readonly livemode: boolean
+    /** The parsed event, if Stripe signed these bytes within the last five minutes. */
+    readonly verify: (request: WebhookRequest) => Effect.Effect<unknown, Refused>
+  }
+>()("effect-bookings/StripeWebhooks") {}
