@@ -1,0 +1,114 @@
+import * as Effect from "effect/Effect"
+import type * as Redacted from "effect/Redacted"
+import * as Schema from "effect/Schema"
+import { ProviderUnavailable, Refused, type StoreUnavailable } from "../../domain/errors.ts"
+import { checkoutId } from "../../domain/ids.ts"
+import { decodeInput, text, TypedId, wholeNumber } from "../../domain/input.ts"
+import { type Saga, sagas, type Seats } from "../../domain/payments/documents.ts"
+import { undecodable } from "../../domain/store/collection.ts"
+import { update } from "../../domain/store/write.ts"
+import type { Instant } from "../../domain/time.ts"
+import { type Codec, LocalDate, LocalTime } from "../../domain/values.ts"
+import { Firestore } from "../../services/Firestore.ts"
+import { retryTransient, withinAttempt } from "../../services/resilience.ts"
+import { Stripe, type StripeCall } from "../../services/Stripe.ts"
+import { releaseIfNoIntent } from "../settlement/settle.ts"
+import { commit, optimistically } from "../shared/commit.ts"
+import { holdSeats } from "./hold-seats.ts"
+
+export interface CheckoutInput extends Seats {
+  /** Made by the client for one try at buying, and sent again with each repeat of it. */
+  readonly key: string
+  readonly customerId: string
+}
+
+export const CheckoutInput: Codec<CheckoutInput> = Schema.Struct({
+  key: text(1, 255),
+  customerId: text(1, 255),
+  listingId: TypedId,
+  date: LocalDate,
+  startTime: LocalTime,
+  quantity: wholeNumber(1, 1000),
+})
+
+export interface Checkout {
+  /** Also the id of the booking, the hold, the fee row and the capture request. */
+  readonly sagaId: string
+  readonly paymentIntentId: string
+  /** For Stripe.js in this customer's browser. It is never stored or logged. */
+  readonly clientSecret: Redacted.Redacted
+  readonly amountMinor: number
+  readonly currency: string
+  /** When the seats go back if the card has not been authorised. */
+  readonly expiresAt: Instant
+}
+
+/** A refusal passes the retry as a value, since only an unknown result may be tried again. */
+const persistently = (call: StripeCall): StripeCall =>
+  call.pipe(
+    Effect.map(Effect.succeed),
+    Effect.catchTag("Refused", (refusal) => Effect.succeed(Effect.fail(refusal))),
+    retryTransient,
+    Effect.flatMap((answer): StripeCall => answer),
+  )
+
+/** Records the intent while the saga is PENDING and has none. Returns the one that the saga has afterwards. */
+const recordIntent = Effect.fnUntraced(function* (sagaId: string, paymentIntentId: string) {
+  const store = yield* Firestore
+  const [saga] = yield* store.get(sagas.doc(sagaId))
+  if (saga._tag !== "Found") return yield* undecodable(saga)
+  if (saga.value.paymentIntentId !== null || saga.value.status !== "PENDING") return saga.value.paymentIntentId
+  yield* commit(update(saga, { paymentIntentId }))
+  return paymentIntentId
+}, optimistically)
+
+const createIntent = Effect.fn("createIntent")(function* (
+  sagaId: string,
+  { amountMinor, currency, feeMinor, stripeAccountId }: Saga,
+) {
+  const stripe = yield* Stripe
+  if (typeof stripeAccountId !== "string") return yield* undecodable({ ref: sagas.doc(sagaId) })
+  const intent = yield* persistently(
+    stripe.create({ sagaId, amountMinor, currency, feeMinor: feeMinor ?? 0, stripeAccountId }, `${sagaId}:CREATE`),
+  ).pipe(
+    // An intent whose secret never left here cannot be paid, so the seats can go back. A conflict is different: the
+    // first of a double click is still at Stripe. If the release fails too, the hold expires.
+    Effect.tapError((error) =>
+      error._tag === "ProviderUnavailable" && error.code === "conflict"
+        ? Effect.void
+        : Effect.ignore(releaseIfNoIntent(sagaId)),
+    ),
+  )
+  const recordedId = yield* recordIntent(sagaId, intent.id)
+  if (recordedId === intent.id) return intent
+  yield* Effect.ignore(stripe.cancel(intent.id))
+  return recordedId === null
+    ? yield* new Refused({ reason: "checkout_closed" })
+    : yield* persistently(stripe.retrieve(recordedId))
+})
+
+/**
+ * Prices an order on the server, holds its seats, and creates the intent that pays for them. The same customer and
+ * key give the same checkout, so it is safe to repeat after any failure.
+ *
+ * When no intent can be created the seats go back and the key is spent: a repeat is refused as `checkout_closed`.
+ */
+export const startCheckout: (
+  input: CheckoutInput,
+) => Effect.Effect<Checkout, ProviderUnavailable | Refused | StoreUnavailable, Firestore | Stripe> = Effect.fn(
+  "startCheckout",
+)(function* (input) {
+  const { key, ...order } = yield* Effect.fromResult(decodeInput(CheckoutInput, input))
+  const stripe = yield* Stripe
+  const sagaId = checkoutId((yield* Firestore).namespace, order.customerId, key)
+  yield* Effect.annotateCurrentSpan({ sagaId })
+
+  const { saga, expiresAt } = yield* holdSeats({ ...order, sagaId })
+  const intent = yield* saga.paymentIntentId === null
+    ? createIntent(sagaId, saga)
+    : persistently(stripe.retrieve(saga.paymentIntentId))
+  if (intent.status === "canceled") return yield* new Refused({ reason: "checkout_closed" })
+  if (intent.clientSecret === null) return yield* new ProviderUnavailable({ code: "undecodable_reply" })
+  const { amountMinor, currency } = saga
+  return { sagaId, paymentIntentId: intent.id, clientSecret: intent.clientSecret, amountMinor, currency, expiresAt }
+}, withinAttempt)

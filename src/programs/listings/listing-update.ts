@@ -1,0 +1,79 @@
+import * as Effect from "effect/Effect"
+import * as Record from "effect/Record"
+import { availabilityOf, type Listing, listings, slugs } from "../../domain/catalog/documents.ts"
+import { catalogEvent } from "../../domain/catalog/events.ts"
+import { hasFutureSeats, maxDays } from "../../domain/catalog/ledger.ts"
+import { ListingUpdateInput } from "../../domain/catalog/listing-input.ts"
+import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
+import { decodeInput } from "../../domain/input.ts"
+import { audited, type Stamp } from "../../domain/journal.ts"
+import { type Found, readable } from "../../domain/store/collection.ts"
+import { byId } from "../../domain/store/query.ts"
+import { update } from "../../domain/store/write.ts"
+import { type Instant, localDate } from "../../domain/time.ts"
+import type { Firestore, Reader } from "../../services/Firestore.ts"
+import { withinAttempt } from "../../services/resilience.ts"
+import { transact } from "../shared/commit.ts"
+import { eachPage } from "../shared/pages.ts"
+import { type ListingState, requireListing, stateOf } from "./listing.ts"
+
+const wasEverPublished = Effect.fnUntraced(function* (reader: Reader, { ref, value }: Found<Listing>) {
+  if (value.status !== "DRAFT") return true
+  const [claim] = yield* reader.get(slugs.doc(value.slug))
+  return readable(claim).listingId === ref.id
+})
+
+/** A seat is sold for a moment in time, and another zone would move that moment. */
+const hasNoFutureSeats = (
+  reader: Reader,
+  { ref, value: { timeZone } }: Found<Listing>,
+  now: Instant,
+): Effect.Effect<boolean, StoreUnavailable> =>
+  eachPage(
+    reader,
+    { collection: availabilityOf(ref.id), where: [[byId, ">=", localDate(now, timeZone)]], limit: maxDays },
+    (days) => Effect.succeed(!days.some((day) => hasFutureSeats(day, timeZone, now))),
+  )
+
+const planUpdate = Effect.fnUntraced(function* (
+  reader: Reader,
+  { listingId, version, changes }: ListingUpdateInput,
+  stamp: Stamp,
+) {
+  const [stored] = yield* reader.get(listings.doc(listingId))
+  const listing = yield* requireListing(stored, version)
+  const before = listing.value
+  const edits = Record.filter(changes as Record<string, unknown>, (value) => value !== undefined) as Partial<Listing>
+  if (update(listing, edits).length === 0) return { result: stateOf(listingId, before), writes: [] }
+
+  const wasPublished = before.status === "PUBLISHED"
+  const patch = { ...edits, version: before.version + 1, status: wasPublished ? ("IN_REVIEW" as const) : before.status }
+  const after = { ...before, ...patch }
+  if (after.slug !== before.slug && (yield* wasEverPublished(reader, listing))) {
+    return yield* new Refused({ reason: "slug_fixed", field: "slug" })
+  }
+  if (after.timeZone !== before.timeZone && !(yield* hasNoFutureSeats(reader, listing, stamp.at))) {
+    return yield* new Refused({ reason: "time_zone_fixed", field: "timeZone" })
+  }
+  return {
+    result: stateOf(listingId, after),
+    writes: [
+      ...update(listing, patch),
+      ...(wasPublished
+        ? [catalogEvent("listing.review_required", { listingId, slug: after.slug, version: after.version }, stamp)]
+        : []),
+      audited(stamp, { action: "listingUpdate", listingId }),
+    ],
+  }
+})
+
+/**
+ * Changes a listing's content. A PUBLISHED listing goes to IN_REVIEW and leaves the catalogue until it is published
+ * again. Saving what is already there changes nothing, and so withdraws nothing.
+ */
+export const listingUpdate: (
+  input: ListingUpdateInput,
+) => Effect.Effect<ListingState, Refused | StoreUnavailable, Firestore> = Effect.fn("listingUpdate")(function* (input) {
+  const edit = yield* Effect.fromResult(decodeInput(ListingUpdateInput, input))
+  return yield* transact((reader, stamp) => planUpdate(reader, edit, stamp))
+}, withinAttempt)

@@ -1,0 +1,128 @@
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import type { StoreUnavailable } from "../../domain/errors.ts"
+import { holds, paymentIncidents, sagas } from "../../domain/payments/documents.ts"
+import { followUpWrites, type Look } from "../../domain/payments/follow-up.ts"
+import { isWaitingForCustomer } from "../../domain/payments/intent.ts"
+import { readable } from "../../domain/store/collection.ts"
+import { Firestore } from "../../services/Firestore.ts"
+import { log, logDefect } from "../../services/log.ts"
+import { Policy } from "../../services/Policy.ts"
+import { withinAttempt } from "../../services/resilience.ts"
+import type { Stripe } from "../../services/Stripe.ts"
+import { commit, newStamp, optimistically } from "../shared/commit.ts"
+import { eachPage, pageSize } from "../shared/pages.ts"
+import { type Counts, type Sweep, sweeping } from "../shared/sweep.ts"
+import { commitChange, readCheckout } from "./records.ts"
+import { cancelAndSettle, type Settlement, settlePayment } from "./settle.ts"
+
+/** Nobody has paid, and the seats are no longer theirs to pay for. */
+const isAbandoned = Effect.fnUntraced(function* ({ sagaId, intentStatus, booking }: Settlement) {
+  if (intentStatus === null ? booking !== "PENDING" : !isWaitingForCustomer(intentStatus)) return false
+  const store = yield* Firestore
+  const [hold] = yield* store.get(holds.doc(sagaId))
+  return booking === "CANCELED" || (readable(hold).expiresAt ?? Infinity) <= (yield* Clock.currentTimeMillis)
+})
+
+const settleOrExpire = Effect.fnUntraced(function* (sagaId: string) {
+  const settlement = yield* settlePayment(sagaId)
+  if (settlement.change !== "NONE") yield* log("Warn", "webhook_missed", { sagaId, change: settlement.change })
+  return (yield* isAbandoned(settlement)) ? yield* cancelAndSettle(sagaId) : settlement
+})
+
+const followUp = Effect.fnUntraced(function* (sagaId: string, look: Look) {
+  const records = yield* readCheckout(sagaId)
+  const stamp = yield* newStamp
+  const writes = followUpWrites(records, look, stamp, yield* Policy)
+  const signals = writes.some(({ ref }) => ref.collection === paymentIncidents)
+  yield* signals
+    ? commitChange(records, writes, stamp, { action: "paymentOverdue", outcome: null, reason: look.errorCode })
+    : commit(writes)
+}, optimistically)
+
+interface Reconciled extends Look {
+  readonly ending: string
+}
+
+const settled = ({ change, intentStatus }: Settlement): Reconciled => ({
+  ending: change,
+  isFinal: intentStatus === null || intentStatus === "succeeded" || intentStatus === "canceled",
+  errorCode: null,
+})
+
+const unsettled = (errorCode: string, isFinal: boolean = false): Effect.Effect<Reconciled> =>
+  Effect.succeed({ ending: "FAILED", isFinal, errorCode })
+
+/** Whatever comes of the look, the payment is put off until later, so that it cannot crowd out the others. */
+const reconcile = Effect.fn("reconcilePayment")(function* (sagaId: string) {
+  const look = yield* settleOrExpire(sagaId).pipe(
+    Effect.map(settled),
+    Effect.catchTags({
+      Refused: ({ reason }) => unsettled(reason, reason === "intent_missing"),
+      ProviderUnavailable: ({ code }) => unsettled(code),
+      StoreUnavailable: ({ code }) => unsettled(code),
+    }),
+    Effect.catchDefect((defect) => Effect.andThen(logDefect(defect), unsettled("defect"))),
+  )
+  if (look.errorCode !== null) yield* log("Warn", "reconcile_failed", { sagaId, code: look.errorCode })
+  // These three have set their own next check.
+  if (!["CONFIRMED", "CANCELED", "REFUNDED"].includes(look.ending)) yield* followUp(sagaId, look)
+  return look.ending
+}, withinAttempt)
+
+const sweepDue = (
+  store: Firestore["Service"],
+  sweep: Sweep,
+): Effect.Effect<boolean, StoreUnavailable, Firestore | Stripe> =>
+  eachPage(
+    store,
+    {
+      collection: sagas,
+      where: [["nextCheckAt", "<=", new Date(sweep.startedAt)]],
+      orderBy: "nextCheckAt",
+      limit: pageSize,
+    },
+    (page) =>
+      Effect.andThen(
+        sweep.run(page, ({ ref }) => reconcile(ref.id)),
+        sweep.hasTime,
+      ),
+  )
+
+/** The net under the net: it finds a booking whose saga is gone, or has no `nextCheckAt` that a query can see. */
+const sweepOverdue = Effect.fnUntraced(function* (store: Firestore["Service"], sweep: Sweep) {
+  const { overdueMs } = yield* Policy
+  yield* eachPage(
+    store,
+    {
+      collection: holds,
+      where: [
+        ["status", "in", ["HELD", "AUTHORIZED"]],
+        ["expiresAt", "<=", new Date(sweep.startedAt - overdueMs)],
+      ],
+      orderBy: "expiresAt",
+      limit: pageSize,
+    },
+    Effect.fnUntraced(function* (page) {
+      const incidents = yield* store.get(...page.map(({ ref }) => paymentIncidents.doc(ref.id)))
+      yield* sweep.run(
+        incidents.filter((incident) => readable(incident).open !== true),
+        ({ ref }) => reconcile(ref.id),
+      )
+      return yield* sweep.hasTime
+    }),
+  )
+})
+
+/**
+ * Stands in for lost webhooks, expires abandoned holds, and signals any booking that stays PENDING too long. It
+ * never captures, never cancels an authorised payment, and never resets attempts.
+ */
+export const reconcilePayments: Effect.Effect<Counts, StoreUnavailable, Firestore | Stripe> = sweeping(
+  "reconcilePayments",
+  { callsStripe: true },
+  Effect.fn("reconcilePayments")(function* (sweep) {
+    const store = yield* Firestore
+    if (yield* sweepDue(store, sweep)) yield* sweepOverdue(store, sweep)
+  }),
+)

@@ -1,0 +1,118 @@
+import { isDeepStrictEqual } from "node:util"
+import * as Effect from "effect/Effect"
+import type { ProviderUnavailable, Refused, StoreUnavailable } from "../../domain/errors.ts"
+import type { Booking } from "../../domain/payments/documents.ts"
+import type { Intent } from "../../domain/payments/intent.ts"
+import { departsAt, type Inventory, seatMoveTo, seatWrites } from "../../domain/payments/seats.ts"
+import {
+  bookingStatusOf,
+  canceled,
+  type Rule,
+  ruleFor,
+  type SettlementChange,
+  soundRecords,
+  type SoundRecords,
+} from "../../domain/payments/settlement.ts"
+import { readable } from "../../domain/store/collection.ts"
+import type { Firestore } from "../../services/Firestore.ts"
+import { Policy } from "../../services/Policy.ts"
+import { Stripe } from "../../services/Stripe.ts"
+import { newStamp, optimistically } from "../shared/commit.ts"
+import { commitChange, readCheckout, withInventory } from "./records.ts"
+
+export interface Settlement {
+  readonly sagaId: string
+  /** What this call changed. RECORDED is a part refund or a signal; NONE is anything that had had its effect. */
+  readonly change: SettlementChange
+  /** DUPLICATE when Stripe reports money that the saga already showed as captured. The rest still runs. */
+  readonly saga: "DUPLICATE" | "UPDATED" | "UNCHANGED"
+  /** The booking's status afterwards. */
+  readonly booking: Booking["status"]
+  /** Stripe's status for the intent, or null if the checkout has none. */
+  readonly intentStatus: string | null
+}
+
+export type Settling = Effect.Effect<Settlement, ProviderUnavailable | Refused | StoreUnavailable, Firestore | Stripe>
+
+const describe = (records: SoundRecords, change: SettlementChange, intent: Intent | null): Settlement => {
+  const isDuplicate = records.saga.value.status === "CAPTURED" && intent?.status === "succeeded"
+  const endsBooking = change === "CONFIRMED" || change === "CANCELED" || change === "REFUNDED"
+  return {
+    sagaId: records.saga.ref.id,
+    change,
+    saga: isDuplicate ? "DUPLICATE" : change === "NONE" ? "UNCHANGED" : "UPDATED",
+    booking: endsBooking ? change : bookingStatusOf(records),
+    intentStatus: intent?.status ?? null,
+  }
+}
+
+/** Commits a rule's writes and its move of seats as one change. */
+const apply = Effect.fnUntraced(function* (records: SoundRecords, rule: Rule, intent: Intent | null) {
+  const policy = yield* Policy
+  const move = rule.seatsTo === undefined ? null : seatMoveTo(records, rule.seatsTo)
+  const commitWith = Effect.fnUntraced(function* (inventory: Inventory | null) {
+    const stamp = yield* newStamp
+    const seats = move && inventory ? yield* Effect.fromResult(seatWrites(inventory, move, stamp)) : []
+    const writes = [
+      ...rule.writes({ stamp, policy, departsAt: move && inventory && departsAt(move, inventory.listing) }),
+      ...seats,
+    ]
+    if (writes.length === 0) return describe(records, "NONE", intent)
+    yield* commitChange(records, writes, stamp, { action: "paymentSettle", outcome: rule.change, reason: null })
+    return describe(records, rule.change, intent)
+  })
+  return yield* move === null ? commitWith(null) : withInventory(move, commitWith)
+})
+
+const readSound = (sagaId: string): Effect.Effect<SoundRecords, Refused | StoreUnavailable, Firestore> =>
+  Effect.flatMap(readCheckout(sagaId), (records) => Effect.fromResult(soundRecords(records)))
+
+/**
+ * Reads a checkout's intent from Stripe and makes the records agree with it. The webhook, reconciliation and the
+ * operator's commands all come through here, in any order and any number of times.
+ *
+ * Stripe is read after the records, and the commit depends on those, so a stale read cannot undo later state.
+ */
+export const settlePayment: (sagaId: string) => Settling = Effect.fn("settlePayment")(function* (sagaId) {
+  yield* Effect.annotateCurrentSpan({ sagaId })
+  const stripe = yield* Stripe
+  let seen: { readonly basis: unknown; readonly intent: Intent } | undefined
+  return yield* optimistically(
+    Effect.gen(function* () {
+      const records = yield* readSound(sagaId)
+      const { paymentIntentId } = records.saga.value
+      if (paymentIntentId === null) return describe(records, "NONE", null)
+      // Losing a race for the day's counters says nothing new about the payment, so it costs no call to Stripe.
+      const basis = [records.saga.value, readable(records.request), readable(records.incident)]
+      if (seen === undefined || !isDeepStrictEqual(seen.basis, basis))
+        seen = { basis, intent: yield* stripe.retrieve(paymentIntentId) }
+      return yield* apply(records, ruleFor(records, seen.intent), seen.intent)
+    }),
+  )
+})
+
+/** Gives back the seats of a checkout that has no intent, in a commit that finds it so. Otherwise returns the intent's id. */
+export const releaseIfNoIntent = (
+  sagaId: string,
+): Effect.Effect<Settlement | string, Refused | StoreUnavailable, Firestore> =>
+  optimistically(
+    Effect.gen(function* () {
+      const records = yield* readSound(sagaId)
+      const { paymentIntentId, status } = records.saga.value
+      if (paymentIntentId !== null) return paymentIntentId
+      return status === "CAPTURED" ? describe(records, "NONE", null) : yield* apply(records, canceled(records), null)
+    }),
+  )
+
+/** Cancels at Stripe first, and then settles on what Stripe says. If the money was taken meanwhile, that confirms. */
+export const cancelAndSettle: (sagaId: string) => Settling = Effect.fn("cancelAndSettle")(function* (sagaId) {
+  const intentId = yield* releaseIfNoIntent(sagaId)
+  if (typeof intentId !== "string") return intentId
+  const stripe = yield* Stripe
+  yield* Effect.catchIf(
+    stripe.cancel(intentId),
+    (error) => error._tag === "Refused" && error.reason === "unexpected_state",
+    () => Effect.void,
+  )
+  return yield* settlePayment(sagaId)
+})

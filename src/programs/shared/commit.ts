@@ -1,0 +1,98 @@
+/** How programs commit: on the versions that they read, knowing their own writes, and logging the signals. */
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import * as Random from "effect/Random"
+import { type Refused, StoreUnavailable } from "../../domain/errors.ts"
+import { audit, type AuditRow, outbox, signalTypes, type Stamp } from "../../domain/journal.ts"
+import type { Ref } from "../../domain/store/collection.ts"
+import type { Plan, Write } from "../../domain/store/write.ts"
+import { Conflict, Firestore, type Reader } from "../../services/Firestore.ts"
+import { log, type LogFields } from "../../services/log.ts"
+import { Policy } from "../../services/Policy.ts"
+import { contentionSchedule } from "../../services/resilience.ts"
+
+const randomDigits = Effect.map(Random.next, (fraction) =>
+  Math.floor(fraction * 2 ** 48)
+    .toString(16)
+    .padStart(12, "0"),
+)
+
+/** 96 random bits, from Effect's `Random`, so that a seeded test gets the same ids each time. */
+export const newId: Effect.Effect<string> = Effect.zipWith(randomDigits, randomDigits, (high, low) => high + low)
+
+export const newStamp: Effect.Effect<Stamp> = Effect.zipWith(Clock.currentTimeMillis, newId, (at, id) => ({ at, id }))
+
+/** Runs `attempt` again, from its reads, for as long as it loses races. Contention is never a refusal. */
+export const optimistically = <A, E, R>(
+  attempt: Effect.Effect<A, E | Conflict, R>,
+): Effect.Effect<A, Exclude<E, Conflict> | StoreUnavailable, R> =>
+  Effect.flatMap(Policy, ({ retryDelayMs }) =>
+    Effect.retry(attempt, { schedule: contentionSchedule(retryDelayMs), while: (error) => error instanceof Conflict }),
+  ).pipe(
+    Effect.mapError((error) =>
+      error instanceof Conflict ? new StoreUnavailable({ code: "contention" }) : (error as Exclude<E, Conflict>),
+    ),
+  )
+
+const announce = (write: Write): Effect.Effect<void> => {
+  if (write._tag !== "Create" || write.ref.collection !== outbox) return Effect.void
+  const { type, payload } = write.data
+  const signal = signalTypes.find((known) => known === type)
+  return signal === undefined
+    ? Effect.void
+    : log("Error", signal, { ...(payload as LogFields), signalId: write.ref.id })
+}
+
+const announceAll = (writes: ReadonlyArray<Write>): Effect.Effect<void> =>
+  Effect.forEach(writes, announce, { discard: true })
+
+/** A commit's audit row has a random id, so it is there if and only if that commit landed. */
+const witnessOf = (writes: ReadonlyArray<Write>): Ref<AuditRow> | undefined => {
+  const row = writes.find((write) => write.ref.collection === audit)
+  return row && audit.doc(row.ref.id)
+}
+
+const hasLanded = (reader: Reader, writes: ReadonlyArray<Write>): Effect.Effect<boolean, StoreUnavailable> => {
+  const witness = witnessOf(writes)
+  return witness === undefined
+    ? Effect.succeed(false)
+    : Effect.map(reader.get(witness), ([row]) => row._tag !== "Missing")
+}
+
+/**
+ * Commits, then logs the signals among the writes. A commit whose reply was lost is sent again and conflicts with
+ * itself; if it carries an audit row, that is recognised here as success.
+ */
+export const commit: (writes: ReadonlyArray<Write>) => Effect.Effect<void, Conflict | StoreUnavailable, Firestore> =
+  Effect.fnUntraced(function* (writes) {
+    if (writes.length === 0) return
+    const store = yield* Firestore
+    yield* Effect.catchTag(store.commit(writes), "Conflict", (conflict) =>
+      Effect.filterOrFail(hasLanded(store, writes), Predicate.isTruthy, () => conflict),
+    )
+    yield* announceAll(writes)
+  })
+
+/** A transaction with the same two guarantees as `commit`. Each run of the body has a stamp of its own. */
+export const transact: <A, E extends Refused | StoreUnavailable>(
+  body: (reader: Reader, stamp: Stamp) => Effect.Effect<Plan<A>, E>,
+) => Effect.Effect<A, E | StoreUnavailable, Firestore> = Effect.fnUntraced(function* <
+  A,
+  E extends Refused | StoreUnavailable,
+>(body: (reader: Reader, stamp: Stamp) => Effect.Effect<Plan<A>, E>) {
+  const store = yield* Firestore
+  const sent: Array<Plan<A>> = []
+  const landed = yield* store.transaction<Plan<A>, E | StoreUnavailable>(
+    Effect.fnUntraced(function* (reader) {
+      for (const earlier of sent) {
+        if (yield* hasLanded(reader, earlier.writes)) return { result: earlier, writes: [] }
+      }
+      const plan = yield* body(reader, yield* newStamp)
+      sent.push(plan)
+      return { result: plan, writes: plan.writes }
+    }),
+  )
+  yield* announceAll(landed.writes)
+  return landed.result
+})
