@@ -1,0 +1,39 @@
+// Builds the library (dist/), the command (dist/bin/) and the deployable folder (functions/).
+import { execFileSync } from "node:child_process"
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { build } from "rolldown"
+
+const { devDependencies } = JSON.parse(readFileSync("package.json", "utf8"))
+const firebase = ["@google-cloud/firestore", "firebase-admin", "firebase-functions"]
+
+const bundle = async (input, dir, { external, bundled }) => {
+  await build({
+    input,
+    platform: "node",
+    external: (id) => external.some((name) => id === name || id.startsWith(`${name}/`)),
+    output: { dir, cleanDir: true, comments: false },
+  })
+  for (const name of bundled) copyFileSync(`node_modules/${name}/LICENSE`, `${dir}/LICENSE-${name}`)
+}
+
+rmSync("dist", { recursive: true, force: true })
+execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.build.json"], { stdio: "inherit" })
+
+// The command carries its own Effect: effect/cli is unstable, and so must not follow the host's version.
+await bundle({ main: "src/entry/cli/main.ts" }, "dist/bin", { external: [...firebase, "stripe"], bundled: ["effect"] })
+
+// Only lib/ is cleaned, so that a project's .env and .secret.local beside it survive a build.
+mkdirSync("functions", { recursive: true })
+await bundle({ index: "src/entry/firebase/deployed.ts" }, "functions/lib", {
+  external: firebase,
+  bundled: ["effect", "stripe"],
+})
+const manifest = {
+  name: "effect-bookings-functions",
+  private: true,
+  type: "module",
+  main: "lib/index.js",
+  engines: { node: "24" },
+  dependencies: Object.fromEntries(firebase.map((name) => [name, devDependencies[name]])),
+}
+writeFileSync("functions/package.json", `${JSON.stringify(manifest, null, 2)}\n`)

@@ -1,0 +1,48 @@
+/** The live layers as the commands use them. It is loaded on demand, so that `demo` and `--help` need no SDK. */
+import * as Config from "effect/Config"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Logger from "effect/Logger"
+import * as Option from "effect/Option"
+import { applicationDefault, initializeApp } from "firebase-admin/app"
+import { Refused } from "../../domain/errors.ts"
+import { firestoreLayer } from "../../layers/live/firestore.ts"
+import { projectId } from "../../layers/live/settings.ts"
+import type { Firestore } from "../../services/Firestore.ts"
+
+export interface Target {
+  readonly project: Option.Option<string>
+  readonly database: Option.Option<string>
+  readonly collection: Option.Option<Record<string, string>>
+}
+
+const missing = (field: string, detail: string): Refused => new Refused({ reason: "invalid_input", field, detail })
+
+/** Asked for up front: left to the first read, missing credentials end the process with a stack trace. */
+const requireCredentials = Effect.tryPromise({
+  try: () => applicationDefault().getAccessToken(),
+  catch: () =>
+    missing(
+      "credentials",
+      "Run gcloud auth application-default login, or set FIRESTORE_EMULATOR_HOST for the emulator",
+    ),
+})
+
+/** The project is never guessed, since a command may change its payments. */
+export const connect = (target: Target): Layer.Layer<Firestore, Refused | Config.ConfigError> =>
+  Layer.unwrap(
+    Effect.gen(function* () {
+      const project =
+        Option.getOrUndefined(target.project) ??
+        (yield* Effect.mapError(projectId, () => missing("--project", "Name the project, or set GOOGLE_CLOUD_PROJECT")))
+      if (Option.isNone(yield* Config.option(Config.NonEmptyString("FIRESTORE_EMULATOR_HOST"))))
+        yield* requireCredentials
+      const store = firestoreLayer({
+        app: initializeApp({ projectId: project }),
+        database: Option.getOrUndefined(target.database),
+        collections: Option.getOrUndefined(target.collection),
+      })
+      // A command prints its own result, and what it did is in the audit rows.
+      return Layer.merge(store, Logger.layer([]))
+    }),
+  )

@@ -1,0 +1,228 @@
+/** Each command's result in plain words. */
+import type { Advice } from "../../domain/payments/advice.ts"
+import type { CheckReport } from "../../programs/operator/check.ts"
+import type { CommandResult } from "../../programs/operator/command.ts"
+import type { Inspection } from "../../programs/operator/inspect-checkout.ts"
+import type { Incidents } from "../../programs/operator/list-incidents.ts"
+import type { RetryAllResult } from "../../programs/operator/retry.ts"
+import type { Counts } from "../../programs/shared/sweep.ts"
+import { type Cell, plural, printable, shellWord, table, when } from "./text.ts"
+
+const paragraphs = (...parts: ReadonlyArray<string | false>): string =>
+  parts.filter((part) => part !== false).join("\n\n")
+
+const section = (heading: string, rows: ReadonlyArray<ReadonlyArray<Cell>>): string =>
+  `${heading}\n${table(rows, "  ")}`
+
+const phrases = (...parts: ReadonlyArray<Cell | false>): string =>
+  parts.filter((part) => typeof part === "string").join(", ")
+
+export const incidentsView = ({ payments, catalog }: Incidents): string =>
+  payments.length + catalog.length === 0
+    ? "No open incidents."
+    : paragraphs(
+        payments.length > 0 &&
+          section(`${plural(payments.length, "payment")} to resolve, nearest deadline first`, [
+            ["ID", "DEADLINE", "BOOKING", "CAPTURE", "REASON", "LAST ERROR", "MINOR UNITS"],
+            ...payments.map((each) => [
+              each.sagaId,
+              when(each.deadline),
+              each.booking,
+              each.request,
+              each.reason,
+              each.lastErrorCode,
+              each.amountMinor === null ? null : `${each.amountMinor} ${each.currency}`,
+            ]),
+          ]),
+        payments.length > 0 && "Next: effect-bookings inspect ID, or after an outage effect-bookings retry --all",
+        catalog.length > 0 &&
+          section(`${plural(catalog.length, "listing")} that the catalogue refused`, [
+            ["LISTING", "REASON", "DAY"],
+            ...catalog.map(({ listingId, reasons, date }) => [listingId, reasons.join(", "), date]),
+          ]),
+        catalog.length > 0 && "Next: put the listing right, then effect-bookings rebuild LISTING",
+      )
+
+const firstSteps: Readonly<Record<NonNullable<Advice["first"]>, string>> = {
+  wait: "After that",
+  repair: "After the repair",
+  capture_in_dashboard: "After the capture",
+  refund_in_dashboard: "After the refund",
+}
+
+const adviceView = ({ advice: { command, first, why }, sagaId }: Inspection): string =>
+  `What to do next\n  ${printable(why)}` +
+  (command === null
+    ? ""
+    : `\n  ${first === null ? "Run" : firstSteps[first]}: effect-bookings ${command} ${shellWord(sagaId)}`)
+
+const stripeRows = ({
+  stripe,
+  stripeError,
+  moneyMoved,
+  captureBefore,
+}: Inspection): ReadonlyArray<ReadonlyArray<Cell>> => [
+  ["Money moved", moneyMoved === null ? "unknown" : moneyMoved ? "yes" : "no"],
+  [
+    "Intent",
+    stripe === null
+      ? stripeError === null
+        ? "none was recorded"
+        : `cannot be read (${stripeError})`
+      : `${stripe.id}, ${stripe.status}`,
+  ],
+  ...(stripe === null
+    ? []
+    : [
+        [
+          "Minor units",
+          phrases(
+            `${stripe.receivedMinor} of ${stripe.amountMinor} ${stripe.currency} received`,
+            `${stripe.refundedMinor} refunded`,
+            stripe.disputed && "disputed",
+          ),
+        ],
+      ]),
+  ...(moneyMoved === true ? [] : [["Capture by", when(captureBefore)]]),
+]
+
+const recordRows = ({
+  booking,
+  hold,
+  saga,
+  request,
+  fee,
+  incident,
+  incidentOpen,
+  departsAt,
+  damaged,
+}: Inspection): ReadonlyArray<ReadonlyArray<Cell>> => [
+  [
+    "Booking",
+    booking &&
+      phrases(
+        booking.status,
+        plural(booking.quantity ?? 0, "seat"),
+        `listing ${booking.listingId}`,
+        `customer ${booking.customerId}`,
+      ),
+  ],
+  ["Departure", booking && `${booking.date} ${booking.startTime} local, ${when(departsAt)}`],
+  ["Hold", hold && phrases(hold.status, `expiry ${when(hold.expiresAt)}`)],
+  [
+    "Payment",
+    saga &&
+      phrases(
+        saga.status,
+        `${saga.amountMinor} ${saga.currency} in minor units`,
+        saga.lease && `leased until ${when(saga.lease.expiresAt)}`,
+      ),
+  ],
+  [
+    "Capture",
+    request &&
+      phrases(
+        request.state,
+        plural(request.attempts ?? 0, "attempt"),
+        request.lastErrorCode && `last error ${request.lastErrorCode}`,
+      ),
+  ],
+  ["Fee", fee && `${fee.amountMinor} ${fee.currency} in minor units`],
+  ["Incident", incidentOpen ? phrases("open", ...(incident?.reasons ?? [])) : "none open"],
+  ...damaged.map((path) => ["Damaged", path]),
+]
+
+export const inspectionView = (inspection: Inspection): string =>
+  paragraphs(
+    section(`Checkout ${printable(inspection.sagaId)}`, recordRows(inspection)),
+    section("Stripe, just now", stripeRows(inspection)),
+    inspection.history.length > 0 &&
+      section(
+        "History",
+        inspection.history.map(({ createdAt, action, outcome, reason }) => [
+          when(createdAt),
+          action,
+          phrases(outcome, reason),
+        ]),
+      ),
+    adviceView(inspection),
+  )
+
+/** Whether the command leaves nothing for its operator to come back to. */
+export const isResolved = ({ dryRun, incidentOpen, booking, capture }: CommandResult): boolean =>
+  dryRun || (!incidentOpen && booking !== "PENDING" && (capture?.code ?? null) === null)
+
+const resultTable = (results: ReadonlyArray<CommandResult>): string =>
+  table([
+    ["ID", "BOOKING", "PAYMENT", "CAPTURE", "THIS ATTEMPT", "INCIDENT"],
+    ...results.map(({ sagaId, booking, saga, request, capture, incidentOpen }) => [
+      sagaId,
+      booking,
+      saga,
+      request,
+      capture && phrases(capture.outcome, capture.code),
+      incidentOpen ? "open" : "none open",
+    ]),
+  ])
+
+export const commandView =
+  (afterwards: string) =>
+  (result: CommandResult): string =>
+    paragraphs(
+      resultTable([result]),
+      result.dryRun && `Dry run: nothing was changed. It would ${afterwards}.`,
+      result.dryRun &&
+        result.changes.length > 0 &&
+        section(
+          "It would first write",
+          result.changes.map((path) => [path]),
+        ),
+      !isResolved(result) && `Not resolved yet. Next: effect-bookings inspect ${shellWord(result.sagaId)}`,
+    )
+
+export const retryAllView =
+  (dryRun: boolean) =>
+  ({ retried, departed, failed }: RetryAllResult): string =>
+    paragraphs(
+      retried.length > 0 && resultTable(retried),
+      failed.length > 0 &&
+        section(
+          "Failed",
+          failed.map(({ sagaId, message }) => [sagaId, message]),
+        ),
+      departed.length > 0 &&
+        section(
+          "Passed over, since the departure has gone. Inspect each one.",
+          departed.map((id) => [id]),
+        ),
+      dryRun
+        ? `Dry run: nothing was changed. It would retry ${plural(retried.length, "payment")}.`
+        : `Resolved ${retried.filter(isResolved).length} of ${plural(retried.length + failed.length + departed.length, "payment")}.`,
+    )
+
+const countWords: Readonly<Record<string, string>> = {
+  PROJECTED: "projected",
+  WITHDRAWN: "withdrawn",
+  UNCHANGED: "right already",
+  UNLISTED: "never published",
+  REFUSED: "refused; see effect-bookings status",
+  FAILED: "failed; run it again to take up from there",
+}
+
+export const rebuildView = (counts: Counts): string =>
+  Object.keys(counts).length === 0
+    ? "There are no listings."
+    : section(
+        "Listings",
+        Object.entries(counts).map(([outcome, count]) => [count, countWords[outcome] ?? outcome]),
+      )
+
+export const checkView = ({ listings, bookings, total, findings }: CheckReport): string =>
+  paragraphs(
+    total > 0 &&
+      table([["PROBLEM", "DOCUMENT", "DETAIL"], ...findings.map(({ kind, path, detail }) => [kind, path, detail])]),
+    `Checked ${plural(listings, "listing")} and ${plural(bookings, "booking")}: ` +
+      (total === 0
+        ? "no problems."
+        : `${plural(total, "problem")}${total > findings.length ? `, of which ${findings.length} are listed` : ""}.`),
+  )

@@ -1,0 +1,123 @@
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Result from "effect/Result"
+import type { CloudFunction } from "firebase-functions/v2"
+import { type FirestoreEvent, onDocumentCreated, type QueryDocumentSnapshot } from "firebase-functions/v2/firestore"
+import { type HttpsFunction, onRequest } from "firebase-functions/v2/https"
+import type { GlobalOptions } from "firebase-functions/v2/options"
+import { onSchedule, type ScheduleFunction } from "firebase-functions/v2/scheduler"
+import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
+import { makePolicy } from "../../domain/policy.ts"
+import { secondMs } from "../../domain/time.ts"
+import { checkedNames, defaultDatabase } from "../../layers/live/firestore.ts"
+import { stripeLayer, stripeWebhooksLayer } from "../../layers/live/stripe.ts"
+import { handleCaptureRequest } from "../../programs/capture/outcome.ts"
+import { redriveCaptures } from "../../programs/capture/redrive-captures.ts"
+import { handleOutboxEvent } from "../../programs/catalog/project-outbox-event.ts"
+import { sweepCatalog } from "../../programs/catalog/sweep-catalog.ts"
+import { answerStripeWebhook } from "../../programs/settlement/handle-stripe-webhook.ts"
+import { reconcilePayments } from "../../programs/settlement/reconcile-payments.ts"
+import { type BookingsOptions, bookingsLayer } from "./layer.ts"
+import { type Runner, runnerOn } from "./runner.ts"
+
+export interface FunctionsOptions extends BookingsOptions {
+  /** `us-west4`, unless given. The triggers should be in the database's region. */
+  readonly region?: string | undefined
+  /** For all six. The timeouts are not among them, since the lease and the deadlines are set by them. */
+  readonly runtime?:
+    | Omit<GlobalOptions, "region" | "timeoutSeconds" | "secrets" | "invoker" | "enforceAppCheck">
+    | undefined
+}
+
+export type CreateTrigger = CloudFunction<FirestoreEvent<QueryDocumentSnapshot | undefined, { id: string }>>
+
+/** Export the ones that you want. The catalogue's two are bound to no secret, and never load Stripe. */
+export interface BookingsFunctions {
+  readonly paymentsCaptureOnRequest: CreateTrigger
+  readonly paymentsCaptureRedrive: ScheduleFunction
+  readonly paymentsReconcile: ScheduleFunction
+  readonly stripeWebhook: HttpsFunction
+  readonly catalogProjectOnOutbox: CreateTrigger
+  readonly catalogSweep: ScheduleFunction
+}
+
+const handlerSeconds = 60
+const sweepSeconds = 240
+
+/** Throws while the module loads, so that a wrong option fails the deploy and not the first payment. */
+const checkOptions = (options: FunctionsOptions): { readonly requests: string; readonly outbox: string } => {
+  const { attemptMs, sweepMs, leaseMs } = Result.getOrThrow(makePolicy(options.policy))
+  const broken = [
+    {
+      field: "attemptMs",
+      holds: attemptMs < handlerSeconds * secondMs,
+      detail: `Expected less than a function's ${handlerSeconds} s`,
+    },
+    {
+      field: "leaseMs",
+      holds: leaseMs > handlerSeconds * secondMs,
+      detail: `Expected more than a function's ${handlerSeconds} s`,
+    },
+    {
+      field: "sweepMs",
+      holds: sweepMs < sweepSeconds * secondMs,
+      detail: `Expected less than a sweep's ${sweepSeconds} s`,
+    },
+  ].find(({ holds }) => !holds)
+  if (broken !== undefined) throw new Refused({ reason: "invalid_input", field: broken.field, detail: broken.detail })
+  const { paymentCaptureRequests = "paymentCaptureRequests", outbox = "outbox" } = Result.getOrThrow(
+    checkedNames(options),
+  )
+  return { requests: paymentCaptureRequests, outbox }
+}
+
+/** Defines the six functions. Nothing is opened or read until one of them runs. Call `initializeApp` first. */
+export const makeFunctions = (options: FunctionsOptions = {}): BookingsFunctions => {
+  const { requests, outbox } = checkOptions(options)
+  const { region = "us-west4", database = defaultDatabase, runtime } = options
+
+  const base = bookingsLayer(options)
+  const runCatalog = runnerOn(base)
+  const runPayments = runnerOn(Layer.provideMerge(stripeLayer, base))
+  const runWebhook = runnerOn(Layer.provideMerge(Layer.merge(stripeLayer, stripeWebhooksLayer), base))
+
+  const handler = { ...runtime, region, timeoutSeconds: handlerSeconds }
+  const trigger = { ...handler, database, retry: false }
+  const secrets = ["STRIPE_SECRET_KEY"]
+  // A sweep has logged its own failure, and the next one is five minutes away.
+  const scheduled = <R>(
+    run: Runner<R>,
+    sweep: Effect.Effect<unknown, StoreUnavailable, R>,
+    bound: Array<string>,
+  ): ScheduleFunction =>
+    onSchedule({ ...handler, schedule: "every 5 minutes", timeoutSeconds: sweepSeconds, secrets: bound }, () =>
+      run(Effect.catchTag(Effect.asVoid(sweep), "StoreUnavailable", () => Effect.void)),
+    )
+
+  return {
+    // `params.id` garbles "é" and "%20", so it is only for an event that comes with no document.
+    paymentsCaptureOnRequest: onDocumentCreated(
+      { ...trigger, secrets, document: `${requests}/{id}` as const },
+      ({ data, params }) => runPayments(Effect.asVoid(handleCaptureRequest(data?.id ?? params.id))),
+    ),
+    paymentsCaptureRedrive: scheduled(runPayments, redriveCaptures, secrets),
+    paymentsReconcile: scheduled(runPayments, reconcilePayments, secrets),
+    stripeWebhook: onRequest(
+      { ...handler, invoker: "public", secrets: [...secrets, "STRIPE_WEBHOOK_SECRET"] },
+      async (request, response) => {
+        const delivery = { rawBody: request.rawBody, signature: request.get("stripe-signature") }
+        response.sendStatus(await runWebhook(answerStripeWebhook(delivery)).catch(() => 500))
+      },
+    ),
+    catalogProjectOnOutbox: onDocumentCreated(
+      { ...trigger, secrets: [], document: `${outbox}/{id}` as const },
+      ({ data, params }) =>
+        runCatalog(
+          Effect.asVoid(
+            handleOutboxEvent({ id: data?.id ?? params.id, type: data?.get("type"), payload: data?.get("payload") }),
+          ),
+        ),
+    ),
+    catalogSweep: scheduled(runCatalog, sweepCatalog, []),
+  }
+}

@@ -1,0 +1,56 @@
+/** Lets a host start our handlers from its own firebase-admin transaction or batch, atomically with its own writes. */
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import * as Schema from "effect/Schema"
+import type { Transaction, WriteBatch } from "firebase-admin/firestore"
+import {
+  catalogEvent,
+  type CatalogEventType,
+  catalogEventTypes,
+  type CatalogPayload,
+} from "../../domain/catalog/events.ts"
+import { decodeInput, TypedId, wholeNumber } from "../../domain/input.ts"
+import { captureRequests } from "../../domain/payments/documents.ts"
+import { newCaptureRequest } from "../../domain/payments/settlement.ts"
+import { pathOf } from "../../domain/store/collection.ts"
+import type { Write } from "../../domain/store/write.ts"
+import { TypedSlug } from "../../domain/values.ts"
+import { stage } from "../../layers/live/admin-driver.ts"
+import { checkedNames, databaseOf, type StoreOptions } from "../../layers/live/firestore.ts"
+import { newStamp } from "../../programs/shared/commit.ts"
+
+export interface CatalogEvent extends CatalogPayload {
+  readonly type: CatalogEventType
+}
+
+const CatalogEvent = Schema.Struct({
+  type: Schema.Literals(catalogEventTypes),
+  listingId: TypedId,
+  slug: TypedSlug,
+  version: Schema.optional(Schema.NullOr(wholeNumber(0, Number.MAX_SAFE_INTEGER))),
+})
+
+const add = (writer: Transaction | WriteBatch, write: Write, options: StoreOptions): string => {
+  stage(writer, databaseOf(options).doc(pathOf(write.ref, Result.getOrThrow(checkedNames(options)))), write)
+  return write.ref.id
+}
+
+/** Adds an outbox row for the catalogue and returns its id. Throws `Refused` on a bad event, before anything is added. */
+export const writeCatalogEvent = (
+  writer: Transaction | WriteBatch,
+  event: CatalogEvent,
+  options: StoreOptions = {},
+): string => {
+  const { type, version = null, ...target } = Result.getOrThrow(decodeInput(CatalogEvent, event))
+  return add(writer, catalogEvent(type, { ...target, version }, Effect.runSync(newStamp)), options)
+}
+
+/** Adds the capture request of an AUTHORIZED saga. The commit fails if the saga has one already. */
+export const writeCaptureRequest = (
+  writer: Transaction | WriteBatch,
+  request: { readonly sagaId: string },
+  options: StoreOptions = {},
+): string => {
+  const { sagaId } = Result.getOrThrow(decodeInput(Schema.Struct({ sagaId: TypedId }), request))
+  return add(writer, newCaptureRequest(captureRequests.doc(sagaId), Effect.runSync(newStamp).at), options)
+}

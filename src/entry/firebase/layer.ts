@@ -1,0 +1,24 @@
+import type * as Config from "effect/Config"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { Refused } from "../../domain/errors.ts"
+import type { PolicySettings } from "../../domain/policy.ts"
+import { firestoreLayer, type StoreOptions } from "../../layers/live/firestore.ts"
+import { cloudLoggerLayer } from "../../layers/live/logger.ts"
+import { feeBps } from "../../layers/live/settings.ts"
+import type { Firestore } from "../../services/Firestore.ts"
+import { policyLayer } from "../../services/Policy.ts"
+
+export interface BookingsOptions extends StoreOptions {
+  /** Over the defaults. `feeBps` is `PLATFORM_FEE_BPS` unless it is given here. */
+  readonly policy?: Partial<PolicySettings> | undefined
+  /** Provided to every program, over ours: a tracer, another logger, or a `ConfigProvider`. */
+  readonly layer?: Layer.Layer<never> | undefined
+}
+
+/** All that a program needs but Stripe: Firestore, the policy, Cloud Logging's format and the host's own layer. */
+export const bookingsLayer = (options: BookingsOptions = {}): Layer.Layer<Firestore, Refused | Config.ConfigError> =>
+  Layer.merge(
+    firestoreLayer(options),
+    Layer.unwrap(Effect.map(feeBps, (fromEnvironment) => policyLayer({ feeBps: fromEnvironment, ...options.policy }))),
+  ).pipe(Layer.provideMerge(Layer.provideMerge(options.layer ?? Layer.empty, cloudLoggerLayer)))

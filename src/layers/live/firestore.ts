@@ -1,0 +1,72 @@
+import type * as Config from "effect/Config"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Record from "effect/Record"
+import * as Result from "effect/Result"
+import * as Schema from "effect/Schema"
+import { type App, getApp } from "firebase-admin/app"
+import { type Firestore as Database, getFirestore } from "firebase-admin/firestore"
+import type { Refused } from "../../domain/errors.ts"
+import { decodeInput } from "../../domain/input.ts"
+import { type CollectionNames, collectionNames } from "../../domain/store/collection.ts"
+import { expecting } from "../../domain/values.ts"
+import { Firestore } from "../../services/Firestore.ts"
+import { makeFirestore } from "../firestore.ts"
+import { makeAdminDriver } from "./admin-driver.ts"
+import { projectId } from "./settings.ts"
+
+/** Where a deployment keeps its documents. */
+export interface StoreOptions {
+  /** The default app unless given. The host initialises it. */
+  readonly app?: App | undefined
+  /** The database id, if it is not `(default)`. */
+  readonly database?: string | undefined
+  /** Other names for the collections. Firestore's rules and indexes must use them too. */
+  readonly collections?: CollectionNames | undefined
+  /** Part of every checkout's id, so it must never change. See the reference for the default. */
+  readonly namespace?: string | undefined
+}
+
+export const defaultDatabase: string = "(default)"
+
+const Name = Schema.String.check(
+  expecting("a collection name of letters, digits, _ and -", (name: string) => /^(?!__.*__$)[\w-]{1,100}$/.test(name)),
+)
+
+const Names = Schema.Struct(Record.fromIterableWith(collectionNames, (name) => [name, Schema.optionalKey(Name)])).check(
+  expecting(
+    "a different name for each collection",
+    (names: CollectionNames) =>
+      new Set(collectionNames.map((name) => names[name] ?? name)).size === collectionNames.length,
+  ),
+)
+
+export const checkedNames = ({ collections = {} }: StoreOptions): Result.Result<CollectionNames, Refused> =>
+  Result.map(decodeInput(Schema.Struct({ collections: Names }), { collections }), (options) => options.collections)
+
+export const databaseOf = ({ app = getApp(), database = defaultDatabase }: StoreOptions): Database =>
+  getFirestore(app, database)
+
+/** Two deployments in one project share a Stripe account, so what tells their data apart tells their ids apart. */
+const namespaceOf = ({
+  app = getApp(),
+  database = defaultDatabase,
+  collections = {},
+}: StoreOptions): Effect.Effect<string, Config.ConfigError> =>
+  Effect.map(app.options.projectId === undefined ? projectId : Effect.succeed(app.options.projectId), (project) => {
+    const { paymentSagas = "paymentSagas" } = collections
+    return database === defaultDatabase && paymentSagas === "paymentSagas"
+      ? project
+      : `${project}/${database}/${paymentSagas}`
+  })
+
+/** Firestore through firebase-admin, or Google's emulator where `FIRESTORE_EMULATOR_HOST` is set. */
+export const firestoreLayer = (options: StoreOptions = {}): Layer.Layer<Firestore, Refused | Config.ConfigError> =>
+  Layer.effect(
+    Firestore,
+    Effect.gen(function* () {
+      const names = yield* Effect.fromResult(checkedNames(options))
+      const namespace = options.namespace ?? (yield* namespaceOf(options))
+      return makeFirestore(makeAdminDriver(databaseOf(options), names), namespace)
+    }),
+  )

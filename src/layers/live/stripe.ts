@@ -1,0 +1,124 @@
+/** Stripe through its own SDK, which is loaded only when one of these layers is built. */
+import { Buffer } from "node:buffer"
+import * as Clock from "effect/Clock"
+import type * as Config from "effect/Config"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Predicate from "effect/Predicate"
+import * as Redacted from "effect/Redacted"
+import type Sdk from "stripe"
+import { ProviderUnavailable, Refused } from "../../domain/errors.ts"
+import { Stripe } from "../../services/Stripe.ts"
+import { StripeWebhooks } from "../../services/StripeWebhooks.ts"
+import { makeStripe, type StripeReply, type StripeRequest, type Transport } from "../stripe.ts"
+import { apiUrl, secretKey, webhookSecrets } from "./settings.ts"
+
+const loadSdk = Effect.promise(async () => (await import("stripe")).default)
+
+type HttpClient = NonNullable<NonNullable<ConstructorParameters<typeof Sdk>[1]>["httpClient"]>
+
+/**
+ * Left to itself the SDK takes no AbortSignal, and so sends a capture after its fiber has timed out; resends on a
+ * reset connection even with retries off; and takes a 503 for success if the body has no `error`. This client closes
+ * the socket on interruption, fails with no `code` for the SDK to retry on, and reports the status that it saw.
+ */
+const httpClient = (origin: URL, signal: AbortSignal, onResponse: (response: Response) => void): HttpClient => ({
+  getClientName: () => "fetch",
+  makeRequest: async (_host, _port, path, method, headers, body) => {
+    const response = await fetch(new URL(path, origin), {
+      method,
+      headers: Object.entries(headers).map(([name, value]) => [name, String(value)]),
+      body: method === "GET" ? null : body,
+      redirect: "manual",
+      signal,
+    })
+    const text = await response.text()
+    onResponse(response)
+    return {
+      getStatusCode: () => response.status,
+      getHeaders: () => Object.fromEntries(response.headers),
+      getRawResponse: () => response,
+      toStream: () => null,
+      // The SDK sets a property on whatever this gives it, outside any handler, so it must be an object.
+      toJSON: () =>
+        Promise.resolve(text)
+          .then(JSON.parse)
+          .then((json: unknown) => (Predicate.isObject(json) ? json : {})),
+    }
+  },
+})
+
+const dispatch = ({ paymentIntents }: Sdk, request: StripeRequest): Promise<unknown> => {
+  switch (request.operation) {
+    case "create":
+      return paymentIntents.create(request.parameters, { idempotencyKey: request.idempotencyKey })
+    case "retrieve":
+      return paymentIntents.retrieve(request.intentId, request.parameters)
+    case "capture":
+      return paymentIntents.capture(request.intentId, {}, { idempotencyKey: request.idempotencyKey })
+    case "cancel":
+      return paymentIntents.cancel(request.intentId)
+  }
+}
+
+const sdkTransport =
+  (Client: typeof Sdk, key: Redacted.Redacted, origin: URL): Transport =>
+  (request) =>
+    Effect.promise(async (signal): Promise<StripeReply | undefined> => {
+      let response: Response | undefined
+      const client = new Client(Redacted.value(key), {
+        httpClient: httpClient(origin, signal, (seen) => (response = seen)),
+        maxNetworkRetries: 0,
+        telemetry: false,
+      })
+      // An SDK error embeds the intent, with its client secret. Its type and code are all that leaves here.
+      const body = await dispatch(client, request).catch((error: unknown) =>
+        error instanceof Client.errors.StripeError ? { error: { type: error.rawType, code: error.code } } : null,
+      )
+      return (
+        response && { status: response.status, body, replayed: response.headers.get("idempotent-replayed") === "true" }
+      )
+    }).pipe(Effect.filterOrFail(Predicate.isNotUndefined, () => new ProviderUnavailable({ code: "no_answer" })))
+
+/** Reads `STRIPE_SECRET_KEY`, and `STRIPE_API_URL` if it is set. */
+export const stripeLayer: Layer.Layer<Stripe, Config.ConfigError> = Layer.effect(
+  Stripe,
+  Effect.gen(function* () {
+    const [key, origin] = [yield* secretKey, yield* apiUrl]
+    return makeStripe(sdkTransport(yield* loadSdk, key, origin))
+  }),
+)
+
+const toleranceSeconds = 300
+
+/** Reads `STRIPE_WEBHOOK_SECRET`, and `STRIPE_SECRET_KEY` to tell live mode from a sandbox. */
+export const stripeWebhooksLayer: Layer.Layer<StripeWebhooks, Config.ConfigError> = Layer.effect(
+  StripeWebhooks,
+  Effect.gen(function* () {
+    const [key, secrets] = [yield* secretKey, yield* webhookSecrets]
+    const { webhooks } = yield* loadSdk
+    return StripeWebhooks.of({
+      livemode: /^[a-z]+_(org_)?live_/.test(Redacted.value(key)),
+      verify: ({ rawBody, signature = "" }) =>
+        Effect.flatMap(Clock.currentTimeMillis, (now) =>
+          Effect.firstSuccessOf(
+            secrets.map((secret) =>
+              Effect.try({
+                try: () =>
+                  webhooks.constructEvent(
+                    Buffer.from(rawBody),
+                    signature,
+                    Redacted.value(secret),
+                    toleranceSeconds,
+                    undefined,
+                    now,
+                  ),
+                // The SDK's error quotes the payload and part of the secret, so it is dropped.
+                catch: () => new Refused({ reason: "bad_signature" }),
+              }),
+            ),
+          ),
+        ),
+    })
+  }),
+)

@@ -1,0 +1,48 @@
+import * as Effect from "effect/Effect"
+import { StoreUnavailable } from "../../domain/errors.ts"
+import { pathOf } from "../../domain/store/collection.ts"
+import type { Firestore } from "../../services/Firestore.ts"
+import { type Driver, makeFirestore, type RawDocument, type RawReader } from "../firestore.ts"
+import type { MemoryDatabase } from "./database.ts"
+import type { Call, Network } from "./network.ts"
+
+type Read = () => ReadonlyArray<RawDocument | undefined>
+
+const lost = Effect.suspend(() => Effect.fail(new StoreUnavailable({ code: "unreachable" })))
+
+const makeMemoryDriver = (database: MemoryDatabase, network: Network): Driver => {
+  const send = <A>(call: Call, act: () => A): Effect.Effect<A, StoreUnavailable> => network(call, act, lost)
+
+  const readerOn = (observe: <R extends Read>(read: R) => ReturnType<R>): RawReader => ({
+    get: (addresses) =>
+      send("firestore.get", () => observe(() => addresses.map((address) => database.get(pathOf(address))))),
+    query: (query) => send("firestore.query", () => observe(() => database.query(query))),
+  })
+
+  // A transaction takes no locks. It repeats its reads as it commits, and aborts if any would now answer otherwise.
+  const transact: Driver["transact"] = Effect.fnUntraced(function* (body) {
+    const checks: Array<() => boolean> = []
+    const observe = <R extends Read>(read: R): ReturnType<R> => {
+      const seen = read()
+      checks.push(() => {
+        const now = read()
+        return now.length === seen.length && now.every((document, index) => document === seen[index])
+      })
+      return seen as ReturnType<R>
+    }
+    const { result, writes } = yield* body(readerOn(observe))
+    const versions = yield* send("firestore.commit", () =>
+      checks.every((holds) => holds()) ? database.commit(writes) : null,
+    )
+    return versions === null ? yield* new StoreUnavailable({ code: "contention" }) : result
+  })
+
+  return {
+    ...readerOn(<R extends Read>(read: R) => read() as ReturnType<R>),
+    commit: (writes) => send("firestore.commit", () => database.commit(writes)),
+    transact,
+  }
+}
+
+export const makeMemoryFirestore = (database: MemoryDatabase, network: Network): Firestore["Service"] =>
+  makeFirestore(makeMemoryDriver(database, network), "demo-effect-bookings")
