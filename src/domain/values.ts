@@ -71,14 +71,14 @@ const twoDigits = (part: string | number): string => String(part).padStart(2, "0
 
 /** Takes only year-first dates: 03/04/2027 is a different day on each side of the Atlantic. */
 export const LocalDate: Codec<string> = tidied(
-  "a date that exists, as YYYY-MM-DD",
+  "a date that exists, as YYYY-MM-DD, before the year 3000",
   (text) =>
     text.replace(
       /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)$/,
       (_, year: string, month: string, day: string) => `${year}-${twoDigits(month)}-${twoDigits(day)}`,
     ),
   // A day past the month's end rolls over, and then no longer has its own number.
-  (text) => /^[1-9]\d{3}-\d\d-\d\d$/.test(text) && new Date(text).getUTCDate() === Number(text.slice(8)),
+  (text) => /^[12]\d{3}-\d\d-\d\d$/.test(text) && new Date(text).getUTCDate() === Number(text.slice(8)),
 )
 
 export const LocalTime: Codec<string> = tidied(

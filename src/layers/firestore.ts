@@ -8,7 +8,7 @@ import type { RawQuery } from "../domain/store/query.ts"
 import type { Plan, Write } from "../domain/store/write.ts"
 import { Conflict, Firestore, type Reader, type Snapshots, type TransactionBody } from "../services/Firestore.ts"
 import { Policy } from "../services/Policy.ts"
-import { contentionSchedule, retryTransient, withDeadline } from "../services/resilience.ts"
+import { retryContended, retryTransient, withDeadline } from "../services/resilience.ts"
 
 export interface RawDocument {
   readonly id: string
@@ -71,10 +71,10 @@ const transactionOn =
             : Effect.succeed({ result: Result.fail(error), writes: [] }),
       }),
     )
-    return Effect.flatMap(Policy, ({ storeCallMs, retryDelayMs }) =>
+    return Effect.flatMap(Policy, ({ storeCallMs }) =>
       once.pipe(
         withDeadline(2 * storeCallMs, StoreUnavailable),
-        Effect.retry({ schedule: contentionSchedule(retryDelayMs), while: ({ code }) => code === "contention" }),
+        (timed) => retryContended(timed, ({ code }) => code === "contention"),
         retryTransient,
         Effect.flatMap(Effect.fromResult),
       ),

@@ -23,25 +23,37 @@ const lasting = new Set<ProviderCode | StoreCode>([
   "rejected",
 ])
 
-const maxRetries = 3
+/** Nearly every first try succeeds, so the schedule is built only once one has failed in a way worth retrying. */
+const retryOn = <A, E, R>(
+  effect: Effect.Effect<A, E, R>,
+  isWorthRetrying: (error: E) => boolean,
+  scheduleFor: (retryDelayMs: number) => Schedule.Schedule<unknown, NoInfer<E>>,
+): Effect.Effect<A, E, R> =>
+  Effect.catchIf(effect, isWorthRetrying, (first) => {
+    const replayed: Array<Effect.Effect<A, E, R>> = [Effect.fail(first)]
+    return Effect.flatMap(Policy, ({ retryDelayMs }) =>
+      Effect.retry(
+        Effect.suspend(() => replayed.pop() ?? effect),
+        Schedule.while(scheduleFor(retryDelayMs), ({ input }) => isWorthRetrying(input)),
+      ),
+    )
+  })
 
-const transientSchedule = (firstDelayMs: number): Schedule.Schedule<unknown, Transient> =>
-  Schedule.exponential(firstDelayMs).pipe(
-    Schedule.jittered,
-    Schedule.upTo({ times: maxRetries }),
-    Schedule.setInputType<Transient>(),
-    Schedule.while(({ input }) => !lasting.has(input.code)),
-  )
+const transientSchedule = (retryDelayMs: number): Schedule.Schedule<unknown, Transient> =>
+  Schedule.exponential(retryDelayMs).pipe(Schedule.jittered, Schedule.upTo({ times: 3 }))
 
 /** Tries again three times, with growing pauses. An effect that can fail with `Refused` does not compile here. */
 export const retryTransient = <A, E extends Transient, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
-  Effect.flatMap(Policy, ({ retryDelayMs }) => Effect.retry(effect, transientSchedule(retryDelayMs)))
+  retryOn(effect, ({ code }) => !lasting.has(code), transientSchedule)
 
-const maxContendedTries = 60
-
-/** The pauses of a writer that lost a race. They are short, since the winner has already finished. */
-export const contentionSchedule = (retryDelayMs: number): Schedule.Schedule<unknown> =>
+const contentionSchedule = (retryDelayMs: number): Schedule.Schedule<unknown> =>
   Schedule.min([Schedule.exponential(retryDelayMs / 50, 1.5), Schedule.spaced(retryDelayMs * 2)]).pipe(
     Schedule.jittered,
-    Schedule.upTo({ times: maxContendedTries }),
+    Schedule.upTo({ times: 60 }),
   )
+
+/** Tries again after a lost race. The pauses are short and many, since the winner has already finished. */
+export const retryContended = <A, E, R>(
+  effect: Effect.Effect<A, E, R>,
+  isLostRace: (error: E) => boolean,
+): Effect.Effect<A, E, R> => retryOn(effect, isLostRace, contentionSchedule)

@@ -18,7 +18,7 @@ export const isConsistent = (departure: Departure): boolean =>
   isCount(departure.capacity) && isCount(departure.held) && isCount(departure.booked) && seatsLeft(departure) >= 0
 
 /** A day is filed under its own date, and no two of its departures share a time. */
-const isWellFormed = (day: Snapshot<Day>): day is Found<Day> =>
+export const isWellFormed = (day: Snapshot<Day>): day is Found<Day> =>
   day._tag === "Found" &&
   day.value.date === day.ref.id &&
   new Set(day.value.departures.map(({ startTime }) => startTime)).size === day.value.departures.length

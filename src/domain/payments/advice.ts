@@ -21,6 +21,8 @@ export interface Situation {
   /** Stripe's live view, or why there is none. Null if the checkout has no intent. */
   readonly stripe: Intent | ProviderUnavailable | Refused | null
   readonly hasDeparted: boolean
+  /** What each of the last day's capture attempts failed with. A later error hides an earlier one on the row. */
+  readonly recentErrors: ReadonlyArray<string>
   /** Why the seats cannot be moved, if they cannot. */
   readonly seatFault: Refused | null
 }
@@ -31,10 +33,10 @@ const advise = (command: Advice["command"], why: string, first: Advice["first"] 
   why,
 })
 
-const adviseCapturable = ({ records, hasDeparted }: Situation): Advice => {
+const adviseCapturable = ({ records, hasDeparted, recentErrors }: Situation): Advice => {
   const { state, lastErrorCode } = readable(records.request)
   if (hasDeparted) return advise("cancel", "The departure has gone and the card was never charged.")
-  if (lastErrorCode === "stored_failure") {
+  if ([lastErrorCode, ...recentErrors].includes("stored_failure")) {
     return advise(
       "retry",
       "Stripe replays a stored failure to our capture for a day. Capture the payment in the Dashboard; the retry adopts it.",
@@ -88,10 +90,14 @@ const adviseCanceled = (intent: Intent, verdict: Verdict): Advice => {
 export const adviceFor = (situation: Situation): Advice => {
   const { records, stripe, seatFault } = situation
   const booking = bookingStatusOf(records)
-  if (!isOpen(records)) return advise(null, "No incident is open. The triggers and sweeps do whatever is left.")
+  const { state, lastErrorCode = null } = readable(records.request)
+  const isStruggling = state === "REQUESTED" && lastErrorCode !== null
+  if (!isOpen(records) && !isStruggling)
+    return advise(null, "No incident is open. The triggers and sweeps do whatever is left.")
 
   const sound = soundRecords(records)
-  const fault = Result.isFailure(sound) ? sound.failure : seatFault
+  const isBlocked = readable(records.incident).reasons?.at(-1) === "settlement_blocked"
+  const fault = Result.isFailure(sound) ? sound.failure : booking === "PENDING" || isBlocked ? seatFault : null
   if (fault !== null || Result.isFailure(sound)) {
     return advise(
       "retry",
@@ -99,6 +105,7 @@ export const adviceFor = (situation: Situation): Advice => {
       "repair",
     )
   }
+  if (isBlocked) return advise("retry", "The documents that blocked settlement have been repaired.")
   if (stripe === null) return advise("cancel", "No intent was ever recorded, so nobody can have paid.")
   if ("_tag" in stripe) {
     return stripe._tag === "Refused"

@@ -5,8 +5,8 @@ import type { Stamp } from "../journal.ts"
 import type { PolicySettings } from "../policy.ts"
 import { readable } from "../store/collection.ts"
 import { update, type Write } from "../store/write.ts"
-import type { CheckoutRecords } from "./documents.ts"
-import { acknowledge, close, forget, isKnown, isOpen } from "./incident.ts"
+import { type CheckoutRecords, isPaymentOnly } from "./documents.ts"
+import { acknowledge, close, forget, isKnown, isOpen, raiseOnce } from "./incident.ts"
 import { type Intent, keptMinor } from "./intent.ts"
 import { overrule } from "./lease.ts"
 import { examine } from "./proof.ts"
@@ -22,14 +22,15 @@ export const retryWrites = (records: CheckoutRecords, stamp: Stamp): Decision =>
   const { state, sagaId = request.ref.id, createdAt = stamp.at } = readable(request)
   const isStuck = state === "STALLED" || state === "FROZEN"
   const booking = bookingStatusOf(records)
-  if (!isStuck && booking !== "PENDING") return notApplicable(`the booking is ${booking}`)
+  const isUnsettled = booking === "PENDING" || isKnown(incident, "settlement_blocked")
+  if (!isStuck && !isUnsettled) return notApplicable(`the booking is ${booking}`)
   if (!isOpen(records) && state !== "REQUESTED") return notApplicable("nothing is stalled, frozen or overdue")
   return Result.succeed([
     ...(isStuck
       ? update(request, { sagaId, createdAt, state: "REQUESTED", attempts: 0, outcome: null, lastErrorCode: null })
       : []),
     ...(readable(saga).status === "FROZEN" ? overrule(saga, "AUTHORIZED", stamp.at) : []),
-    ...(booking === "PENDING" ? forget(incident) : []),
+    ...(isUnsettled ? forget(incident) : []),
   ])
 }
 
@@ -44,7 +45,8 @@ export const cancelCheck = (records: CheckoutRecords): Decision => {
 /** Agrees to keep what Stripe has. On a confirmed booking it closes a dispute's incident, and the booking stands. */
 export const acceptWrites = (records: SoundRecords, intent: Intent | null): Decision => {
   const booking = bookingStatusOf(records)
-  if (booking === "CONFIRMED" && isOpen(records)) return Result.succeed(close(records.incident))
+  if ((booking === "CONFIRMED" || booking === "REFUNDED") && isOpen(records))
+    return Result.succeed(close(records.incident))
   if (booking !== "PENDING") return notApplicable(`the booking is ${booking}`)
   // An earlier acceptance is left out, so that one whose settlement failed can be run again.
   const verdict = intent && examine(intent, { ...records.saga.value, acceptedMinor: null })
@@ -67,8 +69,11 @@ export const releaseWrites = (records: CheckoutRecords, stamp: Stamp, policy: Po
     return notApplicable(`the booking is ${booking}`)
   const hasSeen = isKnown(incident, "disputed") || isKnown(incident, "captured_after_release")
   const watches = !hasSeen && typeof readable(saga).paymentIntentId === "string"
+  const canceled = cancelWrites(records, stamp.at, { nextCheckAt: watches ? stamp.at + policy.recheckMs : null })
+  if (hasSeen) return Result.succeed([...canceled, ...acknowledge(incident, "captured_after_release", false)])
+  const isCharged = readable(saga).status === "CAPTURED" && !isPaymentOnly(records)
   return Result.succeed([
-    ...cancelWrites(records, stamp.at, { nextCheckAt: watches ? stamp.at + policy.recheckMs : null }),
-    ...(hasSeen ? acknowledge(incident, "captured_after_release", false) : close(incident)),
+    ...canceled,
+    ...(isCharged ? raiseOnce(incident, "captured_after_release", stamp) : close(incident)),
   ])
 }

@@ -13,6 +13,7 @@ export const attentionReasons = [
   "part_refunded",
   "disputed",
   "booking_overdue",
+  "settlement_blocked",
 ] as const
 export type AttentionReason = (typeof attentionReasons)[number]
 
@@ -47,8 +48,12 @@ export const attention = (reason: AttentionReason, stamp: Stamp, code: string | 
 export const isKnown = (incident: Incident, reason: AttentionReason): boolean =>
   readable(incident).reasons?.includes(reason) === true
 
-export const raiseOnce = (incident: Incident, reason: AttentionReason, stamp: Stamp): ReadonlyArray<Write> =>
-  isKnown(incident, reason) ? [] : raise(incident, attention(reason, stamp), stamp.at)
+export const raiseOnce = (
+  incident: Incident,
+  reason: AttentionReason,
+  stamp: Stamp,
+  code: string | null = null,
+): ReadonlyArray<Write> => (isKnown(incident, reason) ? [] : raise(incident, attention(reason, stamp, code), stamp.at))
 
 export const close = (incident: Incident): ReadonlyArray<Write> => update(incident, { open: false })
 

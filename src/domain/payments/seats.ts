@@ -1,7 +1,7 @@
 import * as Result from "effect/Result"
 import type { Day, Listing } from "../catalog/documents.ts"
 import { catalogEvent } from "../catalog/events.ts"
-import { moveSeats, type SeatMove } from "../catalog/ledger.ts"
+import { isWellFormed, moveSeats, type SeatMove } from "../catalog/ledger.ts"
 import type { Refused } from "../errors.ts"
 import type { Stamp } from "../journal.ts"
 import { readable, type Snapshot } from "../store/collection.ts"
@@ -55,3 +55,18 @@ export const seatWrites = (
         : [catalogEvent("listing.refresh_requested", { listingId: listing.ref.id, slug }, stamp)]),
     ]
   })
+
+/**
+ * `seatWrites` for the last resort. A day that is missing, or never counted these seats, has none to give back. One
+ * that is damaged may well count them, so it is refused: to go on would lose them for good.
+ */
+export const releasedSeatWrites = (
+  inventory: Inventory,
+  move: SeatMove,
+  stamp: Stamp,
+): Result.Result<ReadonlyArray<Write>, Refused> => {
+  const writes = seatWrites(inventory, move, stamp)
+  return Result.isFailure(writes) && (inventory.day._tag === "Missing" || isWellFormed(inventory.day))
+    ? Result.succeed([])
+    : writes
+}

@@ -20,17 +20,23 @@ export interface SoundRecords extends CheckoutRecords {
   readonly saga: Found<Saga>
 }
 
-/** Settlement acts only on a saga, hold and booking that all decode, or on a saga that has neither. */
+/** The booking's status. Without a booking that can say, it is the one that the hold or the saga implies. */
+export const bookingStatusOf = (records: CheckoutRecords): Booking["status"] => {
+  const saga = readable(records.saga).status
+  const { status } = readable(records.booking)
+  if (status !== undefined) return status
+  if (saga === "CANCELED" || readable(records.hold).status === "RELEASED") return "CANCELED"
+  return saga === "CAPTURED" && isPaymentOnly(records) ? "CONFIRMED" : "PENDING"
+}
+
+/** A PENDING booking is settled only on a hold and a booking that decode. Later, damage must not hide a refund or a dispute. */
 export const soundRecords = (records: CheckoutRecords): Result.Result<SoundRecords, Refused> => {
   const { saga, hold, booking } = records
   if (saga._tag !== "Found") return Result.fail(undecodable(saga))
-  const broken = isPaymentOnly(records) ? undefined : [hold, booking].find(({ _tag }) => _tag !== "Found")
+  const needsBoth = !isPaymentOnly(records) && bookingStatusOf(records) === "PENDING"
+  const broken = needsBoth ? [hold, booking].find(({ _tag }) => _tag !== "Found") : undefined
   return broken === undefined ? Result.succeed({ ...records, saga }) : Result.fail(undecodable(broken))
 }
-
-/** A payment that has no booking is treated as one that is pending until it is canceled. */
-export const bookingStatusOf = ({ booking, saga }: CheckoutRecords): Booking["status"] =>
-  readable(booking).status ?? (readable(saga).status === "CANCELED" ? "CANCELED" : "PENDING")
 
 export interface Moment {
   readonly stamp: Stamp

@@ -14,7 +14,7 @@ import { handleOutboxEvent } from "./project-outbox-event.ts"
 import { refresh } from "./refresh.ts"
 import { roundEnd, roundStart, targetsOfExperience, walkCatalog } from "./round.ts"
 
-/** Beyond this many, the trouble is the store's and not a row's, and the cursor waits. */
+/** Beyond this many the stored cursor waits, while the sweep itself goes on to the rows behind them. */
 const maxRetryIds = 100
 
 const isUnfinished = (ending: string | undefined): boolean => ending === "FAILED" || ending === "DEFERRED"
@@ -23,7 +23,7 @@ const isUnfinished = (ending: string | undefined): boolean => ending === "FAILED
 const save = (writes: ReadonlyArray<Write>): Effect.Effect<void, StoreUnavailable, Firestore> =>
   Effect.catchTag(commit(writes), "Conflict", () => Effect.void)
 
-/** Projects the rows that have no receipt, and returns the ids of those that still have none. */
+/** Projects the rows that have no receipt, and returns the ids of those to try again. */
 const projectMissed = Effect.fnUntraced(function* (sweep: Sweep, rows: ReadonlyArray<Existing<OutboxRow>>) {
   const store = yield* Firestore
   const found = yield* store.get(...rows.map(({ ref }) => receipts.doc(ref.id)))
@@ -31,7 +31,15 @@ const projectMissed = Effect.fnUntraced(function* (sweep: Sweep, rows: ReadonlyA
   const endings = yield* sweep.run(missed, ({ ref, data }) =>
     handleOutboxEvent({ id: ref.id, type: data["type"], payload: data["payload"] }),
   )
-  return missed.filter((_, index) => isUnfinished(endings[index])).map(({ ref }) => ref.id)
+  // A row that has failed for two rounds is given up: they have dealt with its listing, or have failed on it too.
+  const givenUpBefore = sweep.startedAt - 2 * (yield* Policy).roundMs
+  return missed
+    .filter(
+      (row, index) =>
+        endings[index] === "DEFERRED" ||
+        (endings[index] === "FAILED" && (readable(row).createdAt ?? 0) > givenUpBefore),
+    )
+    .map(({ ref }) => ref.id)
 })
 
 /** Stands in for triggers that never fired. A row that fails is remembered, so that the cursor can pass it. */
@@ -67,9 +75,9 @@ const sweepOutbox = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<
     Effect.fnUntraced(function* (page) {
       const retryIds = [...(cursor.retryIds ?? []), ...(yield* projectMissed(sweep, page))]
       const last = page.at(-1)
-      if (last === undefined || retryIds.length > maxRetryIds) return false
+      if (last === undefined) return false
       cursor = { at: readable(last).createdAt ?? cursor.at, afterId: last.ref.id, retryIds }
-      yield* save([replace(stored.ref, cursor)])
+      if (retryIds.length <= maxRetryIds) yield* save([replace(stored.ref, cursor)])
       return yield* sweep.hasTime
     }),
   )

@@ -8,7 +8,7 @@ import { type Saga, sagas, type Seats } from "../../domain/payments/documents.ts
 import { undecodable } from "../../domain/store/collection.ts"
 import { update } from "../../domain/store/write.ts"
 import type { Instant } from "../../domain/time.ts"
-import { type Codec, LocalDate, LocalTime } from "../../domain/values.ts"
+import { type Codec, expecting, LocalDate, LocalTime } from "../../domain/values.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import { retryTransient, withinAttempt } from "../../services/resilience.ts"
 import { Stripe, type StripeCall } from "../../services/Stripe.ts"
@@ -24,7 +24,13 @@ export interface CheckoutInput extends Seats {
 
 export const CheckoutInput: Codec<CheckoutInput> = Schema.Struct({
   key: text(1, 255),
-  customerId: text(1, 255),
+  // Not trimmed: "a" and "a " can be two signed-in users, and the rules compare this with the user's id exactly.
+  customerId: Schema.String.check(
+    expecting(
+      "an id of 1 to 255 characters with no space around it",
+      (id: string) => id !== "" && id.length <= 255 && id === id.trim() && id.isWellFormed(),
+    ),
+  ),
   listingId: TypedId,
   date: LocalDate,
   startTime: LocalTime,

@@ -2,6 +2,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
+import { availabilityOf, listings } from "../../domain/catalog/documents.ts"
 import { moveSeats } from "../../domain/catalog/ledger.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { decodeInput, TypedId } from "../../domain/input.ts"
@@ -12,11 +13,11 @@ import { isOpen } from "../../domain/payments/incident.ts"
 import type { Intent } from "../../domain/payments/intent.ts"
 import { departsAt, seatMoveTo, seatsOf } from "../../domain/payments/seats.ts"
 import { pathOf, readable, type Snapshot } from "../../domain/store/collection.ts"
-import type { Instant } from "../../domain/time.ts"
+import { dayMs, type Instant } from "../../domain/time.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../services/resilience.ts"
 import { Stripe } from "../../services/Stripe.ts"
-import { readInventory, requireCheckout } from "../settlement/records.ts"
+import { requireCheckout } from "../settlement/records.ts"
 import { allRows } from "../shared/pages.ts"
 
 /** Each document is null if it is missing, and otherwise has the fields that decode. */
@@ -68,12 +69,16 @@ export const inspectCheckout: (input: {
     const answer =
       paymentIntentId === null ? null : Result.merge(yield* Effect.result(stripe.retrieve(paymentIntentId)))
     const seats = seatsOf(records)
-    const inventory = seats && (yield* readInventory(store, seats))
-    const departure = seats && inventory && departsAt(seats, inventory.listing)
-    const move = seatMoveTo(records, "booked")
-    const moved = move && inventory && moveSeats(inventory.day, move)
+    const [listing, day] =
+      seats === null
+        ? []
+        : yield* store.get(listings.doc(seats.listingId), availabilityOf(seats.listingId).doc(seats.date))
+    const departure = (seats && listing && departsAt(seats, listing)) ?? null
+    const move = seatMoveTo(records, "free")
+    const moved = (move && day && moveSeats(day, move)) ?? null
     const history = yield* allRows(store, { collection: audit, where: [["sagaId", "==", sagaId]] })
     const view = stripeView(answer)
+    const now = yield* Clock.currentTimeMillis
 
     return {
       sagaId,
@@ -94,7 +99,13 @@ export const inspectCheckout: (input: {
       advice: adviceFor({
         records,
         stripe: answer,
-        hasDeparted: departure !== null && departure <= (yield* Clock.currentTimeMillis),
+        hasDeparted: departure !== null && departure <= now,
+        // Stripe keeps an idempotency key for a day.
+        recentErrors: history
+          .map((row) => readable(row))
+          .flatMap(({ action, createdAt = 0, reason }) =>
+            action === "paymentCapture" && createdAt > now - dayMs ? (reason ?? []) : [],
+          ),
         seatFault: moved !== null && Result.isFailure(moved) ? moved.failure : null,
       }),
     }

@@ -1,9 +1,8 @@
 /** The commands that end a checkout: `cancel`, `accept` and `release`. */
 import * as Effect from "effect/Effect"
-import * as Result from "effect/Result"
 import type { ProviderUnavailable, Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { acceptWrites, cancelCheck, releaseWrites } from "../../domain/payments/commands.ts"
-import { type Inventory, seatMoveTo, seatWrites } from "../../domain/payments/seats.ts"
+import { releasedSeatWrites, seatMoveTo } from "../../domain/payments/seats.ts"
 import { soundRecords } from "../../domain/payments/settlement.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
@@ -58,10 +57,10 @@ const recordRelease = Effect.fnUntraced(function* (command: CommandInput) {
   const writes = yield* Effect.fromResult(releaseWrites(records, stamp, yield* Policy))
   const move = seatMoveTo(records, "free")
   if (move === null) return yield* commitCommand("operatorRelease", command, records, writes, stamp)
-  // A last resort must work when the day is missing or never counted these seats. It then has none to give back.
-  const seats = (inventory: Inventory) => Result.getOrElse(seatWrites(inventory, move, stamp), () => [])
-  return yield* withInventory(move, (inventory) =>
-    commitCommand("operatorRelease", command, records, [...writes, ...seats(inventory)], stamp),
+  return yield* withInventory(records, move, (inventory) =>
+    Effect.flatMap(Effect.fromResult(releasedSeatWrites(inventory, move, stamp)), (seats) =>
+      commitCommand("operatorRelease", command, records, [...writes, ...seats], stamp),
+    ),
   )
 }, optimistically)
 

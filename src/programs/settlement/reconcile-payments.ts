@@ -14,20 +14,22 @@ import { commit, newStamp, optimistically } from "../shared/commit.ts"
 import { eachPage, pageSize } from "../shared/pages.ts"
 import { type Counts, type Sweep, sweeping } from "../shared/sweep.ts"
 import { commitChange, readCheckout } from "./records.ts"
-import { cancelAndSettle, type Settlement, settlePayment } from "./settle.ts"
+import { cancelIntent, releaseIfNoIntent, settle, type Settlement } from "./settle.ts"
 
-/** Nobody has paid, and the seats are no longer theirs to pay for. */
-const isAbandoned = Effect.fnUntraced(function* ({ sagaId, intentStatus, booking }: Settlement) {
-  if (intentStatus === null ? booking !== "PENDING" : !isWaitingForCustomer(intentStatus)) return false
-  const store = yield* Firestore
-  const [hold] = yield* store.get(holds.doc(sagaId))
-  return booking === "CANCELED" || (readable(hold).expiresAt ?? Infinity) <= (yield* Clock.currentTimeMillis)
-})
-
+/** Nothing comes between the read that finds the intent waiting and the cancel, so an authorised one is not canceled on old news. */
 const settleOrExpire = Effect.fnUntraced(function* (sagaId: string) {
-  const settlement = yield* settlePayment(sagaId)
-  if (settlement.change !== "NONE") yield* log("Warn", "webhook_missed", { sagaId, change: settlement.change })
-  return (yield* isAbandoned(settlement)) ? yield* cancelAndSettle(sagaId) : settlement
+  const { settlement, found } = yield* settle(sagaId)
+  const { change, booking, intentStatus } = settlement
+  if (change !== "NONE") yield* log("Warn", "webhook_missed", { sagaId, change })
+
+  const hasExpired =
+    booking === "CANCELED" || (readable(found.hold).expiresAt ?? Infinity) <= (yield* Clock.currentTimeMillis)
+  const { paymentIntentId } = found.saga.value
+  if (!hasExpired) return settlement
+  if (paymentIntentId !== null)
+    return isWaitingForCustomer(intentStatus ?? "") ? yield* cancelIntent(sagaId, paymentIntentId) : settlement
+  const released = yield* releaseIfNoIntent(sagaId)
+  return typeof released === "string" ? settlement : released
 })
 
 const followUp = Effect.fnUntraced(function* (sagaId: string, look: Look) {
@@ -44,21 +46,22 @@ interface Reconciled extends Look {
   readonly ending: string
 }
 
-const settled = ({ change, intentStatus }: Settlement): Reconciled => ({
+const settled = ({ change, booking, intentStatus }: Settlement): Reconciled => ({
   ending: change,
-  isFinal: intentStatus === null || intentStatus === "succeeded" || intentStatus === "canceled",
+  isFinal:
+    (intentStatus === null && booking !== "PENDING") || intentStatus === "succeeded" || intentStatus === "canceled",
   errorCode: null,
 })
 
-const unsettled = (errorCode: string, isFinal: boolean = false): Effect.Effect<Reconciled> =>
-  Effect.succeed({ ending: "FAILED", isFinal, errorCode })
+const unsettled = (errorCode: string): Effect.Effect<Reconciled> =>
+  Effect.succeed({ ending: "FAILED", isFinal: false, errorCode })
 
 /** Whatever comes of the look, the payment is put off until later, so that it cannot crowd out the others. */
 const reconcile = Effect.fn("reconcilePayment")(function* (sagaId: string) {
   const look = yield* settleOrExpire(sagaId).pipe(
     Effect.map(settled),
     Effect.catchTags({
-      Refused: ({ reason }) => unsettled(reason, reason === "intent_missing"),
+      Refused: ({ reason }) => unsettled(reason),
       ProviderUnavailable: ({ code }) => unsettled(code),
       StoreUnavailable: ({ code }) => unsettled(code),
     }),

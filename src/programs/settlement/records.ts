@@ -15,25 +15,25 @@ import {
   type Seats,
 } from "../../domain/payments/documents.ts"
 import type { Inventory } from "../../domain/payments/seats.ts"
+import { readable } from "../../domain/store/collection.ts"
 import { guarded, type Write } from "../../domain/store/write.ts"
-import { type Conflict, Firestore, type Reader } from "../../services/Firestore.ts"
+import { Conflict, Firestore } from "../../services/Firestore.ts"
 import { commit } from "../shared/commit.ts"
 
-export const readCheckoutWith = (reader: Reader, id: string): Effect.Effect<CheckoutRecords, StoreUnavailable> =>
+export const readCheckout = (id: string): Effect.Effect<CheckoutRecords, StoreUnavailable, Firestore> =>
   Effect.map(
-    reader.get(
-      sagas.doc(id),
-      captureRequests.doc(id),
-      holds.doc(id),
-      bookings.doc(id),
-      fees.doc(id),
-      paymentIncidents.doc(id),
+    Firestore.use((store) =>
+      store.get(
+        sagas.doc(id),
+        captureRequests.doc(id),
+        holds.doc(id),
+        bookings.doc(id),
+        fees.doc(id),
+        paymentIncidents.doc(id),
+      ),
     ),
     ([saga, request, hold, booking, fee, incident]) => ({ saga, request, hold, booking, fee, incident }),
   )
-
-export const readCheckout = (id: string): Effect.Effect<CheckoutRecords, StoreUnavailable, Firestore> =>
-  Firestore.use((store) => readCheckoutWith(store, id))
 
 /** `readCheckout` for an id that a person typed, which may name nothing at all. */
 export const requireCheckout = (id: string): Effect.Effect<CheckoutRecords, Refused | StoreUnavailable, Firestore> =>
@@ -47,26 +47,32 @@ export const requireCheckout = (id: string): Effect.Effect<CheckoutRecords, Refu
     () => new Refused({ reason: "checkout_not_found" }),
   )
 
-export const readInventory = (reader: Reader, { listingId, date }: Seats): Effect.Effect<Inventory, StoreUnavailable> =>
-  Effect.map(reader.get(listings.doc(listingId), availabilityOf(listingId).doc(date)), ([listing, day]) => ({
-    listing,
-    day,
-  }))
-
-/** Runs `work` on a fresh read of the seats' day, behind this process's other writers of that day. */
+/**
+ * Runs `work` on a fresh read of the seats' day, behind this process's other writers of that day. If the hold has
+ * changed since `records` were read, that is a conflict: the day would look as if it had never counted these seats.
+ */
 export const withInventory = <A, E, R>(
-  seats: Seats,
+  { hold }: CheckoutRecords,
+  { listingId, date }: Seats,
   work: (inventory: Inventory) => Effect.Effect<A, E, R>,
-): Effect.Effect<A, E | StoreUnavailable, R | Firestore> =>
-  Firestore.use((store) =>
-    store.inTurn(availabilityOf(seats.listingId).doc(seats.date))(Effect.flatMap(readInventory(store, seats), work)),
-  )
+): Effect.Effect<A, E | Conflict | StoreUnavailable, R | Firestore> =>
+  Firestore.use((store) => {
+    const dayRef = availabilityOf(listingId).doc(date)
+    return store.inTurn(dayRef)(
+      Effect.gen(function* () {
+        const [listing, day, holdNow] = yield* store.get(listings.doc(listingId), dayRef, hold.ref)
+        return readable(holdNow).status === readable(hold).status
+          ? yield* work({ listing, day })
+          : yield* new Conflict()
+      }),
+    )
+  })
 
-/** Commits with an audit row, if the saga and the request are as they were read. Every other writer touches one of them. */
+/** Commits with an audit row, if the saga, request and incident are as read. Any other change writes one of the three. */
 export const commitChange = (
-  { saga, request }: CheckoutRecords,
+  { saga, request, incident }: CheckoutRecords,
   writes: ReadonlyArray<Write>,
   stamp: Stamp,
   row: Pick<AuditRow, "action" | "outcome" | "reason">,
 ): Effect.Effect<void, Conflict | StoreUnavailable, Firestore> =>
-  commit(guarded([...writes, audited(stamp, { ...row, sagaId: saga.ref.id })], saga, request))
+  commit(guarded([...writes, audited(stamp, { ...row, sagaId: saga.ref.id })], saga, request, incident))

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
 import type { ProviderUnavailable, Refused, StoreUnavailable } from "../../domain/errors.ts"
 import type { Booking } from "../../domain/payments/documents.ts"
+import { raiseOnce } from "../../domain/payments/incident.ts"
 import type { Intent } from "../../domain/payments/intent.ts"
 import { departsAt, type Inventory, seatMoveTo, seatWrites } from "../../domain/payments/seats.ts"
 import {
@@ -32,7 +33,11 @@ export interface Settlement {
   readonly intentStatus: string | null
 }
 
-export type Settling = Effect.Effect<Settlement, ProviderUnavailable | Refused | StoreUnavailable, Firestore | Stripe>
+export type Settling<A = Settlement> = Effect.Effect<
+  A,
+  ProviderUnavailable | Refused | StoreUnavailable,
+  Firestore | Stripe
+>
 
 const describe = (records: SoundRecords, change: SettlementChange, intent: Intent | null): Settlement => {
   const isDuplicate = records.saga.value.status === "CAPTURED" && intent?.status === "succeeded"
@@ -53,43 +58,55 @@ const apply = Effect.fnUntraced(function* (records: SoundRecords, rule: Rule, in
   const commitWith = Effect.fnUntraced(function* (inventory: Inventory | null) {
     const stamp = yield* newStamp
     const seats = move && inventory ? yield* Effect.fromResult(seatWrites(inventory, move, stamp)) : []
-    const writes = [
-      ...rule.writes({ stamp, policy, departsAt: move && inventory && departsAt(move, inventory.listing) }),
-      ...seats,
-    ]
+    const moment = { stamp, policy, departsAt: move && inventory && departsAt(move, inventory.listing) }
+    const writes = [...rule.writes(moment), ...seats]
     if (writes.length === 0) return describe(records, "NONE", intent)
     yield* commitChange(records, writes, stamp, { action: "paymentSettle", outcome: rule.change, reason: null })
     return describe(records, rule.change, intent)
   })
-  return yield* move === null ? commitWith(null) : withInventory(move, commitWith)
+  return yield* move === null ? commitWith(null) : withInventory(records, move, commitWith)
 })
 
 const readSound = (sagaId: string): Effect.Effect<SoundRecords, Refused | StoreUnavailable, Firestore> =>
   Effect.flatMap(readCheckout(sagaId), (records) => Effect.fromResult(soundRecords(records)))
 
+/** A PENDING booking that cannot be settled goes overdue. Any other has no such clock, so it is signalled at once. */
+const signalIfBlocked = Effect.fnUntraced(function* (sagaId: string, { reason }: Refused) {
+  if (reason !== "record_undecodable" && reason !== "day_inconsistent") return
+  const records = yield* readCheckout(sagaId)
+  const stamp = yield* newStamp
+  const writes =
+    bookingStatusOf(records) === "PENDING" ? [] : raiseOnce(records.incident, "settlement_blocked", stamp, reason)
+  if (writes.length > 0)
+    yield* commitChange(records, writes, stamp, { action: "paymentSettle", outcome: "RECORDED", reason })
+}, optimistically)
+
 /**
  * Reads a checkout's intent from Stripe and makes the records agree with it. The webhook, reconciliation and the
- * operator's commands all come through here, in any order and any number of times.
+ * operator's commands all come through here, in any order and any number of times. It returns the records as it
+ * found them too.
  *
  * Stripe is read after the records, and the commit depends on those, so a stale read cannot undo later state.
  */
-export const settlePayment: (sagaId: string) => Settling = Effect.fn("settlePayment")(function* (sagaId) {
-  yield* Effect.annotateCurrentSpan({ sagaId })
-  const stripe = yield* Stripe
-  let seen: { readonly basis: unknown; readonly intent: Intent } | undefined
-  return yield* optimistically(
-    Effect.gen(function* () {
-      const records = yield* readSound(sagaId)
-      const { paymentIntentId } = records.saga.value
-      if (paymentIntentId === null) return describe(records, "NONE", null)
+export const settle: (sagaId: string) => Settling<{ readonly settlement: Settlement; readonly found: SoundRecords }> =
+  Effect.fn("settle")(function* (sagaId) {
+    yield* Effect.annotateCurrentSpan({ sagaId })
+    const stripe = yield* Stripe
+    let seen: { readonly basis: unknown; readonly intent: Intent } | undefined
+    const attempt = Effect.gen(function* () {
+      const found = yield* readSound(sagaId)
+      const { paymentIntentId } = found.saga.value
+      if (paymentIntentId === null) return { found, settlement: describe(found, "NONE", null) }
       // Losing a race for the day's counters says nothing new about the payment, so it costs no call to Stripe.
-      const basis = [records.saga.value, readable(records.request), readable(records.incident)]
+      const basis = [found.saga.value, readable(found.request), readable(found.incident)]
       if (seen === undefined || !isDeepStrictEqual(seen.basis, basis))
         seen = { basis, intent: yield* stripe.retrieve(paymentIntentId) }
-      return yield* apply(records, ruleFor(records, seen.intent), seen.intent)
-    }),
-  )
-})
+      return { found, settlement: yield* apply(found, ruleFor(found, seen.intent), seen.intent) }
+    })
+    return yield* Effect.tapErrorTag(optimistically(attempt), "Refused", (refusal) => signalIfBlocked(sagaId, refusal))
+  })
+
+export const settlePayment = (sagaId: string): Settling => Effect.map(settle(sagaId), ({ settlement }) => settlement)
 
 /** Gives back the seats of a checkout that has no intent, in a commit that finds it so. Otherwise returns the intent's id. */
 export const releaseIfNoIntent = (
@@ -105,14 +122,19 @@ export const releaseIfNoIntent = (
   )
 
 /** Cancels at Stripe first, and then settles on what Stripe says. If the money was taken meanwhile, that confirms. */
-export const cancelAndSettle: (sagaId: string) => Settling = Effect.fn("cancelAndSettle")(function* (sagaId) {
-  const intentId = yield* releaseIfNoIntent(sagaId)
-  if (typeof intentId !== "string") return intentId
-  const stripe = yield* Stripe
-  yield* Effect.catchIf(
-    stripe.cancel(intentId),
-    (error) => error._tag === "Refused" && error.reason === "unexpected_state",
-    () => Effect.void,
+export const cancelIntent: (sagaId: string, intentId: string) => Settling = Effect.fn("cancelIntent")(
+  function* (sagaId, intentId) {
+    const stripe = yield* Stripe
+    yield* Effect.catchIf(
+      stripe.cancel(intentId),
+      (error) => error._tag === "Refused" && error.reason === "unexpected_state",
+      () => Effect.void,
+    )
+    return yield* settlePayment(sagaId)
+  },
+)
+
+export const cancelAndSettle = (sagaId: string): Settling =>
+  Effect.flatMap(releaseIfNoIntent(sagaId), (ended) =>
+    typeof ended === "string" ? cancelIntent(sagaId, ended) : Effect.succeed(ended),
   )
-  return yield* settlePayment(sagaId)
-})

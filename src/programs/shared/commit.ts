@@ -9,8 +9,7 @@ import type { Ref } from "../../domain/store/collection.ts"
 import type { Plan, Write } from "../../domain/store/write.ts"
 import { Conflict, Firestore, type Reader } from "../../services/Firestore.ts"
 import { log, type LogFields } from "../../services/log.ts"
-import { Policy } from "../../services/Policy.ts"
-import { contentionSchedule } from "../../services/resilience.ts"
+import { retryContended } from "../../services/resilience.ts"
 
 const randomDigits = Effect.map(Random.next, (fraction) =>
   Math.floor(fraction * 2 ** 48)
@@ -27,9 +26,7 @@ export const newStamp: Effect.Effect<Stamp> = Effect.zipWith(Clock.currentTimeMi
 export const optimistically = <A, E, R>(
   attempt: Effect.Effect<A, E | Conflict, R>,
 ): Effect.Effect<A, Exclude<E, Conflict> | StoreUnavailable, R> =>
-  Effect.flatMap(Policy, ({ retryDelayMs }) =>
-    Effect.retry(attempt, { schedule: contentionSchedule(retryDelayMs), while: (error) => error instanceof Conflict }),
-  ).pipe(
+  retryContended(attempt, (error) => error instanceof Conflict).pipe(
     Effect.mapError((error) =>
       error instanceof Conflict ? new StoreUnavailable({ code: "contention" }) : (error as Exclude<E, Conflict>),
     ),
