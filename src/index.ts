@@ -22,6 +22,7 @@ export {
 } from "./programs/settlement/handle-stripe-webhook.ts"
 export { reconcilePayments } from "./programs/settlement/reconcile-payments.ts"
 export type { Settlement } from "./programs/settlement/settle.ts"
+export { findDocument } from "./programs/shared/find-document.ts"
 export type { Counts } from "./programs/shared/sweep.ts"
 
 export { checkRecords, checkRecordsAndStripe, type CheckReport } from "./programs/operator/check.ts"
@@ -33,7 +34,7 @@ export { retryAllPayments, type RetryAllResult, retryPayment } from "./programs/
 
 export { LeaseBusy, ProviderUnavailable, type RefusalReason, Refused, StoreUnavailable } from "./domain/errors.ts"
 export type { PolicySettings } from "./domain/policy.ts"
-export type { Collection, Snapshot } from "./domain/store/collection.ts"
+export type { Collection } from "./domain/store/collection.ts"
 export {
   availabilityOf,
   type Day,

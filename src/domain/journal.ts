@@ -35,8 +35,11 @@ export type SignalType = (typeof signalTypes)[number]
 /** Ids and codes only. */
 export type Payload = Readonly<Record<string, string | number | null>>
 
-export const emit = (id: string, type: string, payload: Payload, at: Instant): Write =>
-  create(outbox.doc(id), { type, payload, createdAt: at })
+/** The store dates the row as it commits. By our clock, a commit that landed late could fall behind a sweep's cursor. */
+export const emit = (id: string, type: string, payload: Payload, at: Instant): Write => ({
+  ...create(outbox.doc(id), { type, payload, createdAt: at }),
+  commitTimeField: "createdAt",
+})
 
 export interface AuditRow {
   readonly action: string

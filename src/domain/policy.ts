@@ -16,7 +16,7 @@ export interface PolicySettings {
   readonly maxAttempts: number
   /** The deadline of one Stripe call. An attempt makes three at most, and must still record its result. */
   readonly stripeCallMs: number
-  /** The deadline of one Firestore read or commit. The SDK's own would outlast the function. */
+  /** The deadline of one Firestore read or commit. The SDK's would outlast the function, and it takes 7 s to report a denial. */
   readonly storeCallMs: number
   /** The first pause before a transient failure is tried again. It doubles each time. */
   readonly retryDelayMs: number
@@ -54,7 +54,7 @@ const defaults: PolicySettings = {
   attemptMs: 45 * secondMs,
   maxAttempts: 5,
   stripeCallMs: 10 * secondMs,
-  storeCallMs: 8 * secondMs,
+  storeCallMs: 10 * secondMs,
   retryDelayMs: 250,
   triggerGraceMs: 2 * minuteMs,
   sweepMs: 230 * secondMs,

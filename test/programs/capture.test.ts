@@ -11,16 +11,41 @@ const run = (id = "s1") => Effect.map(handleCaptureRequest(id), ({ outcome }) =>
 const row = (world, id = "s1") => world.read(`paymentCaptureRequests/${id}`)
 const saga = (world) => world.read("paymentSagas/s1")
 const captureCalls = (world) => world.stripe.requests.filter(({ operation }) => operation === "capture")
-const lease = (inMs: number) => ({ status: "RUNNING", fencingToken: 3, lease: { owner: "other", expiresAt: new Date(now + inMs) } })
+const lease = (inMs: number) => ({
+  status: "RUNNING",
+  fencingToken: 3,
+  lease: { owner: "other", expiresAt: new Date(now + inMs) },
+})
 
 describe("a clean capture", () => {
   scenario("captures once under its key, in three round trips and two Stripe calls", function* (world) {
-    const intentId = yield* seed(world, { saga: { hostNote: "kept", steps: { HOLD: true } }, request: { hostNote: "kept" } })
+    const intentId = yield* seed(world, {
+      saga: { hostNote: "kept", steps: { HOLD: true } },
+      request: { hostNote: "kept" },
+    })
     expect(yield* capturePayment("s1")).toBe("CAPTURED")
-    expect(world.calls).toEqual(["firestore.get", "stripe.retrieve", "firestore.commit", "stripe.capture", "firestore.commit"])
+    expect(world.calls).toEqual([
+      "firestore.get",
+      "stripe.retrieve",
+      "firestore.commit",
+      "stripe.capture",
+      "firestore.commit",
+    ])
     expect(world.stripe.captures).toEqual([{ intentId, amount: 2000, key: "s1:CAPTURE" }])
-    expect(row(world)).toMatchObject({ state: "CAPTURED", outcome: "CAPTURED", attempts: 1, lastErrorCode: null, hostNote: "kept" })
-    expect(saga(world)).toMatchObject({ status: "CAPTURED", fencingToken: 1, lease: null, hostNote: "kept", steps: { HOLD: true, CAPTURE: { idempotencyKey: "s1:CAPTURE" } } })
+    expect(row(world)).toMatchObject({
+      state: "CAPTURED",
+      outcome: "CAPTURED",
+      attempts: 1,
+      lastErrorCode: null,
+      hostNote: "kept",
+    })
+    expect(saga(world)).toMatchObject({
+      status: "CAPTURED",
+      fencingToken: 1,
+      lease: null,
+      hostNote: "kept",
+      steps: { HOLD: true, CAPTURE: { idempotencyKey: "s1:CAPTURE" } },
+    })
     expect(yield* capturePayment("s1")).toBe("SKIPPED_NOT_REQUESTED")
     expect(row(world).outcome).toBe("CAPTURED")
   })
@@ -30,7 +55,10 @@ describe("a clean capture", () => {
     let during
     world.inject("stripe.capture", { before: Effect.sync(() => (during = [saga(world), row(world).attempts])) })
     yield* run()
-    expect(during).toMatchObject([{ status: "RUNNING", fencingToken: 1, lease: { expiresAt: new Date(now + 90_000) } }, 1])
+    expect(during).toMatchObject([
+      { status: "RUNNING", fencingToken: 1, lease: { expiresAt: new Date(now + 90_000) } },
+      1,
+    ])
   })
 
   scenario("follows a request whose id is not its saga's", function* (world) {
@@ -60,7 +88,12 @@ describe("a clean capture", () => {
 describe("preconditions", () => {
   for (const [found, fields, outcome, state] of [
     ["a STALLED row", { request: { state: "STALLED" } }, "SKIPPED_NOT_REQUESTED", "STALLED"],
-    ["a CAPTURED row that does not decode", { request: { state: "CAPTURED", attempts: "two" } }, "SKIPPED_NOT_REQUESTED", "CAPTURED"],
+    [
+      "a CAPTURED row that does not decode",
+      { request: { state: "CAPTURED", attempts: "two" } },
+      "SKIPPED_NOT_REQUESTED",
+      "CAPTURED",
+    ],
     ["a PENDING saga", { saga: { status: "PENDING" } }, "SKIPPED_NOT_AUTHORIZED", "SKIPPED"],
     ["a CANCELED saga", { saga: { status: "CANCELED" } }, "SKIPPED_NOT_AUTHORIZED", "SKIPPED"],
     ["a FROZEN saga", { saga: { status: "FROZEN" } }, "SKIPPED_NOT_AUTHORIZED", "SKIPPED"],
@@ -93,7 +126,9 @@ describe("preconditions", () => {
     const id = "x".repeat(1500)
     yield* seed(world, { saga: { currency: 7 } }, id)
     expect(yield* run(id)).toBe("FROZEN")
-    expect(rows(world, "payments.")).toMatchObject([{ id: expect.stringMatching(/^capture-frozen-\w{40}$/), sagaId: id }])
+    expect(rows(world, "payments.")).toMatchObject([
+      { id: expect.stringMatching(/^capture-frozen-\w{40}$/), sagaId: id },
+    ])
   })
 })
 
@@ -108,14 +143,30 @@ describe("the pre-flight read", () => {
     ["a whole refund", { ...succeeded, refunded: 2000 }, "FROZEN", "refunded", "FROZEN"],
     ["a dispute", { ...succeeded, disputed: true }, "FROZEN", "disputed", "FROZEN"],
     ["a canceled intent", { status: "canceled" }, "SKIPPED_NOT_AUTHORIZED", undefined, "AUTHORIZED"],
-    ["an intent that waits for the customer", { status: "requires_action" }, "SKIPPED_NOT_AUTHORIZED", undefined, "AUTHORIZED"],
+    [
+      "an intent that waits for the customer",
+      { status: "requires_action" },
+      "SKIPPED_NOT_AUTHORIZED",
+      undefined,
+      "AUTHORIZED",
+    ],
     ["processing", { status: "processing" }, "PROVIDER_UNAVAILABLE", "unsettled", "AUTHORIZED"],
-    ["a status that we do not know", { status: "mostly_succeeded", received: 2000 }, "PROVIDER_UNAVAILABLE", "unsettled", "AUTHORIZED"],
+    [
+      "a status that we do not know",
+      { status: "mostly_succeeded", received: 2000 },
+      "PROVIDER_UNAVAILABLE",
+      "unsettled",
+      "AUTHORIZED",
+    ],
   ]) {
     scenario(`finding ${found} is ${outcome}, with no capture call`, function* (world) {
       yield* seed(world, { intent })
       expect(yield* run()).toBe(outcome)
-      expect([row(world).outcome, row(world).lastErrorCode, row(world).attempts]).toEqual([outcome, code, code === undefined ? undefined : 1])
+      expect([row(world).outcome, row(world).lastErrorCode, row(world).attempts]).toEqual([
+        outcome,
+        code,
+        code === undefined ? undefined : 1,
+      ])
       expect([saga(world).status, saga(world).fencingToken]).toEqual([status, status === "AUTHORIZED" ? undefined : 1])
       expect(captureCalls(world)).toEqual([])
     })
@@ -128,7 +179,9 @@ describe("the pre-flight read", () => {
 
   scenario("a result reached without a lease does not commit over a change", function* (world) {
     yield* seed(world, { intent: { amount: 1 } })
-    world.inject("stripe.retrieve", { after: Effect.sync(() => patch(world, "paymentSagas/s1", { status: "CANCELED" })) })
+    world.inject("stripe.retrieve", {
+      after: Effect.sync(() => patch(world, "paymentSagas/s1", { status: "CANCELED" })),
+    })
     expect(yield* run()).toBe("SKIPPED_NOT_AUTHORIZED")
     expect(saga(world).status).toBe("CANCELED")
     expect(rows(world, "payments.")).toEqual([])
@@ -160,8 +213,17 @@ describe.each(["retrieve", "capture"])("a failure of %s", (operation) => {
       yield* seed(world)
       world.stripe.failNext(operation, failure)
       expect(yield* Effect.flip(capturePayment("s1"))).toMatchObject({ _tag: "ProviderUnavailable", code })
-      expect(row(world)).toMatchObject({ state: "REQUESTED", outcome: "PROVIDER_UNAVAILABLE", attempts: 1, lastErrorCode: code })
-      expect([saga(world).status, saga(world).lease ?? null, rows(world, "payments.")]).toEqual(["AUTHORIZED", null, []])
+      expect(row(world)).toMatchObject({
+        state: "REQUESTED",
+        outcome: "PROVIDER_UNAVAILABLE",
+        attempts: 1,
+        lastErrorCode: code,
+      })
+      expect([saga(world).status, saga(world).lease ?? null, rows(world, "payments.")]).toEqual([
+        "AUTHORIZED",
+        null,
+        [],
+      ])
       expect(logged(world, "stripe_key_rejected")).toHaveLength(code === "key_rejected" ? 1 : 0)
       expect(yield* run()).toBe("CAPTURED")
     })
@@ -179,9 +241,13 @@ describe.each(["retrieve", "capture"])("a failure of %s", (operation) => {
       expect(yield* run()).toBe("SKIPPED_NOT_REQUESTED")
       expect(row(world)).toMatchObject({ state: "FROZEN", outcome: "FROZEN", lastErrorCode: code })
       expect(saga(world)).toMatchObject({ status: "FROZEN", fencingToken: 1, lease: null })
-      expect(rows(world, "payments.")).toEqual([{ id: "capture-frozen-s1", type: "payments.capture_request_frozen", sagaId: "s1", reason, code }])
+      expect(rows(world, "payments.")).toEqual([
+        { id: "capture-frozen-s1", type: "payments.capture_request_frozen", sagaId: "s1", reason, code },
+      ])
       expect(logged(world, "payments.capture_request_frozen")).toMatchObject([{ level: "Error", sagaId: "s1" }])
-      expect(JSON.stringify([world.logs, world.list("outbox"), world.list("audit")])).not.toMatch(/secret|example\.com|provider's/)
+      expect(JSON.stringify([world.logs, world.list("outbox"), world.list("audit")])).not.toMatch(
+        /secret|example\.com|provider's/,
+      )
     })
   }
 
@@ -189,7 +255,11 @@ describe.each(["retrieve", "capture"])("a failure of %s", (operation) => {
     yield* seed(world)
     world.inject(`stripe.${operation}`, "no_answer")
     const { elapsed, result } = yield* timed(run(), "1 minute")
-    expect([result, Duration.toSeconds(elapsed), row(world).lastErrorCode]).toEqual(["PROVIDER_UNAVAILABLE", 10, "timeout"])
+    expect([result, Duration.toSeconds(elapsed), row(world).lastErrorCode]).toEqual([
+      "PROVIDER_UNAVAILABLE",
+      10,
+      "timeout",
+    ])
     expect(yield* redriveCaptures).toEqual({ CAPTURED: 1 })
   })
 })
@@ -237,7 +307,10 @@ describe("the capture call", () => {
   ]) {
     scenario(`${what} is never success`, function* (world) {
       const id = yield* seed(world)
-      world.stripe.failNext("capture", { status, body: { id, status: "succeeded", amount: 2000, amount_received: 2000, currency: "usd", ...fields } })
+      world.stripe.failNext("capture", {
+        status,
+        body: { id, status: "succeeded", amount: 2000, amount_received: 2000, currency: "usd", ...fields },
+      })
       expect(yield* run()).toBe(outcome)
     })
   }
@@ -249,10 +322,17 @@ describe("attempts", () => {
     world.stripe.failNext("capture", { status: 500, stored: true })
     expect(yield* Effect.replicateEffect(run(), 4)).toEqual(Array(4).fill("PROVIDER_UNAVAILABLE"))
     expect(yield* Effect.flip(capturePayment("s1"))).toMatchObject({ _tag: "ProviderUnavailable", stalled: true })
-    expect(row(world)).toMatchObject({ state: "STALLED", outcome: "STALLED", attempts: 5, lastErrorCode: "stored_failure" })
+    expect(row(world)).toMatchObject({
+      state: "STALLED",
+      outcome: "STALLED",
+      attempts: 5,
+      lastErrorCode: "stored_failure",
+    })
     expect(saga(world)).toMatchObject({ status: "AUTHORIZED", lease: null })
     expect(yield* redriveCaptures).toEqual({})
-    expect(rows(world, "payments.")).toMatchObject([{ id: "capture-stalled-s1", type: "payments.capture_request_stalled" }])
+    expect(rows(world, "payments.")).toMatchObject([
+      { id: "capture-stalled-s1", type: "payments.capture_request_stalled" },
+    ])
   })
 
   scenario("a row that already has five is adopted if Stripe took the money, and otherwise stalls", function* (world) {
@@ -263,20 +343,32 @@ describe("attempts", () => {
     expect(saga(world)).toMatchObject({ status: "AUTHORIZED", fencingToken: 4, lease: null })
   })
 
-  scenario("S8 a live lease is LEASE_BUSY, a lapsed one is re-driven, a throw is counted, and a canceled intent is skipped", function* (world) {
-    yield* seed(world, { saga: lease(minute) })
-    expect([yield* run(), row(world).attempts]).toEqual(["LEASE_BUSY", undefined])
+  scenario(
+    "S8 a live lease is LEASE_BUSY, a lapsed one is re-driven, a throw is counted, and a canceled intent is skipped",
+    function* (world) {
+      yield* seed(world, { saga: lease(minute) })
+      expect([yield* run(), row(world).attempts]).toEqual(["LEASE_BUSY", undefined])
 
-    yield* TestClock.adjust("1 minute")
-    const throwing = Effect.updateService(Stripe, (stripe) => ({ ...stripe, capture: () => { throw new Error("pi_1_secret_2") } }))
-    expect(yield* throwing(run())).toBe("PROVIDER_UNAVAILABLE")
-    expect(row(world)).toMatchObject({ state: "REQUESTED", attempts: 1, lastErrorCode: "defect" })
-    expect(logged(world, "defect")).toMatchObject([{ kind: "Error", frames: expect.not.stringContaining("secret") }])
-    expect([yield* redriveCaptures, saga(world).fencingToken]).toEqual([{ CAPTURED: 1 }, 5])
+      yield* TestClock.adjust("1 minute")
+      const throwing = Effect.updateService(Stripe, (stripe) => ({
+        ...stripe,
+        capture: () => {
+          throw new Error("pi_1_secret_2")
+        },
+      }))
+      expect(yield* throwing(run())).toBe("PROVIDER_UNAVAILABLE")
+      expect(row(world)).toMatchObject({ state: "REQUESTED", attempts: 1, lastErrorCode: "defect" })
+      expect(logged(world, "defect")).toMatchObject([{ kind: "Error", frames: expect.not.stringContaining("secret") }])
+      expect([yield* redriveCaptures, saga(world).fencingToken]).toEqual([{ CAPTURED: 1 }, 5])
 
-    yield* seed(world, { intent: { status: "canceled" } }, "s2")
-    expect([yield* run("s2"), row(world, "s2").state, captureCalls(world).length]).toEqual(["SKIPPED_NOT_AUTHORIZED", "SKIPPED", 1])
-  })
+      yield* seed(world, { intent: { status: "canceled" } }, "s2")
+      expect([yield* run("s2"), row(world, "s2").state, captureCalls(world).length]).toEqual([
+        "SKIPPED_NOT_AUTHORIZED",
+        "SKIPPED",
+        1,
+      ])
+    },
+  )
 })
 
 describe("the store fails", () => {
@@ -301,16 +393,23 @@ describe("the store fails", () => {
     expect([yield* run(), row(world).attempts]).toEqual(["PROVIDER_UNAVAILABLE", 1])
   })
 
-  for (const [call, skip, outcome] of [["get", 0, "CAPTURED"], ["commit", 0, "CAPTURED"], ["commit", 1, "ADOPTED_ALREADY_CAPTURED"]]) {
-    scenario(`when Firestore never answers (${call} ${skip + 1}), the handler ends in time and the re-drive finishes the job`, function* (world) {
-      yield* seed(world)
-      world.inject(`firestore.${call}`, "no_answer", { skip, times: Infinity })
-      const { elapsed, result } = yield* timed(run(), "2 minutes")
-      expect(result).toBe("FAILED")
-      expect(Duration.toSeconds(elapsed)).toBeLessThanOrEqual(45)
-      world.heal()
-      expect([yield* redriveCaptures, world.stripe.captures.length]).toEqual([{ [outcome]: 1 }, 1])
-    })
+  for (const [call, skip, outcome] of [
+    ["get", 0, "CAPTURED"],
+    ["commit", 0, "CAPTURED"],
+    ["commit", 1, "ADOPTED_ALREADY_CAPTURED"],
+  ]) {
+    scenario(
+      `when Firestore never answers (${call} ${skip + 1}), the handler ends in time and the re-drive finishes the job`,
+      function* (world) {
+        yield* seed(world)
+        world.inject(`firestore.${call}`, "no_answer", { skip, times: Infinity })
+        const { elapsed, result } = yield* timed(run(), "2 minutes")
+        expect(result).toBe("FAILED")
+        expect(Duration.toSeconds(elapsed)).toBeLessThanOrEqual(45)
+        world.heal()
+        expect([yield* redriveCaptures, world.stripe.captures.length]).toEqual([{ [outcome]: 1 }, 1])
+      },
+    )
   }
 
   scenario("a worker whose token is no longer the saga's writes nothing", function* (world) {
@@ -333,30 +432,39 @@ describe("the re-drive", () => {
   scenario("takes rows over two minutes old, oldest first, each once a run", function* (world) {
     const ages = { young: 2, middle: 3, old: 9 }
     const intents = {}
-    for (const [id, age] of Object.entries(ages)) intents[id] = yield* seed(world, { request: { createdAt: new Date(now - age * minute) } }, id)
+    for (const [id, age] of Object.entries(ages))
+      intents[id] = yield* seed(world, { request: { createdAt: new Date(now - age * minute) } }, id)
     world.stripe.failNext("retrieve", { status: 503 }, Infinity)
     expect(yield* redriveCaptures).toEqual({ PROVIDER_UNAVAILABLE: 2 })
     expect(world.stripe.requests.map(({ intentId }) => intentId)).toEqual([intents.old, intents.middle])
-    expect(logged(world, "sweep_finished")).toEqual([{ level: "Info", sweep: "redriveCaptures", PROVIDER_UNAVAILABLE: 2 }])
+    expect(logged(world, "sweep_finished")).toEqual([
+      { level: "Info", sweep: "redriveCaptures", PROVIDER_UNAVAILABLE: 2 },
+    ])
   })
 
   scenario("pages past rows that it cannot finish", function* (world) {
-    for (let index = 0; index < 250; index++) yield* seed(world, index < 150 ? { saga: lease(minute) } : {}, `s${1000 + index}`)
+    for (let index = 0; index < 250; index++)
+      yield* seed(world, index < 150 ? { saga: lease(minute) } : {}, `s${1000 + index}`)
     expect(yield* redriveCaptures).toEqual({ LEASE_BUSY: 150, CAPTURED: 100 })
   })
 
-  scenario("takes 1,000 rows in one run, with Stripe answering in 200 ms, at under 25 calls a second", function* (world) {
-    for (let index = 0; index < 1000; index++) yield* seed(world, {}, `s${index}`)
-    const perSecond = new Map()
-    const count = Effect.clockWith((clock) => {
-      const second = Math.floor(clock.currentTimeMillisUnsafe() / 1000)
-      perSecond.set(second, (perSecond.get(second) ?? 0) + 1)
-      return Effect.sleep(200)
-    })
-    for (const call of ["stripe.retrieve", "stripe.capture"]) world.inject(call, { before: count }, { times: Infinity })
-    expect((yield* timed(redriveCaptures, "4 minutes")).result).toEqual({ CAPTURED: 1000 })
-    expect(Math.max(...perSecond.values())).toBeLessThanOrEqual(16)
-  }, { sweepSpacingMs: 150 })
+  scenario(
+    "takes 1,000 rows in one run, with Stripe answering in 200 ms, at under 25 calls a second",
+    function* (world) {
+      for (let index = 0; index < 1000; index++) yield* seed(world, {}, `s${index}`)
+      const perSecond = new Map()
+      const count = Effect.clockWith((clock) => {
+        const second = Math.floor(clock.currentTimeMillisUnsafe() / 1000)
+        perSecond.set(second, (perSecond.get(second) ?? 0) + 1)
+        return Effect.sleep(200)
+      })
+      for (const call of ["stripe.retrieve", "stripe.capture"])
+        world.inject(call, { before: count }, { times: Infinity })
+      expect((yield* timed(redriveCaptures, "4 minutes")).result).toEqual({ CAPTURED: 1000 })
+      expect(Math.max(...perSecond.values())).toBeLessThanOrEqual(16)
+    },
+    { sweepSpacingMs: 150 },
+  )
 
   scenario("bounds its concurrency, and stops before its function's deadline", function* (world) {
     for (let index = 0; index < 400; index++) yield* seed(world, {}, `s${index}`)

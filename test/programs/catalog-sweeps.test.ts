@@ -1,16 +1,28 @@
 import { describe, expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
-import { Firestore, listIncidents, listingCreate, listingUpdate, rebuildCatalog, refreshOrganization, setAvailability, StoreUnavailable, sweepCatalog } from "../../src/index.ts"
+import {
+  Firestore,
+  listIncidents,
+  listingCreate,
+  listingUpdate,
+  policyLayer,
+  rebuildCatalog,
+  refreshOrganization,
+  setAvailability,
+  StoreUnavailable,
+  sweepCatalog,
+} from "../../src/index.ts"
 import { publishedTour } from "../../src/testing.ts"
-import { everything, logged, now, patch, rows, scenario, sweepAfter } from "../support/scenario.ts"
+import { everything, hook, logged, now, patch, rows, scenario, sweepAfter } from "../support/scenario.ts"
 import { dateAfter, departure, listing, organization } from "../support/seeds.ts"
 
 const experience = (world, slug = "harbour-tour") => world.read(`experiences/${slug}`)
 
 const seedListings = (world, count: number) => {
   world.write("organizations/org", organization)
-  for (let index = 0; index < count; index++) world.write(`listings/l${1000 + index}`, listing({ slug: `tour-${index}` }))
+  for (let index = 0; index < count; index++)
+    world.write(`listings/l${1000 + index}`, listing({ slug: `tour-${index}` }))
 }
 
 /** A store that fails every transaction that reads one listing. */
@@ -19,7 +31,13 @@ const brokenFor = (listingId: string) =>
     ...store,
     transaction: (body) =>
       store.transaction((reader) =>
-        body({ ...reader, get: (...refs) => (refs.some(({ id }) => id === listingId) ? Effect.fail(new StoreUnavailable({ code: "rejected" })) : reader.get(...refs)) }),
+        body({
+          ...reader,
+          get: (...refs) =>
+            refs.some(({ id }) => id === listingId)
+              ? Effect.fail(new StoreUnavailable({ code: "rejected" }))
+              : reader.get(...refs),
+        }),
       ),
   }))
 
@@ -36,9 +54,32 @@ describe("sweepCatalog", () => {
     expect(logged(world, "sweep_finished").at(-1)).toEqual({ level: "Info", sweep: "sweepCatalog", WITHDRAWN: 1 })
   })
 
+  scenario(
+    "finds a row whose commit landed after the cursor had passed the moment that it was sent",
+    function* (world) {
+      const { listingId } = yield* publishedTour()
+      const meanwhile = Effect.all([
+        TestClock.adjust("1 second"),
+        publishedTour({ slug: "other" }),
+        sweepAfter(world, "3 minutes"),
+      ])
+      world.inject("firestore.commit", { before: yield* hook(meanwhile) })
+      yield* Effect.provide(
+        listingUpdate({ listingId, changes: { title: "New" } }),
+        policyLayer({ attemptMs: 9e5, storeCallMs: 8e5, leaseMs: 1e6, sweepMs: 1e6 }),
+      )
+      world.drop("triggers")
+      yield* sweepAfter(world, "3 minutes")
+      expect(experience(world).status).toBe("IN_REVIEW")
+    },
+  )
+
   scenario("moves an experience on when its departure passes", function* (world) {
     const { listingId } = yield* publishedTour({ inDays: 0, cutoffMinutes: 60 })
-    yield* setAvailability({ listingId, days: [{ date: "2026-03-02", departures: [{ startTime: "09:00", capacity: 8 }] }] })
+    yield* setAvailability({
+      listingId,
+      days: [{ date: "2026-03-02", departures: [{ startTime: "09:00", capacity: 8 }] }],
+    })
     yield* world.sweep
     expect(experience(world).serviceDate).toBe("2026-03-01")
     yield* sweepAfter(world, "5 hours")
@@ -48,7 +89,10 @@ describe("sweepCatalog", () => {
   scenario("notices within a day that payouts are lost, and that they are back", function* (world) {
     yield* publishedTour()
     yield* world.sweep
-    for (const [payoutsEnabled, status] of [[false, "SUSPENDED"], [true, "PUBLISHED"]]) {
+    for (const [payoutsEnabled, status] of [
+      [false, "SUSPENDED"],
+      [true, "PUBLISHED"],
+    ]) {
       patch(world, "organizations/harbour-boats", { payoutsEnabled })
       yield* sweepAfter(world, "24 hours")
       expect(experience(world).status).toBe(status)
@@ -63,26 +107,37 @@ describe("sweepCatalog", () => {
     expect([experience(world).status, world.list("searchProjection")]).toEqual(["SUSPENDED", {}])
   })
 
-  scenario("costs seven reads and no write when idle, with all three sweeps and however much is stored", function* (world) {
-    seedListings(world, 250)
-    for (let index = 0; index < 250; index++) {
-      world.write(`outbox/e${index}`, { type: "listing.published", payload: { listingId: `l${1000 + index}`, slug: `tour-${index}` }, createdAt: new Date(now) })
-    }
-    world.drop("triggers")
-    yield* sweepAfter(world, "5 minutes")
-    expect(Object.keys(world.list("catalogProjections"))).toHaveLength(250)
-    const before = world.calls.length
-    yield* sweepAfter(world, "5 minutes")
-    // One of the calls reads two cursors; the five queries find nothing.
-    expect(world.calls.slice(before).toSorted()).toEqual(["firestore.get", ...Array(5).fill("firestore.query")])
-  })
+  scenario(
+    "costs seven reads and no write when idle, with all three sweeps and however much is stored",
+    function* (world) {
+      seedListings(world, 250)
+      for (let index = 0; index < 250; index++) {
+        world.write(`outbox/e${index}`, {
+          type: "listing.published",
+          payload: { listingId: `l${1000 + index}`, slug: `tour-${index}` },
+          createdAt: new Date(now),
+        })
+      }
+      world.drop("triggers")
+      yield* sweepAfter(world, "5 minutes")
+      expect(Object.keys(world.list("catalogProjections"))).toHaveLength(250)
+      const before = world.calls.length
+      yield* sweepAfter(world, "5 minutes")
+      // One of the calls reads two cursors; the five queries find nothing.
+      expect(world.calls.slice(before).toSorted()).toEqual(["firestore.get", ...Array(5).fill("firestore.query")])
+    },
+  )
 
   for (const count of [3, 205]) {
     scenario(`lets ${count} rows that always fail starve no other, and comes back to them`, function* (world) {
       seedListings(world, 2)
       yield* world.sweep
       const event = (id: string, index: number) =>
-        world.write(`outbox/${id}`, { type: "listing.refresh_requested", payload: { listingId: `l${1000 + index}`, slug: `tour-${index}` }, createdAt: new Date(now) })
+        world.write(`outbox/${id}`, {
+          type: "listing.refresh_requested",
+          payload: { listingId: `l${1000 + index}`, slug: `tour-${index}` },
+          createdAt: new Date(now),
+        })
       for (let index = 0; index < count; index++) event(`a${index}`, 0)
       event("z", 1)
       world.drop("triggers")
@@ -117,19 +172,26 @@ describe("rebuildCatalog", () => {
     expect([yield* rebuildCatalog(), everything(world)]).toEqual([{ UNCHANGED: 3, UNLISTED: 1 }, before])
   })
 
-  scenario("checks every day, and a refresh that stops short of the bad one does not clear its incident", function* (world) {
-    const { listingId } = yield* publishedTour()
-    const date = dateAfter(now, 200)
-    const farDay = (held: number) => world.write(`listings/${listingId}/availability/${date}`, { date, departures: [departure({ held })] })
-    farDay(9)
-    for (const _ of [1, 2]) {
-      expect(yield* rebuildCatalog()).toEqual({ REFUSED: 1 })
-      expect(yield* refreshOrganization({ organizationId: "harbour-boats" })).toEqual({ UNCHANGED: 1 })
-    }
-    expect([rows(world, "catalog.").length, (yield* listIncidents).catalog]).toEqual([1, [{ listingId, reasons: ["day_inconsistent"], date }]])
-    farDay(0)
-    expect([yield* rebuildCatalog({ listingId }), (yield* listIncidents).catalog]).toEqual([{ UNCHANGED: 1 }, []])
-  })
+  scenario(
+    "checks every day, and a refresh that stops short of the bad one does not clear its incident",
+    function* (world) {
+      const { listingId } = yield* publishedTour()
+      const date = dateAfter(now, 200)
+      const farDay = (held: number) =>
+        world.write(`listings/${listingId}/availability/${date}`, { date, departures: [departure({ held })] })
+      farDay(9)
+      for (const _ of [1, 2]) {
+        expect(yield* rebuildCatalog()).toEqual({ REFUSED: 1 })
+        expect(yield* refreshOrganization({ organizationId: "harbour-boats" })).toEqual({ UNCHANGED: 1 })
+      }
+      expect([rows(world, "catalog.").length, (yield* listIncidents).catalog]).toEqual([
+        1,
+        [{ listingId, reasons: ["day_inconsistent"], date }],
+      ])
+      farDay(0)
+      expect([yield* rebuildCatalog({ listingId }), (yield* listIncidents).catalog]).toEqual([{ UNCHANGED: 1 }, []])
+    },
+  )
 
   scenario("takes up where a failed run stopped, unless told to restart or that was long ago", function* (world) {
     seedListings(world, 250)
@@ -142,14 +204,17 @@ describe("rebuildCatalog", () => {
     expect(yield* rebuildCatalog()).toEqual({ UNCHANGED: 250 })
   })
 
-  scenario("clears the incident of a row that named no listing, and refuses a listing that does not exist", function* (world) {
-    world.write("outbox/bad", { type: "listing.published", payload: null, createdAt: new Date(now) })
-    yield* world.deliver
-    expect((yield* listIncidents).catalog).toMatchObject([{ listingId: "outbox-bad" }])
-    yield* rebuildCatalog()
-    expect((yield* listIncidents).catalog).toEqual([])
-    expect(yield* Effect.flip(rebuildCatalog({ listingId: "nope" }))).toMatchObject({ reason: "listing_not_found" })
-  })
+  scenario(
+    "clears the incident of a row that named no listing, and refuses a listing that does not exist",
+    function* (world) {
+      world.write("outbox/bad", { type: "listing.published", payload: null, createdAt: new Date(now) })
+      yield* world.deliver
+      expect((yield* listIncidents).catalog).toMatchObject([{ listingId: "outbox-bad" }])
+      yield* rebuildCatalog()
+      expect((yield* listIncidents).catalog).toEqual([])
+      expect(yield* Effect.flip(rebuildCatalog({ listingId: "nope" }))).toMatchObject({ reason: "listing_not_found" })
+    },
+  )
 })
 
 scenario("refreshOrganization refreshes that organization's listings now, and no other's", function* (world) {

@@ -3,33 +3,77 @@ import { Effect, Redacted, Result } from "effect"
 import { TestClock } from "effect/testing"
 import { cancelCheckout, listingUpdate, reconcilePayments, setAvailability } from "../../src/index.ts"
 import { publishedTour } from "../../src/testing.ts"
-import { buy, confirmed, everything, hook, minute, now, patch, queued, rows, scenario, seats, statuses, sweepAfter, waiting } from "../support/scenario.ts"
+import {
+  buy,
+  confirmed,
+  everything,
+  hook,
+  minute,
+  now,
+  patch,
+  queued,
+  rows,
+  scenario,
+  seats,
+  statuses,
+  sweepAfter,
+  waiting,
+} from "../support/scenario.ts"
 
 const payable = (world) => world.stripe.intents().filter(({ status }) => status !== "canceled")
 
 describe("startCheckout", () => {
-  scenario("prices on the server, holds the seats for 15 minutes, and creates a manual-capture destination charge", function* (world) {
-    const tour = yield* publishedTour({ priceMinor: 1999 })
-    const checkout = yield* buy(tour, "customer", { quantity: 3 })
-    const { sagaId, paymentIntentId } = checkout
-    const expiresAt = new Date(now + 15 * minute)
-    expect(world.stripe.requests).toEqual([{
-      operation: "create", idempotencyKey: `${sagaId}:CREATE`,
-      parameters: { amount: 5997, currency: "usd", capture_method: "manual", application_fee_amount: 599, transfer_data: { destination: "acct_harbour" }, metadata: { sagaId } },
-    }])
-    expect(world.read(`paymentSagas/${sagaId}`)).toMatchObject({ status: "PENDING", paymentIntentId, amountMinor: 5997, feeMinor: 599, nextCheckAt: expiresAt })
-    expect(world.read(`holds/${sagaId}`)).toEqual({ ...tour, quantity: 3, status: "HELD", expiresAt })
-    expect(world.read(`bookings/${sagaId}`)).toEqual({ ...tour, quantity: 3, status: "PENDING", customerId: "customer", organizationId: "harbour-boats", amountMinor: 5997, currency: "usd" })
-    expect([seats(world, tour), rows(world, "listing.refresh").length]).toEqual([{ held: 3, booked: 0 }, 1])
-    expect(Redacted.value(checkout.clientSecret)).toBe(`${paymentIntentId}_secret_fake`)
-    expect(JSON.stringify([checkout, everything(world), world.logs])).not.toContain("_secret_")
-  })
+  scenario(
+    "prices on the server, holds the seats for 15 minutes, and creates a manual-capture destination charge",
+    function* (world) {
+      const tour = yield* publishedTour({ priceMinor: 1999 })
+      const checkout = yield* buy(tour, "customer", { quantity: 3 })
+      const { sagaId, paymentIntentId } = checkout
+      const expiresAt = new Date(now + 15 * minute)
+      expect(world.stripe.requests).toEqual([
+        {
+          operation: "create",
+          idempotencyKey: `${sagaId}:CREATE`,
+          parameters: {
+            amount: 5997,
+            currency: "usd",
+            capture_method: "manual",
+            application_fee_amount: 599,
+            transfer_data: { destination: "acct_harbour" },
+            metadata: { sagaId },
+          },
+        },
+      ])
+      expect(world.read(`paymentSagas/${sagaId}`)).toMatchObject({
+        status: "PENDING",
+        paymentIntentId,
+        amountMinor: 5997,
+        feeMinor: 599,
+        nextCheckAt: expiresAt,
+      })
+      expect(world.read(`holds/${sagaId}`)).toEqual({ ...tour, quantity: 3, status: "HELD", expiresAt })
+      expect(world.read(`bookings/${sagaId}`)).toEqual({
+        ...tour,
+        quantity: 3,
+        status: "PENDING",
+        customerId: "customer",
+        organizationId: "harbour-boats",
+        amountMinor: 5997,
+        currency: "usd",
+      })
+      expect([seats(world, tour), rows(world, "listing.refresh").length]).toEqual([{ held: 3, booked: 0 }, 1])
+      expect(Redacted.value(checkout.clientSecret)).toBe(`${paymentIntentId}_secret_fake`)
+      expect(JSON.stringify([checkout, everything(world), world.logs])).not.toContain("_secret_")
+    },
+  )
 
   scenario("the same customer and key give the same checkout, and are refused with other arguments", function* (world) {
     const tour = yield* publishedTour()
     const first = yield* buy(tour)
     yield* listingUpdate({ listingId: tour.listingId, changes: { priceMinor: 9000 } })
-    expect(yield* buy({ ...tour, date: tour.date.replaceAll("-", "/"), startTime: " 1pm" }, "customer", { quantity: "1" })).toEqual(first)
+    expect(
+      yield* buy({ ...tour, date: tour.date.replaceAll("-", "/"), startTime: " 1pm" }, "customer", { quantity: "1" }),
+    ).toEqual(first)
     expect(yield* Effect.flip(buy(tour, "customer", { quantity: 2 }))).toMatchObject({ reason: "key_reused" })
     expect([seats(world, tour).held, payable(world).length]).toEqual([1, 1])
   })
@@ -48,13 +92,20 @@ describe("startCheckout", () => {
   })
 
   for (const when of ["before", "after"]) {
-    const crash = (world, tour) => (world.inject("stripe.create", { [when]: Effect.die("crash") }), Effect.exit(buy(tour)))
+    const crash = (world, tour) => (
+      world.inject("stripe.create", { [when]: Effect.die("crash") }),
+      Effect.exit(buy(tour))
+    )
 
     scenario(`after a crash ${when} the intent is created, the same key finishes the same checkout`, function* (world) {
       const tour = yield* publishedTour()
       yield* crash(world, tour)
       const { sagaId, paymentIntentId } = yield* buy(tour)
-      expect([world.read(`paymentSagas/${sagaId}`).paymentIntentId, seats(world, tour).held, payable(world).length]).toEqual([paymentIntentId, 1, 1])
+      expect([
+        world.read(`paymentSagas/${sagaId}`).paymentIntentId,
+        seats(world, tour).held,
+        payable(world).length,
+      ]).toEqual([paymentIntentId, 1, 1])
     })
 
     scenario(`after a crash ${when} the intent is created, an abandoned hold loses no seat`, function* (world) {
@@ -72,7 +123,11 @@ describe("startCheckout", () => {
     world.inject("firestore.commit", "reply_lost")
     world.inject("firestore.commit", "reply_lost", { skip: 1 })
     world.inject("stripe.create", "reply_lost", { times: 2 })
-    expect([(yield* buy(tour)).paymentIntentId, seats(world, tour).held, payable(world).length]).toEqual(["pi_fake1", 1, 1])
+    expect([(yield* buy(tour)).paymentIntentId, seats(world, tour).held, payable(world).length]).toEqual([
+      "pi_fake1",
+      1,
+      1,
+    ])
   })
 
   scenario("an intent that comes too late is canceled, and its secret is never returned", function* (world) {
@@ -83,11 +138,22 @@ describe("startCheckout", () => {
     expect([payable(world), seats(world, tour).held]).toEqual([[], 0])
   })
 
-  scenario("an amount that Stripe rejects is refused with its cause, asked once, and leaves no seat held", function* (world) {
-    const tour = yield* publishedTour({ priceMinor: 20 })
-    expect(yield* Effect.flip(buy(tour))).toMatchObject({ _tag: "Refused", reason: "request_rejected", detail: "amount_too_small" })
-    expect([seats(world, tour).held, world.stripe.requests.length, Object.values(world.list("bookings"))[0].status]).toEqual([0, 1, "CANCELED"])
-  })
+  scenario(
+    "an amount that Stripe rejects is refused with its cause, asked once, and leaves no seat held",
+    function* (world) {
+      const tour = yield* publishedTour({ priceMinor: 20 })
+      expect(yield* Effect.flip(buy(tour))).toMatchObject({
+        _tag: "Refused",
+        reason: "request_rejected",
+        detail: "amount_too_small",
+      })
+      expect([
+        seats(world, tour).held,
+        world.stripe.requests.length,
+        Object.values(world.list("bookings"))[0].status,
+      ]).toEqual([0, 1, "CANCELED"])
+    },
+  )
 
   scenario("when Stripe is down the seats go back", function* (world) {
     const tour = yield* publishedTour()
@@ -95,11 +161,25 @@ describe("startCheckout", () => {
     expect([(yield* Effect.flip(buy(tour)))._tag, seats(world, tour).held]).toEqual(["ProviderUnavailable", 0])
   })
 
-  for (const [field, value] of [["quantity", 0], ["quantity", 1.5], ["quantity", 1e9], ["date", "2026-02-30"], ["startTime", "25:00"], ["listingId", "a/b/c"], ["key", ""], ["customerId", "customer "], ["amountMinor", 1]]) {
+  for (const [field, value] of [
+    ["quantity", 0],
+    ["quantity", 1.5],
+    ["quantity", 1e9],
+    ["date", "2026-02-30"],
+    ["startTime", "25:00"],
+    ["listingId", "a/b/c"],
+    ["key", ""],
+    ["customerId", "customer "],
+    ["amountMinor", 1],
+  ]) {
     scenario(`${field} ${JSON.stringify(value)} is refused by name, with no seat left held`, function* (world) {
       const tour = yield* publishedTour()
       const before = everything(world)
-      expect(yield* Effect.flip(buy(tour, "customer", { [field]: value }))).toMatchObject({ _tag: "Refused", reason: "invalid_input", field })
+      expect(yield* Effect.flip(buy(tour, "customer", { [field]: value }))).toMatchObject({
+        _tag: "Refused",
+        reason: "invalid_input",
+        field,
+      })
       expect(everything(world)).toEqual(before)
     })
   }
@@ -112,25 +192,39 @@ describe("startCheckout", () => {
     ["departure_not_found", () => {}, { startTime: "14:00" }],
     ["departure_closed", (world) => patch(world, "listings/harbour-tour", { cutoffMinutes: 60 * 24 * 31 })],
     ["sold_out", () => {}, { quantity: 6 }],
-    ["day_inconsistent", (world, { date }) => patch(world, `listings/harbour-tour/availability/${date}`, { departures: [{ startTime: "13:00", capacity: 5, held: Number.NaN, booked: 0 }] })],
+    [
+      "day_inconsistent",
+      (world, { date }) =>
+        patch(world, `listings/harbour-tour/availability/${date}`, {
+          departures: [{ startTime: "13:00", capacity: 5, held: Number.NaN, booked: 0 }],
+        }),
+    ],
   ]) {
     scenario(`refuses with ${reason}, and writes nothing`, function* (world) {
       const tour = yield* publishedTour()
       arrange(world, tour)
       const before = everything(world)
-      expect([(yield* Effect.flip(buy(tour, "customer", order))).reason, everything(world), world.stripe.requests]).toEqual([reason, before, []])
+      expect([
+        (yield* Effect.flip(buy(tour, "customer", order))).reason,
+        everything(world),
+        world.stripe.requests,
+      ]).toEqual([reason, before, []])
     })
   }
 
   scenario("does not sell on a listing that changed after it was read", function* (world) {
     const tour = yield* publishedTour()
-    world.inject("firestore.commit", { before: yield* hook(listingUpdate({ listingId: tour.listingId, changes: { timeZone: "Asia/Tokyo" } })) })
+    world.inject("firestore.commit", {
+      before: yield* hook(listingUpdate({ listingId: tour.listingId, changes: { timeZone: "Asia/Tokyo" } })),
+    })
     expect([(yield* Effect.flip(buy(tour))).reason, seats(world, tour).held]).toEqual(["listing_not_published", 0])
   })
 
   scenario("50 buyers for 5 seats make 5 holds, and 45 are told that it is sold out", function* (world) {
     const tour = yield* publishedTour()
-    const results = yield* Effect.forEach(Array(50).keys(), (index) => Effect.result(buy(tour, `c${index}`)), { concurrency: 50 })
+    const results = yield* Effect.forEach(Array(50).keys(), (index) => Effect.result(buy(tour, `c${index}`)), {
+      concurrency: 50,
+    })
     expect(results.filter(Result.isFailure).map(({ failure }) => failure.reason)).toEqual(Array(45).fill("sold_out"))
     expect([seats(world, tour).held, Object.keys(world.list("holds")).length]).toEqual([5, 5])
   })
@@ -138,13 +232,24 @@ describe("startCheckout", () => {
   scenario("contention that never ends is StoreUnavailable, and never sold out", function* (world) {
     const tour = yield* publishedTour()
     let touches = 0
-    world.inject("firestore.commit", { before: Effect.sync(() => patch(world, `listings/${tour.listingId}/availability/${tour.date}`, { touched: ++touches })) }, { times: Infinity })
+    world.inject(
+      "firestore.commit",
+      {
+        before: Effect.sync(() =>
+          patch(world, `listings/${tour.listingId}/availability/${tour.date}`, { touched: ++touches }),
+        ),
+      },
+      { times: Infinity },
+    )
     expect(yield* Effect.flip(buy(tour))).toMatchObject({ _tag: "StoreUnavailable", code: "contention" })
   })
 
   scenario("a closed departure is refused", function* () {
     const tour = yield* publishedTour()
-    yield* setAvailability({ listingId: tour.listingId, days: [{ date: tour.date, departures: [{ startTime: "13:00", capacity: 5, closed: true }] }] })
+    yield* setAvailability({
+      listingId: tour.listingId,
+      days: [{ date: tour.date, departures: [{ startTime: "13:00", capacity: 5, closed: true }] }],
+    })
     expect((yield* Effect.flip(buy(tour))).reason).toBe("departure_closed")
   })
 })
@@ -154,7 +259,11 @@ describe("cancelCheckout", () => {
     const { tour, id, intent } = yield* queued()
     expect(yield* cancelCheckout({ sagaId: id })).toMatchObject({ change: "CANCELED", booking: "CANCELED" })
     expect(yield* cancelCheckout({ sagaId: id })).toMatchObject({ change: "NONE", booking: "CANCELED" })
-    expect([world.stripe.intent(intent).status, seats(world, tour), rows(world, "booking.").length]).toEqual(["canceled", { held: 0, booked: 0 }, 1])
+    expect([world.stripe.intent(intent).status, seats(world, tour), rows(world, "booking.").length]).toEqual([
+      "canceled",
+      { held: 0, booked: 0 },
+      1,
+    ])
     expect(statuses(world, id)).toEqual({ saga: "CANCELED", request: "SKIPPED", hold: "RELEASED", booking: "CANCELED" })
   })
 
@@ -169,6 +278,9 @@ describe("cancelCheckout", () => {
     world.inject("stripe.cancel", "request_lost", { times: Infinity })
     expect((yield* Effect.flip(cancelCheckout({ sagaId: id })))._tag).toBe("ProviderUnavailable")
     yield* Effect.andThen(TestClock.adjust("20 minutes"), reconcilePayments)
-    expect([seats(world, tour).held, (yield* Effect.flip(cancelCheckout({ sagaId: "nope" }))).reason]).toEqual([1, "checkout_not_found"])
+    expect([seats(world, tour).held, (yield* Effect.flip(cancelCheckout({ sagaId: "nope" }))).reason]).toEqual([
+      1,
+      "checkout_not_found",
+    ])
   })
 })

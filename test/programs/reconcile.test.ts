@@ -2,7 +2,22 @@ import { describe, expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
 import { capturePayment, reconcilePayments, redriveCaptures, releaseBooking } from "../../src/index.ts"
-import { confirmed, logged, minute, now, paid, patch, queued, rows, scenario, seats, stalled, statuses, sweepAfter, waiting } from "../support/scenario.ts"
+import {
+  confirmed,
+  logged,
+  minute,
+  now,
+  paid,
+  patch,
+  queued,
+  rows,
+  scenario,
+  seats,
+  stalled,
+  statuses,
+  sweepAfter,
+  waiting,
+} from "../support/scenario.ts"
 
 const reconcileAfter = (delay) => Effect.andThen(TestClock.adjust(delay), reconcilePayments)
 const nextCheckAt = (world, id) => world.read(`paymentSagas/${id}`).nextCheckAt
@@ -14,26 +29,48 @@ scenario("with every webhook lost, the booking still confirms, and each rescue i
   expect(world.stripe.captures).toEqual([])
   yield* capturePayment(id)
   expect(yield* reconcileAfter("5 minutes")).toEqual({ CONFIRMED: 1 })
-  expect([statuses(world, id), seats(world, tour), Object.keys(world.list("fees"))]).toEqual([confirmed, { held: 0, booked: 1 }, [id]])
-  expect(logged(world, "webhook_missed")).toMatchObject([{ level: "Warn", change: "AUTHORIZED" }, { change: "CONFIRMED" }])
+  expect([statuses(world, id), seats(world, tour), Object.keys(world.list("fees"))]).toEqual([
+    confirmed,
+    { held: 0, booked: 1 },
+    [id],
+  ])
+  expect(logged(world, "webhook_missed")).toMatchObject([
+    { level: "Warn", change: "AUTHORIZED" },
+    { change: "CONFIRMED" },
+  ])
 })
 
 describe("when a hold expires", () => {
   scenario("an intent that still waits is canceled, and then its seats go back", function* (world) {
     const { tour, id, intent } = yield* waiting()
     expect([yield* reconcileAfter("14 minutes"), yield* reconcileAfter("1 minute")]).toEqual([{}, { CANCELED: 1 }])
-    expect([world.stripe.intent(intent).status, seats(world, tour).held, nextCheckAt(world, id)]).toEqual(["canceled", 0, null])
+    expect([world.stripe.intent(intent).status, seats(world, tour).held, nextCheckAt(world, id)]).toEqual([
+      "canceled",
+      0,
+      null,
+    ])
     expect(logged(world, "webhook_missed")).toEqual([])
   })
 
-  for (const [call, when, booking] of [["retrieve", "before", "CONFIRMED"], ["cancel", "before", "CANCELED"], ["cancel", "after", "CANCELED"]]) {
-    scenario(`while the card is being authorised (${when} the ${call}), it is confirmed with its seat, or canceled and never captured`, function* (world) {
-      const { tour, id, intent } = yield* waiting()
-      world.inject(`stripe.${call}`, { [when]: Effect.sync(() => world.stripe.authorize(intent)) })
-      yield* sweepAfter(world, "15 minutes")
-      const booked = booking === "CONFIRMED" ? 1 : 0
-      expect([statuses(world, id).booking, seats(world, tour), world.stripe.captures.length]).toEqual([booking, { held: 0, booked }, booked])
-    })
+  for (const [call, when, booking] of [
+    ["retrieve", "before", "CONFIRMED"],
+    ["cancel", "before", "CANCELED"],
+    ["cancel", "after", "CANCELED"],
+  ]) {
+    scenario(
+      `while the card is being authorised (${when} the ${call}), it is confirmed with its seat, or canceled and never captured`,
+      function* (world) {
+        const { tour, id, intent } = yield* waiting()
+        world.inject(`stripe.${call}`, { [when]: Effect.sync(() => world.stripe.authorize(intent)) })
+        yield* sweepAfter(world, "15 minutes")
+        const booked = booking === "CONFIRMED" ? 1 : 0
+        expect([statuses(world, id).booking, seats(world, tour), world.stripe.captures.length]).toEqual([
+          booking,
+          { held: 0, booked },
+          booked,
+        ])
+      },
+    )
   }
 })
 
@@ -46,22 +83,38 @@ scenario("backs off to an hour, and never cancels an authorisation, captures or 
     yield* Effect.andThen(TestClock.setTime(nextCheckAt(world, id).getTime()), reconcilePayments)
   }
   expect(checks).toEqual([5, 10, 15, 20, 25, 35, 55, 75, 135])
-  expect([world.stripe.intent(intent).status, world.read(`paymentCaptureRequests/${id}`).attempts]).toEqual(["requires_capture", 3])
+  expect([world.stripe.intent(intent).status, world.read(`paymentCaptureRequests/${id}`).attempts]).toEqual([
+    "requires_capture",
+    3,
+  ])
 })
 
-scenario("reads a confirmed booking once more, a day before it departs, and finds a refund whose webhook was lost", function* (world) {
-  const [kept, refunded] = [yield* paid(), yield* paid({ slug: "other" })]
-  world.stripe.refund(refunded.intent)
-  expect(nextCheckAt(world, kept.id)).toEqual(new Date("2026-03-30T17:00Z"))
-  expect([yield* reconcileAfter("29 days"), yield* reconcileAfter("5 hours"), yield* reconcileAfter("9 days")]).toEqual([{}, { NONE: 1, REFUNDED: 1 }, {}])
-})
+scenario(
+  "reads a confirmed booking once more, a day before it departs, and finds a refund whose webhook was lost",
+  function* (world) {
+    const [kept, refunded] = [yield* paid(), yield* paid({ slug: "other" })]
+    world.stripe.refund(refunded.intent)
+    expect(nextCheckAt(world, kept.id)).toEqual(new Date("2026-03-30T17:00Z"))
+    expect([
+      yield* reconcileAfter("29 days"),
+      yield* reconcileAfter("5 hours"),
+      yield* reconcileAfter("9 days"),
+    ]).toEqual([{}, { NONE: 1, REFUNDED: 1 }, {}])
+  },
+)
 
 describe("a booking still PENDING an hour after its hold's expiry", () => {
   for (const [cause, arrange] of [
     ["a 404", (world) => world.stripe.failNext("retrieve", { status: 404, code: "resource_missing" }, Infinity)],
     ["an outage", (world) => world.inject("stripe.retrieve", "request_lost", { times: Infinity })],
-    ["a missing day", (world, { tour }) => world.write(`listings/${tour.listingId}/availability/${tour.date}`, undefined)],
-    ["a saga that does not decode", (world, { id }) => patch(world, `paymentSagas/${id}`, { amountMinor: "lots", nextCheckAt: "soon" })],
+    [
+      "a missing day",
+      (world, { tour }) => world.write(`listings/${tour.listingId}/availability/${tour.date}`, undefined),
+    ],
+    [
+      "a saga that does not decode",
+      (world, { id }) => patch(world, `paymentSagas/${id}`, { amountMinor: "lots", nextCheckAt: "soon" }),
+    ],
     ["a booking that does not decode", (world, { id }) => patch(world, `bookings/${id}`, { quantity: null })],
     ["a missing saga", (world, { id }) => world.write(`paymentSagas/${id}`, undefined)],
   ]) {
@@ -71,7 +124,9 @@ describe("a booking still PENDING an hour after its hold's expiry", () => {
       for (let sweeps = 0; sweeps < 14; sweeps++) yield* reconcileAfter("5 minutes")
       expect(rows(world, "payments.")).toEqual([])
       yield* reconcileAfter("5 minutes")
-      expect(logged(world, "payments.attention_required")).toMatchObject([{ level: "Error", sagaId: checkout.id, reason: "booking_overdue" }])
+      expect(logged(world, "payments.attention_required")).toMatchObject([
+        { level: "Error", sagaId: checkout.id, reason: "booking_overdue" },
+      ])
       for (let sweeps = 0; sweeps < 4; sweeps++) yield* reconcileAfter("1 hour")
       expect(rows(world, "payments.")).toHaveLength(1)
     })

@@ -1,66 +1,139 @@
 import { describe, expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
-import { answerStripeWebhook, capturePayment, handleStripeWebhook, redriveCaptures, releaseBooking } from "../../src/index.ts"
-import { confirmed, everything, hook, minute, now, paid, patch, queued, rows, scenario, seats, stalled, statuses, waiting } from "../support/scenario.ts"
+import {
+  answerStripeWebhook,
+  capturePayment,
+  handleStripeWebhook,
+  redriveCaptures,
+  releaseBooking,
+} from "../../src/index.ts"
+import {
+  confirmed,
+  everything,
+  hook,
+  minute,
+  now,
+  paid,
+  patch,
+  queued,
+  rows,
+  scenario,
+  seats,
+  stalled,
+  statuses,
+  waiting,
+} from "../support/scenario.ts"
 import { seedCapture } from "../support/seeds.ts"
 
-const event = (type: string, id: string, more = {}) => ({ type: `payment_intent.${type}`, livemode: false, data: { object: { id } }, ...more })
-const webhook = (world, type: string, id: string) => Effect.suspend(() => handleStripeWebhook(world.stripe.sign(event(type, id))))
+const event = (type: string, id: string, more = {}) => ({
+  type: `payment_intent.${type}`,
+  livemode: false,
+  data: { object: { id } },
+  ...more,
+})
+const webhook = (world, type: string, id: string) =>
+  Effect.suspend(() => handleStripeWebhook(world.stripe.sign(event(type, id))))
 const remaining = (world) => world.read("experiences/harbour-tour").remainingCapacity
 
 describe("the way to CONFIRMED", () => {
-  scenario("S1 amount_capturable_updated authorises the saga and the hold, and queues one capture request", function* (world) {
-    const { id, intent } = yield* waiting()
-    world.stripe.authorize(intent)
-    const results = yield* Effect.replicateEffect(webhook(world, "amount_capturable_updated", intent), 3, { concurrency: 3 })
-    expect(results.map(({ change }) => change).toSorted()).toEqual(["AUTHORIZED", "NONE", "NONE"])
-    expect(statuses(world, id)).toEqual({ saga: "AUTHORIZED", request: "REQUESTED", hold: "AUTHORIZED", booking: "PENDING" })
-    expect(world.read(`paymentSagas/${id}`)).toMatchObject({ fencingToken: 1, nextCheckAt: new Date(now + 5 * minute) })
-  })
+  scenario(
+    "S1 amount_capturable_updated authorises the saga and the hold, and queues one capture request",
+    function* (world) {
+      const { id, intent } = yield* waiting()
+      world.stripe.authorize(intent)
+      const results = yield* Effect.replicateEffect(webhook(world, "amount_capturable_updated", intent), 3, {
+        concurrency: 3,
+      })
+      expect(results.map(({ change }) => change).toSorted()).toEqual(["AUTHORIZED", "NONE", "NONE"])
+      expect(statuses(world, id)).toEqual({
+        saga: "AUTHORIZED",
+        request: "REQUESTED",
+        hold: "AUTHORIZED",
+        booking: "PENDING",
+      })
+      expect(world.read(`paymentSagas/${id}`)).toMatchObject({
+        fencingToken: 1,
+        nextCheckAt: new Date(now + 5 * minute),
+      })
+    },
+  )
 
-  scenario("S2 an outage leaves the row REQUESTED, and a reachable Stripe captures once, confirming nothing", function* (world) {
-    const { tour, id } = yield* queued()
-    world.inject("stripe.retrieve", "request_lost")
-    expect([(yield* Effect.flip(capturePayment(id)))._tag, statuses(world, id).request]).toEqual(["ProviderUnavailable", "REQUESTED"])
-    yield* TestClock.adjust("5 minutes")
-    expect([yield* redriveCaptures, yield* redriveCaptures, world.stripe.captures.length]).toEqual([{ CAPTURED: 1 }, {}, 1])
-    expect([statuses(world, id).booking, seats(world, tour)]).toEqual(["PENDING", { held: 1, booked: 0 }])
-  })
+  scenario(
+    "S2 an outage leaves the row REQUESTED, and a reachable Stripe captures once, confirming nothing",
+    function* (world) {
+      const { tour, id } = yield* queued()
+      world.inject("stripe.retrieve", "request_lost")
+      expect([(yield* Effect.flip(capturePayment(id)))._tag, statuses(world, id).request]).toEqual([
+        "ProviderUnavailable",
+        "REQUESTED",
+      ])
+      yield* TestClock.adjust("5 minutes")
+      expect([yield* redriveCaptures, yield* redriveCaptures, world.stripe.captures.length]).toEqual([
+        { CAPTURED: 1 },
+        {},
+        1,
+      ])
+      expect([statuses(world, id).booking, seats(world, tour)]).toEqual(["PENDING", { held: 1, booked: 0 }])
+    },
+  )
 
-  scenario("S3 after the capture, succeeded is a DUPLICATE for the saga, and still moves the seat from 5 to 4", function* (world) {
-    const { tour, id, intent } = yield* queued()
-    yield* capturePayment(id)
-    expect(yield* webhook(world, "succeeded", intent)).toMatchObject({ saga: "DUPLICATE", change: "CONFIRMED" })
-    yield* world.deliver
-    expect([statuses(world, id), seats(world, tour), remaining(world)]).toEqual([confirmed, { held: 0, booked: 1 }, 4])
-  })
+  scenario(
+    "S3 after the capture, succeeded is a DUPLICATE for the saga, and still moves the seat from 5 to 4",
+    function* (world) {
+      const { tour, id, intent } = yield* queued()
+      yield* capturePayment(id)
+      expect(yield* webhook(world, "succeeded", intent)).toMatchObject({ saga: "DUPLICATE", change: "CONFIRMED" })
+      yield* world.deliver
+      expect([statuses(world, id), seats(world, tour), remaining(world)]).toEqual([
+        confirmed,
+        { held: 0, booked: 1 },
+        4,
+      ])
+    },
+  )
 
-  scenario("D3 a good card after a decline, on the same intent, confirms once with one fee row and one seat", function* (world) {
-    const { tour, id, intent } = yield* waiting()
-    const before = everything(world)
-    world.stripe.decline(intent)
-    yield* world.deliver
-    expect(everything(world)).toEqual(before)
-    world.stripe.authorize(intent)
-    yield* world.deliver
-    yield* webhook(world, "succeeded", intent)
-    expect([statuses(world, id), seats(world, tour), world.stripe.captures.length]).toEqual([confirmed, { held: 0, booked: 1 }, 1])
-    expect(world.list("fees")).toEqual({ [id]: { organizationId: "harbour-boats", amountMinor: 200, currency: "usd", createdAt: new Date(now) } })
-    expect(rows(world, "booking.")).toMatchObject([{ type: "booking.confirmed", sagaId: id }])
-  })
+  scenario(
+    "D3 a good card after a decline, on the same intent, confirms once with one fee row and one seat",
+    function* (world) {
+      const { tour, id, intent } = yield* waiting()
+      const before = everything(world)
+      world.stripe.decline(intent)
+      yield* world.deliver
+      expect(everything(world)).toEqual(before)
+      world.stripe.authorize(intent)
+      yield* world.deliver
+      yield* webhook(world, "succeeded", intent)
+      expect([statuses(world, id), seats(world, tour), world.stripe.captures.length]).toEqual([
+        confirmed,
+        { held: 0, booked: 1 },
+        1,
+      ])
+      expect(world.list("fees")).toEqual({
+        [id]: { organizationId: "harbour-boats", amountMinor: 200, currency: "usd", createdAt: new Date(now) },
+      })
+      expect(rows(world, "booking.")).toMatchObject([{ type: "booking.confirmed", sagaId: id }])
+    },
+  )
 
   scenario("an old payment_failed or amount_capturable_updated after succeeded changes nothing", function* (world) {
     const { intent } = yield* paid()
     const before = everything(world)
-    for (const type of ["payment_failed", "amount_capturable_updated", "canceled"]) expect((yield* webhook(world, type, intent)).booking).toBe("CONFIRMED")
+    for (const type of ["payment_failed", "amount_capturable_updated", "canceled"])
+      expect((yield* webhook(world, type, intent)).booking).toBe("CONFIRMED")
     expect(everything(world)).toEqual(before)
   })
 
   scenario("succeeded while the worker holds the lease ends as the other order does", function* (world) {
     const endState = ({ id }) => {
       const { fencingToken: _, paymentIntentId: __, steps, ...saga } = world.read(`paymentSagas/${id}`)
-      return [saga, Object.keys(steps), { ...world.read(`paymentCaptureRequests/${id}`), sagaId: null }, statuses(world, id), world.read(`fees/${id}`)]
+      return [
+        saga,
+        Object.keys(steps),
+        { ...world.read(`paymentCaptureRequests/${id}`), sagaId: null },
+        statuses(world, id),
+        world.read(`fees/${id}`),
+      ]
     }
     const usual = yield* paid()
     const raced = yield* waiting({ slug: "raced" })
@@ -71,14 +144,20 @@ describe("the way to CONFIRMED", () => {
     expect([endState(raced), seats(world, raced.tour)]).toEqual([endState(usual), { held: 0, booked: 1 }])
   })
 
-  scenario("a Dashboard capture confirms a checkout that never had a request, with the fee that Stripe took", function* (world) {
-    const { id, intent } = yield* waiting()
-    patch(world, `paymentSagas/${id}`, { feeMinor: 1 })
-    world.stripe.authorize(intent)
-    world.stripe.capture(intent)
-    yield* world.deliver
-    expect([statuses(world, id), world.read(`fees/${id}`).amountMinor]).toEqual([{ ...confirmed, request: undefined }, 200])
-  })
+  scenario(
+    "a Dashboard capture confirms a checkout that never had a request, with the fee that Stripe took",
+    function* (world) {
+      const { id, intent } = yield* waiting()
+      patch(world, `paymentSagas/${id}`, { feeMinor: 1 })
+      world.stripe.authorize(intent)
+      world.stripe.capture(intent)
+      yield* world.deliver
+      expect([statuses(world, id), world.read(`fees/${id}`).amountMinor]).toEqual([
+        { ...confirmed, request: undefined },
+        200,
+      ])
+    },
+  )
 
   scenario("a SKIPPED request is reopened for the re-drive, with its attempts kept", function* (world) {
     const { id, intent } = yield* queued()
@@ -91,21 +170,36 @@ describe("the way to CONFIRMED", () => {
     const { intent } = yield* queued()
     world.stripe.capture(intent)
     world.inject("firestore.commit", "reply_lost")
-    expect([(yield* webhook(world, "succeeded", intent)).change, rows(world, "booking.").length]).toEqual(["CONFIRMED", 1])
+    expect([(yield* webhook(world, "succeeded", intent)).change, rows(world, "booking.").length]).toEqual([
+      "CONFIRMED",
+      1,
+    ])
   })
 })
 
 describe("when the money is not as agreed", () => {
   for (const first of ["webhook", "capture"]) {
-    scenario(`500 of 2000 captured in the Dashboard is not confirmed, with one signal, ${first} first`, function* (world) {
-      const { tour, id, intent } = yield* queued()
-      world.stripe.capture(intent, 500)
-      const steps = [world.deliver, Effect.exit(capturePayment(id))]
-      yield* Effect.all(first === "webhook" ? steps : steps.toReversed())
-      yield* Effect.andThen(TestClock.adjust("3 hours"), world.sweep)
-      expect(statuses(world, id)).toEqual({ saga: "FROZEN", request: "FROZEN", hold: "AUTHORIZED", booking: "PENDING" })
-      expect([rows(world, "payments."), seats(world, tour).held, world.list("fees")]).toMatchObject([[{ sagaId: id, reason: "amount_mismatch" }], 1, {}])
-    })
+    scenario(
+      `500 of 2000 captured in the Dashboard is not confirmed, with one signal, ${first} first`,
+      function* (world) {
+        const { tour, id, intent } = yield* queued()
+        world.stripe.capture(intent, 500)
+        const steps = [world.deliver, Effect.exit(capturePayment(id))]
+        yield* Effect.all(first === "webhook" ? steps : steps.toReversed())
+        yield* Effect.andThen(TestClock.adjust("3 hours"), world.sweep)
+        expect(statuses(world, id)).toEqual({
+          saga: "FROZEN",
+          request: "FROZEN",
+          hold: "AUTHORIZED",
+          booking: "PENDING",
+        })
+        expect([rows(world, "payments."), seats(world, tour).held, world.list("fees")]).toMatchObject([
+          [{ sagaId: id, reason: "amount_mismatch" }],
+          1,
+          {},
+        ])
+      },
+    )
   }
 
   scenario("the authorisation lapses on a STALLED request, and the seat is released once", function* (world) {
@@ -114,7 +208,11 @@ describe("when the money is not as agreed", () => {
     yield* Effect.andThen(TestClock.adjust("7 days"), world.sweep)
     yield* webhook(world, "canceled", intent)
     expect(statuses(world, id)).toEqual({ saga: "CANCELED", request: "SKIPPED", hold: "RELEASED", booking: "CANCELED" })
-    expect([seats(world, tour), remaining(world), world.read(`paymentIncidents/${id}`).open]).toEqual([{ held: 0, booked: 0 }, 5, false])
+    expect([seats(world, tour), remaining(world), world.read(`paymentIncidents/${id}`).open]).toEqual([
+      { held: 0, booked: 0 },
+      5,
+      false,
+    ])
   })
 
   scenario("a part refund is recorded, a whole one frees the seats, and the fee row stays as it is", function* (world) {
@@ -122,11 +220,19 @@ describe("when the money is not as agreed", () => {
     const fee = world.read(`fees/${id}`)
     world.stripe.refund(intent, 300)
     yield* world.deliver
-    expect([statuses(world, id), world.read(`paymentSagas/${id}`).refundedMinor, rows(world, "payments.")]).toEqual([confirmed, 300, []])
+    expect([statuses(world, id), world.read(`paymentSagas/${id}`).refundedMinor, rows(world, "payments.")]).toEqual([
+      confirmed,
+      300,
+      [],
+    ])
     world.stripe.refund(intent)
     yield* Effect.andThen(world.deliver, webhook(world, "succeeded", intent))
     expect(statuses(world, id)).toEqual({ ...confirmed, hold: "RELEASED", booking: "REFUNDED" })
-    expect([seats(world, tour), world.read(`fees/${id}`), rows(world, "booking.refunded").length]).toEqual([{ held: 0, booked: 0 }, fee, 1])
+    expect([seats(world, tour), world.read(`fees/${id}`), rows(world, "booking.refunded").length]).toEqual([
+      { held: 0, booked: 0 },
+      fee,
+      1,
+    ])
   })
 
   scenario("a payment refunded before it was confirmed is REFUNDED, with no fee row", function* (world) {
@@ -134,14 +240,20 @@ describe("when the money is not as agreed", () => {
     world.stripe.capture(intent)
     world.stripe.refund(intent)
     yield* world.deliver
-    expect([statuses(world, id), seats(world, tour).held, world.list("fees")]).toEqual([{ ...confirmed, hold: "RELEASED", booking: "REFUNDED" }, 0, {}])
+    expect([statuses(world, id), seats(world, tour).held, world.list("fees")]).toEqual([
+      { ...confirmed, hold: "RELEASED", booking: "REFUNDED" },
+      0,
+      {},
+    ])
   })
 
   scenario("a dispute is signalled once, and the seats stay", function* (world) {
     const { tour, id, intent } = yield* paid()
     world.stripe.dispute(intent)
     yield* Effect.andThen(world.deliver, webhook(world, "succeeded", intent))
-    expect(rows(world, "payments.")).toMatchObject([{ type: "payments.attention_required", sagaId: id, reason: "disputed" }])
+    expect(rows(world, "payments.")).toMatchObject([
+      { type: "payments.attention_required", sagaId: id, reason: "disputed" },
+    ])
     expect([statuses(world, id), seats(world, tour).booked]).toEqual([confirmed, 1])
   })
 
@@ -150,7 +262,11 @@ describe("when the money is not as agreed", () => {
     yield* releaseBooking({ sagaId: id })
     world.stripe.capture(intent)
     yield* Effect.andThen(world.deliver, webhook(world, "succeeded", intent))
-    expect([rows(world, "payments."), statuses(world, id).saga, seats(world, tour)]).toMatchObject([[{ reason: "captured_after_release" }], "CANCELED", { held: 0, booked: 0 }])
+    expect([rows(world, "payments."), statuses(world, id).saga, seats(world, tour)]).toMatchObject([
+      [{ reason: "captured_after_release" }],
+      "CANCELED",
+      { held: 0, booked: 0 },
+    ])
   })
 })
 
@@ -158,7 +274,14 @@ describe("a read that has gone stale", () => {
   scenario("does not queue a capture after the checkout was canceled", function* (world) {
     const { id, intent } = yield* waiting()
     world.stripe.authorize(intent)
-    world.inject("stripe.retrieve", { after: yield* hook(Effect.andThen(Effect.sync(() => world.stripe.cancel(intent)), webhook(world, "canceled", intent))) })
+    world.inject("stripe.retrieve", {
+      after: yield* hook(
+        Effect.andThen(
+          Effect.sync(() => world.stripe.cancel(intent)),
+          webhook(world, "canceled", intent),
+        ),
+      ),
+    })
     yield* webhook(world, "amount_capturable_updated", intent)
     expect(statuses(world, id)).toEqual({ saga: "CANCELED", request: undefined, hold: "RELEASED", booking: "CANCELED" })
   })
@@ -166,9 +289,19 @@ describe("a read that has gone stale", () => {
   scenario("does not confirm past a part refund that has been signalled", function* (world) {
     const { id, intent } = yield* queued()
     yield* capturePayment(id)
-    world.inject("stripe.retrieve", { after: yield* hook(Effect.andThen(Effect.sync(() => world.stripe.refund(intent, 1500)), webhook(world, "succeeded", intent))) })
+    world.inject("stripe.retrieve", {
+      after: yield* hook(
+        Effect.andThen(
+          Effect.sync(() => world.stripe.refund(intent, 1500)),
+          webhook(world, "succeeded", intent),
+        ),
+      ),
+    })
     yield* webhook(world, "succeeded", intent)
-    expect([statuses(world, id).booking, rows(world, "payments.")]).toMatchObject(["PENDING", [{ reason: "part_refunded" }]])
+    expect([statuses(world, id).booking, rows(world, "payments.")]).toMatchObject([
+      "PENDING",
+      [{ reason: "part_refunded" }],
+    ])
   })
 
   scenario("does not take a settlement that another worker has just made for an inconsistent day", function* (world) {
@@ -204,31 +337,52 @@ scenario("a payment with no booking settles its saga alone, and a later part ref
   yield* world.deliver
   world.stripe.refund(intent, 100)
   yield* world.deliver
-  expect([statuses(world, "s1"), world.list("outbox"), world.list("fees")]).toEqual([{ saga: "CAPTURED", request: "CAPTURED" }, {}, {}])
+  expect([statuses(world, "s1"), world.list("outbox"), world.list("fees")]).toEqual([
+    { saga: "CAPTURED", request: "CAPTURED" },
+    {},
+    {},
+  ])
 })
 
 describe("the webhook's answer", () => {
   scenario("is 400 for a signature that is missing, wrong, old or over other bytes", function* (world) {
     const good = world.stripe.sign(event("succeeded", "pi_1"))
-    for (const bad of [{ signature: undefined }, { signature: "t=1,v1=00" }, { rawBody: `${good.rawBody} ` }]) expect(yield* answerStripeWebhook({ ...good, ...bad })).toBe(400)
+    for (const bad of [{ signature: undefined }, { signature: "t=1,v1=00" }, { rawBody: `${good.rawBody} ` }])
+      expect(yield* answerStripeWebhook({ ...good, ...bad })).toBe(400)
     yield* TestClock.adjust("301 seconds")
     expect([yield* answerStripeWebhook(good), world.calls]).toEqual([400, []])
   })
 
-  scenario("is 200, with no write, for another product's intent, another event type and the wrong mode", function* (world) {
-    const { id, intent } = yield* waiting()
-    world.stripe.authorize(intent)
-    const other = world.stripe.addIntent({ amount: 2000, currency: "usd", status: "succeeded", received: 2000, metadata: { sagaId: id } })
-    const before = [everything(world), world.stripe.requests.length]
-    for (const each of [event("succeeded", other.id), event("created", intent), event("succeeded", intent, { livemode: true }), { type: "charge.refunded", livemode: false, data: { object: { payment_intent: null } } }]) {
-      expect(yield* answerStripeWebhook(world.stripe.sign(each))).toBe(200)
-    }
-    expect([everything(world), world.stripe.requests.length]).toEqual(before)
-  })
+  scenario(
+    "is 200, with no write, for another product's intent, another event type and the wrong mode",
+    function* (world) {
+      const { id, intent } = yield* waiting()
+      world.stripe.authorize(intent)
+      const other = world.stripe.addIntent({
+        amount: 2000,
+        currency: "usd",
+        status: "succeeded",
+        received: 2000,
+        metadata: { sagaId: id },
+      })
+      const before = [everything(world), world.stripe.requests.length]
+      for (const each of [
+        event("succeeded", other.id),
+        event("created", intent),
+        event("succeeded", intent, { livemode: true }),
+        { type: "charge.refunded", livemode: false, data: { object: { payment_intent: null } } },
+      ]) {
+        expect(yield* answerStripeWebhook(world.stripe.sign(each))).toBe(200)
+      }
+      expect([everything(world), world.stripe.requests.length]).toEqual(before)
+    },
+  )
 
   scenario("is 5xx when it cannot finish, and trusts nothing that the event claims", function* (world) {
     const { id, intent } = yield* waiting()
-    const claim = world.stripe.sign(event("succeeded", intent, { data: { object: { id: intent, status: "succeeded", amount_received: 2000 } } }))
+    const claim = world.stripe.sign(
+      event("succeeded", intent, { data: { object: { id: intent, status: "succeeded", amount_received: 2000 } } }),
+    )
     for (const call of ["stripe.retrieve", "firestore.get"]) {
       world.inject(call, "request_lost", { times: Infinity })
       expect(yield* answerStripeWebhook(claim)).toBe(503)

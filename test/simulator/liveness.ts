@@ -12,12 +12,15 @@ const promise = "every checkout ends as promised"
 const endingOf = ({ safety }: Platform, id: string, booking) => {
   const intent = safety.intentOf(id)
   const keptMinor = (intent?.received ?? 0) - (intent?.refunded ?? 0)
+  // A request that is still open has not ended, even if an operator has been told that it is late.
+  if (safety.read(`paymentCaptureRequests/${id}`)?.state === "REQUESTED") return null
   if (safety.read(`paymentIncidents/${id}`)?.open === true && safety.wasSignalled(id)) return "with an operator"
   if (booking.status === "CONFIRMED" && safety.read(`fees/${id}`) !== undefined && intent?.status === "succeeded")
     return "confirmed"
   if (booking.status === "REFUNDED" && keptMinor === 0) return "refunded"
   if (booking.status === "CANCELED" && keptMinor === 0) return "released uncharged"
   if (booking.status === "CANCELED" && safety.released.has(id) && intent?.disputed) return "lost to a dispute"
+  if (booking.status === "CANCELED" && safety.accepted.has(id)) return "kept by an operator"
   return null
 }
 

@@ -43,7 +43,7 @@ export interface Kill {
 export class Platform {
   readonly time = new Time(start)
   readonly dice: Dice
-  readonly database = new MemoryDatabase()
+  readonly database = new MemoryDatabase(() => this.time.now)
   readonly stripe = new FakeStripe(() => this.time.now)
   readonly history = new History(this.time)
   readonly safety = new Safety(this.database, this.stripe)

@@ -32,7 +32,7 @@ const windDown = Effect.fnUntraced(function* (platform: Platform, isCatalogWatch
   platform.history.note("simulator", "the faults stop")
   // The longest that anything waits: a pause or a delivery, five attempts, and a check that has backed off to an hour.
   yield* sweepAfter(platform, [30])
-  for (const gap of [3, 3, 3, 3, 60, 8]) {
+  for (const gap of [3, 3, 3, 3, 3, 60, 3, 3, 3, 3, 3]) {
     if (!haveAllEnded(platform)) yield* sweepAfter(platform, [gap])
   }
   const endings = checkEndings(platform)

@@ -41,7 +41,8 @@ export const statuses = (world, id: string) => ({
 
 export const confirmed = { saga: "CAPTURED", request: "CAPTURED", hold: "BOOKED", booking: "CONFIRMED" }
 
-const collections = "listings slugs outbox catalogProjections experiences searchProjection audit paymentSagas paymentCaptureRequests holds bookings fees paymentIncidents catalogIncidents"
+const collections =
+  "listings slugs outbox catalogProjections experiences searchProjection audit paymentSagas paymentCaptureRequests holds bookings fees paymentIncidents catalogIncidents"
 
 /** Every stored document but the sweeps' cursors, to compare before and after. */
 export const everything = (world) => {
@@ -60,7 +61,8 @@ export const timed = Effect.fnUntraced(function* (program, within) {
   return { elapsed, result }
 })
 
-export const buy = (tour, customerId = "customer", more = {}) => startCheckout({ ...tour, key: tour.listingId, customerId, quantity: 1, ...more })
+export const buy = (tour, customerId = "customer", more = {}) =>
+  startCheckout({ ...tour, key: tour.listingId, customerId, quantity: 1, ...more })
 
 /** A checkout on a new tour that waits for its customer, with nothing left to deliver. */
 export const waiting = Effect.fnUntraced(function* (options = {}) {
@@ -99,4 +101,5 @@ export const stalled = Effect.fnUntraced(function* (failure = { status: 503 }, o
 })
 
 /** Lets a fault's hook run a program on this test's services. */
-export const hook = (program) => Effect.map(Effect.context(), (context) => Effect.provideContext(Effect.exit(program), context))
+export const hook = (program) =>
+  Effect.map(Effect.context(), (context) => Effect.provideContext(Effect.exit(program), context))

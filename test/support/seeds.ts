@@ -1,7 +1,13 @@
 /** Documents with only the fields that a host must write. `put(path, data)` stores one, in memory or on the emulator. */
 
 export const seedCapture = async (put, stripe, id: string, { saga = {}, request = {}, intent = {} } = {}) => {
-  const { id: paymentIntentId } = stripe.addIntent({ amount: 2000, currency: "usd", status: "requires_capture", captureBefore: 4e12, ...intent })
+  const { id: paymentIntentId } = stripe.addIntent({
+    amount: 2000,
+    currency: "usd",
+    status: "requires_capture",
+    captureBefore: 4e12,
+    ...intent,
+  })
   await Promise.all([
     put(`paymentSagas/${id}`, { status: "AUTHORIZED", paymentIntentId, amountMinor: 2000, currency: "usd", ...saga }),
     put(`paymentCaptureRequests/${id}`, { sagaId: id, state: "REQUESTED", createdAt: new Date(0), ...request }),

@@ -179,10 +179,12 @@ export const catalogIncidents: Collection<CatalogIncident> = collection<CatalogI
 
 /** How far a sweep or a rebuild has come. Losing one costs repeated work and nothing else. */
 export interface SweepCursor {
-  /** For the outbox, the last row's `createdAt`. For a round, when it began. For a rebuild, its last progress. */
+  /** For a round, when it began. For the others, their last progress. */
   readonly at: Instant
   /** The last document dealt with. */
   readonly afterId: string | null
+  /** For the outbox, that row's `createdAt` just as it is stored, since a Timestamp is finer than an instant. */
+  readonly afterCreatedAt?: unknown
   /** The collection that a round or a rebuild is in. Null once it has finished. */
   readonly stage?: "listings" | "experiences" | null
   /** Outbox rows behind the cursor whose projection failed. */
@@ -192,6 +194,7 @@ export interface SweepCursor {
 export const sweepCursors: Collection<SweepCursor> = collection<SweepCursor>("sweepCursors", {
   at: StoredInstant,
   afterId: Schema.NullOr(DocumentId),
+  afterCreatedAt: maybe(Schema.Unknown),
   stage: maybe(Schema.Literals(["listings", "experiences"])),
   retryIds: maybe(Schema.Array(DocumentId)),
 })

@@ -74,11 +74,11 @@ const advisePending = (situation: Situation, verdict: Verdict): Advice => {
 
 const adviseCanceled = (intent: Intent, verdict: Verdict): Advice => {
   if (verdict._tag !== "Paid" && verdict._tag !== "Irregular")
-    return advise("release", "The booking is canceled and Stripe keeps no money for it.")
+    return advise("cancel", "The booking is canceled and Stripe keeps no money for it.")
   return intent.disputed
     ? advise(
-        "release",
-        "The booking is canceled and the customer has disputed the charge. Accept the dispute in the Dashboard.",
+        "accept",
+        "The booking is canceled and the customer has disputed the charge. Concede the dispute in the Dashboard.",
       )
     : advise(
         "cancel",
@@ -110,7 +110,7 @@ export const adviceFor = (situation: Situation): Advice => {
   if ("_tag" in stripe) {
     return stripe._tag === "Refused"
       ? advise(
-          "release",
+          booking === "PENDING" || booking === "CONFIRMED" ? "release" : "accept",
           "Stripe does not know this intent. Make sure first that the key is the right account's and mode's.",
         )
       : advise("retry", `Stripe cannot be read (${stripe.code}). Inspect it again once it can.`, "wait")

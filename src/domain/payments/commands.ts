@@ -42,11 +42,10 @@ export const cancelCheck = (records: CheckoutRecords): Decision => {
     : Result.map(soundRecords(records), () => [])
 }
 
-/** Agrees to keep what Stripe has. On a confirmed booking it closes a dispute's incident, and the booking stands. */
+/** Agrees to keep what Stripe has. On a booking that is no longer PENDING it closes the incident, and all else stands. */
 export const acceptWrites = (records: SoundRecords, intent: Intent | null): Decision => {
   const booking = bookingStatusOf(records)
-  if ((booking === "CONFIRMED" || booking === "REFUNDED") && isOpen(records))
-    return Result.succeed(close(records.incident))
+  if (booking !== "PENDING" && readable(records.incident).open === true) return Result.succeed(close(records.incident))
   if (booking !== "PENDING") return notApplicable(`the booking is ${booking}`)
   // An earlier acceptance is left out, so that one whose settlement failed can be run again.
   const verdict = intent && examine(intent, { ...records.saga.value, acceptedMinor: null })
@@ -60,14 +59,13 @@ export const acceptWrites = (records: SoundRecords, intent: Intent | null): Deci
 
 /**
  * Cancels a checkout without Stripe's word, from whatever can still be read of it. Reconciliation goes on watching
- * the intent, so money that turns out to have moved is signalled, unless the operator is known to have seen it go.
+ * the intent, so money that turns out to have moved is signalled, unless it is a dispute that they were told of.
  */
 export const releaseWrites = (records: CheckoutRecords, stamp: Stamp, policy: PolicySettings): Decision => {
   const { saga, incident } = records
   const booking = bookingStatusOf(records)
-  if (booking === "REFUNDED" || (booking === "CANCELED" && !isOpen(records)))
-    return notApplicable(`the booking is ${booking}`)
-  const hasSeen = isKnown(incident, "disputed") || isKnown(incident, "captured_after_release")
+  if (booking === "REFUNDED" || booking === "CANCELED") return notApplicable(`the booking is ${booking}`)
+  const hasSeen = isKnown(incident, "disputed")
   const watches = !hasSeen && typeof readable(saga).paymentIntentId === "string"
   const canceled = cancelWrites(records, stamp.at, { nextCheckAt: watches ? stamp.at + policy.recheckMs : null })
   if (hasSeen) return Result.succeed([...canceled, ...acknowledge(incident, "captured_after_release", false)])

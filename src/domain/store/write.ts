@@ -14,7 +14,7 @@ import {
 
 /** One part of an atomic commit. All but `Replace` and `Remove` hold only if the document is as it was read. */
 export type Write =
-  | { readonly _tag: "Create"; readonly ref: Address; readonly data: Data }
+  | { readonly _tag: "Create"; readonly ref: Address; readonly data: Data; readonly commitTimeField?: string }
   | { readonly _tag: "Update"; readonly ref: Address; readonly data: Data; readonly version: Version }
   | { readonly _tag: "Guard"; readonly ref: Address; readonly version: Version | null }
   | { readonly _tag: "Replace"; readonly ref: Address; readonly data: Data }
@@ -42,7 +42,7 @@ export type Patch<A> = "fencingToken" extends keyof A
 
 const plain = (fields: object): Data => Record.map(fields as Data, (value) => (isProven(value) ? value.status : value))
 
-export const create = <A>(ref: Ref<A>, value: Writable<NoInfer<A>>): Write => ({
+export const create = <A>(ref: Ref<A>, value: Writable<NoInfer<A>>): Extract<Write, { _tag: "Create" }> => ({
   _tag: "Create",
   ref,
   data: ref.collection.encode(plain(value)),

@@ -43,7 +43,7 @@ const isInstantField = (field: string): boolean => /At$|^(deadline|captureBefore
 export const json = (value: unknown): string =>
   JSON.stringify(
     value,
-    (field, each: unknown) => (typeof each === "number" && isInstantField(field) ? new Date(each) : each),
+    (field, each: unknown) => (typeof each === "number" && isInstantField(field) ? new Date(each).toISOString() : each),
     2,
   )
     .split("\n")

@@ -79,9 +79,10 @@ const deliverAll = Effect.fnUntraced(function* (triggers: Array<Trigger>, stripe
 
 const makeWorld = Effect.gen(function* () {
   const clock = yield* Clock.Clock
-  const database = new MemoryDatabase()
+  const now = (): number => clock.currentTimeMillisUnsafe()
+  const database = new MemoryDatabase(now)
   const network = new ScriptedNetwork()
-  const stripe = new FakeStripe(() => clock.currentTimeMillisUnsafe())
+  const stripe = new FakeStripe(now)
   const triggers: Array<Trigger> = []
   const logs: Array<LogLine> = []
 

@@ -73,7 +73,12 @@ interface Writer {
 export const stage = (writer: Writer, ref: DocumentReference, write: Write): unknown => {
   switch (write._tag) {
     case "Create":
-      return writer.create(ref, write.data)
+      return writer.create(
+        ref,
+        write.commitTimeField === undefined
+          ? write.data
+          : { ...write.data, [write.commitTimeField]: FieldValue.serverTimestamp() },
+      )
     case "Update":
       return writer.update(ref, write.data, asRead(write.version))
     case "Replace":

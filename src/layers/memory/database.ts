@@ -4,6 +4,7 @@ import * as Record from "effect/Record"
 import { collectionPath, type Data } from "../../domain/store/collection.ts"
 import { byId, type Filter, type RawQuery } from "../../domain/store/query.ts"
 import type { Write } from "../../domain/store/write.ts"
+import type { Instant } from "../../domain/time.ts"
 import type { RawDocument } from "../firestore.ts"
 
 /** One document's part in a commit. */
@@ -50,7 +51,12 @@ const split = (path: string): readonly [collection: string, id: string] => {
 export class MemoryDatabase {
   readonly #collections = new Map<string, Map<string, RawDocument>>()
   readonly #listeners: Array<(changes: ReadonlyArray<Change>) => void> = []
+  readonly #now: () => Instant
   #version = 0
+
+  constructor(now: () => Instant) {
+    this.#now = now
+  }
 
   /** Tells `listener` of each commit, right after it. */
   onCommit(listener: (changes: ReadonlyArray<Change>) => void): void {
@@ -89,10 +95,11 @@ export class MemoryDatabase {
       if (write._tag === "Create" && current !== undefined) return null
       if ("version" in write && write.version !== (current?.version ?? null)) return null
       if (write._tag === "Guard") continue
+      const dated = "commitTimeField" in write ? { [write.commitTimeField]: new Date(this.#now()) } : {}
       const after =
         write._tag === "Remove"
           ? undefined
-          : { ...(write._tag === "Update" ? current?.data : {}), ...(stored(write.data) as Data) }
+          : { ...(write._tag === "Update" ? current?.data : {}), ...(stored(write.data) as Data), ...dated }
       changes.push({ path, before: current?.data, after })
     }
     this.#apply(changes)

@@ -69,14 +69,14 @@ const sweepOutbox = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<
         ["createdAt", "<", new Date(sweep.startedAt - triggerGraceMs)],
       ],
       orderBy: "createdAt",
-      after: cursor.afterId === null ? undefined : { id: cursor.afterId, value: new Date(cursor.at) },
+      after: cursor.afterId === null ? undefined : { id: cursor.afterId, value: cursor.afterCreatedAt },
       limit: pageSize,
     },
     Effect.fnUntraced(function* (page) {
       const retryIds = [...(cursor.retryIds ?? []), ...(yield* projectMissed(sweep, page))]
       const last = page.at(-1)
       if (last === undefined) return false
-      cursor = { at: readable(last).createdAt ?? cursor.at, afterId: last.ref.id, retryIds }
+      cursor = { at: sweep.startedAt, afterId: last.ref.id, afterCreatedAt: last.data["createdAt"], retryIds }
       if (retryIds.length <= maxRetryIds) yield* save([replace(stored.ref, cursor)])
       return yield* sweep.hasTime
     }),

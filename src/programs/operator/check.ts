@@ -51,8 +51,8 @@ const recheckDay = (listingId: string, date: string): Findings =>
         const rows = yield* allRows(reader, {
           collection: holds,
           where: [
-            ["listingId", "==", listingId],
             ["date", "==", date],
+            ["listingId", "==", listingId],
           ],
         })
         return { result: counterFindings(day, addToTally(new Map(), rows)), writes: [] }

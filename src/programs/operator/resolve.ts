@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import type { ProviderUnavailable, Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { acceptWrites, cancelCheck, releaseWrites } from "../../domain/payments/commands.ts"
 import { releasedSeatWrites, seatMoveTo } from "../../domain/payments/seats.ts"
-import { soundRecords } from "../../domain/payments/settlement.ts"
+import { bookingStatusOf, soundRecords } from "../../domain/payments/settlement.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { withinAttempt } from "../../services/resilience.ts"
@@ -35,19 +35,21 @@ const recordAcceptance = Effect.fnUntraced(function* (command: CommandInput) {
   const stripe = yield* Stripe
   const records = yield* Effect.fromResult(soundRecords(yield* requireCheckout(command.sagaId)))
   const { paymentIntentId } = records.saga.value
-  const intent = paymentIntentId === null ? null : yield* stripe.retrieve(paymentIntentId)
+  const intent =
+    paymentIntentId === null || bookingStatusOf(records) !== "PENDING" ? null : yield* stripe.retrieve(paymentIntentId)
   const writes = yield* Effect.fromResult(acceptWrites(records, intent))
-  return yield* commitCommand("operatorAccept", command, records, writes, yield* newStamp)
+  const changes = yield* commitCommand("operatorAccept", command, records, writes, yield* newStamp)
+  return { changes, isPending: intent !== null }
 }, optimistically)
 
 /**
  * Confirms a PENDING booking at what Stripe kept of an irregular payment, if a fresh read still shows that amount.
- * On a confirmed booking that is disputed, it closes the incident and keeps the booking.
+ * On any other booking it closes the open incident, such as a dispute, and leaves the booking and the money as they are.
  */
 export const acceptPayment: StripeCommand = Effect.fn("acceptPayment")(function* (input) {
   const command = yield* decodeCommand(input)
-  const changes = yield* recordAcceptance(command)
-  if (command.dryRun !== true) yield* settlePayment(command.sagaId)
+  const { changes, isPending } = yield* recordAcceptance(command)
+  if (isPending && command.dryRun !== true) yield* settlePayment(command.sagaId)
   return yield* resultOf(command, changes)
 }, withinAttempt)
 

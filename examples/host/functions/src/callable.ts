@@ -1,0 +1,47 @@
+import type { Firestore, ProviderUnavailable, Refused, StoreUnavailable, Stripe } from "effect-bookings"
+import { bookingsLayer, stripeLayer } from "effect-bookings/firebase"
+import * as Data from "effect/Data"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as ManagedRuntime from "effect/ManagedRuntime"
+import { type CallableFunction, type CallableRequest, HttpsError, onCall } from "firebase-functions/v2/https"
+
+export class Forbidden extends Data.TaggedError("Forbidden") {}
+
+export type Caller = NonNullable<CallableRequest["auth"]>
+
+type Handler<Input, Output, R> = (
+  input: Input,
+  caller: Caller,
+) => Effect.Effect<Output, Forbidden | Refused | ProviderUnavailable | StoreUnavailable, R>
+
+type Callable<R> = <Input, Output>(handler: Handler<Input, Output, R>) => CallableFunction<Input, Promise<Output>>
+
+const unavailable = (): Effect.Effect<never, HttpsError> =>
+  Effect.fail(new HttpsError("unavailable", "Please try again"))
+
+/** The programs check no identity, so every way in goes through here. They do check their own input. */
+const callableOn = <R, E>(layer: Layer.Layer<R, E>, secrets: Array<string>): Callable<R> => {
+  const runtime = ManagedRuntime.make(layer)
+  return (handler) =>
+    onCall({ region: "us-west4", secrets }, async ({ data, auth }) => {
+      if (auth === undefined) throw new HttpsError("unauthenticated", "Sign in first")
+      if (typeof data !== "object" || data === null) throw new HttpsError("invalid-argument", "Send an object")
+      return runtime.runPromise(
+        Effect.catchTags(handler(data, auth), {
+          Forbidden: () => Effect.fail(new HttpsError("permission-denied", "Not yours")),
+          Refused: ({ message, reason, field }) =>
+            Effect.fail(new HttpsError("failed-precondition", message, { reason, field })),
+          ProviderUnavailable: unavailable,
+          StoreUnavailable: unavailable,
+        }),
+      )
+    })
+}
+
+export const callable: Callable<Firestore> = callableOn(bookingsLayer(), [])
+
+export const paymentCallable: Callable<Firestore | Stripe> = callableOn(
+  Layer.provideMerge(stripeLayer, bookingsLayer()),
+  ["STRIPE_SECRET_KEY"],
+)

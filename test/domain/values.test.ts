@@ -1,0 +1,74 @@
+import { expect, it } from "@effect/vitest"
+import { Result } from "effect"
+import { checkoutId, isDocumentId } from "../../src/domain/ids.ts"
+import { decodeInput } from "../../src/domain/input.ts"
+import { feeOf } from "../../src/domain/payments/checkout.ts"
+import { makePolicy } from "../../src/domain/policy.ts"
+import { LocalDate, LocalTime, TimeZone } from "../../src/domain/values.ts"
+import { keywordsOf } from "../../src/index.ts"
+
+const read = (schema, ...typed) => typed.map((each) => Result.getOrNull(decodeInput(schema, each)))
+
+it("reads times, dates and zones as people type them, and refuses what could be read two ways", () => {
+  expect(read(LocalTime, "9:00", " 09:00:00", "9 AM", "12:05am", "12 p.m.", "1:30\u202fPM")).toEqual([
+    "09:00",
+    "09:00",
+    "09:00",
+    "00:05",
+    "12:00",
+    "13:30",
+  ])
+  expect(read(LocalTime, "9", "24:00", "9:60", "13 pm", "09:00:30", "9:00Z")).toEqual(Array(6).fill(null))
+  expect(read(LocalDate, "2028-2-29", " 2026/03/07 ")).toEqual(["2028-02-29", "2026-03-07"])
+  expect(read(LocalDate, "2026-02-29", "2026-13-01", "03/07/2026", "26-03-07", "2026-03-07T00:00Z")).toEqual(
+    Array(5).fill(null),
+  )
+  expect(read(TimeZone, "utc", "AMERICA/NEW_YORK", "Asia/Kolkata", "IST", "GMT+1")).toEqual([
+    "UTC",
+    "America/New_York",
+    "Asia/Kolkata",
+    null,
+    null,
+  ])
+})
+
+it("takes as an id only what is one path segment", () => {
+  expect(["a/b/c", "", ".", "..", "__x__", "é".repeat(751), "\ud800"].filter(isDocumentId)).toEqual([])
+  expect(["é%20", "...", "__x", "x".repeat(1500)].every(isDocumentId)).toBe(true)
+})
+
+it("derives a checkout's id in the way that stored checkouts depend on", () => {
+  // The first 40 digits of: printf '["demo","customer","key"]' | sha256sum
+  expect(checkoutId("demo", "customer", "key")).toBe("368b35d29f4a3abb59804e45fdabb6882a7e07aa")
+  expect(checkoutId("demo", "a", "b:c")).not.toBe(checkoutId("demo", "a:b", "c"))
+})
+
+it("rounds the fee down, exactly, at any amount", () => {
+  expect([feeOf(1999, 250), feeOf(999_999_999_999_999, 9999)]).toEqual([49, 999_899_999_999_999])
+})
+
+it("makes keywords in lower case with accents folded, in any script", () => {
+  expect(keywordsOf("CAFÉ café, Straße & Łódź — İstanbul ＡＢＣ 3h")).toEqual([
+    "cafe",
+    "strasse",
+    "lodz",
+    "istanbul",
+    "abc",
+    "3h",
+  ])
+  expect(keywordsOf("Αθήνα Москва हिन्दी 서울 جولة")).toEqual(["αθηνα", "москва", "हिन्दी", "서울", "جولة"])
+  expect(keywordsOf("東京ガイド")).toEqual(["東京ガイド", "東京", "ガイド"])
+  expect(keywordsOf(Array.from({ length: 500 }, (_, index) => `w${index}`).join(" "))).toHaveLength(200)
+})
+
+it.each([
+  [{ leaseMs: 45_000 }],
+  [{ feeBps: 10_001 }],
+  [{ feeBps: 2.5 }],
+  [{ holdMs: 15 }],
+  [{ maxAttempts: 0 }],
+  [{ stripeCallMs: 20_000 }],
+  [{ holdMinutes: 15 }],
+])("refuses the policy %j by name", (settings) =>
+  expect(makePolicy(settings).failure.field).toBe(Object.keys(settings)[0]),
+)

@@ -1,0 +1,56 @@
+/** firestore.rules, as a client meets them: over REST, with the unsigned tokens that the emulator accepts. */
+import { beforeAll, expect, it } from "@effect/vitest"
+import { collectionNames } from "../../src/domain/store/collection.ts"
+import { bearer, deployedProject, emulator, project } from "../support/emulator.ts"
+
+const { put, database } = project({ projectId: deployedProject })
+const paths = collectionNames.map((name) =>
+  name === "availability" ? "listings/rules/availability/rules" : `${name}/rules`,
+)
+
+const asClient = async (uid: string | null, method: string, path: string, body = undefined) => {
+  const headers = uid === null ? {} : bearer({ sub: uid })
+  const url = `${emulator}/v1/projects/${deployedProject}/databases/(default)/documents${path}`
+  return (await fetch(url, { method, headers, body: body && JSON.stringify(body) })).status
+}
+
+const allowed = async (uid: string | null, method: string, suffix = "", body = undefined) => {
+  const statuses = await Promise.all(paths.map((path) => asClient(uid, method, `/${path}${suffix}`, body)))
+  expect(statuses.filter((status) => status !== 200 && status !== 403)).toEqual([])
+  return paths.filter((_, index) => statuses[index] === 200)
+}
+
+// No trigger acts on these: the request is not REQUESTED, and the outbox row has no type.
+beforeAll(async () => {
+  await Promise.all(paths.map((path) => put(path, { customerId: "owner", state: "SKIPPED", outcome: "FROZEN" })))
+  return () => Promise.all(paths.map((path) => database.doc(path).delete()))
+})
+
+it("a customer reads their own booking and no other, and anyone reads the two public collections", async () => {
+  const open = ["experiences/rules", "searchProjection/rules"]
+  expect([await allowed(null, "GET"), await allowed("other", "GET"), await allowed("owner", "GET")]).toEqual([
+    open,
+    open,
+    [...open, "bookings/rules"],
+  ])
+})
+
+it("a customer lists bookings only by their own id", async () => {
+  const where = { fieldFilter: { field: { fieldPath: "customerId" }, op: "EQUAL", value: { stringValue: "owner" } } }
+  const query = (uid: string, more) =>
+    asClient(uid, "POST", ":runQuery", { structuredQuery: { from: [{ collectionId: "bookings" }], ...more } })
+  expect([await query("owner", { where }), await query("other", { where }), await query("owner", {})]).toEqual([
+    200, 403, 403,
+  ])
+})
+
+it("no client creates, changes or deletes anything", async () => {
+  const body = { fields: { customerId: { stringValue: "owner" } } }
+  for (const uid of [null, "owner"]) {
+    expect([
+      await allowed(uid, "PATCH", "-new", body),
+      await allowed(uid, "PATCH", "", body),
+      await allowed(uid, "DELETE"),
+    ]).toEqual([[], [], []])
+  }
+})

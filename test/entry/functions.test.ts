@@ -1,0 +1,85 @@
+import { describe, expect, it } from "@effect/vitest"
+import { makeFunctions } from "../../src/firebase.ts"
+
+const endpoints = (options = {}) =>
+  Object.fromEntries(Object.entries(makeFunctions(options)).map(([name, each]) => [name, each.__endpoint]))
+const secretsOf = ({ secretEnvironmentVariables = [] }) => secretEnvironmentVariables.map(({ key }) => key)
+
+const createTrigger = (document: string, database = "(default)") => ({
+  eventType: "google.cloud.firestore.document.v1.created",
+  eventFilters: { database },
+  eventFilterPathPatterns: { document },
+  retry: false,
+})
+
+describe("by default", () => {
+  it("catalogProjectOnOutbox is a us-west4 v2 create trigger on outbox/{id}, with retry off and no HTTP surface", () => {
+    const endpoint = endpoints().catalogProjectOnOutbox
+    expect(endpoint).toMatchObject({
+      platform: "gcfv2",
+      region: ["us-west4"],
+      timeoutSeconds: 60,
+      eventTrigger: createTrigger("outbox/{id}"),
+    })
+    expect([endpoint.httpsTrigger, endpoint.callableTrigger]).toEqual([undefined, undefined])
+  })
+
+  it("paymentsCaptureOnRequest is a us-west4 v2 create trigger on paymentCaptureRequests/{id}, with retry off", () => {
+    expect(endpoints().paymentsCaptureOnRequest).toMatchObject({
+      platform: "gcfv2",
+      region: ["us-west4"],
+      timeoutSeconds: 60,
+      eventTrigger: createTrigger("paymentCaptureRequests/{id}"),
+    })
+  })
+
+  it("the three sweeps run every five minutes, and only the webhook is public", () => {
+    const { paymentsCaptureRedrive, paymentsReconcile, catalogSweep, stripeWebhook } = endpoints()
+    for (const sweep of [paymentsCaptureRedrive, paymentsReconcile, catalogSweep]) {
+      expect(sweep).toMatchObject({
+        region: ["us-west4"],
+        timeoutSeconds: 240,
+        scheduleTrigger: { schedule: "every 5 minutes" },
+      })
+    }
+    expect(Object.values(endpoints()).filter(({ httpsTrigger }) => httpsTrigger)).toEqual([stripeWebhook])
+    expect(stripeWebhook).toMatchObject({ timeoutSeconds: 60, httpsTrigger: { invoker: ["public"] } })
+  })
+
+  it("each function is bound to the secrets that it needs, and the catalogue's to none", () => {
+    expect(
+      Object.fromEntries(Object.entries(endpoints()).map(([name, endpoint]) => [name, secretsOf(endpoint)])),
+    ).toEqual({
+      paymentsCaptureOnRequest: ["STRIPE_SECRET_KEY"],
+      paymentsCaptureRedrive: ["STRIPE_SECRET_KEY"],
+      paymentsReconcile: ["STRIPE_SECRET_KEY"],
+      stripeWebhook: ["STRIPE_SECRET_KEY", "STRIPE_WEBHOOK_SECRET"],
+      catalogProjectOnOutbox: [],
+      catalogSweep: [],
+    })
+  })
+})
+
+it("takes a region, a database, collection names and runtime options", () => {
+  const options = {
+    region: "europe-west1",
+    database: "tours",
+    collections: { outbox: "tourOutbox" },
+    runtime: { memory: "512MiB", maxInstances: 3 },
+  }
+  expect(endpoints(options).catalogProjectOnOutbox).toMatchObject({
+    region: ["europe-west1"],
+    availableMemoryMb: 512,
+    maxInstances: 3,
+    eventTrigger: createTrigger("tourOutbox/{id}", "tours"),
+  })
+})
+
+it.each([
+  [{ policy: { leaseMs: 50_000 } }, "leaseMs"],
+  [{ policy: { attemptMs: 70_000 } }, "attemptMs"],
+  [{ policy: { feeBps: -1 } }, "feeBps"],
+  [{ collections: { holds: "a/b/c" } }, "collections.holds"],
+  [{ collections: { holds: "bookings" } }, "a different name"],
+  [{ collections: { booking: "x" } }, "collections.booking"],
+])("fails the deploy on %j", (options, named) => expect(() => makeFunctions(options)).toThrow(named))

@@ -1,0 +1,49 @@
+import { readdirSync, readFileSync } from "node:fs"
+import { expect, it, vi } from "@effect/vitest"
+import { Effect } from "effect"
+import { MemoryDatabase } from "../../src/layers/memory/database.ts"
+import { testLayer, TestWorld } from "../../src/testing.ts"
+import { runEveryQuery } from "../support/every-query.ts"
+
+const { indexes, fieldOverrides } = JSON.parse(readFileSync("firestore.indexes.json", "utf8"))
+
+// The emulator reports the composite indexes that a query needs, but not a single-field one that is exempt.
+it.live("every query in the source has its composite index, or uses no field that is exempt", () =>
+  Effect.gen(function* () {
+    const spy = vi.spyOn(MemoryDatabase.prototype, "query")
+    const world = yield* TestWorld
+    yield* runEveryQuery(world.write, world.stripe)
+    const shapes = new Set(
+      spy.mock.calls.map(([{ collection, where = [] }]) =>
+        [collection.name, ...where.map(([field]) => field)].join(" "),
+      ),
+    )
+    const composite = new Set(
+      spy.mock.calls
+        .filter(([{ where = [] }]) => where.length > 1)
+        .map(([{ collection, where }]) => [collection.name, ...where.map(([field]) => field)].join(" ")),
+    )
+    expect([...composite].toSorted()).toEqual(
+      indexes
+        .map(({ collectionGroup, fields }) => [collectionGroup, ...fields.map(({ fieldPath }) => fieldPath)].join(" "))
+        .toSorted(),
+    )
+    const alone = [...shapes].filter((shape) => !composite.has(shape)).map((shape) => shape.split(" "))
+    expect(
+      fieldOverrides.filter(({ collectionGroup, fieldPath }) =>
+        alone.some(([name, ...fields]) => name === collectionGroup && fields.includes(fieldPath)),
+      ),
+    ).toEqual([])
+
+    // So that a new query cannot be left out of the run: each field that the source filters on was seen.
+    const sources = readdirSync("src/programs", { recursive: true }).filter((path) => path.endsWith(".ts"))
+    const filtered = sources.flatMap((path) =>
+      [...readFileSync(`src/programs/${path}`, "utf8").matchAll(/\["(\w+)", "(?:==|<=?|>=|in)",/g)].map(
+        ([, field]) => field,
+      ),
+    )
+    expect(new Set([...filtered, "__name__"])).toEqual(
+      new Set([...shapes].flatMap((shape) => shape.split(" ").slice(1))),
+    )
+  }).pipe(Effect.provide(testLayer())),
+)

@@ -1,0 +1,57 @@
+/** The Admin SDK against a gRPC server on loopback that fails as told. The emulator cannot be made to. */
+import { once } from "node:events"
+import { createServer } from "node:http2"
+import { expect, it } from "@effect/vitest"
+import { Effect } from "effect"
+import { initializeApp } from "firebase-admin/app"
+import { firestoreLayer } from "../../src/firebase.ts"
+import { Firestore, policyLayer, sagas } from "../../src/index.ts"
+
+const against = async (status: number | null, program) => {
+  const sessions = []
+  const server = createServer()
+    .on("session", (session) => sessions.push(session))
+    .listen(0, "127.0.0.1")
+  server.on("stream", (stream) => {
+    stream.on("error", () => {})
+    if (status !== null)
+      stream.respond({ ":status": 200, "content-type": "application/grpc", "grpc-status": status }, { endStream: true })
+  })
+  await once(server, "listening")
+  process.env.FIRESTORE_EMULATOR_HOST = `127.0.0.1:${server.address().port}`
+  const app = initializeApp({ projectId: "demo-failing" }, process.env.FIRESTORE_EMULATOR_HOST)
+  const policy = policyLayer({ storeCallMs: status === null ? 100 : 20_000, retryDelayMs: 0 })
+  const { code } = await Effect.runPromise(
+    Effect.flip(Firestore.use(program)).pipe(Effect.provide([firestoreLayer({ app }), policy])),
+  )
+  server.unref()
+  for (const session of sessions) session.unref()
+  return code
+}
+
+const slowToFail = (store) =>
+  store.transaction((reader) =>
+    reader.get(sagas.doc("s")).pipe(
+      Effect.tapError(() => Effect.sleep(50)),
+      Effect.as({ result: 1, writes: [] }),
+    ),
+  )
+
+it("a transaction whose first read fails raises no unhandled rejection, however late its body ends", async () => {
+  const unhandled = []
+  process.on("unhandledRejection", (reason) => unhandled.push(reason))
+  expect(await against(7, slowToFail)).toBe("denied")
+  await new Promise((resolve) => setTimeout(resolve, 100))
+  expect(unhandled).toEqual([])
+})
+
+it("a query that needs an index says so", async () => {
+  expect(await against(9, (store) => store.query({ collection: sagas, limit: 1 }))).toBe("index_missing")
+})
+
+it("a server that never answers meets our deadline, in a read and in a transaction", async () => {
+  expect([await against(null, (store) => store.get(sagas.doc("s"))), await against(null, slowToFail)]).toEqual([
+    "timeout",
+    "timeout",
+  ])
+})

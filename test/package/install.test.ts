@@ -1,0 +1,96 @@
+/** The package as a consumer gets it, outside this checkout. These tests need the registry. */
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join, resolve } from "node:path"
+import { pathToFileURL } from "node:url"
+import { afterAll, beforeAll, describe, expect, it } from "@effect/vitest"
+import { exec } from "../support/process.ts"
+
+const scratch = mkdtempSync(join(tmpdir(), "effect-bookings-"))
+const tarball = () =>
+  join(
+    scratch,
+    readdirSync(scratch).find((name) => name.endsWith(".tgz")),
+  )
+
+const succeed = async (file: string, args: Array<string>, cwd = ".") => {
+  const { code, stdout, stderr } = await exec(file, args, { cwd })
+  expect(code, `${file} ${args.join(" ")}\n${stdout}${stderr}`).toBe(0)
+  return stdout
+}
+
+beforeAll(() => succeed("npm", ["pack", "--pack-destination", scratch]))
+afterAll(() => rmSync(scratch, { recursive: true, force: true }))
+
+it("the tarball passes publint, and has the rules, the indexes and the alerts", async () => {
+  await succeed(resolve("node_modules/.bin/publint"), ["run", tarball(), "--strict"])
+  const files = (await succeed("tar", ["-tzf", tarball()])).split("\n")
+  expect(files).toEqual(
+    expect.arrayContaining(
+      ["firestore.rules", "firestore.indexes.json", "alerts.json", "LICENSE"].map((file) => `package/${file}`),
+    ),
+  )
+  expect(files.filter((file) => /^package\/(src|test|functions|\.cache)\//.test(file))).toEqual([])
+})
+
+const consumer = `
+import { Effect } from "effect"
+import { capturePayment, type Firestore, type LeaseBusy, type ProviderUnavailable, type Refused, startCheckout, type StoreUnavailable, type Stripe } from "effect-bookings"
+import { makeFunctions } from "effect-bookings/firebase"
+import { publishedTour, testLayer } from "effect-bookings/testing"
+
+export const capture: Effect.Effect<string, ProviderUnavailable | LeaseBusy | Refused | StoreUnavailable, Firestore | Stripe> = capturePayment("id")
+// @ts-expect-error: the types are real, and not any
+export const infallible: Effect.Effect<string> = capturePayment("id")
+
+const buy = Effect.flatMap(publishedTour(), (tour) => startCheckout({ ...tour, key: "k", customerId: "c", quantity: 2 }))
+console.log((await Effect.runPromise(Effect.provide(buy, testLayer()))).amountMinor, Object.keys(makeFunctions()).length)
+`
+
+const loadedBy = (entry: string) => `
+  import { register } from "node:module"
+  register("data:text/javascript," + encodeURIComponent(\`import { writeSync } from "node:fs"
+    export const resolve = (id, context, next) => (/^(firebase-|stripe$)/.test(id) && writeSync(1, id.split(/[-/]/)[0] + "\\\\n"), next(id, context))\`))
+  await import("${entry}")`
+
+describe.each([
+  ["a tarball", tarball],
+  ["a git URL", () => `git+${pathToFileURL(resolve(".")).href}`],
+])("installed from %s", (source, specifier) => {
+  const folder = join(scratch, source.replaceAll(" ", "-"))
+
+  beforeAll(async () => {
+    mkdirSync(folder)
+    writeFileSync(join(folder, "package.json"), '{ "type": "module" }')
+    await succeed("npm", ["install", "--prefer-offline", specifier(), "@types/node@24"], folder)
+  })
+
+  it("compiles and runs a consumer of the three imports", async () => {
+    writeFileSync(join(folder, "main.ts"), consumer)
+    await succeed(
+      resolve("node_modules/.bin/tsc"),
+      "--strict --skipLibCheck --module nodenext --target es2023 --types node main.ts".split(" "),
+      folder,
+    )
+    expect(await succeed(process.execPath, ["main.js"], folder)).toBe("4000 6\n")
+  })
+
+  it("loads Firebase only through its own import, and Stripe through none", async () => {
+    const sdks = async (entry: string) => [
+      ...new Set(
+        (await succeed(process.execPath, ["--input-type=module", "-e", loadedBy(entry)], folder)).match(/\w+/g),
+      ),
+    ]
+    expect([
+      await sdks("effect-bookings"),
+      await sdks("effect-bookings/testing"),
+      await sdks("effect-bookings/firebase"),
+    ]).toEqual([[], [], ["firebase"]])
+  })
+
+  it("runs effect-bookings demo", async () => {
+    expect(await succeed(join(folder, "node_modules/.bin/effect-bookings"), ["demo"], folder)).toContain(
+      "ADOPTED_ALREADY_CAPTURED",
+    )
+  })
+})

@@ -1,0 +1,13 @@
+import { execFile } from "node:child_process"
+
+/** Runs a program without blocking, so that a fake served by this process can answer it. */
+export const exec = (file: string, args: ReadonlyArray<string>, options = {}) =>
+  new Promise((resolve) =>
+    execFile(file, args, { maxBuffer: 2 ** 26, ...options }, (error, stdout, stderr) =>
+      resolve({ code: error?.code ?? 0, stdout, stderr }),
+    ),
+  )
+
+/** The built command, with only the environment given. */
+export const command = (args: ReadonlyArray<string>, env = {}) =>
+  exec(process.execPath, ["dist/bin/main.js", ...args], { env: { METADATA_SERVER_DETECTION: "none", ...env } })

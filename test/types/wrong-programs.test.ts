@@ -1,0 +1,103 @@
+import { beforeAll, expect, it } from "@effect/vitest"
+import { compile } from "../support/compile.ts"
+
+const prelude = `
+import * as Effect from "effect/Effect"
+import type { Found } from "../../src/domain/store/collection.ts"
+import { create, update } from "../../src/domain/store/write.ts"
+import { type Fence, finish } from "../../src/domain/payments/lease.ts"
+import type { Verdict } from "../../src/domain/payments/proof.ts"
+import type { CheckedPolicy } from "../../src/domain/policy.ts"
+import type { Runner } from "../../src/entry/firebase/runner.ts"
+import { type Booking, type CaptureRequest, capturePayment, Firestore, projectOutboxEvent, type Saga, Stripe } from "../../src/index.ts"
+import { handleCaptureRequest } from "../../src/programs/capture/outcome.ts"
+import { Policy } from "../../src/services/Policy.ts"
+import { retryTransient } from "../../src/services/resilience.ts"
+declare const request: Found<CaptureRequest>, booking: Found<Booking>, saga: Found<Saga>, fence: Fence, policy: CheckedPolicy
+declare const paid: Extract<Verdict, { _tag: "Paid" }>, refunded: Extract<Verdict, { _tag: "Refunded" }>
+declare const store: Firestore["Service"], stripe: Stripe["Service"], run: Runner<Firestore | Stripe>, runCatalog: Runner<Firestore>
+const plan = { result: 1, writes: [] }
+`
+
+/** Each wrong program, the right one that differs from it least, and what the compiler must complain of. */
+const cases = {
+  "CAPTURED without proof": [
+    `update(request, { state: "CAPTURED" })`,
+    `update(request, { state: paid.captured })`,
+    /Proven/,
+  ],
+  "CONFIRMED without proof": [
+    `create(booking.ref, { ...booking.value, status: "CONFIRMED" })`,
+    `create(booking.ref, { ...booking.value, status: paid.confirmed })`,
+    /Proven/,
+  ],
+  "CONFIRMED on the proof of a refund": [
+    `update(booking, { status: refunded.captured })`,
+    `update(request, { state: refunded.captured })`,
+    /Proven<"CAPTURED">/,
+  ],
+  "a proof forged with a spread": [
+    `update(request, { state: { ...paid.captured, status: "CAPTURED" } })`,
+    `update(request, { state: paid.captured })`,
+    /#status/,
+  ],
+  "a saga written without the fence": [
+    `update(saga, { status: "AUTHORIZED", lease: null })`,
+    `finish(fence, saga, "AUTHORIZED", 0)`,
+    /not assignable to type '(undefined|never)'/,
+  ],
+  "a forged fence": [
+    `finish({ ...fence, admits: () => true }, saga, "FROZEN", 0)`,
+    `finish(fence, saga, "FROZEN", 0)`,
+    /#token/,
+  ],
+  "a lease finished as CAPTURED without proof": [
+    `finish(fence, saga, "CAPTURED", 0)`,
+    `finish(fence, saga, paid.captured, 0)`,
+    /Ending/,
+  ],
+  "Stripe inside a transaction": [
+    `store.transaction(() => Effect.as(stripe.retrieve("pi"), plan))`,
+    `store.transaction((reader) => Effect.as(reader.get(saga.ref), plan))`,
+    /ProviderUnavailable/,
+  ],
+  "a service inside a transaction": [
+    `store.transaction(() => Effect.as(Stripe, plan))`,
+    `store.transaction(() => Effect.as(Policy, plan))`,
+    /Stripe/,
+  ],
+  "a retried Refused": [
+    `retryTransient(stripe.retrieve("pi"))`,
+    `retryTransient(Effect.catchTag(stripe.retrieve("pi"), "Refused", () => Effect.void))`,
+    /Refused/,
+  ],
+  "an unhandled error at the entry": [
+    `run(Effect.catchTag(capturePayment("id"), ["Refused", "ProviderUnavailable", "StoreUnavailable"], () => Effect.void))`,
+    `run(handleCaptureRequest("id"))`,
+    /LeaseBusy/,
+  ],
+  "Stripe in a catalogue function": [
+    `runCatalog(handleCaptureRequest("id"))`,
+    `runCatalog(Effect.ignore(projectOutboxEvent({ id: "id", type: "" })))`,
+    /Stripe/,
+  ],
+  "a policy that skipped its constructor": [
+    `Effect.provideService(Effect.void, Policy, { ...policy, leaseMs: 1 })`,
+    `Effect.provideService(Effect.void, Policy, policy)`,
+    /checked/,
+  ],
+}
+
+let errors
+beforeAll(() => {
+  const programs = Object.entries(cases).flatMap(([name, [wrong, right]]) => [
+    [name, prelude + wrong],
+    [`right: ${name}`, prelude + right],
+  ])
+  errors = compile("wrong-programs", Object.fromEntries(programs))
+}, 120_000)
+
+it.each(Object.keys(cases))("%s does not compile", (name) => {
+  expect(errors[`right: ${name}`]).toBe("")
+  expect(errors[name]).toMatch(cases[name][2])
+})
