@@ -1,0 +1,17 @@
+import { cpus } from "node:os"
+import { capture, cold, publish, race, refresh } from "./handlers.ts"
+import { burst, rebuild, redrive, stored } from "./scale.ts"
+
+const measures = { capture, publish, refresh, cold, race, redrive, burst, stored, rebuild }
+const asked = process.env.BENCH_MEASURES.split(" ").filter(Boolean)
+const unknown = asked.filter((name) => !(name in measures))
+if (unknown.length > 0) {
+  console.error(`No such measure: ${unknown.join(", ")}. There are: ${Object.keys(measures).join(", ")}`)
+  process.exit(2)
+}
+
+console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}. Times are medians; a ratio is the product's over the baseline's.\n`)
+for (const name of asked.length > 0 ? asked : Object.keys(measures)) {
+  await measures[name]((measure: string, figure: string) => console.log(`${measure.padEnd(44)}${figure}`))
+}
+process.exit()
