@@ -27,7 +27,11 @@ export const paymentsCaptureOnRequest = onDocumentCreated("paymentCaptureRequest
     const saga = (await transaction.get(sagaRef)).data()
     if (saga.lease?.expiresAt.toMillis() > Date.now()) throw new Error("busy")
     const fencingToken = (saga.fencingToken ?? 0) + 1
-    transaction.update(sagaRef, { status: "RUNNING", fencingToken, lease: { owner: "me", expiresAt: new Date(Date.now() + 90_000) } })
+    transaction.update(sagaRef, {
+      status: "RUNNING",
+      fencingToken,
+      lease: { owner: "me", expiresAt: new Date(Date.now() + 90_000) },
+    })
     transaction.update(requestRef, { attempts: FieldValue.increment(1) })
     return fencingToken
   })
@@ -50,22 +54,54 @@ export const catalogProjectOnOutbox = onDocumentCreated("outbox/{id}", ({ params
     const organization = (await transaction.get(db.doc(`organizations/${listing.organizationId}`))).data()
     const experience = await transaction.get(db.doc(`experiences/${slug}`))
     const today = new Date().toLocaleDateString("sv", { timeZone: listing.timeZone })
-    const days = await transaction.get(db.collection(`listings/${listingId}/availability`).where("date", ">=", today).limit(366))
+    const days = await transaction.get(
+      db.collection(`listings/${listingId}/availability`).where("date", ">=", today).limit(366),
+    )
 
     const departures = days.docs.flatMap((day) => day.get("departures").map((each) => ({ ...each, date: day.id })))
-    if (listing.status !== "PUBLISHED" || !organization.verified || departures.some((each) => each.held + each.booked > each.capacity)) return
-    const { date, startTime, capacity, held, booked } = departures.find((each) => each.held + each.booked < each.capacity)
+    if (
+      listing.status !== "PUBLISHED" ||
+      !organization.verified ||
+      departures.some((each) => each.held + each.booked > each.capacity)
+    )
+      return
+    const { date, startTime, capacity, held, booked } = departures.find(
+      (each) => each.held + each.booked < each.capacity,
+    )
     const local = Date.parse(`${date}T${startTime}Z`)
     const startsAt = new Date(local - offsetMs(local, listing.timeZone))
-    const shown = { availability: (held + booked) * 2 > capacity ? "LIMITED" : "AVAILABLE", serviceDate: date, startsAt }
+    const shown = {
+      availability: (held + booked) * 2 > capacity ? "LIMITED" : "AVAILABLE",
+      serviceDate: date,
+      startsAt,
+    }
     const { title, summary, priceMinor, currency } = listing
     const keywords = `${title} ${summary}`.toLowerCase().split(/\W+/)
 
     const remainingCapacity = capacity - held - booked
-    transaction.set(experience.ref, { ...listing, ...shown, listingId, remainingCapacity, bookableUntil: startsAt, projectedAt: new Date() })
-    transaction.set(db.doc(`searchProjection/${slug}`), { slug, title, summary, keywords, priceMinor, currency, ...shown })
+    transaction.set(experience.ref, {
+      ...listing,
+      ...shown,
+      listingId,
+      remainingCapacity,
+      bookableUntil: startsAt,
+      projectedAt: new Date(),
+    })
+    transaction.set(db.doc(`searchProjection/${slug}`), {
+      slug,
+      title,
+      summary,
+      keywords,
+      priceMinor,
+      currency,
+      ...shown,
+    })
     transaction.create(receipt.ref, { outcome: "PROJECTED", reason: null, createdAt: new Date() })
-    transaction.create(db.collection("audit").doc(), { action: "catalogProject", outboxId: params.id, createdAt: new Date() })
+    transaction.create(db.collection("audit").doc(), {
+      action: "catalogProject",
+      outboxId: params.id,
+      createdAt: new Date(),
+    })
   }),
 )
 
@@ -86,10 +122,19 @@ export const startCheckout = async ({ key, customerId, ...seats }) => {
     transaction.create(db.doc(`paymentSagas/${id}`), { status: "PENDING", paymentIntentId: null, ...price })
     transaction.create(db.doc(`holds/${id}`), { ...seats, status: "HELD", expiresAt: new Date(Date.now() + 900_000) })
     transaction.create(db.doc(`bookings/${id}`), { ...seats, ...price, status: "PENDING", customerId })
-    transaction.create(db.collection("outbox").doc(), { type: "listing.refresh_requested", payload: { listingId: seats.listingId, slug: listing.slug } })
+    transaction.create(db.collection("outbox").doc(), {
+      type: "listing.refresh_requested",
+      payload: { listingId: seats.listingId, slug: listing.slug },
+    })
     return { amount: price.amountMinor, currency: price.currency, destination: organization.stripeAccountId }
   })
-  const parameters = { amount, currency, capture_method: "manual", transfer_data: { destination }, metadata: { sagaId: id } }
+  const parameters = {
+    amount,
+    currency,
+    capture_method: "manual",
+    transfer_data: { destination },
+    metadata: { sagaId: id },
+  }
   const intent = await (await stripe()).paymentIntents.create(parameters, { idempotencyKey: `${id}:CREATE` })
   await db.doc(`paymentSagas/${id}`).update({ paymentIntentId: intent.id })
 }

@@ -14,7 +14,10 @@ let held = 0
 const eventJob = (type: string) => async (project, side: string) => {
   let job
   await project.seed((put) => {
-    put(`listings/${side}/availability/${tomorrow}`, { date: tomorrow, departures: [departure({ capacity: 9999, held: ++held })] })
+    put(`listings/${side}/availability/${tomorrow}`, {
+      date: tomorrow,
+      departures: [departure({ capacity: 9999, held: ++held })],
+    })
     job = putEvent(put, type, side)
   })
   return job
@@ -32,12 +35,15 @@ const done = {
 }
 
 export const cold = async (report) => {
-  for (const [trigger, makeJob] of [["capture", captureJob], ["catalogue", eventJob("listing.published")]]) {
+  for (const [trigger, makeJob] of [
+    ["capture", captureJob],
+    ["catalogue", eventJob("listing.published")],
+  ]) {
     const project = await withTours(30)
-    const sample = async (side) => {
+    const sample = async (side, module = side) => {
       const job = await makeJob(project, side)
       const startedAt = performance.now()
-      const instance = project.start(side)
+      const instance = project.start(module)
       await instance.run(job)
       const ms = performance.now() - startedAt
       await instance.stop()
@@ -45,7 +51,11 @@ export const cold = async (report) => {
     }
     await alternate(3, sample)
     report(`Cold start, ${trigger} trigger`, ratio(await alternate(31, sample)))
-    insist(await done[trigger](project), 68, "Events handled")
+    report(
+      "  the library with no bundler",
+      ratio(await alternate(9, (side) => sample(side, side === "product" ? "unbundled" : side))),
+    )
+    insist(await done[trigger](project), 86, "Events handled")
   }
 }
 
@@ -58,7 +68,10 @@ const warm = (name: string, kind: string, makeJob, samples: number) => async (re
   for (const side of sides) {
     const calls = wire.arrivals.length
     const { trips, reads, writes } = await instances[side].run(await makeJob(project, side), { isMetered: true })
-    report(`  ${side}`, `${trips} round trips, ${reads} read, ${writes} written, ${wire.arrivals.length - calls} Stripe calls`)
+    report(
+      `  ${side}`,
+      `${trips} round trips, ${reads} read, ${writes} written, ${wire.arrivals.length - calls} Stripe calls`,
+    )
     await instances[side].stop()
   }
   insist(await done[kind](project), samples * 4 + 2, "Events handled")
@@ -75,18 +88,38 @@ export const race = async (report) => {
     await project.seed((put) => ["warm-up", "tour"].forEach((id) => putTour(put, id, 1, { capacity: 50 })))
     const order = (listingId: string, customer: number) => ({
       name: "startCheckout",
-      input: { key: `${side}-${listingId}`, customerId: `c${customer}`, listingId, date: tomorrow, startTime: "13:00", quantity: 1 },
+      input: {
+        key: `${side}-${listingId}`,
+        customerId: `c${customer}`,
+        listingId,
+        date: tomorrow,
+        startTime: "13:00",
+        quantity: 1,
+      },
     })
     const instances = [project.start(side), project.start(side)]
     for (let customer = 0; customer < 20; customer++) await instances[customer % 2].run(order("warm-up", customer))
 
     const startedAt = performance.now()
-    const replies = await Promise.all(instances.map((instance, half) => instance.run(Array.from({ length: 100 }, (_, index) => order("tour", half * 100 + index)), { mayFail: true })))
+    const replies = await Promise.all(
+      instances.map((instance, half) =>
+        instance.run(
+          Array.from({ length: 100 }, (_, index) => order("tour", half * 100 + index)),
+          { mayFail: true },
+        ),
+      ),
+    )
     times[side] = performance.now() - startedAt
     const errors = replies.flatMap((reply) => reply.errors)
     const soldOut = errors.filter((error) => error === "sold_out").length
-    report(`200 buyers for 50 seats, ${side}`, `${await project.count("holds", "listingId", "==", "tour")} holds, ${soldOut} sold out, ${errors.length - soldOut} errors`)
+    report(
+      `200 buyers for 50 seats, ${side}`,
+      `${await project.count("holds", "listingId", "==", "tour")} holds, ${soldOut} sold out, ${errors.length - soldOut} errors`,
+    )
     await Promise.all(instances.map((instance) => instance.stop()))
   }
-  report("  until the last answer", `${(times.baseline / times.product).toFixed(1)}x sooner (${(times.product / 1000).toFixed(1)} s against ${(times.baseline / 1000).toFixed(1)} s)`)
+  report(
+    "  until the last answer",
+    `${(times.baseline / times.product).toFixed(1)}x sooner (${(times.product / 1000).toFixed(1)} s against ${(times.baseline / 1000).toFixed(1)} s)`,
+  )
 }

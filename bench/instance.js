@@ -1,6 +1,7 @@
 // One instance of a function: it loads the product or the baseline, and does what the benchmark sends it.
-const isProduct = process.argv[2] === "product"
-const functions = await import(isProduct ? "../functions/lib/index.js" : "./baseline.js")
+const isProduct = process.argv[2] !== "baseline"
+const modules = { product: "../functions/lib/index.js", unbundled: "./unbundled.js", baseline: "./baseline.js" }
+const functions = await import(modules[process.argv[2]])
 
 /** The programs that a host calls are not in the deployable folder, so they come from the built library. */
 const loadLibrary = async () => {
@@ -13,7 +14,8 @@ const loadLibrary = async () => {
 let library
 
 const perform = async ({ name, id, fields, input }) => {
-  if (functions[name]?.run !== undefined) return functions[name].run({ params: { id }, data: { id, get: (field) => fields[field] } })
+  if (functions[name]?.run !== undefined)
+    return functions[name].run({ params: { id }, data: { id, get: (field) => fields[field] } })
   return isProduct ? (await (library ??= loadLibrary()))(name, input) : functions[name](input)
 }
 
@@ -29,6 +31,8 @@ process.on("message", async ({ jobs, isMetered }) => {
     cpuMs: (user + system) / 1000,
     peakMiB: process.resourceUsage().maxRSS / 1024,
     values: results.map(({ value }) => value),
-    errors: results.flatMap(({ reason }) => (reason === undefined ? [] : [String(reason.reason ?? reason.code ?? reason.message)])),
+    errors: results.flatMap(({ reason }) =>
+      reason === undefined ? [] : [String(reason.reason ?? reason.code ?? reason.message)],
+    ),
   })
 })

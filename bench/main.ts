@@ -10,7 +10,9 @@ if (unknown.length > 0) {
   process.exit(2)
 }
 
-console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}. Times are medians; a ratio is the product's over the baseline's.\n`)
+console.log(
+  `Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}. Times are medians; a ratio is the product's over the baseline's.\n`,
+)
 for (const name of asked.length > 0 ? asked : Object.keys(measures)) {
   await measures[name]((measure: string, figure: string) => console.log(`${measure.padEnd(44)}${figure}`))
 }

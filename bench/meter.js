@@ -23,5 +23,9 @@ observe("snapshot_", () => (totals.reads += 1))
 export const metered = async (work) => {
   const before = { ...totals }
   await work()
-  return { trips: totals.trips - before.trips, reads: totals.reads - before.reads, writes: totals.writes - before.writes }
+  return {
+    trips: totals.trips - before.trips,
+    reads: totals.reads - before.reads,
+    writes: totals.writes - before.writes,
+  }
 }

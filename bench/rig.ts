@@ -18,7 +18,12 @@ const network = (_call, act) =>
     wire.arrivals.push(performance.now())
     return wire.latencyMs === 0 ? Effect.sync(act) : Effect.delay(Effect.sync(act), wire.latencyMs)
   })
-await Effect.runPromise(Scope.provide(serveFakeStripe(stripe, { port: Number(new URL(process.env.STRIPE_API_URL).port), network }), Scope.makeUnsafe()))
+await Effect.runPromise(
+  Scope.provide(
+    serveFakeStripe(stripe, { port: Number(new URL(process.env.STRIPE_API_URL).port), network }),
+    Scope.makeUnsafe(),
+  ),
+)
 
 export const sides = ["product", "baseline"]
 
@@ -31,19 +36,38 @@ export const newProject = () => {
     seed: async (fill) => {
       const documents = []
       await fill((path, data) => documents.push([path, data]))
-      while (documents.length > 0) await documents.splice(0, 500).reduce((batch, [path, data]) => batch.set(database.doc(path), data), database.batch()).commit()
+      while (documents.length > 0)
+        await documents
+          .splice(0, 500)
+          .reduce((batch, [path, data]) => batch.set(database.doc(path), data), database.batch())
+          .commit()
     },
-    count: async (collection: string, ...where) => (await (where.length > 0 ? database.collection(collection).where(...where) : database.collection(collection)).count().get()).data().count,
-    clear: () => fetch(`http://${process.env.FIRESTORE_EMULATOR_HOST}/emulator/v1/projects/${projectId}/databases/(default)/documents`, { method: "DELETE" }),
+    count: async (collection: string, ...where) =>
+      (
+        await (where.length > 0 ? database.collection(collection).where(...where) : database.collection(collection))
+          .count()
+          .get()
+      ).data().count,
+    clear: () =>
+      fetch(
+        `http://${process.env.FIRESTORE_EMULATOR_HOST}/emulator/v1/projects/${projectId}/databases/(default)/documents`,
+        { method: "DELETE" },
+      ),
     start: (side: string, execArgv = []) => {
-      const env = { ...process.env, GCLOUD_PROJECT: projectId, FIREBASE_CONFIG: JSON.stringify({ projectId }), STRIPE_SECRET_KEY: stripe.secretKey }
+      const env = {
+        ...process.env,
+        GCLOUD_PROJECT: projectId,
+        FIREBASE_CONFIG: JSON.stringify({ projectId }),
+        STRIPE_SECRET_KEY: stripe.secretKey,
+      }
       const child = fork("bench/instance.js", [side], { env, execArgv, stdio: ["ignore", "ignore", "inherit", "ipc"] })
       const died = once(child, "exit").then(([code]) => ({ code }))
       return {
         run: async (jobs, { isMetered = false, mayFail = false } = {}) => {
           child.send({ jobs: [jobs].flat(), isMetered })
           const reply = await Promise.race([once(child, "message").then(([message]) => message), died])
-          if (reply.errors === undefined || (reply.errors.length > 0 && !mayFail)) throw new Error(`The ${side} failed: ${JSON.stringify(reply)}`)
+          if (reply.errors === undefined || (reply.errors.length > 0 && !mayFail))
+            throw new Error(`The ${side} failed: ${JSON.stringify(reply)}`)
           return reply
         },
         stop: () => (child.kill(), died),
@@ -81,7 +105,8 @@ export const alternate = async (count: number, sample: (side: string) => Promise
   return { product: median(samples.product), baseline: median(samples.baseline) }
 }
 
-export const ratio = ({ product, baseline }) => `${(product / baseline).toFixed(2)}x (${product.toFixed(1)} ms against ${baseline.toFixed(1)} ms)`
+export const ratio = ({ product, baseline }) =>
+  `${(product / baseline).toFixed(2)}x (${product.toFixed(1)} ms against ${baseline.toFixed(1)} ms)`
 
 /** A figure for work that was not done is no figure. */
 export const insist = (actual, expected, what: string) => {

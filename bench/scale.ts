@@ -9,14 +9,21 @@ const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`
 
 export const redrive = async (report) => {
   const project = newProject()
-  await project.seed((put) => Promise.all(Array.from({ length: 1000 }, (_, index) => seedCapture(put, stripe, `redrive-${index}`))))
+  await project.seed((put) =>
+    Promise.all(Array.from({ length: 1000 }, (_, index) => seedCapture(put, stripe, `redrive-${index}`))),
+  )
   const instance = project.start("product")
   Object.assign(wire, { latencyMs: 200, arrivals: [] })
   const { ms } = await instance.run({ name: "paymentsCaptureRedrive" })
   wire.latencyMs = 0
-  const busiest = Math.max(...wire.arrivals.map((from) => wire.arrivals.filter((at) => at >= from && at < from + 1000).length))
+  const busiest = Math.max(
+    ...wire.arrivals.map((from) => wire.arrivals.filter((at) => at >= from && at < from + 1000).length),
+  )
   const captured = await project.count("paymentCaptureRequests", "state", "==", "CAPTURED")
-  report("Re-drive of 1,000 rows, Stripe at 200 ms", `${captured} captured in one run of ${seconds(ms)}; ${busiest} Stripe calls in its busiest second`)
+  report(
+    "Re-drive of 1,000 rows, Stripe at 200 ms",
+    `${captured} captured in one run of ${seconds(ms)}; ${busiest} Stripe calls in its busiest second`,
+  )
   await Promise.all([instance.stop(), project.clear()])
 }
 
@@ -44,21 +51,31 @@ export const burst = async (report) => {
 /** A finished booking, with its outbox row and receipt. There are ten to a listing. */
 const putBooking = (put, index: number) => {
   const [id, listingId] = [`b${index}`, `tour-${Math.floor(index / 10)}`]
-  const [seats, price] = [{ listingId, date: tomorrow, startTime: "13:00", quantity: 1 }, { amountMinor: 2000, currency: "usd" }]
+  const [seats, price] = [
+    { listingId, date: tomorrow, startTime: "13:00", quantity: 1 },
+    { amountMinor: 2000, currency: "usd" },
+  ]
   if (index % 10 === 0) putTour(put, listingId, 1, { capacity: 20, booked: 10 })
   put(`paymentSagas/${id}`, { status: "CAPTURED", paymentIntentId: `pi_${id}`, nextCheckAt: null, ...price })
   put(`paymentCaptureRequests/${id}`, { sagaId: id, state: "CAPTURED", createdAt: new Date(0) })
   put(`holds/${id}`, { ...seats, status: "BOOKED", expiresAt: new Date(0) })
   put(`bookings/${id}`, { ...seats, ...price, status: "CONFIRMED", customerId: id, organizationId: "org" })
   put(`fees/${id}`, { ...price, organizationId: "org", createdAt: new Date(0) })
-  put(`catalogProjections/${putEvent(put, "listing.refresh_requested", listingId).id}`, { outcome: "PROJECTED", reason: null, createdAt: new Date(0) })
+  put(`catalogProjections/${putEvent(put, "listing.refresh_requested", listingId).id}`, {
+    outcome: "PROJECTED",
+    reason: null,
+    createdAt: new Date(0),
+  })
 }
 
 const measureAlone = async (project, name: string) => {
   const instance = project.start("product", asIn256MiB)
   const { ms, cpuMs, reads, peakMiB, values } = await instance.run({ name }, { isMetered: true })
   await instance.stop()
-  return { result: values[0], figure: `${seconds(ms)} (${seconds(cpuMs)} of our CPU), ${reads} read, ${peakMiB.toFixed(0)} MiB at the peak` }
+  return {
+    result: values[0],
+    figure: `${seconds(ms)} (${seconds(cpuMs)} of our CPU), ${reads} read, ${peakMiB.toFixed(0)} MiB at the peak`,
+  }
 }
 
 export const stored = async (report) => {

@@ -3,14 +3,17 @@ import { execFileSync } from "node:child_process"
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { build } from "rolldown"
 
-const { devDependencies } = JSON.parse(readFileSync("package.json", "utf8"))
-const firebase = ["@google-cloud/firestore", "firebase-admin", "firebase-functions"]
+const manifestOf = (folder) => JSON.parse(readFileSync(`${folder}/package.json`, "utf8"))
+const { devDependencies } = manifestOf(".")
+const { cors, protobufjs } = manifestOf("node_modules/firebase-functions").dependencies
+const admin = ["@google-cloud/firestore", "firebase-admin"]
 
 const bundle = async (input, dir, { external, bundled }) => {
   await build({
     input,
     platform: "node",
     external: (id) => external.some((name) => id === name || id.startsWith(`${name}/`)),
+    treeshake: { moduleSideEffects: "no-external" },
     output: { dir, cleanDir: true, comments: false },
   })
   for (const name of bundled) copyFileSync(`node_modules/${name}/LICENSE`, `${dir}/LICENSE-${name}`)
@@ -20,13 +23,14 @@ rmSync("dist", { recursive: true, force: true })
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.build.json"], { stdio: "inherit" })
 
 // The command carries its own Effect: effect/cli is unstable, and so must not follow the host's version.
-await bundle({ main: "src/entry/cli/main.ts" }, "dist/bin", { external: [...firebase, "stripe"], bundled: ["effect"] })
+await bundle({ main: "src/entry/cli/main.ts" }, "dist/bin", { external: [...admin, "stripe"], bundled: ["effect"] })
 
-// Only lib/ is cleaned, so that a project's .env and .secret.local beside it survive a build.
+// firebase-functions is bundled too: as it comes, its HTTPS module loads Auth and App Check at every cold start.
+// The deploy tools still need it installed. Only lib/ is cleaned, so that a project's .env and .secret.local beside it survive a build.
 mkdirSync("functions", { recursive: true })
 await bundle({ index: "src/entry/firebase/deployed.ts" }, "functions/lib", {
-  external: firebase,
-  bundled: ["effect", "stripe"],
+  external: [...admin, "cors", "protobufjs"],
+  bundled: ["effect", "firebase-functions", "stripe"],
 })
 const manifest = {
   name: "effect-bookings-functions",
@@ -34,6 +38,10 @@ const manifest = {
   type: "module",
   main: "lib/index.js",
   engines: { node: "24" },
-  dependencies: Object.fromEntries(firebase.map((name) => [name, devDependencies[name]])),
+  dependencies: {
+    ...Object.fromEntries([...admin, "firebase-functions"].map((name) => [name, devDependencies[name]])),
+    cors,
+    protobufjs,
+  },
 }
 writeFileSync("functions/package.json", `${JSON.stringify(manifest, null, 2)}\n`)

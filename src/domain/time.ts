@@ -12,6 +12,9 @@ export const dayMs: number = 24 * hourMs
 export const localDate = (at: Instant, timeZone: string): string =>
   DateTime.formatIsoDate(DateTime.makeZonedUnsafe(at, { timeZone }))
 
+export const dateAfter = (date: string, days: number): string =>
+  new Date(Date.parse(date) + days * dayMs).toISOString().slice(0, 10)
+
 /** Uses the offset in force at that moment. A skipped time moves forward; a repeated time is the first. */
 export const instantOf = (date: string, time: string, timeZone: string): Instant =>
   DateTime.toEpochMillis(

@@ -1,5 +1,8 @@
 /** Stripe through its own SDK, which is loaded only when one of these layers is built. */
 import { Buffer } from "node:buffer"
+import http, { type IncomingMessage, type OutgoingHttpHeaders } from "node:http"
+import https from "node:https"
+import { text } from "node:stream/consumers"
 import * as Clock from "effect/Clock"
 import type * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
@@ -22,28 +25,29 @@ type HttpClient = NonNullable<NonNullable<ConstructorParameters<typeof Sdk>[1]>[
  * reset connection even with retries off; and takes a 503 for success if the body has no `error`. This client closes
  * the socket on interruption, fails with no `code` for the SDK to retry on, and reports the status that it saw.
  */
-const httpClient = (origin: URL, signal: AbortSignal, onResponse: (response: Response) => void): HttpClient => ({
-  getClientName: () => "fetch",
+const httpClient = (origin: URL, signal: AbortSignal, onResponse: (response: IncomingMessage) => void): HttpClient => ({
+  getClientName: () => "node",
   makeRequest: async (_host, _port, path, method, headers, body) => {
-    const response = await fetch(new URL(path, origin), {
-      method,
-      headers: Object.entries(headers).map(([name, value]) => [name, String(value)]),
-      body: method === "GET" ? null : body,
-      redirect: "manual",
-      signal,
+    const { request } = origin.protocol === "https:" ? https : http
+    const [response, json] = await new Promise<readonly [IncomingMessage, string]>((resolve, reject) => {
+      const fail = (): void => reject(new Error("No answer"))
+      request(new URL(path, origin), { method, headers: headers as OutgoingHttpHeaders, signal }, (incoming) => {
+        text(incoming).then((received) => resolve([incoming, received]), fail)
+      })
+        .on("error", fail)
+        .end(body)
     })
-    const text = await response.text()
     onResponse(response)
     return {
-      getStatusCode: () => response.status,
-      getHeaders: () => Object.fromEntries(response.headers),
+      getStatusCode: () => response.statusCode ?? 0,
+      getHeaders: () => response.headers as Record<string, string>,
       getRawResponse: () => response,
       toStream: () => null,
       // The SDK sets a property on whatever this gives it, outside any handler, so it must be an object.
       toJSON: () =>
-        Promise.resolve(text)
+        Promise.resolve(json)
           .then(JSON.parse)
-          .then((json: unknown) => (Predicate.isObject(json) ? json : {})),
+          .then((parsed: unknown) => (Predicate.isObject(parsed) ? parsed : {})),
     }
   },
 })
@@ -65,7 +69,7 @@ const sdkTransport =
   (Client: typeof Sdk, key: Redacted.Redacted, origin: URL): Transport =>
   (request) =>
     Effect.promise(async (signal): Promise<StripeReply | undefined> => {
-      let response: Response | undefined
+      let response: IncomingMessage | undefined
       const client = new Client(Redacted.value(key), {
         httpClient: httpClient(origin, signal, (seen) => (response = seen)),
         maxNetworkRetries: 0,
@@ -76,7 +80,11 @@ const sdkTransport =
         error instanceof Client.errors.StripeError ? { error: { type: error.rawType, code: error.code } } : null,
       )
       return (
-        response && { status: response.status, body, replayed: response.headers.get("idempotent-replayed") === "true" }
+        response && {
+          status: response.statusCode ?? 0,
+          body,
+          replayed: response.headers["idempotent-replayed"] === "true",
+        }
       )
     }).pipe(Effect.filterOrFail(Predicate.isNotUndefined, () => new ProviderUnavailable({ code: "no_answer" })))
 

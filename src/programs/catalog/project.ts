@@ -4,6 +4,7 @@ import * as Result from "effect/Result"
 import {
   availabilityOf,
   catalogIncidents,
+  type Day,
   experiences,
   isEligible,
   type Listing,
@@ -21,9 +22,9 @@ import {
   verifyListing,
 } from "../../domain/catalog/projection.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
-import { readable, type Ref } from "../../domain/store/collection.ts"
+import { type Existing, readable, type Ref } from "../../domain/store/collection.ts"
 import { byId, type Cursor } from "../../domain/store/query.ts"
-import { type Instant, localDate } from "../../domain/time.ts"
+import { dateAfter, type Instant, localDate } from "../../domain/time.ts"
 import type { Reader, Snapshots } from "../../services/Firestore.ts"
 
 export interface Target {
@@ -51,34 +52,48 @@ export const readCatalog = <const Others extends ReadonlyArray<Ref<unknown>>>(
     ],
   )
 
-/** Nearly every refresh finds its departure on a first page this small. Each further page is eight times the last. */
-const firstPageDays = 4
+/** How many days a refresh reads at first. Each further page is eight times the last. */
+const nearDays = 4
 
-const projectDays = Effect.fnUntraced(function* (
+interface Scan {
+  readonly listingId: string
+  readonly listing: Listing
+  readonly now: Instant
+  readonly today: string
+  readonly checkedEveryDay: boolean
+}
+
+const conclude = (days: ReadonlyArray<Existing<Day>>, { listing, now, checkedEveryDay }: Scan): Projection =>
+  Result.match(nextDeparture(days, listing, now, checkedEveryDay), {
+    onFailure: (date) => ({ ...refusal("day_inconsistent"), date }),
+    onSuccess: (next) => ({ outcome: "PROJECTED", listing, next, checkedEveryDay }),
+  })
+
+const isSoldOut = (projection: Projection): boolean =>
+  projection.outcome === "PROJECTED" && projection.next.serviceDate === null
+
+const scanDays = Effect.fnUntraced(function* (
   reader: Reader,
-  listingId: string,
-  listing: Listing,
-  now: Instant,
-  checkedEveryDay: boolean,
+  scan: Scan,
 ): Effect.fn.Return<Projection, StoreUnavailable> {
   // By id, since a query on `date` would never return a day whose `date` is missing.
-  const query = {
-    collection: availabilityOf(listingId),
-    where: [[byId, ">=", localDate(now, listing.timeZone)]],
-  } as const
+  const query = { collection: availabilityOf(scan.listingId), where: [[byId, ">=", scan.today]] } as const
   let after: Cursor | undefined
   let unread = maxDays
-  for (let limit = checkedEveryDay ? maxDays : firstPageDays; ; limit = Math.min(limit * 8, unread)) {
+  for (let limit = scan.checkedEveryDay ? maxDays : nearDays; ; limit = Math.min(limit * 8, unread)) {
     const days = yield* reader.query({ ...query, limit, after })
-    const next = nextDeparture(days, listing, now, checkedEveryDay)
-    if (Result.isFailure(next)) return { ...refusal("day_inconsistent"), date: next.failure }
+    const projection = conclude(days, scan)
     unread -= limit
     after = days[limit - 1]?.ref
-    if (next.success.serviceDate !== null || after === undefined || unread === 0) {
-      return { outcome: "PROJECTED", listing, next: next.success, checkedEveryDay }
-    }
+    if (!isSoldOut(projection) || after === undefined || unread === 0) return projection
   }
 })
+
+/** From today to the day on show, if that is near. It nearly always still has seats, and then no query is needed. */
+const datesThrough = (today: string, shown: string | null | undefined): ReadonlyArray<string> => {
+  const dates = Array.from({ length: nearDays }, (_, days) => dateAfter(today, days))
+  return dates.slice(0, dates.indexOf(shown ?? "") + 1)
+}
 
 export const project: (
   reader: Reader,
@@ -95,14 +110,25 @@ export const project: (
   if ("outcome" in listing) return listing
 
   const isRefresh = type === "listing.refresh_requested"
-  const everyDay = checkEveryDay || !isRefresh || !isLiveAt(records.experience, listing.version)
-  const [[organization], projection] = yield* Effect.all(
-    [
-      reader.get(organizations.doc(listing.organizationId)),
-      projectDays(reader, records.listing.ref.id, listing, now, everyDay),
-    ],
-    { concurrency: 2 },
+  const checkedEveryDay = checkEveryDay || !isRefresh || !isLiveAt(records.experience, listing.version)
+  const scan = {
+    listingId: records.listing.ref.id,
+    listing,
+    now,
+    today: localDate(now, listing.timeZone),
+    checkedEveryDay,
+  }
+  const near = checkedEveryDay ? [] : datesThrough(scan.today, readable(records.experience).serviceDate)
+
+  const [organization, ...days] = yield* reader.get(
+    organizations.doc(listing.organizationId),
+    ...near.map((date) => availabilityOf(scan.listingId).doc(date)),
   )
-  if (isEligible(readable(organization))) return projection
-  return isRefresh ? { outcome: "WITHDRAWN" } : refusal("organization_ineligible")
+  if (!isEligible(readable(organization)))
+    return isRefresh ? { outcome: "WITHDRAWN" } : refusal("organization_ineligible")
+  const projection = conclude(
+    days.filter((day) => day._tag !== "Missing"),
+    scan,
+  )
+  return isSoldOut(projection) ? yield* scanDays(reader, scan) : projection
 })
