@@ -1,7 +1,6 @@
 /** Stripe through its own SDK, which is loaded only when one of these layers is built. */
 import { Buffer } from "node:buffer"
-import http, { type IncomingMessage, type OutgoingHttpHeaders } from "node:http"
-import https from "node:https"
+import type { IncomingMessage, OutgoingHttpHeaders } from "node:http"
 import { text } from "node:stream/consumers"
 import * as Clock from "effect/Clock"
 import type * as Config from "effect/Config"
@@ -28,7 +27,9 @@ type HttpClient = NonNullable<NonNullable<ConstructorParameters<typeof Sdk>[1]>[
 const httpClient = (origin: URL, signal: AbortSignal, onResponse: (response: IncomingMessage) => void): HttpClient => ({
   getClientName: () => "node",
   makeRequest: async (_host, _port, path, method, headers, body) => {
-    const { request } = origin.protocol === "https:" ? https : http
+    // Not imported: that would also load undici, for its WebSocket, at every cold start.
+    const { request } =
+      origin.protocol === "https:" ? process.getBuiltinModule("node:https") : process.getBuiltinModule("node:http")
     const [response, json] = await new Promise<readonly [IncomingMessage, string]>((resolve, reject) => {
       const fail = (): void => reject(new Error("No answer"))
       request(new URL(path, origin), { method, headers: headers as OutgoingHttpHeaders, signal }, (incoming) => {
