@@ -1,6 +1,6 @@
 /** The product alone, with much stored or much at once. */
 import { seedCapture } from "../test/support/seeds.ts"
-import { insist, newProject, putEvent, putTour, stripe, tomorrow, wire } from "./rig.ts"
+import { insist, median, newProject, putEvent, putTour, stripe, tomorrow, wire } from "./rig.ts"
 
 /** V8 sizes its heap by the memory that it sees: this machine's here, and 256 MiB in a function, of which it takes half. */
 const asIn256MiB = ["--max-heap-size=128"]
@@ -78,6 +78,17 @@ const measureAlone = async (project, name: string) => {
   }
 }
 
+/** The emulator has no indexes, so its time for a query grows with what is stored. This says by how much. */
+const emulatorQueryMs = async (query) => {
+  const times = []
+  for (let count = 0; count < 21; count++) {
+    const startedAt = performance.now()
+    await query.limit(1).get()
+    times.push(performance.now() - startedAt)
+  }
+  return `${median(times).toFixed(1)} ms`
+}
+
 export const stored = async (report) => {
   for (const size of [1000, 10_000]) {
     const project = newProject()
@@ -92,6 +103,10 @@ export const stored = async (report) => {
     const { result, figure } = await measureAlone(project, "checkRecords")
     insist(`${result.bookings} ${result.total}`, `${size} 0`, "Bookings checked, and findings")
     report(`check, ${size} bookings`, figure)
+    report(
+      "  one bare query of a listing's holds",
+      await emulatorQueryMs(project.database.collection("holds").where("listingId", "==", "tour-0")),
+    )
     await project.clear()
   }
 }
@@ -103,6 +118,10 @@ export const rebuild = async (report) => {
     const { result, figure } = await measureAlone(project, "rebuildCatalog")
     insist(result.PROJECTED, size, "Listings projected")
     report(`rebuild, ${size} listings`, figure)
+    report(
+      "  one bare query of a listing's days",
+      await emulatorQueryMs(project.database.collection("listings/tour-0/availability")),
+    )
     await project.clear()
   }
 }

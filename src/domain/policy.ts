@@ -41,7 +41,7 @@ export interface PolicySettings {
 }
 
 declare class Checked {
-  private readonly checked: never
+  protected readonly checked: never
 }
 
 /** Settings that `makePolicy` has checked. A spread copy is not one. */

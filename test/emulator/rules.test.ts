@@ -8,13 +8,13 @@ const paths = collectionNames.map((name) =>
   name === "availability" ? "listings/rules/availability/rules" : `${name}/rules`,
 )
 
-const asClient = async (uid: string | null, method: string, path: string, body = undefined) => {
+const asClient = async (uid: string | null, method: string, path: string, body?: object) => {
   const headers = uid === null ? {} : bearer({ sub: uid })
   const url = `${emulator}/v1/projects/${deployedProject}/databases/(default)/documents${path}`
   return (await fetch(url, { method, headers, body: body && JSON.stringify(body) })).status
 }
 
-const allowed = async (uid: string | null, method: string, suffix = "", body = undefined) => {
+const allowed = async (uid: string | null, method: string, suffix = "", body?: object) => {
   const statuses = await Promise.all(paths.map((path) => asClient(uid, method, `/${path}${suffix}`, body)))
   expect(statuses.filter((status) => status !== 200 && status !== 403)).toEqual([])
   return paths.filter((_, index) => statuses[index] === 200)

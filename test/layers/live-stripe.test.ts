@@ -181,7 +181,10 @@ it.live("verifies a webhook's raw bytes under any of its secrets, as the SDK sig
       { ...signed({}), rawBody: '{"type":"é"}' },
       { rawBody: undefined, signature: undefined },
     ]) {
-      expect({ ...(yield* Effect.flip(verify(bad))) }).toEqual({ _tag: "Refused", reason: "bad_signature" })
+      expect(Object.entries(yield* Effect.flip(verify(bad))).toSorted()).toEqual([
+        ["_tag", "Refused"],
+        ["reason", "bad_signature"],
+      ])
     }
   }).pipe(
     Effect.provide(

@@ -180,7 +180,7 @@ describe("rebuildCatalog", () => {
       const farDay = (held: number) =>
         world.write(`listings/${listingId}/availability/${date}`, { date, departures: [departure({ held })] })
       farDay(9)
-      for (const _ of [1, 2]) {
+      for (let round = 0; round < 2; round++) {
         expect(yield* rebuildCatalog()).toEqual({ REFUSED: 1 })
         expect(yield* refreshOrganization({ organizationId: "harbour-boats" })).toEqual({ UNCHANGED: 1 })
       }

@@ -71,14 +71,18 @@ export class Worker {
       const reply = (answer: Effect.Effect<A, E>) => this.#after(latency(), () => resume(answer))
       const meets = (fault: string, probability: number) =>
         dice.chance(probability) && platform.noteFault(fault, this, call)
+      // Some lost requests are refused at once, and the rest are never heard of again.
+      const loseRequest = () => {
+        if (dice.chance(0.75)) reply(lost)
+      }
       const { outage } = weather
       const scripted = platform.nextCall()
 
       if (outage !== null && call.startsWith(outage.of) && time.now >= outage.from && time.now < outage.until) {
         platform.noteFault("outage", this, call)
-        return void (dice.chance(0.7) && reply(lost))
+        return loseRequest()
       }
-      if (meets("request lost", weather.requestLost)) return void (dice.chance(0.8) && reply(lost))
+      if (meets("request lost", weather.requestLost)) return loseRequest()
       if (meets("worker killed", scripted === null ? weather.killed : 1)) {
         this.#isDead = true
         if ((scripted ?? dice.pick(["before", "after"])) === "before") return

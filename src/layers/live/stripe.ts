@@ -1,6 +1,6 @@
 /** Stripe through its own SDK, which is loaded only when one of these layers is built. */
 import { Buffer } from "node:buffer"
-import type { IncomingMessage, OutgoingHttpHeaders } from "node:http"
+import type { IncomingMessage } from "node:http"
 import { text } from "node:stream/consumers"
 import * as Clock from "effect/Clock"
 import type * as Config from "effect/Config"
@@ -32,7 +32,7 @@ const httpClient = (origin: URL, signal: AbortSignal, onResponse: (response: Inc
       origin.protocol === "https:" ? process.getBuiltinModule("node:https") : process.getBuiltinModule("node:http")
     const [response, json] = await new Promise<readonly [IncomingMessage, string]>((resolve, reject) => {
       const fail = (): void => reject(new Error("No answer"))
-      request(new URL(path, origin), { method, headers: headers as OutgoingHttpHeaders, signal }, (incoming) => {
+      request(new URL(path, origin), { method, headers, signal }, (incoming) => {
         text(incoming).then((received) => resolve([incoming, received]), fail)
       })
         .on("error", fail)

@@ -1,0 +1,72 @@
+/** Round trips and documents, counted at the SDK. The figures in the docs are these. */
+import { expect, it } from "@effect/vitest"
+import { Effect } from "effect"
+import { metered } from "../../bench/meter.js"
+import {
+  answerStripeWebhook,
+  capturePayment,
+  projectOutboxEvent,
+  reconcilePayments,
+  redriveCaptures,
+  startCheckout,
+  sweepCatalog,
+} from "../../src/index.ts"
+import { project, servedStripe } from "../support/emulator.ts"
+import { dateAfter, departure, listing, organization } from "../support/seeds.ts"
+
+const stripe = servedStripe()
+const today = dateAfter(Date.now(), 0)
+
+const withTour = async () => {
+  const store = project()
+  const dates = Array.from({ length: 366 }, (_, days) => dateAfter(Date.now(), days))
+  const batch = store.database.batch()
+  for (const date of dates)
+    batch.set(store.database.doc(`listings/l1/availability/${date}`), {
+      date,
+      departures: [departure({ closed: date === today })],
+    })
+  await Promise.all([
+    batch.commit(),
+    store.put("organizations/org", organization),
+    store.put("listings/l1", listing({ timeZone: "UTC" })),
+  ])
+
+  const cost = async (program) => {
+    const before = stripe.requests.length
+    return { ...(await metered(() => store.run(program))), stripe: stripe.requests.length - before }
+  }
+  const event = async (id: string, type: string) => {
+    const row = { type, payload: { listingId: "l1", slug: "old-town" }, createdAt: new Date(Date.now() - 600_000) }
+    await store.put(`outbox/${id}`, row)
+    return cost(projectOutboxEvent({ id, ...row }))
+  }
+  return { ...store, cost, event, date: dates[1] }
+}
+
+it("a publication and each step of a booking cost what the docs say", async () => {
+  const { cost, event, list, date } = await withTour()
+  const webhook = () => cost(answerStripeWebhook(stripe.sign(stripe.events.pop())))
+  expect(await event("e1", "listing.published")).toEqual({ trips: 4, reads: 373, writes: 4, stripe: 0 })
+
+  expect(
+    await cost(startCheckout({ key: "k", customerId: "c", listingId: "l1", date, startTime: "13:00", quantity: 1 })),
+  ).toEqual({ trips: 6, reads: 6, writes: 7, stripe: 1 })
+  expect(await event("e2", "listing.refresh_requested")).toEqual({ trips: 3, reads: 9, writes: 3, stripe: 0 })
+  const [{ id, paymentIntentId }] = await list("paymentSagas")
+  stripe.authorize(paymentIntentId)
+  expect(await webhook()).toEqual({ trips: 3, reads: 7, writes: 5, stripe: 1 })
+  expect(await cost(capturePayment(id))).toEqual({ trips: 3, reads: 2, writes: 5, stripe: 2 })
+  expect(await webhook()).toEqual({ trips: 4, reads: 10, writes: 10, stripe: 1 })
+  expect(await event("e3", "listing.refresh_requested")).toEqual({ trips: 3, reads: 9, writes: 2, stripe: 0 })
+})
+
+it("idle sweeps read two documents and write none, however many rows are stored", async () => {
+  const { cost, event, run } = await withTour()
+  const sweeps = Effect.all([sweepCatalog, redriveCaptures, reconcilePayments])
+  for (const rows of [1, 30]) {
+    for (let index = 0; index < rows; index++) await event(`e${rows}-${index}`, "listing.refresh_requested")
+    await run(sweeps)
+    expect(await cost(sweeps)).toEqual({ trips: 6, reads: 2, writes: 0, stripe: 0 })
+  }
+})

@@ -1,0 +1,49 @@
+/** format-1.json is a store as release 0.1.0 wrote it. It is never edited: a new format adds a file, and a migration. */
+import { readFileSync } from "node:fs"
+import { expect } from "@effect/vitest"
+import { TestClock } from "effect/testing"
+import * as catalog from "../../src/domain/catalog/documents.ts"
+import * as journal from "../../src/domain/journal.ts"
+import * as payments from "../../src/domain/payments/documents.ts"
+import { collectionNames } from "../../src/domain/store/collection.ts"
+import { checkRecords, listIncidents, rebuildCatalog, retryAllPayments } from "../../src/index.ts"
+import { buy, scenario, sweepAfter } from "../support/scenario.ts"
+
+const { at, tour, documents, intents } = JSON.parse(readFileSync("test/stored/format-1.json", "utf8"), (_, value) =>
+  value?.$date === undefined ? value : new Date(value.$date),
+)
+
+const collections = [...Object.values({ ...catalog, ...journal, ...payments }), catalog.availabilityOf("any")].filter(
+  (each) => "decode" in each,
+)
+
+scenario("a store written in format 1 opens whole, and its open checkouts finish", function* (world) {
+  yield* TestClock.setTime(at.getTime())
+  const kinds = new Set()
+  for (const [path, data] of Object.entries(documents)) {
+    const [name, id] = path.split("/").slice(-2)
+    const { value } = collections.find((each) => each.name === name).decode(id, 1, data)
+    expect([path, Object.keys(value ?? {}).toSorted()]).toEqual([path, Object.keys(data).toSorted()])
+    kinds.add(name)
+    world.write(path, data)
+  }
+  expect(kinds).toEqual(new Set(collectionNames))
+  for (const intent of intents) world.stripe.addIntent(intent)
+  world.drop("triggers")
+
+  expect((yield* listIncidents).payments).toMatchObject([{ request: "STALLED" }])
+  expect(Object.keys(world.list("bookings"))).toContain((yield* buy(tour, "waiting")).sagaId)
+  yield* retryAllPayments()
+  yield* sweepAfter(world, "20 minutes")
+  const endings = Object.fromEntries(
+    Object.values(world.list("bookings")).map(({ customerId, status }) => [customerId, status]),
+  )
+  expect(endings).toEqual({
+    paid: "CONFIRMED",
+    refunded: "REFUNDED",
+    stalled: "CONFIRMED",
+    running: "CONFIRMED",
+    waiting: "CANCELED",
+  })
+  expect([yield* rebuildCatalog(), (yield* checkRecords()).findings]).toEqual([{ UNCHANGED: 1, UNLISTED: 1 }, []])
+})
