@@ -50,12 +50,12 @@ export const cold = async (report) => {
       return ms
     }
     await alternate(3, sample)
-    report(`Cold start, ${trigger} trigger`, ratio(await alternate(31, sample)))
+    report(`Cold start, ${trigger} trigger`, ratio(await alternate(61, sample)))
     report(
       "  the library with no bundler",
       ratio(await alternate(9, (side) => sample(side, side === "product" ? "unbundled" : side))),
     )
-    insist(await done[trigger](project), 86, "Events handled")
+    insist(await done[trigger](project), 146, "Events handled")
   }
 }
 

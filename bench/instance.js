@@ -15,7 +15,7 @@ let library
 
 const perform = async ({ name, id, fields, input }) => {
   if (functions[name]?.run !== undefined)
-    return functions[name].run({ params: { id }, data: { id, get: (field) => fields[field] } })
+    return functions[name].run({ params: { id }, data: { id, data: () => fields } })
   return isProduct ? (await (library ??= loadLibrary()))(name, input) : functions[name](input)
 }
 

@@ -25,14 +25,24 @@ export type { Settlement } from "./programs/settlement/settle.ts"
 export { findDocument } from "./programs/shared/find-document.ts"
 export type { Counts } from "./programs/shared/sweep.ts"
 
-export { checkRecords, checkRecordsAndStripe, type CheckReport } from "./programs/operator/check.ts"
+export { checkRecords, checkRecordsAndStripe, type CheckOptions, type CheckReport } from "./programs/operator/check.ts"
 export type { CommandInput, CommandResult } from "./programs/operator/command.ts"
 export { inspectCheckout, type Inspection } from "./programs/operator/inspect-checkout.ts"
 export { type Incidents, listIncidents } from "./programs/operator/list-incidents.ts"
 export { acceptPayment, cancelPayment, releaseBooking } from "./programs/operator/resolve.ts"
-export { retryAllPayments, type RetryAllResult, retryPayment } from "./programs/operator/retry.ts"
+export { retryAllPayments, type RetryAllOptions, type RetryAllResult, retryPayment } from "./programs/operator/retry.ts"
 
-export { LeaseBusy, ProviderUnavailable, type RefusalReason, Refused, StoreUnavailable } from "./domain/errors.ts"
+export {
+  LeaseBusy,
+  type ProviderCode,
+  ProviderUnavailable,
+  type RefusalReason,
+  Refused,
+  type StoreCode,
+  StoreUnavailable,
+} from "./domain/errors.ts"
+export type { Finding } from "./domain/findings.ts"
+export type { Advice } from "./domain/payments/advice.ts"
 export type { PolicySettings } from "./domain/policy.ts"
 export type { Collection } from "./domain/store/collection.ts"
 export {

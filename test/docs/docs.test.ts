@@ -11,7 +11,6 @@ import { makePolicy } from "../../src/domain/policy.ts"
 import { collectionNames } from "../../src/domain/store/collection.ts"
 import * as Firebase from "../../src/firebase.ts"
 import * as Root from "../../src/index.ts"
-import { webhookEventTypes } from "../../src/programs/settlement/handle-stripe-webhook.ts"
 import * as Testing from "../../src/testing.ts"
 import { compile } from "../support/compile.ts"
 
@@ -106,5 +105,9 @@ it("every export, setting, collection and webhook event is documented", () => {
   ).toEqual([])
   expect(missingFrom("docs/testing.md", Object.keys(Testing))).toEqual([])
   expect(missingFrom("docs/documents.md", collectionNames, (name) => `${name}/{`)).toEqual([])
-  expect(missingFrom("docs/deployment.md", webhookEventTypes)).toEqual([])
+  const events = matches(
+    read("src/programs/settlement/handle-stripe-webhook.ts"),
+    /"((?:payment_intent|charge)\.[\w.]+)"/g,
+  ).flat()
+  expect([events.length, missingFrom("docs/deployment.md", events)]).toEqual([6, []])
 })

@@ -43,6 +43,7 @@ it.each([
   [["retry"], /either an id or --all/],
   [["retry", "x", "--all"], /either an id or --all/],
   [["status"], /--project/],
+  [["status", "--project", " "], /--project: It is blank/],
   [["status", "--project", "demo-none"], /gcloud auth application-default login/],
 ])("%j exits 2 and names the cause, with no stack trace", async (args, cause) => {
   const { code, stderr } = await command(args, { HOME: mkdtempSync(join(tmpdir(), "home-")) })

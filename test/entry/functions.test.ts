@@ -1,5 +1,8 @@
 import { describe, expect, it } from "@effect/vitest"
+import { ConfigProvider, Effect } from "effect"
+import { initializeApp } from "firebase-admin/app"
 import { makeFunctions } from "../../src/firebase.ts"
+import { Policy } from "../../src/services/Policy.ts"
 
 const endpoints = (options = {}) =>
   Object.fromEntries(Object.entries(makeFunctions(options)).map(([name, each]) => [name, each.__endpoint]))
@@ -83,3 +86,15 @@ it.each([
   [{ collections: { holds: "bookings" } }, "a different name"],
   [{ collections: { booking: "x" } }, "collections.booking"],
 ])("fails the deploy on %j", (options, named) => expect(() => makeFunctions(options)).toThrow(named))
+
+it.effect("hands its policy to the host's own calls through its layer, over PLATFORM_FEE_BPS", () =>
+  Effect.gen(function* () {
+    const layer = ConfigProvider.layer(ConfigProvider.fromEnv({ env: { PLATFORM_FEE_BPS: "250" } }))
+    const app = initializeApp({ projectId: "demo-options" }, "options")
+    const policyOf = (policy) => Effect.provide(Policy, makeFunctions({ app, layer, policy }).layer)
+    expect([yield* policyOf({ holdMs: 600_000 }), yield* policyOf({ feeBps: 750 })]).toMatchObject([
+      { feeBps: 250, holdMs: 600_000 },
+      { feeBps: 750 },
+    ])
+  }),
+)

@@ -44,7 +44,7 @@ describe("a clean capture", () => {
       fencingToken: 1,
       lease: null,
       hostNote: "kept",
-      steps: { HOLD: true, CAPTURE: { idempotencyKey: "s1:CAPTURE" } },
+      steps: { HOLD: true, CAPTURE: { completedAt: new Date(now) } },
     })
     expect(yield* capturePayment("s1")).toBe("SKIPPED_NOT_REQUESTED")
     expect(row(world).outcome).toBe("CAPTURED")

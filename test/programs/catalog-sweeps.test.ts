@@ -198,10 +198,25 @@ describe("rebuildCatalog", () => {
     const failAtSecondPage = brokenFor("l1150")(rebuildCatalog())
     expect(yield* failAtSecondPage).toEqual({ PROJECTED: 249, FAILED: 1 })
     expect(yield* rebuildCatalog()).toEqual({ UNCHANGED: 149, PROJECTED: 1 })
+    expect(logged(world, "rebuild_resumed")).toMatchObject([{ afterId: "l1099" }])
     yield* failAtSecondPage
     expect(yield* rebuildCatalog({ restart: true })).toEqual({ UNCHANGED: 250 })
     yield* Effect.andThen(failAtSecondPage, TestClock.adjust("1 hour"))
     expect(yield* rebuildCatalog()).toEqual({ UNCHANGED: 250 })
+  })
+
+  scenario("names the next bad day once the first is repaired, and logs why a listing failed", function* (world) {
+    const { listingId } = yield* publishedTour()
+    const putDay = (date: string, held: number) =>
+      world.write(`listings/${listingId}/availability/${date}`, { date, departures: [departure({ held })] })
+    putDay("2026-04-10", 9)
+    putDay("2026-04-20", 9)
+    yield* rebuildCatalog()
+    putDay("2026-04-10", 0)
+    yield* rebuildCatalog()
+    expect([(yield* listIncidents).catalog[0].date, rows(world, "catalog.").length]).toEqual(["2026-04-20", 1])
+    yield* brokenFor(listingId)(rebuildCatalog())
+    expect(logged(world, "refresh_failed")).toEqual([{ level: "Error", listingId, code: "rejected" }])
   })
 
   scenario(

@@ -118,6 +118,15 @@ describe("startCheckout", () => {
     })
   }
 
+  scenario("finishes a checkout whose saga has only the fields that a host must write", function* (world) {
+    const tour = yield* publishedTour()
+    world.inject("stripe.create", { before: Effect.die("crash") })
+    yield* Effect.exit(buy(tour))
+    const [id] = Object.keys(world.list("holds"))
+    world.write(`paymentSagas/${id}`, { status: "PENDING", paymentIntentId: null, amountMinor: 2000, currency: "usd" })
+    expect(world.stripe.intent((yield* buy(tour)).paymentIntentId).destination).toBe("acct_harbour")
+  })
+
   scenario("carries on when the reply to the hold, to Stripe or to the record is lost", function* (world) {
     const tour = yield* publishedTour()
     world.inject("firestore.commit", "reply_lost")

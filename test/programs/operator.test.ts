@@ -163,6 +163,45 @@ describe("retry", () => {
     expect([(yield* retryPayment({ sagaId: "s1" })).saga, yield* openIncidents]).toEqual(["CAPTURED", []])
   })
 
+  scenario(
+    "that fails after closing the incident leaves the rest to reconciliation, and accept cannot close it instead",
+    function* (world) {
+      const { tour, id, intent } = yield* paid({ inDays: 0 })
+      const day = world.read(dayPath(tour))
+      world.write(dayPath(tour), undefined)
+      world.stripe.refund(intent)
+      yield* world.deliver
+      world.drop("webhooks")
+      world.write(dayPath(tour), day)
+      expect((yield* Effect.flip(acceptPayment({ sagaId: id }))).reason).toBe("not_applicable")
+      world.stripe.failNext("retrieve", { status: 503 })
+      expect((yield* Effect.flip(retryPayment({ sagaId: id })))._tag).toBe("ProviderUnavailable")
+      yield* sweepAfter(world, "5 minutes")
+      expect(statuses(world, id).booking).toBe("REFUNDED")
+    },
+  )
+
+  scenario(
+    "follows a host's request to a saga with another id, and is what inspect advises for one that is captured",
+    function* (world) {
+      yield* Effect.promise(() => seedCapture(world.write, world.stripe, "s1"))
+      world.write("paymentCaptureRequests/r1", world.read("paymentCaptureRequests/s1"))
+      world.write("paymentCaptureRequests/s1", undefined)
+      world.stripe.failNext("capture", { status: 400, code: "parameter_unknown" })
+      yield* Effect.exit(capturePayment("r1"))
+      expect(yield* retryAllPayments()).toMatchObject({
+        retried: [{ sagaId: "r1", saga: "CAPTURED", request: "CAPTURED" }],
+      })
+      expect(yield* openIncidents).toEqual([])
+
+      world.write("paymentCaptureRequests/r2", { ...world.read("paymentCaptureRequests/r1"), state: "FROZEN" })
+      expect([yield* adviceOn("r2"), (yield* retryPayment({ sagaId: "r2" })).request]).toEqual([
+        [null, "retry"],
+        "CAPTURED",
+      ])
+    },
+  )
+
   scenario("--all passes over departures that have gone", function* () {
     const [ahead, gone] = [yield* stalled(), yield* stalled(undefined, { slug: "today", inDays: 0 })]
     yield* TestClock.adjust("1 day")

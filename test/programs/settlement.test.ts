@@ -304,6 +304,17 @@ describe("a read that has gone stale", () => {
     ])
   })
 
+  scenario("does not leave open, on a refunded booking, an incident that was raised after its read", function* (world) {
+    const { id, intent } = yield* queued()
+    yield* capturePayment(id)
+    const refund = (amount?: number) => Effect.sync(() => world.stripe.refund(intent, amount))
+    world.inject("stripe.retrieve", {
+      before: yield* hook(Effect.all([refund(500), webhook(world, "succeeded", intent), refund()])),
+    })
+    yield* webhook(world, "succeeded", intent)
+    expect([statuses(world, id).booking, world.read(`paymentIncidents/${id}`).open]).toEqual(["REFUNDED", false])
+  })
+
   scenario("does not take a settlement that another worker has just made for an inconsistent day", function* (world) {
     const { id, intent } = yield* queued()
     yield* capturePayment(id)

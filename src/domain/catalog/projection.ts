@@ -132,18 +132,13 @@ const withdraw = (
 export const publicWrites = (
   type: CatalogEventType,
   records: CatalogRecords,
-  projection: Projection,
+  projection: Exclude<Projection, Refusal>,
   at: Instant,
 ): ReadonlyArray<Write> => {
   const always = type !== "listing.refresh_requested"
-  switch (projection.outcome) {
-    case "PROJECTED":
-      return publish(records, projection.listing, projection.next, at, always)
-    case "WITHDRAWN":
-      return withdraw(records, at, always)
-    case "REFUSED":
-      return []
-  }
+  return projection.outcome === "PROJECTED"
+    ? publish(records, projection.listing, projection.next, at, always)
+    : withdraw(records, at, always)
 }
 
 export interface Cause {
@@ -162,7 +157,7 @@ export const signalWrites = (
 ): ReadonlyArray<Write> => {
   const { reasons = [] } = readable(incident)
   const isKnown = reasons.includes(reason)
-  if (isKnown && cause.type === "listing.refresh_requested") return []
+  if (isKnown && cause.type === "listing.refresh_requested") return date === undefined ? [] : update(incident, { date })
   const { listingId, outboxId } = cause
   const payload = { listingId, outboxId, reason, date: date ?? null }
   return [

@@ -2,8 +2,8 @@
 import * as Result from "effect/Result"
 import type { ProviderUnavailable, Refused } from "../errors.ts"
 import { readable } from "../store/collection.ts"
-import type { CheckoutRecords } from "./documents.ts"
-import { isOpen } from "./incident.ts"
+import { type CheckoutRecords, isStuck } from "./documents.ts"
+import { isBlocked, isOpen } from "./incident.ts"
 import type { Intent } from "./intent.ts"
 import { examine, type Verdict } from "./proof.ts"
 import { bookingStatusOf, soundRecords } from "./settlement.ts"
@@ -96,16 +96,15 @@ export const adviceFor = (situation: Situation): Advice => {
     return advise(null, "No incident is open. The triggers and sweeps do whatever is left.")
 
   const sound = soundRecords(records)
-  const isBlocked = readable(records.incident).reasons?.at(-1) === "settlement_blocked"
-  const fault = Result.isFailure(sound) ? sound.failure : booking === "PENDING" || isBlocked ? seatFault : null
+  const fault = Result.isFailure(sound)
+    ? sound.failure
+    : booking === "PENDING" || isBlocked(records.incident)
+      ? seatFault
+      : null
   if (fault !== null || Result.isFailure(sound)) {
-    return advise(
-      "retry",
-      `${fault?.field} is missing or damaged. Repair it, or give the booking up with release.`,
-      "repair",
-    )
+    return advise("retry", `${fault?.field} is missing or damaged, and must be repaired first.`, "repair")
   }
-  if (isBlocked) return advise("retry", "The documents that blocked settlement have been repaired.")
+  if (isBlocked(records.incident)) return advise("retry", "The documents that blocked settlement have been repaired.")
   if (stripe === null) return advise("cancel", "No intent was ever recorded, so nobody can have paid.")
   if ("_tag" in stripe) {
     return stripe._tag === "Refused"
@@ -113,11 +112,18 @@ export const adviceFor = (situation: Situation): Advice => {
           booking === "PENDING" || booking === "CONFIRMED" ? "release" : "accept",
           "Stripe does not know this intent. Make sure first that the key is the right account's and mode's.",
         )
-      : advise("retry", `Stripe cannot be read (${stripe.code}). Inspect it again once it can.`, "wait")
+      : advise(
+          booking === "PENDING" ? "retry" : null,
+          `Stripe cannot be read (${stripe.code}). Inspect it again once it can.`,
+          "wait",
+        )
   }
   const verdict = examine(stripe, sound.success.saga.value)
   if (booking === "PENDING") return advisePending(situation, verdict)
   if (booking === "CANCELED") return adviseCanceled(stripe, verdict)
+  if (isStuck(state))
+    return advise("retry", "The payment is captured, and its request does not say so yet. The retry charges nothing.")
+  if (!stripe.disputed) return advise("accept", "Nothing is wrong at Stripe now. Accepting closes the incident.")
   return advise(
     "accept",
     "The payment is disputed. Answer in the Dashboard, and accept to keep the booking; if the dispute is lost, release.",

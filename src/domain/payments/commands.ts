@@ -5,8 +5,8 @@ import type { Stamp } from "../journal.ts"
 import type { PolicySettings } from "../policy.ts"
 import { readable } from "../store/collection.ts"
 import { update, type Write } from "../store/write.ts"
-import { type CheckoutRecords, isPaymentOnly } from "./documents.ts"
-import { acknowledge, close, forget, isKnown, isOpen, raiseOnce } from "./incident.ts"
+import { type CheckoutRecords, isPaymentOnly, isStuck } from "./documents.ts"
+import { acknowledge, close, forget, isBlocked, isKnown, isOpen, raiseOnce } from "./incident.ts"
 import { type Intent, keptMinor } from "./intent.ts"
 import { overrule } from "./lease.ts"
 import { examine } from "./proof.ts"
@@ -16,21 +16,24 @@ type Decision = Result.Result<ReadonlyArray<Write>, Refused>
 
 const notApplicable = (detail: string): Decision => Result.fail(new Refused({ reason: "not_applicable", detail }))
 
-/** Reopens what was stalled or frozen. A request that is open already keeps its attempts. */
-export const retryWrites = (records: CheckoutRecords, stamp: Stamp): Decision => {
+/**
+ * Reopens what was stalled or frozen. A request that is open already keeps its attempts. The incident is closed before
+ * the work is done, so a check is booked with it: if the command then fails, reconciliation finishes or signals again.
+ */
+export const retryWrites = (records: CheckoutRecords, stamp: Stamp, policy: PolicySettings): Decision => {
   const { saga, request, incident } = records
   const { state, sagaId = request.ref.id, createdAt = stamp.at } = readable(request)
-  const isStuck = state === "STALLED" || state === "FROZEN"
   const booking = bookingStatusOf(records)
   const isUnsettled = booking === "PENDING" || isKnown(incident, "settlement_blocked")
-  if (!isStuck && !isUnsettled) return notApplicable(`the booking is ${booking}`)
+  if (!isStuck(state) && !isUnsettled) return notApplicable(`the booking is ${booking}`)
   if (!isOpen(records) && state !== "REQUESTED") return notApplicable("nothing is stalled, frozen or overdue")
+
+  const reopened = { sagaId, createdAt, state: "REQUESTED", attempts: 0, outcome: null, lastErrorCode: null } as const
+  const check = isUnsettled ? { nextCheckAt: stamp.at + policy.recheckMs } : {}
   return Result.succeed([
-    ...(isStuck
-      ? update(request, { sagaId, createdAt, state: "REQUESTED", attempts: 0, outcome: null, lastErrorCode: null })
-      : []),
-    ...(readable(saga).status === "FROZEN" ? overrule(saga, "AUTHORIZED", stamp.at) : []),
-    ...(isUnsettled ? forget(incident) : []),
+    ...(isStuck(state) ? update(request, reopened) : []),
+    ...(readable(saga).status === "FROZEN" ? overrule(saga, "AUTHORIZED", stamp.at, check) : update(saga, check)),
+    ...(isUnsettled || isStuck(state) ? forget(incident) : []),
   ])
 }
 
@@ -45,6 +48,7 @@ export const cancelCheck = (records: CheckoutRecords): Decision => {
 /** Agrees to keep what Stripe has. On a booking that is no longer PENDING it closes the incident, and all else stands. */
 export const acceptWrites = (records: SoundRecords, intent: Intent | null): Decision => {
   const booking = bookingStatusOf(records)
+  if (isBlocked(records.incident)) return notApplicable("settlement is blocked; repair what inspect names, then retry")
   if (booking !== "PENDING" && readable(records.incident).open === true) return Result.succeed(close(records.incident))
   if (booking !== "PENDING") return notApplicable(`the booking is ${booking}`)
   // An earlier acceptance is left out, so that one whose settlement failed can be run again.
@@ -65,6 +69,8 @@ export const releaseWrites = (records: CheckoutRecords, stamp: Stamp, policy: Po
   const { saga, incident } = records
   const booking = bookingStatusOf(records)
   if (booking === "REFUNDED" || booking === "CANCELED") return notApplicable(`the booking is ${booking}`)
+  if (isPaymentOnly(records) && booking === "CONFIRMED" && !isOpen(records))
+    return notApplicable("the payment is captured, and holds no seats")
   const hasSeen = isKnown(incident, "disputed")
   const watches = !hasSeen && typeof readable(saga).paymentIntentId === "string"
   const canceled = cancelWrites(records, stamp.at, { nextCheckAt: watches ? stamp.at + policy.recheckMs : null })

@@ -43,7 +43,7 @@ export const sagas: Collection<Saga> = collection<Saga>("paymentSagas", {
   captureBefore: maybe(StoredInstant),
 })
 
-export const captureOutcomes = [
+const captureOutcomes = [
   "CAPTURED",
   "ADOPTED_ALREADY_CAPTURED",
   "SKIPPED_NOT_REQUESTED",
@@ -74,6 +74,10 @@ export const captureRequests: Collection<CaptureRequest> = collection<CaptureReq
   lastErrorCode: maybe(Schema.String),
   createdAt: StoredInstant,
 })
+
+/** Whether a request waits for an operator. */
+export const isStuck = (state: CaptureRequest["state"] | null | undefined): boolean =>
+  state === "STALLED" || state === "FROZEN"
 
 /** Some seats on one departure. */
 export interface Seats {

@@ -14,6 +14,8 @@ import { bookingStatusOf } from "./settlement.ts"
 export interface Look {
   /** Whether Stripe had its last word: the intent has succeeded or is canceled, or there never was one. */
   readonly isFinal: boolean
+  /** Whether it ended in a definite no, such as a 404. */
+  readonly isRefused: boolean
   readonly errorCode: string | null
 }
 
@@ -27,12 +29,13 @@ const overdueAt = ({ hold }: CheckoutRecords, policy: PolicySettings): Instant =
 /** A 404 can be a wrong key, so it is no last word. Asking ends once the departure has gone and any authorisation has lapsed. */
 const lastWorthAsking = (records: CheckoutRecords): Instant => {
   const date = seatsOf(records)?.date
-  return date === undefined ? Infinity : Date.parse(date) + 10 * dayMs
+  return (date === undefined ? (readable(records.request).createdAt ?? -Infinity) : Date.parse(date)) + 10 * dayMs
 }
 
 const nextCheckAt = (records: CheckoutRecords, look: Look, now: Instant, policy: PolicySettings): Instant | null => {
   const isAwaitingRefund = bookingStatusOf(records) === "CANCELED" && isOpen(records)
-  if ((look.isFinal || now > lastWorthAsking(records)) && !isPending(records) && !isAwaitingRefund) return null
+  if ((look.isFinal || (look.isRefused && now > lastWorthAsking(records))) && !isPending(records) && !isAwaitingRefund)
+    return null
   // Waiting as long again as the hold has been expired doubles the wait each time, with no counter to keep.
   const waitedMs = now - (readable(records.hold).expiresAt ?? -Infinity)
   const next = now + Number.clamp(waitedMs, { minimum: policy.recheckMs, maximum: policy.recheckMaxMs })

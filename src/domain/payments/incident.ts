@@ -3,7 +3,7 @@ import { emit, type SignalType, type Stamp } from "../journal.ts"
 import { readable, type Snapshot } from "../store/collection.ts"
 import { createOrUpdate, update, type Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
-import type { CheckoutRecords, PaymentIncident } from "./documents.ts"
+import { type CheckoutRecords, isStuck, type PaymentIncident } from "./documents.ts"
 
 /** Why `payments.attention_required` is raised. */
 export const attentionReasons = [
@@ -67,9 +67,8 @@ export const acknowledge = (incident: Incident, reason: AttentionReason, open: b
 export const forget = (incident: Incident): ReadonlyArray<Write> => update(incident, { open: false, reasons: [] })
 
 /** Whether the payment waits for an operator. */
-export const isOpen = ({ incident, request, saga }: CheckoutRecords): boolean => {
-  const { state } = readable(request)
-  return (
-    readable(incident).open === true || state === "FROZEN" || state === "STALLED" || readable(saga).status === "FROZEN"
-  )
-}
+export const isOpen = ({ incident, request, saga }: CheckoutRecords): boolean =>
+  readable(incident).open === true || isStuck(readable(request).state) || readable(saga).status === "FROZEN"
+
+/** Whether the latest trouble is a damaged document that keeps settlement from running. */
+export const isBlocked = (incident: Incident): boolean => readable(incident).reasons?.at(-1) === "settlement_blocked"

@@ -39,7 +39,7 @@ const stepsAfter = (saga: Snapshot<Saga>, status: Ending | "CANCELED", at: Insta
     : {
         steps: {
           ...readable(saga).steps,
-          CAPTURE: { idempotencyKey: captureKey(saga.ref.id), completedAt: new Date(at) },
+          CAPTURE: { completedAt: new Date(at) },
         },
       }
 

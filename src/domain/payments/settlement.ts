@@ -16,17 +16,21 @@ import { examine, type Irregularity, type Proven, type Verdict } from "./proof.t
 
 export type SettlementChange = "AUTHORIZED" | "CONFIRMED" | "CANCELED" | "REFUNDED" | "FROZEN" | "RECORDED" | "NONE"
 
+export const endsBooking = (change: string): change is Exclude<Booking["status"], "PENDING"> =>
+  change === "CONFIRMED" || change === "CANCELED" || change === "REFUNDED"
+
 export interface SoundRecords extends CheckoutRecords {
   readonly saga: Found<Saga>
 }
 
 /** The booking's status. Without a booking that can say, it is the one that the hold or the saga implies. */
 export const bookingStatusOf = (records: CheckoutRecords): Booking["status"] => {
-  const saga = readable(records.saga).status
+  const { status: saga, amountMinor, refundedMinor } = readable(records.saga)
   const { status } = readable(records.booking)
   if (status !== undefined) return status
   if (saga === "CANCELED" || readable(records.hold).status === "RELEASED") return "CANCELED"
-  return saga === "CAPTURED" && isPaymentOnly(records) ? "CONFIRMED" : "PENDING"
+  if (saga !== "CAPTURED" || !isPaymentOnly(records)) return "PENDING"
+  return typeof refundedMinor === "number" && refundedMinor === amountMinor ? "REFUNDED" : "CONFIRMED"
 }
 
 /** A PENDING booking is settled only on a hold and a booking that decode. Later, damage must not hide a refund or a dispute. */

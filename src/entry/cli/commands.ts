@@ -155,14 +155,14 @@ const cancel = Command.make("cancel", { ...changing, id }, (flags) =>
 
 const accept = Command.make("accept", { ...changing, id }, (flags) =>
   run(flags, withStripe(acceptPayment({ ...optionsOf(flags), sagaId: flags.id })), {
-    view: commandView("settle on a fresh read, and keep the booking at what Stripe has"),
+    view: commandView("confirm a PENDING booking at what Stripe has, or else only close the incident"),
     isClean: isResolved,
   }),
 ).pipe(
-  described("Keep a booking whose payment is irregular or disputed, at the amount that Stripe has.", [
-    'accept ID --reason "Agreed discount"',
-    "Confirm a part capture",
-  ]),
+  described(
+    "Confirm an irregular payment at what Stripe has. If the booking is past PENDING, only close its incident.",
+    ['accept ID --reason "Agreed discount"', "Confirm a part capture"],
+  ),
 )
 
 const release = Command.make("release", { ...changing, id }, (flags) =>

@@ -4,11 +4,13 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import * as Option from "effect/Option"
+import * as References from "effect/References"
 import { applicationDefault, initializeApp } from "firebase-admin/app"
 import { Refused } from "../../domain/errors.ts"
 import { firestoreLayer } from "../../layers/live/firestore.ts"
 import { projectId } from "../../layers/live/settings.ts"
 import type { Firestore } from "../../services/Firestore.ts"
+import { printable } from "./text.ts"
 
 export interface Target {
   readonly project: Option.Option<string>
@@ -28,10 +30,23 @@ const requireCredentials = Effect.tryPromise({
     ),
 })
 
+/** Signals and failures go to standard error. A capture's own line is left out, since the result shows it. */
+const troubleLogger = Logger.make(({ fiber, logLevel, message }) => {
+  const name = String(message)
+  if ((logLevel !== "Warn" && logLevel !== "Error") || name === "capture_attempt") return
+  const note =
+    name === "rebuild_resumed" ? "Taking up a rebuild that was cut short; --restart does every listing." : name
+  process.stderr.write(`${printable(`${note} ${JSON.stringify(fiber.getRef(References.CurrentLogAnnotations))}`)}\n`)
+})
+
 /** The project is never guessed, since a command may change its payments. */
 export const connect = (target: Target): Layer.Layer<Firestore, Refused | Config.ConfigError> =>
   Layer.unwrap(
     Effect.gen(function* () {
+      // Most likely a shell variable that is not set. To carry on would be to pick another project.
+      for (const flag of ["project", "database"] as const) {
+        if (Option.contains(target[flag], "")) return yield* missing(`--${flag}`, "It is blank")
+      }
       const project =
         Option.getOrUndefined(target.project) ??
         (yield* Effect.mapError(projectId, () => missing("--project", "Name the project, or set GOOGLE_CLOUD_PROJECT")))
@@ -42,7 +57,6 @@ export const connect = (target: Target): Layer.Layer<Firestore, Refused | Config
         database: Option.getOrUndefined(target.database),
         collections: Option.getOrUndefined(target.collection),
       })
-      // A command prints its own result, and what it did is in the audit rows.
-      return Layer.merge(store, Logger.layer([]))
+      return Layer.merge(store, Logger.layer([troubleLogger]))
     }),
   )

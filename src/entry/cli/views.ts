@@ -211,7 +211,7 @@ const countWords: Readonly<Record<string, string>> = {
 
 export const rebuildView = (counts: Counts): string =>
   Object.keys(counts).length === 0
-    ? "There are no listings."
+    ? "There was nothing to do."
     : section(
         "Listings",
         Object.entries(counts).map(([outcome, count]) => [count, countWords[outcome] ?? outcome]),

@@ -39,6 +39,8 @@ export interface BookingsFunctions {
   readonly stripeWebhook: HttpsFunction
   readonly catalogProjectOnOutbox: CreateTrigger
   readonly catalogSweep: ScheduleFunction
+  /** `bookingsLayer` with these same options. Run your own calls on it, so that they get the fee and the hold's length. */
+  readonly layer: ReturnType<typeof bookingsLayer>
 }
 
 const handlerSeconds = 60
@@ -94,7 +96,7 @@ export const makeFunctions = (options: FunctionsOptions = {}): BookingsFunctions
       run(Effect.catchTag(Effect.asVoid(sweep), "StoreUnavailable", () => Effect.void)),
     )
 
-  return {
+  const functions: Omit<BookingsFunctions, "layer"> = {
     // `params.id` garbles "é" and "%20", so it is only for an event that comes with no document.
     paymentsCaptureOnRequest: onDocumentCreated(
       { ...trigger, secrets, document: `${requests}/{id}` as const },
@@ -114,10 +116,16 @@ export const makeFunctions = (options: FunctionsOptions = {}): BookingsFunctions
       ({ data, params }) =>
         runCatalog(
           Effect.asVoid(
-            handleOutboxEvent({ id: data?.id ?? params.id, type: data?.get("type"), payload: data?.get("payload") }),
+            handleOutboxEvent({
+              id: data?.id ?? params.id,
+              type: data?.data()["type"],
+              payload: data?.data()["payload"],
+            }),
           ),
         ),
     ),
     catalogSweep: scheduled(runCatalog, sweepCatalog, []),
   }
+  // Not enumerable, so that the whole object can be exported as a group of functions.
+  return Object.defineProperty(functions, "layer", { value: base }) as BookingsFunctions
 }

@@ -41,8 +41,10 @@ const Names = Schema.Struct(Record.fromIterableWith(collectionNames, (name) => [
   ),
 )
 
-export const checkedNames = ({ collections = {} }: StoreOptions): Result.Result<CollectionNames, Refused> =>
-  Result.map(decodeInput(Schema.Struct({ collections: Names }), { collections }), (options) => options.collections)
+export const checkedNames = ({ collections }: StoreOptions): Result.Result<CollectionNames, Refused> =>
+  collections === undefined
+    ? Result.succeed({})
+    : Result.map(decodeInput(Schema.Struct({ collections: Names }), { collections }), (options) => options.collections)
 
 export const databaseOf = ({ app = getApp(), database = defaultDatabase }: StoreOptions): Database =>
   getFirestore(app, database)

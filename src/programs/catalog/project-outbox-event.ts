@@ -24,8 +24,7 @@ import { withinAttempt } from "../../services/resilience.ts"
 import { transact } from "../shared/commit.ts"
 import { project, readCatalog } from "./project.ts"
 
-export const catalogOutcomes = ["PROJECTED", "WITHDRAWN", "SKIPPED_DUPLICATE", "SKIPPED_TYPE", "REFUSED"] as const
-export type CatalogOutcome = (typeof catalogOutcomes)[number]
+export type CatalogOutcome = "PROJECTED" | "WITHDRAWN" | "SKIPPED_DUPLICATE" | "SKIPPED_TYPE" | "REFUSED"
 
 /** An outbox row as the platform delivered it. Only its id is trusted. */
 export interface DeliveredEvent {

@@ -7,6 +7,7 @@ import { decodeInput, TypedId } from "../../domain/input.ts"
 import { replace } from "../../domain/store/write.ts"
 import { hourMs } from "../../domain/time.ts"
 import { Firestore } from "../../services/Firestore.ts"
+import { log } from "../../services/log.ts"
 import { commit, optimistically } from "../shared/commit.ts"
 import { allRows, eachPage, pageSize } from "../shared/pages.ts"
 import { type Counts, makeSweep, type Sweep } from "../shared/sweep.ts"
@@ -74,7 +75,7 @@ const rebuildAll = Effect.fnUntraced(function* (sweep: Sweep, { restart = false,
     if (sweep.counts["FAILED"] === undefined) yield* optimistically(commit([replace(stored.ref, cursor)]))
   })
 
-  if (!resumes) yield* saveProgress(roundStart)
+  yield* resumes ? log("Warn", "rebuild_resumed", { afterId: stored.value.afterId }) : saveProgress(roundStart)
   yield* walkCatalog(
     store,
     resumes ? stored.value : roundStart,

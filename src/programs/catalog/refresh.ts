@@ -14,6 +14,7 @@ import type { StoreUnavailable } from "../../domain/errors.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
 import { type Plan, remove, type Write } from "../../domain/store/write.ts"
 import { Firestore, type Reader } from "../../services/Firestore.ts"
+import { log } from "../../services/log.ts"
 import { withinAttempt } from "../../services/resilience.ts"
 import { transact } from "../shared/commit.ts"
 import { project, readCatalog } from "./project.ts"
@@ -97,11 +98,13 @@ export const planRefresh: (
 export const refresh: (
   target: RefreshTarget,
   checkEveryDay: boolean,
-) => Effect.Effect<RefreshOutcome, StoreUnavailable, Firestore> = Effect.fn("refreshListing")(function* (
-  target,
-  checkEveryDay,
-) {
-  const store = yield* Firestore
-  const transaction = transact((reader, stamp) => planRefresh(reader, target, checkEveryDay, stamp))
-  return yield* target.slug === undefined ? transaction : store.inTurn(experiences.doc(target.slug))(transaction)
-}, withinAttempt)
+) => Effect.Effect<RefreshOutcome, StoreUnavailable, Firestore> = Effect.fn("refreshListing")(
+  function* (target: RefreshTarget, checkEveryDay: boolean) {
+    const store = yield* Firestore
+    const transaction = transact((reader, stamp) => planRefresh(reader, target, checkEveryDay, stamp))
+    return yield* target.slug === undefined ? transaction : store.inTurn(experiences.doc(target.slug))(transaction)
+  },
+  withinAttempt,
+  (refreshing, { listingId }) =>
+    Effect.tapError(refreshing, ({ code }) => log("Error", "refresh_failed", { listingId, code })),
+)

@@ -3,7 +3,7 @@ import { availabilityOf, listings, organizations } from "../../domain/catalog/do
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { type Held, isSameOrder, type Order, planHold, sellerOf } from "../../domain/payments/checkout.ts"
 import { bookings, holds, sagas } from "../../domain/payments/documents.ts"
-import { undecodable } from "../../domain/store/collection.ts"
+import { readable, undecodable } from "../../domain/store/collection.ts"
 import { Conflict, Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { requireListing } from "../listings/listing.ts"
@@ -21,7 +21,12 @@ const resume = Effect.fnUntraced(function* (order: Order) {
   if (hold._tag !== "Found") return yield* undecodable(hold)
   if (!isSameOrder(booking.value, order)) return yield* new Refused({ reason: "key_reused", field: "key" })
   if (hold.value.status === "RELEASED") return yield* new Refused({ reason: "checkout_closed" })
-  return { saga: saga.value, expiresAt: hold.value.expiresAt }
+  const { expiresAt } = hold.value
+  if (saga.value.paymentIntentId !== null || typeof saga.value.stripeAccountId === "string")
+    return { saga: saga.value, expiresAt }
+  // A saga that a host wrote need not say who is paid.
+  const [organization] = yield* store.get(organizations.doc(booking.value.organizationId))
+  return { saga: { ...saga.value, stripeAccountId: readable(organization).stripeAccountId ?? null }, expiresAt }
 })
 
 /** Holds the order's seats, or finds the hold that an earlier call with the same key made. */

@@ -73,7 +73,7 @@ const createIntent = Effect.fn("createIntent")(function* (
   { amountMinor, currency, feeMinor, stripeAccountId }: Saga,
 ) {
   const stripe = yield* Stripe
-  if (typeof stripeAccountId !== "string") return yield* undecodable({ ref: sagas.doc(sagaId) })
+  if (typeof stripeAccountId !== "string") return yield* new Refused({ reason: "organization_unconnected" })
   const intent = yield* persistently(
     stripe.create({ sagaId, amountMinor, currency, feeMinor: feeMinor ?? 0, stripeAccountId }, `${sagaId}:CREATE`),
   ).pipe(

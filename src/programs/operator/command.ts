@@ -41,7 +41,7 @@ export interface Standing {
 }
 
 export const standingOf = (records: CheckoutRecords): Standing => ({
-  sagaId: records.saga.ref.id,
+  sagaId: records.request.ref.id,
   booking: readable(records.booking).status ?? null,
   saga: readable(records.saga).status ?? null,
   request: readable(records.request).state ?? null,

@@ -76,7 +76,7 @@ export const inspectCheckout: (input: {
     const departure = (seats && listing && departsAt(seats, listing)) ?? null
     const move = seatMoveTo(records, "free")
     const moved = (move && day && moveSeats(day, move)) ?? null
-    const history = yield* allRows(store, { collection: audit, where: [["sagaId", "==", sagaId]] })
+    const history = yield* allRows(store, { collection: audit, where: [["sagaId", "==", saga.ref.id]] })
     const view = stripeView(answer)
     const now = yield* Clock.currentTimeMillis
 

@@ -2,6 +2,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type { ProviderUnavailable, Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { retryWrites } from "../../domain/payments/commands.ts"
+import { isStuck } from "../../domain/payments/documents.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { withinAttempt } from "../../services/resilience.ts"
@@ -26,7 +27,7 @@ const reopen = Effect.fnUntraced(
   function* (command: CommandInput) {
     const records = yield* requireCheckout(command.sagaId)
     const stamp = yield* newStamp
-    const writes = yield* Effect.fromResult(retryWrites(records, stamp))
+    const writes = yield* Effect.fromResult(retryWrites(records, stamp, yield* Policy))
     const changes = yield* commitCommand("operatorRetry", command, records, writes, stamp)
     return { changes, hasRequest: records.request._tag !== "Missing", hasSaga: records.saga._tag !== "Missing" }
   },
@@ -75,7 +76,7 @@ export const retryAllPayments: (
     const options = yield* decodeOptions(input)
     const { sweepConcurrency, sweepSpacingMs } = yield* Policy
     const now = yield* Clock.currentTimeMillis
-    const stuck = (yield* listPaymentIncidents).filter(({ request }) => request === "STALLED" || request === "FROZEN")
+    const stuck = (yield* listPaymentIncidents).filter(({ request }) => isStuck(request))
     const hasDeparted = ({ departsAt }: PaymentIncidentSummary): boolean => departsAt !== null && departsAt <= now
     const due = stuck.filter((incident) => !hasDeparted(incident))
 

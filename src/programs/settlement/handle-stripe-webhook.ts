@@ -19,9 +19,6 @@ const intentEventTypes = [
 ] as const
 const chargeEventTypes = ["charge.refunded", "charge.dispute.created"] as const
 
-/** The events to subscribe the endpoint to. */
-export const webhookEventTypes: ReadonlyArray<string> = [...intentEventTypes, ...chargeEventTypes]
-
 /** A payload follows the endpoint's API version, so this asks only for what has never changed. */
 const Event = Schema.Union([
   Schema.Struct({

@@ -4,6 +4,7 @@ import type { StoreUnavailable } from "../../domain/errors.ts"
 import { holds, paymentIncidents, sagas } from "../../domain/payments/documents.ts"
 import { followUpWrites, type Look } from "../../domain/payments/follow-up.ts"
 import { isWaitingForCustomer } from "../../domain/payments/intent.ts"
+import { endsBooking, type SettlementChange } from "../../domain/payments/settlement.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import { log, logDefect } from "../../services/log.ts"
@@ -43,33 +44,34 @@ const followUp = Effect.fnUntraced(function* (sagaId: string, look: Look) {
 }, optimistically)
 
 interface Reconciled extends Look {
-  readonly ending: string
+  readonly ending: SettlementChange | "FAILED"
 }
 
 const settled = ({ change, booking, intentStatus }: Settlement): Reconciled => ({
   ending: change,
   isFinal:
     (intentStatus === null && booking !== "PENDING") || intentStatus === "succeeded" || intentStatus === "canceled",
+  isRefused: false,
   errorCode: null,
 })
 
-const unsettled = (errorCode: string): Effect.Effect<Reconciled> =>
-  Effect.succeed({ ending: "FAILED", isFinal: false, errorCode })
+const unsettled = (errorCode: string, isRefused: boolean = false): Effect.Effect<Reconciled> =>
+  Effect.succeed({ ending: "FAILED", isFinal: false, isRefused, errorCode })
 
 /** Whatever comes of the look, the payment is put off until later, so that it cannot crowd out the others. */
 const reconcile = Effect.fn("reconcilePayment")(function* (sagaId: string) {
   const look = yield* settleOrExpire(sagaId).pipe(
     Effect.map(settled),
     Effect.catchTags({
-      Refused: ({ reason }) => unsettled(reason),
+      Refused: ({ reason }) => unsettled(reason, true),
       ProviderUnavailable: ({ code }) => unsettled(code),
       StoreUnavailable: ({ code }) => unsettled(code),
     }),
     Effect.catchDefect((defect) => Effect.andThen(logDefect(defect), unsettled("defect"))),
   )
   if (look.errorCode !== null) yield* log("Warn", "reconcile_failed", { sagaId, code: look.errorCode })
-  // These three have set their own next check.
-  if (!["CONFIRMED", "CANCELED", "REFUNDED"].includes(look.ending)) yield* followUp(sagaId, look)
+  // A change that ends the booking has set its own next check.
+  if (!endsBooking(look.ending)) yield* followUp(sagaId, look)
   return look.ending
 }, withinAttempt)
 
@@ -119,7 +121,7 @@ const sweepOverdue = Effect.fnUntraced(function* (store: Firestore["Service"], s
 
 /**
  * Stands in for lost webhooks, expires abandoned holds, and signals any booking that stays PENDING too long. It
- * never captures, never cancels an authorised payment, and never resets attempts.
+ * never captures, never cancels a payment that it has read as authorised, and never resets attempts.
  */
 export const reconcilePayments: Effect.Effect<Counts, StoreUnavailable, Firestore | Stripe> = sweeping(
   "reconcilePayments",

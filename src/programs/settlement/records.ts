@@ -20,12 +20,12 @@ import { guarded, type Write } from "../../domain/store/write.ts"
 import { Conflict, Firestore } from "../../services/Firestore.ts"
 import { commit } from "../shared/commit.ts"
 
-export const readCheckout = (id: string): Effect.Effect<CheckoutRecords, StoreUnavailable, Firestore> =>
+const readUnder = (id: string, requestId: string): Effect.Effect<CheckoutRecords, StoreUnavailable, Firestore> =>
   Effect.map(
     Firestore.use((store) =>
       store.get(
         sagas.doc(id),
-        captureRequests.doc(id),
+        captureRequests.doc(requestId),
         holds.doc(id),
         bookings.doc(id),
         fees.doc(id),
@@ -34,6 +34,13 @@ export const readCheckout = (id: string): Effect.Effect<CheckoutRecords, StoreUn
     ),
     ([saga, request, hold, booking, fee, incident]) => ({ saga, request, hold, booking, fee, incident }),
   )
+
+/** The id may also be that of a host's own capture request, which names its saga. */
+export const readCheckout = (id: string): Effect.Effect<CheckoutRecords, StoreUnavailable, Firestore> =>
+  Effect.flatMap(readUnder(id, id), (records) => {
+    const { sagaId = id } = readable(records.request)
+    return sagaId !== id && records.saga._tag === "Missing" ? readUnder(sagaId, id) : Effect.succeed(records)
+  })
 
 /** `readCheckout` for an id that a person typed, which may name nothing at all. */
 export const requireCheckout = (id: string): Effect.Effect<CheckoutRecords, Refused | StoreUnavailable, Firestore> =>

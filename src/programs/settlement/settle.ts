@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
 import type { ProviderUnavailable, Refused, StoreUnavailable } from "../../domain/errors.ts"
-import type { Booking } from "../../domain/payments/documents.ts"
-import { raiseOnce } from "../../domain/payments/incident.ts"
+import { type Booking, isPaymentOnly } from "../../domain/payments/documents.ts"
+import { isOpen, raiseOnce } from "../../domain/payments/incident.ts"
 import type { Intent } from "../../domain/payments/intent.ts"
 import { departsAt, type Inventory, seatMoveTo, seatWrites } from "../../domain/payments/seats.ts"
 import {
   bookingStatusOf,
   canceled,
+  endsBooking,
   type Rule,
   ruleFor,
   type SettlementChange,
@@ -41,12 +42,11 @@ export type Settling<A = Settlement> = Effect.Effect<
 
 const describe = (records: SoundRecords, change: SettlementChange, intent: Intent | null): Settlement => {
   const isDuplicate = records.saga.value.status === "CAPTURED" && intent?.status === "succeeded"
-  const endsBooking = change === "CONFIRMED" || change === "CANCELED" || change === "REFUNDED"
   return {
     sagaId: records.saga.ref.id,
     change,
     saga: isDuplicate ? "DUPLICATE" : change === "NONE" ? "UNCHANGED" : "UPDATED",
-    booking: endsBooking ? change : bookingStatusOf(records),
+    booking: endsBooking(change) ? change : bookingStatusOf(records),
     intentStatus: intent?.status ?? null,
   }
 }
@@ -70,13 +70,13 @@ const apply = Effect.fnUntraced(function* (records: SoundRecords, rule: Rule, in
 const readSound = (sagaId: string): Effect.Effect<SoundRecords, Refused | StoreUnavailable, Firestore> =>
   Effect.flatMap(readCheckout(sagaId), (records) => Effect.fromResult(soundRecords(records)))
 
-/** A PENDING booking that cannot be settled goes overdue. Any other has no such clock, so it is signalled at once. */
+/** A PENDING booking that cannot be settled goes overdue. Any other payment has no such clock, so it is signalled at once. */
 const signalIfBlocked = Effect.fnUntraced(function* (sagaId: string, { reason }: Refused) {
   if (reason !== "record_undecodable" && reason !== "day_inconsistent") return
   const records = yield* readCheckout(sagaId)
   const stamp = yield* newStamp
-  const writes =
-    bookingStatusOf(records) === "PENDING" ? [] : raiseOnce(records.incident, "settlement_blocked", stamp, reason)
+  const isWatched = bookingStatusOf(records) === "PENDING" && (!isPaymentOnly(records) || isOpen(records))
+  const writes = isWatched ? [] : raiseOnce(records.incident, "settlement_blocked", stamp, reason)
   if (writes.length > 0)
     yield* commitChange(records, writes, stamp, { action: "paymentSettle", outcome: "RECORDED", reason })
 }, optimistically)
