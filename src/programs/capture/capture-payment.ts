@@ -43,23 +43,17 @@ const readIntent = Effect.fnUntraced(function* ({ intentId, saga }: Ready) {
   return endingOfRead(examine(yield* stripe.retrieve(intentId), saga.value))
 }, orEnding)
 
-const captureOnce = Effect.fnUntraced(
-  function* ({ intentId, saga }: Ready) {
-    const stripe = yield* Stripe
-    return endingOfCapture(examine(yield* stripe.capture(intentId, captureKey(saga.ref.id)), saga.value))
-  },
-  (call) => orEnding(call),
+const sendCapture = Effect.fnUntraced(function* ({ intentId, saga }: Ready) {
+  const stripe = yield* Stripe
+  return endingOfCapture(examine(yield* stripe.capture(intentId, captureKey(saga.ref.id)), saga.value))
+}, orEnding)
+
+const captureOnce = Effect.fnUntraced(function* (ready: Ready): Effect.fn.Return<Ending, never, Stripe> {
+  const ending = yield* sendCapture(ready)
+  if (ending.outcome !== "FROZEN" || ending.refusal.reason !== "unexpected_state") return ending
   // Captured, canceled and expired are all this one error. Only a fresh read tells which, never a second capture.
-  (call, ready) =>
-    Effect.flatMap(call, (ending) =>
-      ending.outcome === "FROZEN" && ending.refusal.reason === "unexpected_state"
-        ? Effect.map(
-            readIntent(ready),
-            (read): Ending => read ?? { outcome: "PROVIDER_UNAVAILABLE", code: "unsettled" },
-          )
-        : Effect.succeed(ending),
-    ),
-)
+  return (yield* readIntent(ready)) ?? { outcome: "PROVIDER_UNAVAILABLE", code: "unsettled" }
+})
 
 /** The handler's state path, top to bottom. Until the lease is ours, a conflict starts it again. */
 const attempt = Effect.fnUntraced(function* (
