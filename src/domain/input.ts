@@ -18,6 +18,9 @@ export const decodeInput = <A>(schema: Codec<A>, input: unknown): Result.Result<
 
 export const TypedId: Codec<string> = Schema.Trim.pipe(Schema.decodeTo(DocumentId as Schema.Codec<string>))
 
+/** The input of whatever takes nothing but a checkout's id. */
+export const SagaIdInput: Codec<{ readonly sagaId: string }> = Schema.Struct({ sagaId: TypedId })
+
 export const text = (least: number, most: number): Codec<string> =>
   tidied(
     `text of ${least} to ${most} characters`,

@@ -9,7 +9,7 @@ import {
   catalogEventTypes,
   type CatalogPayload,
 } from "../../domain/catalog/events.ts"
-import { decodeInput, TypedId, wholeNumber } from "../../domain/input.ts"
+import { decodeInput, SagaIdInput, TypedId, wholeNumber } from "../../domain/input.ts"
 import { captureRequests } from "../../domain/payments/documents.ts"
 import { newCaptureRequest } from "../../domain/payments/settlement.ts"
 import { pathOf } from "../../domain/store/collection.ts"
@@ -51,6 +51,6 @@ export const writeCaptureRequest = (
   request: { readonly sagaId: string },
   options: StoreOptions = {},
 ): string => {
-  const { sagaId } = Result.getOrThrow(decodeInput(Schema.Struct({ sagaId: TypedId }), request))
+  const { sagaId } = Result.getOrThrow(decodeInput(SagaIdInput, request))
   return add(writer, newCaptureRequest(captureRequests.doc(sagaId), Effect.runSync(newStamp).at), options)
 }

@@ -1,6 +1,5 @@
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
-import { decodeInput, TypedId } from "../../domain/input.ts"
+import { decodeInput, SagaIdInput } from "../../domain/input.ts"
 import { withinAttempt } from "../../services/resilience.ts"
 import { requireCheckout } from "../settlement/records.ts"
 import { cancelAndSettle, type Settling } from "../settlement/settle.ts"
@@ -12,7 +11,7 @@ import { cancelAndSettle, type Settling } from "../settlement/settle.ts"
 export const cancelCheckout: (input: { readonly sagaId: string }) => Settling = Effect.fn("cancelCheckout")(function* (
   input,
 ) {
-  const { sagaId } = yield* Effect.fromResult(decodeInput(Schema.Struct({ sagaId: TypedId }), input))
+  const { sagaId } = yield* Effect.fromResult(decodeInput(SagaIdInput, input))
   yield* requireCheckout(sagaId)
   return yield* cancelAndSettle(sagaId)
 }, withinAttempt)

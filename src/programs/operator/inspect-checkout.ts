@@ -1,11 +1,10 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
-import * as Schema from "effect/Schema"
 import { availabilityOf, listings } from "../../domain/catalog/documents.ts"
 import { moveSeats } from "../../domain/catalog/ledger.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { decodeInput, TypedId } from "../../domain/input.ts"
+import { decodeInput, SagaIdInput } from "../../domain/input.ts"
 import { audit, type AuditRow } from "../../domain/journal.ts"
 import { type Advice, adviceFor, type Situation } from "../../domain/payments/advice.ts"
 import type { Booking, CaptureRequest, Fee, Hold, PaymentIncident, Saga } from "../../domain/payments/documents.ts"
@@ -59,7 +58,7 @@ export const inspectCheckout: (input: {
   readonly sagaId: string
 }) => Effect.Effect<Inspection, Refused | StoreUnavailable, Firestore | Stripe> = Effect.fn("inspectCheckout")(
   function* (input) {
-    const { sagaId } = yield* Effect.fromResult(decodeInput(Schema.Struct({ sagaId: TypedId }), input))
+    const { sagaId } = yield* Effect.fromResult(decodeInput(SagaIdInput, input))
     const store = yield* Firestore
     const stripe = yield* Stripe
     const records = yield* requireCheckout(sagaId)
