@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import * as Semaphore from "effect/Semaphore"
 import { type Refused, StoreUnavailable } from "../domain/errors.ts"
+import { uniqueId } from "../domain/ids.ts"
 import { type Address, type Data, pathOf, type Ref, type Version } from "../domain/store/collection.ts"
 import type { RawQuery } from "../domain/store/query.ts"
 import type { Plan, Write } from "../domain/store/write.ts"
@@ -25,6 +26,8 @@ export interface RawReader {
 
 /** A store at its barest. Each method tries once, and may never return. */
 export interface Driver extends RawReader {
+  /** Makes ids that never repeat. They are random unless this is given. */
+  readonly newId?: () => string
   /** Null if a write's condition did not hold. */
   readonly commit: (writes: ReadonlyArray<Write>) => Effect.Effect<ReadonlyArray<Version> | null, StoreUnavailable>
   /** Fails with the code `contention` if what the body read has changed. */
@@ -104,6 +107,7 @@ export const makeFirestore = (driver: Driver, namespace: string): Firestore["Ser
   Firestore.of({
     ...decoding(driver, resilient),
     namespace,
+    newId: Effect.sync(driver.newId ?? uniqueId),
     commit: (writes) =>
       Effect.flatMap(resilient(driver.commit(writes)), (versions) =>
         versions === null ? Effect.fail(new Conflict()) : Effect.succeed(versions),

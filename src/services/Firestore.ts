@@ -31,6 +31,8 @@ export class Firestore extends Context.Service<
   Reader & {
     /** Tells this deployment's checkouts from those of another on the same Stripe account. */
     readonly namespace: string
+    /** An id that has never been given before, for a new document or a lease. */
+    readonly newId: Effect.Effect<string>
     /** Applies all of the writes or none, and returns each one's new version. */
     readonly commit: (
       writes: ReadonlyArray<Write>,

@@ -1,5 +1,5 @@
 import { describe, expect } from "@effect/vitest"
-import { Effect } from "effect"
+import { Effect, Random } from "effect"
 import { TestClock } from "effect/testing"
 import {
   answerStripeWebhook,
@@ -271,6 +271,16 @@ describe("when the money is not as agreed", () => {
 })
 
 describe("a read that has gone stale", () => {
+  scenario("is not taken for a commit that landed, when two calls run under one Random seed", function* (world) {
+    const [first, second] = [yield* waiting(), yield* waiting({ slug: "second" })]
+    for (const { id, intent } of [first, second]) {
+      world.stripe.authorize(intent)
+      world.inject("firestore.commit", { before: Effect.sync(() => patch(world, `paymentSagas/${id}`, { note: 1 })) })
+      expect((yield* Random.withSeed(webhook(world, "amount_capturable_updated", intent), 1)).change).toBe("AUTHORIZED")
+      expect(statuses(world, id).request).toBe("REQUESTED")
+    }
+  })
+
   scenario("does not queue a capture after the checkout was canceled", function* (world) {
     const { id, intent } = yield* waiting()
     world.stripe.authorize(intent)

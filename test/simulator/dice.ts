@@ -29,6 +29,6 @@ export class Dice {
     return items[this.between(0, items.length - 1)]
   }
 
-  /** Effect's `Random`, so that the product's ids and jitter come from the seed too. */
+  /** Effect's `Random`, so that the product's jitter comes from the seed too. */
   readonly random = { nextIntUnsafe: () => this.#word(), nextDoubleUnsafe: () => this.fraction() }
 }

@@ -1,5 +1,5 @@
 import { it } from "@effect/vitest"
-import { Effect, Fiber, Random } from "effect"
+import { Effect, Fiber } from "effect"
 import { TestClock } from "effect/testing"
 import { startCheckout } from "../../src/index.ts"
 import { publishedTour, testLayer, TestWorld } from "../../src/testing.ts"
@@ -7,13 +7,13 @@ import { publishedTour, testLayer, TestWorld } from "../../src/testing.ts"
 export const now = Date.parse("2026-03-01T12:00:00Z")
 export const [minute, hour, day] = [60_000, 3_600_000, 86_400_000]
 
-/** A test on a fresh in-memory world, at `now`, with a fee of a tenth and seeded ids. */
+/** A test on a fresh in-memory world, at `now`, with a fee of a tenth. */
 export const scenario = (name: string, body: (world: TestWorld["Service"]) => Generator, policy = {}) =>
   it.effect(name, () =>
     Effect.gen(function* () {
       yield* TestClock.setTime(now)
       yield* body(yield* TestWorld)
-    }).pipe(Effect.provide(testLayer({ feeBps: 1000, ...policy })), Random.withSeed(name)),
+    }).pipe(Effect.provide(testLayer({ feeBps: 1000, ...policy }))),
   )
 
 export const patch = (world, path: string, fields) => world.write(path, { ...world.read(path), ...fields })

@@ -2,7 +2,6 @@
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import * as Random from "effect/Random"
 import * as TestClock from "effect/testing/TestClock"
 import { availabilityOf } from "../../domain/catalog/documents.ts"
 import { type Data, pathOf } from "../../domain/store/collection.ts"
@@ -160,8 +159,4 @@ export const demo: Effect.Effect<void> = Effect.gen(function* () {
   yield* TestClock.setTime(Date.parse("2027-06-01T12:00:00Z"))
   yield* journey
   yield* failures
-}).pipe(
-  Effect.provide(Layer.provideMerge(testLayer({ feeBps: 1000 }), TestClock.layer())),
-  Random.withSeed("demo"),
-  Effect.orDie,
-)
+}).pipe(Effect.provide(Layer.provideMerge(testLayer({ feeBps: 1000 }), TestClock.layer())), Effect.orDie)

@@ -1,5 +1,4 @@
 /** Lets a host start our handlers from its own firebase-admin transaction or batch, atomically with its own writes. */
-import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import type { Transaction, WriteBatch } from "firebase-admin/firestore"
@@ -9,6 +8,7 @@ import {
   catalogEventTypes,
   type CatalogPayload,
 } from "../../domain/catalog/events.ts"
+import { uniqueId } from "../../domain/ids.ts"
 import { decodeInput, SagaIdInput, TypedId, wholeNumber } from "../../domain/input.ts"
 import { captureRequests } from "../../domain/payments/documents.ts"
 import { newCaptureRequest } from "../../domain/payments/settlement.ts"
@@ -17,7 +17,6 @@ import type { Write } from "../../domain/store/write.ts"
 import { TypedSlug } from "../../domain/values.ts"
 import { stage } from "../../layers/live/admin-driver.ts"
 import { checkedNames, databaseOf, type StoreOptions } from "../../layers/live/firestore.ts"
-import { newStamp } from "../../programs/shared/commit.ts"
 
 export interface CatalogEvent extends CatalogPayload {
   readonly type: CatalogEventType
@@ -42,7 +41,7 @@ export const writeCatalogEvent = (
   options: StoreOptions = {},
 ): string => {
   const { type, version = null, ...target } = Result.getOrThrow(decodeInput(CatalogEvent, event))
-  return add(writer, catalogEvent(type, { ...target, version }, Effect.runSync(newStamp)), options)
+  return add(writer, catalogEvent(type, { ...target, version }, { id: uniqueId(), at: Date.now() }), options)
 }
 
 /** Adds the capture request of an AUTHORIZED saga. The commit fails if the saga has one already. */
@@ -52,5 +51,5 @@ export const writeCaptureRequest = (
   options: StoreOptions = {},
 ): string => {
   const { sagaId } = Result.getOrThrow(decodeInput(SagaIdInput, request))
-  return add(writer, newCaptureRequest(captureRequests.doc(sagaId), Effect.runSync(newStamp).at), options)
+  return add(writer, newCaptureRequest(captureRequests.doc(sagaId), Date.now()), options)
 }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util"
 import * as Predicate from "effect/Predicate"
 import * as Record from "effect/Record"
+import { digest } from "../../domain/ids.ts"
 import { collectionPath, type Data } from "../../domain/store/collection.ts"
 import { byId, type Filter, type RawQuery } from "../../domain/store/query.ts"
 import type { Write } from "../../domain/store/write.ts"
@@ -53,9 +54,16 @@ export class MemoryDatabase {
   readonly #listeners: Array<(changes: ReadonlyArray<Change>) => void> = []
   readonly #now: () => Instant
   #version = 0
+  #idCount = 0
 
   constructor(now: () => Instant) {
     this.#now = now
+  }
+
+  /** Never the same id twice, yet the same ids each time that a test is run. */
+  newId(): string {
+    this.#idCount += 1
+    return digest(`${this.#idCount} ${this.#version}`).slice(0, 24)
   }
 
   /** Tells `listener` of each commit, right after it. */

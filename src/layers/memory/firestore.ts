@@ -39,6 +39,7 @@ const makeMemoryDriver = (database: MemoryDatabase, network: Network): Driver =>
 
   return {
     ...readerOn(<R extends Read>(read: R) => read() as ReturnType<R>),
+    newId: () => database.newId(),
     commit: (writes) => send("firestore.commit", () => database.commit(writes)),
     transact,
   }

@@ -81,7 +81,7 @@ const checkCounters = Effect.fnUntraced(function* (reader: Reader, listingId: st
 const checkCatalog = Effect.fnUntraced(function* (
   reader: Reader,
   target: RefreshTarget,
-): Effect.fn.Return<ReadonlyArray<Finding>, StoreUnavailable> {
+): Effect.fn.Return<ReadonlyArray<Finding>, StoreUnavailable, Firestore> {
   const { result } = yield* planRefresh(reader, target, true, yield* newStamp)
   const path = pathOf(listings.doc(target.listingId))
   if (result === "UNCHANGED" || result === "UNLISTED") return []

@@ -2,7 +2,6 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
-import * as Random from "effect/Random"
 import { type Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { audit, type AuditRow, outbox, signalTypes, type Stamp } from "../../domain/journal.ts"
 import type { Ref } from "../../domain/store/collection.ts"
@@ -11,16 +10,12 @@ import { Conflict, Firestore, type Reader } from "../../services/Firestore.ts"
 import { log, type LogFields } from "../../services/log.ts"
 import { retryContended } from "../../services/resilience.ts"
 
-const randomDigits = Effect.map(Random.next, (fraction) =>
-  Math.floor(fraction * 2 ** 48)
-    .toString(16)
-    .padStart(12, "0"),
-)
+export const newId: Effect.Effect<string, never, Firestore> = Firestore.use((store) => store.newId)
 
-/** 96 random bits, from Effect's `Random`, so that a seeded test gets the same ids each time. */
-export const newId: Effect.Effect<string> = Effect.zipWith(randomDigits, randomDigits, (high, low) => high + low)
+const stampFrom = (store: Firestore["Service"]): Effect.Effect<Stamp> =>
+  Effect.zipWith(Clock.currentTimeMillis, store.newId, (at, id) => ({ at, id }))
 
-export const newStamp: Effect.Effect<Stamp> = Effect.zipWith(Clock.currentTimeMillis, newId, (at, id) => ({ at, id }))
+export const newStamp: Effect.Effect<Stamp, never, Firestore> = Firestore.use(stampFrom)
 
 /** Runs `attempt` again, from its reads, for as long as it loses races. Contention is never a refusal. */
 export const optimistically = <A, E, R>(
@@ -85,7 +80,7 @@ export const transact: <A, E extends Refused | StoreUnavailable>(
       for (const earlier of sent) {
         if (yield* hasLanded(reader, earlier.writes)) return { result: earlier, writes: [] }
       }
-      const plan = yield* body(reader, yield* newStamp)
+      const plan = yield* body(reader, yield* stampFrom(store))
       sent.push(plan)
       return { result: plan, writes: plan.writes }
     }),
