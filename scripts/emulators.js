@@ -94,7 +94,7 @@ export const withEmulators = async (env, { name, from = ".", only = "firestore,f
   )
 
   const STRIPE_API_URL = `http://127.0.0.1:${stripePort}`
-  writeFileSync(join(source, ".env"), `STRIPE_API_URL=${STRIPE_API_URL}\nPLATFORM_FEE_BPS=1000\n`)
+  writeFileSync(join(source, ".env"), `STRIPE_API_URL=${STRIPE_API_URL}\n`)
   writeFileSync(
     join(source, ".secret.local"),
     "STRIPE_SECRET_KEY=sk_test_fake\nSTRIPE_WEBHOOK_SECRET=whsec_old,whsec_fake\n",

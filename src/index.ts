@@ -78,9 +78,12 @@ export {
   type Saga,
   sagas,
 } from "./domain/payments/documents.ts"
+export type { PricedOrder } from "./domain/payments/checkout.ts"
+export type { IntentOptions } from "./domain/payments/create-options.ts"
 export type { Intent } from "./domain/payments/intent.ts"
 
 export { Firestore } from "./services/Firestore.ts"
+export { intentOptionsLayer } from "./services/HostIntentOptions.ts"
 export { policyLayer } from "./services/Policy.ts"
 export { Stripe } from "./services/Stripe.ts"
 export { StripeWebhooks, type WebhookRequest } from "./services/StripeWebhooks.ts"

@@ -50,13 +50,16 @@ const explanations = {
   invalid_input: "The input is not valid",
   record_undecodable: "A stored document is missing or does not have the documented shape",
   bad_signature: "The webhook's signature does not verify",
+  thin_event: "The webhook endpoint sends thin events, and must send snapshot events",
+  fee_not_set: "No fee has been stated; set PLATFORM_FEE_BPS or policy.feeBps, to 0 if there is none",
+  deployment_not_found: "No deployment was found there",
 
   listing_not_found: "There is no such listing",
   listing_exists: "Another listing already has this id",
   listing_not_published: "The listing is not published",
   listing_published: "The listing is already published",
   version_changed: "The listing has changed since that version",
-  slug_taken: "The slug belongs to another listing",
+  slug_taken: "The slug belongs to another listing, or to a document that is not ours",
   slug_fixed: "The slug cannot change after the first publication",
   slug_mismatch: "The event's slug is not the listing's",
   time_zone_fixed: "The time zone cannot change while future seats are held or booked",
@@ -81,6 +84,9 @@ const explanations = {
   part_refunded: "Part of the payment was refunded",
   refunded: "The payment was refunded",
   disputed: "The payment is disputed",
+  under_review: "Stripe Radar has the payment under review",
+  departed: "The departure left before the card was charged",
+  hold_mismatch: "The hold does not hold the booking's seats",
 
   not_applicable: "The command does not apply to this checkout as it stands",
 } as const

@@ -100,9 +100,9 @@ export const bookingFindings = (
 }
 
 const agreesWith: Readonly<Record<Booking["status"], ReadonlyArray<Verdict["_tag"]>>> = {
-  PENDING: ["Waiting", "Capturable", "Unknown"],
+  PENDING: ["Waiting", "Capturable", "UnderReview", "Unknown"],
   CONFIRMED: ["Paid", "Irregular"],
-  CANCELED: ["Canceled", "Refunded", "Waiting", "Capturable"],
+  CANCELED: ["Canceled", "Refunded", "Waiting", "Capturable", "UnderReview"],
   REFUNDED: ["Refunded"],
 }
 

@@ -18,6 +18,10 @@ export const decodeInput = <A>(schema: Codec<A>, input: unknown): Result.Result<
 
 export const TypedId: Codec<string> = Schema.Trim.pipe(Schema.decodeTo(DocumentId as Schema.Codec<string>))
 
+/** An optional function among a program's options. Only its being a function can be checked. */
+export const callback = <F>(): Schema.optional<Schema.declare<F>> =>
+  Schema.optional(Schema.declare((value): value is F => typeof value === "function", { expected: "a function" }))
+
 /** The input of whatever takes nothing but a checkout's id. */
 export const SagaIdInput: Codec<{ readonly sagaId: string }> = Schema.Struct({ sagaId: TypedId })
 

@@ -28,6 +28,7 @@ export const signalTypes = [
   "payments.capture_request_frozen",
   "payments.capture_request_stalled",
   "payments.attention_required",
+  "payments.checkout_rejected",
   "catalog.projection_refused",
 ] as const
 export type SignalType = (typeof signalTypes)[number]

@@ -1,5 +1,6 @@
 import * as Result from "effect/Result"
 import { Refused } from "./errors.ts"
+import { withoutUndefined } from "./fields.ts"
 import { dayMs, hourMs, minuteMs, secondMs } from "./time.ts"
 
 /** Every number that the programs go by. */
@@ -44,11 +45,13 @@ declare class Checked {
   protected readonly checked: never
 }
 
-/** Settings that `makePolicy` has checked. A spread copy is not one. */
-export type CheckedPolicy = PolicySettings & Checked
+/** The fee has no default. The platform pays Stripe's own fee, so a silent 0 would lose money on every sale. */
+type Settings = Omit<PolicySettings, "feeBps"> & Partial<Pick<PolicySettings, "feeBps">>
 
-const defaults: PolicySettings = {
-  feeBps: 0,
+/** Settings that `makePolicy` has checked. A spread copy is not one. */
+export type CheckedPolicy = Settings & Checked
+
+const defaults: Settings = {
   holdMs: 15 * minuteMs,
   leaseMs: 90 * secondMs,
   attemptMs: 45 * secondMs,
@@ -67,19 +70,21 @@ const defaults: PolicySettings = {
   roundMs: dayMs,
 }
 
+export const isSetting = (name: string): boolean => name === "feeBps" || Object.hasOwn(defaults, name)
+
 const mayBeZero = new Set(["feeBps", "retryDelayMs", "sweepSpacingMs", "triggerGraceMs"])
 
 type Rule = readonly [field: string, expected: string, holds: boolean]
 
-const rulesFor = (policy: PolicySettings): ReadonlyArray<Rule> => [
+const rulesFor = (policy: Settings): ReadonlyArray<Rule> => [
   ...Object.entries(policy).flatMap(([field, value]: [string, number]): ReadonlyArray<Rule> => {
     const least = mayBeZero.has(field) ? 0 : 1
     return [
-      [field, "a known setting", field in defaults],
+      [field, "a known setting", isSetting(field)],
       [field, `a whole number, at least ${least}`, Number.isSafeInteger(value) && value >= least],
     ]
   }),
-  ["feeBps", "at most 10000", policy.feeBps <= 10_000],
+  ["feeBps", "at most 10000", (policy.feeBps ?? 0) <= 10_000],
   ["holdMs", "milliseconds, from a minute to a day", policy.holdMs >= minuteMs && policy.holdMs <= dayMs],
   ["leaseMs", "longer than attemptMs", policy.leaseMs > policy.attemptMs],
   ["stripeCallMs", "under a third of attemptMs", policy.stripeCallMs * 3 < policy.attemptMs],
@@ -88,9 +93,15 @@ const rulesFor = (policy: PolicySettings): ReadonlyArray<Rule> => [
   ["recheckMaxMs", "at least recheckMs", policy.recheckMaxMs >= policy.recheckMs],
 ]
 
-/** The only way to a policy. It refuses settings that contradict each other, such as a lease shorter than the work. */
-export const makePolicy = (settings: Partial<PolicySettings> = {}): Result.Result<CheckedPolicy, Refused> => {
-  const policy = { ...defaults, ...settings }
+/**
+ * The only way to a policy: `base` with the settings that are named changed. It refuses settings that contradict each
+ * other, such as a lease shorter than the work.
+ */
+export const makePolicy = (
+  settings: Partial<PolicySettings> = {},
+  base: Settings = defaults,
+): Result.Result<CheckedPolicy, Refused> => {
+  const policy = { ...base, ...withoutUndefined(settings) }
   const broken = rulesFor(policy).find(([, , holds]) => !holds)
   return broken === undefined
     ? Result.succeed(policy as CheckedPolicy)

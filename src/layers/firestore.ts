@@ -4,7 +4,14 @@ import * as Result from "effect/Result"
 import * as Semaphore from "effect/Semaphore"
 import { type Refused, StoreUnavailable } from "../domain/errors.ts"
 import { uniqueId } from "../domain/ids.ts"
-import { type Address, type Data, pathOf, type Ref, type Version } from "../domain/store/collection.ts"
+import {
+  type Address,
+  type CollectionNames,
+  type Data,
+  pathOf,
+  type Ref,
+  type Version,
+} from "../domain/store/collection.ts"
 import type { RawQuery } from "../domain/store/query.ts"
 import type { Plan, Write } from "../domain/store/write.ts"
 import { Conflict, Firestore, type Reader, type Snapshots, type TransactionBody } from "../services/Firestore.ts"
@@ -103,10 +110,15 @@ const makeTurns = (): Firestore["Service"]["inTurn"] => {
     )
 }
 
-export const makeFirestore = (driver: Driver, namespace: string): Firestore["Service"] =>
+export const makeFirestore = (
+  driver: Driver,
+  namespace: string,
+  collections: CollectionNames = {},
+): Firestore["Service"] =>
   Firestore.of({
     ...decoding(driver, resilient),
     namespace,
+    collections,
     newId: Effect.sync(driver.newId ?? uniqueId),
     commit: (writes) =>
       Effect.flatMap(resilient(driver.commit(writes)), (versions) =>

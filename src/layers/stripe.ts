@@ -9,7 +9,7 @@ import { secondMs } from "../domain/time.ts"
 import { Currency, StripeId } from "../domain/values.ts"
 import { log } from "../services/log.ts"
 import { Policy } from "../services/Policy.ts"
-import { withDeadline } from "../services/resilience.ts"
+import { waitingForStripe } from "../services/resilience.ts"
 import { type NewIntent, Stripe, type StripeCall } from "../services/Stripe.ts"
 
 export interface CreateParameters {
@@ -18,7 +18,10 @@ export interface CreateParameters {
   readonly capture_method: "manual"
   readonly application_fee_amount?: number
   readonly transfer_data: { readonly destination: string }
-  readonly metadata: { readonly sagaId: string }
+  readonly on_behalf_of?: string
+  readonly description?: string
+  readonly allowed_payment_method_types?: Array<string>
+  readonly metadata: Readonly<Record<string, string>>
 }
 
 export type StripeRequest =
@@ -46,6 +49,7 @@ const nullish = <S extends Schema.Top>(schema: S): Schema.optional<Schema.NullOr
 
 const Charge = Schema.Struct({
   amount_refunded: Schema.Natural,
+  refunded: Schema.optional(Schema.Boolean),
   disputed: Schema.Boolean,
   application_fee_amount: nullish(Schema.Natural),
   payment_method_details: nullish(
@@ -64,14 +68,28 @@ const decodeIntent = Schema.decodeUnknownOption(
     application_fee_amount: nullish(Schema.Natural),
     client_secret: nullish(Schema.String),
     latest_charge: nullish(Schema.Union([Charge, Schema.String])),
+    review: nullish(Schema.Union([Schema.Struct({ open: Schema.Boolean }), Schema.String])),
   }),
 )
+
+/**
+ * How much of what was captured has been refunded. Older API versions also count the uncaptured rest of a part capture
+ * in `amount_refunded`, and a capture made in the Dashboard may still do so. The rest is taken to be included when the
+ * amount is exactly the rest, or when it reaches what was captured although the charge is not wholly refunded.
+ */
+const refundedOf = (charge: typeof Charge.Type, amount: number, received: number): number => {
+  if (charge.refunded === true) return received
+  const [shown, rest] = [charge.amount_refunded, amount - received]
+  const includesRest = shown === rest || (shown > rest && shown >= received)
+  return includesRest ? shown - rest : shown
+}
 
 const intentOf = (request: StripeRequest, body: unknown): Intent | null => {
   const intent = Option.getOrNull(decodeIntent(body))
   if (intent === null || (request.operation !== "create" && intent.id !== request.intentId)) return null
-  // Without the charge that a read asked for, a refunded payment would pass for a whole one.
-  if (request.operation === "retrieve" && typeof intent.latest_charge === "string") return null
+  // A read asks for the charge and the review. With only their ids, a refund or an open review would go unseen.
+  const isUnexpanded = typeof intent.latest_charge === "string" || typeof intent.review === "string"
+  if (request.operation === "retrieve" && isUnexpanded) return null
   const charge = typeof intent.latest_charge === "string" ? null : intent.latest_charge
   const captureBefore = charge?.payment_method_details?.card?.capture_before
   return {
@@ -81,10 +99,11 @@ const intentOf = (request: StripeRequest, body: unknown): Intent | null => {
     amountMinor: intent.amount,
     capturableMinor: intent.amount_capturable ?? intent.amount,
     receivedMinor: intent.amount_received,
-    refundedMinor: charge?.amount_refunded ?? 0,
+    refundedMinor: charge ? refundedOf(charge, intent.amount, intent.amount_received) : 0,
     // Stripe caps the fee at what was captured.
     feeMinor: Math.min(charge?.application_fee_amount ?? intent.application_fee_amount ?? 0, intent.amount_received),
     disputed: charge?.disputed ?? false,
+    underReview: typeof intent.review === "object" && intent.review?.open === true,
     captureBefore: typeof captureBefore === "number" ? captureBefore * secondMs : null,
     clientSecret: typeof intent.client_secret === "string" ? Redacted.make(intent.client_secret) : null,
   }
@@ -136,19 +155,26 @@ const createParameters = ({
   currency,
   feeMinor,
   stripeAccountId,
+  onBehalfOf,
+  description,
+  allowedPaymentMethodTypes,
+  metadata,
 }: NewIntent): CreateParameters => ({
   amount: amountMinor,
   currency,
   capture_method: "manual",
   ...(feeMinor > 0 ? { application_fee_amount: feeMinor } : {}),
   transfer_data: { destination: stripeAccountId },
-  metadata: { sagaId },
+  ...(onBehalfOf === true ? { on_behalf_of: stripeAccountId } : {}),
+  ...(description ? { description } : {}),
+  ...(allowedPaymentMethodTypes ? { allowed_payment_method_types: [...allowedPaymentMethodTypes] } : {}),
+  metadata: { ...metadata, sagaId },
 })
 
 export const makeStripe = (transport: Transport): Stripe["Service"] => {
   const send = Effect.fnUntraced(function* (request: StripeRequest) {
     const { stripeCallMs } = yield* Policy
-    const reply = yield* withDeadline(stripeCallMs, ProviderUnavailable)(transport(request))
+    const reply = yield* waitingForStripe(stripeCallMs)(transport(request))
     const intent = reply.status === 200 ? intentOf(request, reply.body) : null
     if (intent !== null) return intent
     const failure = failureOf(reply)
@@ -162,7 +188,8 @@ export const makeStripe = (transport: Transport): Stripe["Service"] => {
   return Stripe.of({
     create: (intent, idempotencyKey) =>
       call({ operation: "create", parameters: createParameters(intent), idempotencyKey }),
-    retrieve: (intentId) => call({ operation: "retrieve", intentId, parameters: { expand: ["latest_charge"] } }),
+    retrieve: (intentId) =>
+      call({ operation: "retrieve", intentId, parameters: { expand: ["latest_charge", "review"] } }),
     capture: (intentId, idempotencyKey) => call({ operation: "capture", intentId, idempotencyKey }),
     cancel: (intentId) => call({ operation: "cancel", intentId }),
   })

@@ -2,7 +2,7 @@ import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
 import type { Refused, StoreUnavailable } from "../domain/errors.ts"
-import type { Address, Existing, Ref, Snapshot, Version } from "../domain/store/collection.ts"
+import type { Address, CollectionNames, Existing, Ref, Snapshot, Version } from "../domain/store/collection.ts"
 import type { Query } from "../domain/store/query.ts"
 import type { Plan, Write } from "../domain/store/write.ts"
 
@@ -31,6 +31,8 @@ export class Firestore extends Context.Service<
   Reader & {
     /** Tells this deployment's checkouts from those of another on the same Stripe account. */
     readonly namespace: string
+    /** The collections that this deployment has renamed. */
+    readonly collections: CollectionNames
     /** An id that has never been given before, for a new document or a lease. */
     readonly newId: Effect.Effect<string>
     /** Applies all of the writes or none, and returns each one's new version. */

@@ -10,6 +10,12 @@ export const Policy: Context.Reference<CheckedPolicy> = Context.Reference("effec
   defaultValue: () => Result.getOrThrow(makePolicy()),
 })
 
-/** The default policy with `settings` over it. Fails on settings that are out of range or contradict each other. */
+/**
+ * Changes the settings that are named, over the policy in force where it is provided. It fails on settings that are out
+ * of range or contradict each other.
+ */
 export const policyLayer = (settings: Partial<PolicySettings>): Layer.Layer<never, Refused> =>
-  Layer.effect(Policy, Effect.fromResult(makePolicy(settings)))
+  Layer.effect(
+    Policy,
+    Effect.flatMap(Policy, (inForce) => Effect.fromResult(makePolicy(settings, inForce))),
+  )

@@ -1,10 +1,11 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { ProviderUnavailable, Refused } from "../domain/errors.ts"
+import type { CreateOptions } from "../domain/payments/create-options.ts"
 import type { Intent } from "../domain/payments/intent.ts"
 
 /** A manual-capture destination charge. */
-export interface NewIntent {
+export interface NewIntent extends CreateOptions {
   readonly sagaId: string
   readonly amountMinor: number
   readonly currency: string

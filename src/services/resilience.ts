@@ -1,7 +1,15 @@
 /** Deadlines and retries, which the layers and the programs share. */
+import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
-import { type ProviderCode, type StoreCode, StoreUnavailable, type Transient } from "../domain/errors.ts"
+import {
+  type ProviderCode,
+  ProviderUnavailable,
+  type StoreCode,
+  StoreUnavailable,
+  type Transient,
+} from "../domain/errors.ts"
 import { Policy } from "./Policy.ts"
 
 /** Turns a timeout into one of the two transient errors. What was in flight may still take effect. */
@@ -10,9 +18,36 @@ export const withDeadline =
   <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E | Late, R> =>
     Effect.timeoutOrElse(effect, { duration: durationMs, orElse: () => Effect.fail(new Late({ code: "timeout" })) })
 
-/** Bounds a whole program. Stripe's calls add up to less, so it is the store that has used up the time. */
-export const withinAttempt = <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E | StoreUnavailable, R> =>
-  Effect.flatMap(Policy, ({ attemptMs }) => withDeadline(attemptMs, StoreUnavailable)(effect))
+/** When the running program must stop waiting for Stripe. Outside `withinAttempt` there is no such time. */
+const StripeDeadline = Context.Reference<number>("effect-bookings/StripeDeadline", { defaultValue: () => Infinity })
+
+/**
+ * Bounds a whole program by `attemptMs`. Waiting for Stripe ends earlier than that, which leaves time to record the
+ * result or to give seats back. A program that still runs out of time has therefore been waiting for the store.
+ */
+export const withinAttempt: <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E | StoreUnavailable, R> =
+  Effect.fnUntraced(function* (effect) {
+    const { attemptMs, storeCallMs } = yield* Policy
+    const now = yield* Clock.currentTimeMillis
+    const stripeDeadline = Math.min(yield* StripeDeadline, now + attemptMs - Math.min(storeCallMs, attemptMs / 4))
+    return yield* effect.pipe(
+      Effect.provideService(StripeDeadline, stripeDeadline),
+      withDeadline(attemptMs, StoreUnavailable),
+    )
+  })
+
+/**
+ * Bounds a wait for Stripe by `mostMs`, and by what is left of Stripe's share of the attempt. If a slow store has used
+ * that share up, Stripe still gets a tenth of a call's time, so that it is not blamed without having been asked.
+ */
+export const waitingForStripe =
+  (mostMs: number) =>
+  <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E | ProviderUnavailable, R> =>
+    Effect.gen(function* () {
+      const { stripeCallMs } = yield* Policy
+      const leftMs = Math.max((yield* StripeDeadline) - (yield* Clock.currentTimeMillis), stripeCallMs / 10)
+      return yield* withDeadline(Math.min(mostMs, leftMs), ProviderUnavailable)(effect)
+    })
 
 /** Failures that a moment's wait will not mend. */
 const lasting = new Set<ProviderCode | StoreCode>([

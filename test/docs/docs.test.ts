@@ -92,7 +92,7 @@ it("the runbook has an entry for each signal, code, finding and log line", () =>
 it("the alerts match every signal and sweep, and only lines that the source logs", () => {
   const matched = JSON.parse(read("alerts.json")).flatMap(({ filter }) => matches(filter, /"(.*?)"/g).flat())
   const sweeps = matches(source, /sweeping\(\s*"(\w+)"/g).flat()
-  expect(matched).toEqual(expect.arrayContaining([...signalTypes, ...sweeps, "stripe_key_rejected"]))
+  expect(matched).toEqual(expect.arrayContaining([...signalTypes, ...sweeps, "stripe_key_rejected", "sweep_failed"]))
   expect(matched.filter((name) => ![...signalTypes, ...sweeps, ...logNames].includes(name))).toEqual([])
 })
 
@@ -107,7 +107,7 @@ it("every export, setting, collection and webhook event is documented", () => {
   expect(missingFrom("docs/documents.md", collectionNames, (name) => `${name}/{`)).toEqual([])
   const events = matches(
     read("src/programs/settlement/handle-stripe-webhook.ts"),
-    /"((?:payment_intent|charge)\.[\w.]+)"/g,
+    /"((?:payment_intent|charge|review)\.[\w.]+)"/g,
   ).flat()
-  expect([events.length, missingFrom("docs/deployment.md", events)]).toEqual([6, []])
+  expect([events.length, missingFrom("docs/deployment.md", events)]).toEqual([7, []])
 })

@@ -54,6 +54,10 @@ it("exports the six functions, and the catalogue's run with no secret and never 
       loadedStripe: false,
     },
   ])
+  expect(await store.read("effectBookingsDeployments/paymentSagas")).toMatchObject({
+    namespace: store.projectId,
+    policy: { holdMs: 900_000 },
+  })
 })
 
 it("the payment sweeps run, and log a signal as one JSON line at ERROR", async () => {

@@ -2,17 +2,13 @@
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { answerStripeWebhook, capturePayment, startCheckout } from "../../src/index.ts"
+import { recordDeployment } from "../../src/programs/operator/deployment.ts"
 import { project, servedStripe } from "../support/emulator.ts"
-import { command } from "../support/process.ts"
+import { terminal } from "../support/process.ts"
 import { dateAfter, departure, listing, organization, seedCapture } from "../support/seeds.ts"
 
 const stripe = servedStripe()
 const date = dateAfter(Date.now(), 9)
-
-const terminal = ({ projectId, env }) => {
-  const base = { FIRESTORE_EMULATOR_HOST: process.env.FIRESTORE_EMULATOR_HOST, GOOGLE_CLOUD_PROJECT: projectId }
-  return { withoutKey: (...args) => command(args, base), withKey: (...args) => command(args, { ...base, ...env }) }
-}
 
 it("stalls twenty payments, finds them with status, recovers them with retry --all, and has check name a corrupt counter", async () => {
   const store = project()
@@ -77,6 +73,7 @@ it("stalls twenty payments, finds them with status, recovers them with retry --a
 it("an expected failure is one line and an exit code, and stored text cannot steer the terminal", async () => {
   const store = project()
   const { withKey, withoutKey } = terminal(store)
+  await store.run(recordDeployment)
   const id = "red\u001b[31m\u009b\nline"
   await seedCapture(store.put, stripe, id, { request: { state: "STALLED" } })
   for (const { stdout } of [

@@ -4,7 +4,7 @@ import { collectionNames } from "../../src/domain/store/collection.ts"
 import { bearer, deployedProject, emulator, project } from "../support/emulator.ts"
 
 const { put, database } = project({ projectId: deployedProject })
-const paths = collectionNames.map((name) =>
+const paths = [...collectionNames, "effectBookingsDeployments"].map((name) =>
   name === "availability" ? "listings/rules/availability/rules" : `${name}/rules`,
 )
 

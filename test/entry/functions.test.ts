@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest"
 import { ConfigProvider, Effect } from "effect"
 import { initializeApp } from "firebase-admin/app"
-import { makeFunctions } from "../../src/firebase.ts"
+import { bookingsLayer, makeFunctions } from "../../src/firebase.ts"
 import { Policy } from "../../src/services/Policy.ts"
 
 const endpoints = (options = {}) =>
@@ -42,7 +42,7 @@ describe("by default", () => {
       expect(sweep).toMatchObject({
         region: ["us-west4"],
         timeoutSeconds: 240,
-        scheduleTrigger: { schedule: "every 5 minutes" },
+        scheduleTrigger: { schedule: "*/5 * * * *" },
       })
     }
     expect(Object.values(endpoints()).filter(({ httpsTrigger }) => httpsTrigger)).toEqual([stripeWebhook])
@@ -85,6 +85,7 @@ it.each([
   [{ collections: { holds: "a/b/c" } }, "collections.holds"],
   [{ collections: { holds: "bookings" } }, "a different name"],
   [{ collections: { booking: "x" } }, "collections.booking"],
+  [{ colections: { bookings: "x" } }, "colections"],
 ])("fails the deploy on %j", (options, named) => expect(() => makeFunctions(options)).toThrow(named))
 
 it.effect("hands its policy to the host's own calls through its layer, over PLATFORM_FEE_BPS", () =>
@@ -96,5 +97,19 @@ it.effect("hands its policy to the host's own calls through its layer, over PLAT
       { feeBps: 250, holdMs: 600_000 },
       { feeBps: 750 },
     ])
+  }),
+)
+
+it.effect("states no fee unless PLATFORM_FEE_BPS or the same options do, and takes a stated 0", () =>
+  Effect.gen(function* () {
+    const app = initializeApp({ projectId: "demo-fee" }, "fee")
+    const feeWith = (env) =>
+      Effect.map(Policy, ({ feeBps }) => feeBps).pipe(
+        Effect.provide(bookingsLayer({ app, layer: ConfigProvider.layer(ConfigProvider.fromEnv({ env })) })),
+      )
+    makeFunctions({ app, policy: { feeBps: 750 } })
+    expect(yield* feeWith({})).toBeUndefined()
+    expect(yield* feeWith({ PLATFORM_FEE_BPS: "" })).toBeUndefined()
+    expect(yield* feeWith({ PLATFORM_FEE_BPS: "0" })).toBe(0)
   }),
 )

@@ -69,3 +69,18 @@ it("a signed-in customer checks out, changes their seats, pays and is confirmed"
     600,
   ])
 })
+
+it("its intents carry the host's own description, and take only cards", () => {
+  expect(stripe.requests[0].parameters).toMatchObject({
+    description: `${date} 13:00: Edited`,
+    allowed_payment_method_types: ["card"],
+  })
+})
+
+it("a customer who has tried ten checkouts in an hour is turned away, and holds nothing more", async () => {
+  const hour = Math.floor(Date.now() / 3_600_000)
+  await Promise.all([hour, hour + 1].map((each) => put(`checkoutCounts/${each}-c3`, { tries: 10 })))
+  const order = { key: "k", listingId: "l1", date, startTime: "13:00", quantity: 1 }
+  expect((await call("checkOut", { sub: "c3" }, order)).status).toBe("RESOURCE_EXHAUSTED")
+  expect((await read(`listings/l1/availability/${date}`)).departures[0].held).toBe(0)
+})

@@ -4,6 +4,7 @@ import { createServer } from "node:http"
 import { describe, expect, it } from "@effect/vitest"
 import { ConfigProvider, Effect, Layer, Logger, Redacted } from "effect"
 import Sdk from "stripe"
+import { captureKey } from "../../src/domain/payments/lease.ts"
 import { stripeLayer, stripeWebhooksLayer } from "../../src/firebase.ts"
 import { policyLayer, Stripe, StripeWebhooks } from "../../src/index.ts"
 import { ScriptedNetwork } from "../../src/layers/memory/network.ts"
@@ -107,6 +108,35 @@ for (const [failure, code] of [
   )
 }
 
+onTheWire("sends on_behalf_of and the host's options, and reads an open review", function* ({ stripe, fake }) {
+  const options = { description: "Łódź & back", metadata: { party: "2" }, allowedPaymentMethodTypes: ["card", "link"] }
+  const { id } = yield* stripe.create({ ...order, ...options, onBehalfOf: true }, "k")
+  expect(fake.requests[0].parameters).toMatchObject({
+    on_behalf_of: "acct_1",
+    description: "Łódź & back",
+    metadata: { party: "2", sagaId: "s1" },
+    allowed_payment_method_types: ["card", "link"],
+  })
+  fake.authorize(id, { review: true })
+  expect((yield* stripe.retrieve(id)).underReview).toBe(true)
+  fake.approveReview(id)
+  expect((yield* stripe.retrieve(id)).underReview).toBe(false)
+})
+
+for (const sagaId of ["Łódź-42", "x".repeat(300), "café"]) {
+  onTheWire(`captures for the saga id ${sagaId.slice(0, 10)}`, function* ({ stripe, id }) {
+    expect((yield* stripe.capture(id, captureKey(sagaId))).status).toBe("succeeded")
+  })
+}
+
+onTheWire("the fake refuses a key that Stripe would, in memory and on the wire", function* ({ stripe, fake, id }) {
+  for (const idempotencyKey of ["Łódź-42:CAPTURE", "x".repeat(256)]) {
+    expect(fake.handle({ operation: "capture", intentId: id, idempotencyKey }).status).toBe(400)
+    yield* Effect.flip(stripe.capture(id, idempotencyKey))
+  }
+  expect(fake.captures).toEqual([])
+})
+
 onTheWire("takes a rotated key for unknown", function* ({ stripe, fake, id }) {
   fake.secretKey = "sk_test_new"
   expect((yield* Effect.flip(stripe.retrieve(id))).code).toBe("key_rejected")
@@ -175,6 +205,8 @@ it.live("verifies a webhook's raw bytes under any of its secrets, as the SDK sig
       { type: "t" },
       true,
     ])
+    const thin = { object: "v2.core.event" }
+    expect(yield* verify(new FakeStripe(Date.now).sign(thin))).toEqual(thin)
     for (const bad of [
       signed({ secret: "whsec_other" }),
       signed({ timestamp: 1 }),

@@ -6,8 +6,15 @@ import * as catalog from "../../src/domain/catalog/documents.ts"
 import * as journal from "../../src/domain/journal.ts"
 import * as payments from "../../src/domain/payments/documents.ts"
 import { collectionNames } from "../../src/domain/store/collection.ts"
-import { checkRecords, listIncidents, rebuildCatalog, retryAllPayments } from "../../src/index.ts"
-import { buy, scenario, sweepAfter } from "../support/scenario.ts"
+import {
+  checkRecords,
+  findDocument,
+  listIncidents,
+  organizations,
+  rebuildCatalog,
+  retryAllPayments,
+} from "../../src/index.ts"
+import { buy, patch, scenario, sweepAfter } from "../support/scenario.ts"
 
 const { at, tour, documents, intents } = JSON.parse(readFileSync("test/stored/format-1.json", "utf8"), (_, value) =>
   value?.$date === undefined ? value : new Date(value.$date),
@@ -16,6 +23,8 @@ const { at, tour, documents, intents } = JSON.parse(readFileSync("test/stored/fo
 const collections = [...Object.values({ ...catalog, ...journal, ...payments }), catalog.availabilityOf("any")].filter(
   (each) => "decode" in each,
 )
+
+const addedSinceFormat1 = ["checkoutRejections"]
 
 scenario("a store written in format 1 opens whole, and its open checkouts finish", function* (world) {
   yield* TestClock.setTime(at.getTime())
@@ -27,7 +36,7 @@ scenario("a store written in format 1 opens whole, and its open checkouts finish
     kinds.add(name)
     world.write(path, data)
   }
-  expect(kinds).toEqual(new Set(collectionNames))
+  expect(collectionNames.filter((name) => !kinds.has(name))).toEqual(addedSinceFormat1)
   for (const intent of intents) world.stripe.addIntent(intent)
   world.drop("triggers")
 
@@ -46,4 +55,35 @@ scenario("a store written in format 1 opens whole, and its open checkouts finish
     waiting: "CANCELED",
   })
   expect([yield* rebuildCatalog(), (yield* checkRecords()).findings]).toEqual([{ UNCHANGED: 1, UNLISTED: 1 }, []])
+})
+
+const open = (world) => {
+  for (const [path, data] of Object.entries(documents)) world.write(path, data)
+  for (const intent of intents) world.stripe.addIntent({ ...intent, captureBefore: intent.captureBefore && 4e12 })
+  world.drop("triggers")
+}
+const idOf = (world, customer: string) =>
+  Object.entries(world.list("bookings")).find(([, { customerId }]) => customerId === customer)[0]
+
+scenario("a checkout in format 1 is not charged after its departure either", function* (world) {
+  open(world)
+  // 13:00 in New York, which the saga does not record.
+  yield* TestClock.setTime(Date.parse("2026-03-31T17:00Z"))
+  world.stripe.authorize("pi_fake4")
+  yield* world.sweep
+  expect(world.stripe.captures).toEqual([])
+  expect(world.read(`paymentCaptureRequests/${idOf(world, "running")}`).lastErrorCode).toBe("departed")
+  expect(world.read(`bookings/${idOf(world, "waiting")}`).status).toBe("CANCELED")
+})
+
+scenario("a host's own field with a new field's name and another shape is left alone", function* (world) {
+  yield* TestClock.setTime(at.getTime())
+  open(world)
+  const id = idOf(world, "stalled")
+  const hostFields = { seatsDepartAt: "after lunch", createOptions: 7 }
+  patch(world, `paymentSagas/${id}`, hostFields)
+  patch(world, "organizations/harbour-boats", { onBehalfOf: "acct_other" })
+  yield* retryAllPayments()
+  expect(world.read(`paymentSagas/${id}`)).toMatchObject({ status: "CAPTURED", ...hostFields })
+  expect(yield* findDocument(organizations, "harbour-boats")).toMatchObject({ verified: true })
 })

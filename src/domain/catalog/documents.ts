@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema"
+import { added } from "../store/added-field.ts"
 import { type Collection, collection, underListing } from "../store/collection.ts"
 import type { Instant } from "../time.ts"
 import {
@@ -20,12 +21,15 @@ export interface Organization {
   readonly verified: boolean
   readonly payoutsEnabled: boolean
   readonly stripeAccountId?: string | null
+  /** Set it for an organization in another region than the platform, where Stripe needs `on_behalf_of`. */
+  readonly onBehalfOf?: boolean | null
 }
 
 export const organizations: Collection<Organization> = collection<Organization>("organizations", {
   verified: Schema.Boolean,
   payoutsEnabled: Schema.Boolean,
   stripeAccountId: maybe(StripeId),
+  onBehalfOf: added(Schema.Boolean),
 })
 
 export const isEligible = (organization: Partial<Organization>): boolean =>

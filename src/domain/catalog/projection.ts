@@ -42,13 +42,27 @@ export const effectiveType = (
 ): CatalogEventType =>
   version !== null && (readable(listing).version ?? version) > version ? "listing.refresh_requested" : type
 
+/**
+ * Whether anything under this slug belongs to another listing, or to the host. An experience names its listing. A
+ * search entry names only its slug, so without our experience beside it, it must also have exactly our shape.
+ */
+export const isSlugTaken = (
+  listingId: string,
+  { experience, search }: Pick<CatalogRecords, "experience" | "search">,
+): boolean => {
+  if (experience._tag !== "Missing" && readable(experience).listingId !== listingId) return true
+  if (search._tag === "Missing") return false
+  const hasOurShape = search._tag === "Found" && holdsExactly(search, search.value)
+  return readable(search).slug !== search.ref.id || (experience._tag === "Missing" && !hasOurShape)
+}
+
 /** Decides what can be decided from the listing alone, or returns it for its organization and days to be checked. */
 export const verifyListing = (
   type: CatalogEventType,
-  { listing, experience }: CatalogRecords,
+  { listing, experience, search }: CatalogRecords,
 ): Projection | Listing => {
   if (listing._tag === "Undecodable") return refusal("record_undecodable")
-  if ((readable(experience).listingId ?? listing.ref.id) !== listing.ref.id) return refusal("slug_taken")
+  if (isSlugTaken(listing.ref.id, { experience, search })) return refusal("slug_taken")
 
   const published = listing._tag === "Found" && listing.value.status === "PUBLISHED" ? listing.value : null
   switch (type) {
@@ -72,10 +86,9 @@ export const isUnlisted = ({
   experience,
 }: Pick<CatalogRecords, "listing"> & Partial<CatalogRecords>): boolean => {
   const { status } = readable(listing)
-  const isPublic =
-    experience !== undefined &&
-    experience._tag !== "Missing" &&
-    (readable(experience).listingId ?? listing.ref.id) === listing.ref.id
+  // A damaged experience counts only for a listing in review, since that listing has certainly been published.
+  const isInShape = experience?._tag === "Found" || status === "IN_REVIEW"
+  const isPublic = experience !== undefined && isInShape && readable(experience).listingId === listing.ref.id
   return !isPublic && (listing._tag === "Missing" || status === "DRAFT" || status === "IN_REVIEW")
 }
 

@@ -1,18 +1,18 @@
 /** What an operator should do next about one checkout. */
 import * as Result from "effect/Result"
 import type { ProviderUnavailable, Refused } from "../errors.ts"
-import { readable } from "../store/collection.ts"
+import { pathOf, readable } from "../store/collection.ts"
 import { type CheckoutRecords, isStuck } from "./documents.ts"
 import { isBlocked, isOpen } from "./incident.ts"
 import type { Intent } from "./intent.ts"
 import { examine, type Verdict } from "./proof.ts"
-import { bookingStatusOf, soundRecords } from "./settlement.ts"
+import { bookingStatusOf, isPaidWithoutSeats, soundRecords } from "./settlement.ts"
 
 export interface Advice {
   /** Null when there is nothing to do. */
   readonly command: "retry" | "cancel" | "accept" | "release" | null
   /** What must be done outside this package before the command can work. */
-  readonly first: "wait" | "repair" | "capture_in_dashboard" | "refund_in_dashboard" | null
+  readonly first: "wait" | "repair" | "capture_in_dashboard" | "refund_in_dashboard" | "review_in_dashboard" | null
   readonly why: string
 }
 
@@ -35,7 +35,11 @@ const advise = (command: Advice["command"], why: string, first: Advice["first"] 
 
 const adviseCapturable = ({ records, hasDeparted, recentErrors }: Situation): Advice => {
   const { state, lastErrorCode } = readable(records.request)
-  if (hasDeparted) return advise("cancel", "The departure has gone and the card was never charged.")
+  if (hasDeparted)
+    return advise(
+      "cancel",
+      "The departure has left and the card was never charged. If the customer travelled, retry charges it instead.",
+    )
   if ([lastErrorCode, ...recentErrors].includes("stored_failure")) {
     return advise(
       "retry",
@@ -54,6 +58,12 @@ const advisePending = (situation: Situation, verdict: Verdict): Advice => {
   switch (verdict._tag) {
     case "Capturable":
       return adviseCapturable(situation)
+    case "UnderReview":
+      return advise(
+        "retry",
+        "Stripe Radar has a review open. Approving it in the Dashboard captures the payment.",
+        "review_in_dashboard",
+      )
     case "Paid":
       return advise("retry", "Stripe has the money. The retry adopts it and confirms the booking; it charges nothing.")
     case "Irregular":
@@ -103,6 +113,10 @@ export const adviceFor = (situation: Situation): Advice => {
       : null
   if (fault !== null || Result.isFailure(sound)) {
     return advise("retry", `${fault?.field} is missing or damaged, and must be repaired first.`, "repair")
+  }
+  if (stripe !== null && !("_tag" in stripe) && isPaidWithoutSeats(sound.success, stripe)) {
+    const why = `${pathOf(records.hold.ref)} no longer holds the booking's seats. Restore it, or else release the booking.`
+    return advise("retry", why, "repair")
   }
   if (isBlocked(records.incident)) return advise("retry", "The documents that blocked settlement have been repaired.")
   if (stripe === null) return advise("cancel", "No intent was ever recorded, so nobody can have paid.")

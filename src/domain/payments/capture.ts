@@ -6,6 +6,7 @@ import type { Instant } from "../time.ts"
 import type { CaptureOutcome, CaptureRequest, Saga } from "./documents.ts"
 import { type Fence, finish, hasLiveLease, overrule } from "./lease.ts"
 import { type Proven, storedProof, type Verdict } from "./proof.ts"
+import { hasDeparted } from "./seats.ts"
 
 export interface CaptureRecords {
   readonly request: Snapshot<CaptureRequest>
@@ -55,6 +56,8 @@ export const endingOfRead = (verdict: Verdict): Ending | null => {
       return null
     case "Paid":
       return { outcome: "ADOPTED_ALREADY_CAPTURED", captured: verdict.captured }
+    case "UnderReview":
+      return frozen(new Refused({ reason: "under_review" }))
     case "Refunded":
       return frozen(new Refused({ reason: "refunded" }))
     case "Irregular":
@@ -67,6 +70,12 @@ export const endingOfRead = (verdict: Verdict): Ending | null => {
       return unknown("unsettled")
   }
 }
+
+/** Nobody is charged for a departure that has left, unless an operator has said so. */
+export const endingIfDeparted = ({ request }: Ready, departsAt: Instant | null, now: Instant): Ending | null =>
+  hasDeparted(departsAt, now) && typeof request.value.lateCaptureApprovedAt !== "number"
+    ? frozen(new Refused({ reason: "departed" }))
+    : null
 
 /** What the reply to our own capture call means. Only a `succeeded` intent says anything. */
 export const endingOfCapture = (verdict: Verdict): Ending => {

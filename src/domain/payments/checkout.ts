@@ -4,11 +4,13 @@ import { type Day, isEligible, type Listing, type Organization } from "../catalo
 import { catalogEvent } from "../catalog/events.ts"
 import { holdSeats } from "../catalog/ledger.ts"
 import { Refused } from "../errors.ts"
+import { decodeInput } from "../input.ts"
 import type { Stamp } from "../journal.ts"
-import type { PolicySettings } from "../policy.ts"
 import { type Found, readable, type Snapshot } from "../store/collection.ts"
 import { create, guarded, type Plan, update } from "../store/write.ts"
-import type { Instant } from "../time.ts"
+import { type Instant, instantOf } from "../time.ts"
+import { withoutUndefined } from "../fields.ts"
+import { IntentOptions } from "./create-options.ts"
 import { type Booking, bookings, holds, type Saga, sagas, type Seats } from "./documents.ts"
 
 export interface Order extends Seats {
@@ -20,22 +22,39 @@ export interface Order extends Seats {
 export interface Held {
   readonly saga: Saga
   readonly expiresAt: Instant
+  readonly organizationId: string
 }
 
 export interface Seller {
   readonly listing: Found<Listing>
   readonly stripeAccountId: string
+  readonly onBehalfOf: boolean
+}
+
+/** An order with what the server knows about it. */
+export interface PricedOrder extends Order {
+  readonly organizationId: string
+  readonly title: string
+  readonly amountMinor: number
+  readonly currency: string
+}
+
+/** What the host has decided about every checkout. */
+export interface Terms {
+  readonly feeBps: number
+  readonly holdMs: number
+  readonly intentOptionsFor: (order: PricedOrder) => IntentOptions
 }
 
 export const sellerOf = (
   listing: Found<Listing>,
   organization: Snapshot<Organization>,
 ): Result.Result<Seller, Refused> => {
-  const { stripeAccountId = null } = readable(organization)
+  const { stripeAccountId = null, onBehalfOf } = readable(organization)
   if (listing.value.status !== "PUBLISHED") return Result.fail(new Refused({ reason: "listing_not_published" }))
   if (!isEligible(readable(organization))) return Result.fail(new Refused({ reason: "organization_ineligible" }))
   if (stripeAccountId === null) return Result.fail(new Refused({ reason: "organization_unconnected" }))
-  return Result.succeed({ listing, stripeAccountId })
+  return Result.succeed({ listing, stripeAccountId, onBehalfOf: onBehalfOf === true })
 }
 
 export const isSameOrder = (booking: Booking, order: Order): boolean =>
@@ -50,33 +69,41 @@ export const feeOf = (amountMinor: number, feeBps: number): number =>
 /** Holds the seats and opens the checkout, in one commit that also depends on the listing that set the price. */
 export const planHold = (
   order: Order,
-  { listing, stripeAccountId }: Seller,
+  { listing, stripeAccountId, onBehalfOf }: Seller,
   day: Snapshot<Day>,
   stamp: Stamp,
-  policy: PolicySettings,
+  terms: Terms,
 ): Result.Result<Plan<Held>, Refused> => {
   const { sagaId, customerId, ...seats } = order
-  const { priceMinor, currency, organizationId, slug } = listing.value
+  const { priceMinor, currency, organizationId, slug, title, timeZone } = listing.value
   const amountMinor = priceMinor * seats.quantity
   if (amountMinor < 1 || !Number.isSafeInteger(amountMinor)) {
     return Result.fail(
       new Refused({ reason: "invalid_input", field: "priceMinor", detail: "Expected a price that can be charged" }),
     )
   }
-  const expiresAt = stamp.at + policy.holdMs
+  const hostOptions = terms.intentOptionsFor({ ...order, organizationId, title, amountMinor, currency })
+  const checked = decodeInput(IntentOptions, hostOptions)
+  if (Result.isFailure(checked)) return Result.fail(checked.failure)
+  const createOptions = withoutUndefined({ ...checked.success, onBehalfOf: onBehalfOf || undefined })
+
+  const seatsDepartAt = instantOf(seats.date, seats.startTime, timeZone)
+  const expiresAt = Math.min(stamp.at + terms.holdMs, seatsDepartAt)
   const saga = {
     status: "PENDING",
     paymentIntentId: null,
     amountMinor,
     currency,
-    feeMinor: feeOf(amountMinor, policy.feeBps),
+    feeMinor: feeOf(amountMinor, terms.feeBps),
     stripeAccountId,
     fencingToken: 0,
     lease: null,
     nextCheckAt: expiresAt,
+    seatsDepartAt,
+    ...(Object.keys(createOptions).length === 0 ? {} : { createOptions }),
   } as const
   return Result.map(holdSeats(day, seats, listing.value, stamp.at), (departures) => ({
-    result: { saga, expiresAt },
+    result: { saga, expiresAt, organizationId },
     writes: guarded(
       [
         ...update(day, { departures }),

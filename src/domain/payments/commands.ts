@@ -2,7 +2,7 @@
 import * as Result from "effect/Result"
 import { Refused } from "../errors.ts"
 import type { Stamp } from "../journal.ts"
-import type { PolicySettings } from "../policy.ts"
+import type { CheckedPolicy } from "../policy.ts"
 import { readable } from "../store/collection.ts"
 import { update, type Write } from "../store/write.ts"
 import { type CheckoutRecords, isPaymentOnly, isStuck } from "./documents.ts"
@@ -20,7 +20,12 @@ const notApplicable = (detail: string): Decision => Result.fail(new Refused({ re
  * Reopens what was stalled or frozen. A request that is open already keeps its attempts. The incident is closed before
  * the work is done, so a check is booked with it: if the command then fails, reconciliation finishes or signals again.
  */
-export const retryWrites = (records: CheckoutRecords, stamp: Stamp, policy: PolicySettings): Decision => {
+export const retryWrites = (
+  records: CheckoutRecords,
+  stamp: Stamp,
+  policy: CheckedPolicy,
+  chargesLate: boolean,
+): Decision => {
   const { saga, request, incident } = records
   const { state, sagaId = request.ref.id, createdAt = stamp.at } = readable(request)
   const booking = bookingStatusOf(records)
@@ -31,7 +36,10 @@ export const retryWrites = (records: CheckoutRecords, stamp: Stamp, policy: Poli
   const reopened = { sagaId, createdAt, state: "REQUESTED", attempts: 0, outcome: null, lastErrorCode: null } as const
   const check = isUnsettled ? { nextCheckAt: stamp.at + policy.recheckMs } : {}
   return Result.succeed([
-    ...(isStuck(state) ? update(request, reopened) : []),
+    ...update(request, {
+      ...(isStuck(state) ? reopened : {}),
+      ...(chargesLate ? { lateCaptureApprovedAt: stamp.at } : {}),
+    }),
     ...(readable(saga).status === "FROZEN" ? overrule(saga, "AUTHORIZED", stamp.at, check) : update(saga, check)),
     ...(isUnsettled || isStuck(state) ? forget(incident) : []),
   ])
@@ -65,7 +73,7 @@ export const acceptWrites = (records: SoundRecords, intent: Intent | null): Deci
  * Cancels a checkout without Stripe's word, from whatever can still be read of it. Reconciliation goes on watching
  * the intent, so money that turns out to have moved is signalled, unless it is a dispute that they were told of.
  */
-export const releaseWrites = (records: CheckoutRecords, stamp: Stamp, policy: PolicySettings): Decision => {
+export const releaseWrites = (records: CheckoutRecords, stamp: Stamp, policy: CheckedPolicy): Decision => {
   const { saga, incident } = records
   const booking = bookingStatusOf(records)
   if (booking === "REFUNDED" || booking === "CANCELED") return notApplicable(`the booking is ${booking}`)

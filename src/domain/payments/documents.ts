@@ -1,7 +1,9 @@
 import * as Schema from "effect/Schema"
+import { added } from "../store/added-field.ts"
 import { type Collection, collection, type Snapshot } from "../store/collection.ts"
 import type { Instant } from "../time.ts"
 import { Currency, DocumentId, LocalDate, LocalTime, maybe, StoredInstant, StripeId } from "../values.ts"
+import { CreateOptions } from "./create-options.ts"
 
 const Positive = Schema.Int.check(Schema.isGreaterThan(0))
 
@@ -25,6 +27,9 @@ export interface Saga {
   readonly stripeAccountId?: string | null
   /** When the card's authorisation lapses. */
   readonly captureBefore?: Instant | null
+  /** When the checkout's departure leaves. After that, only an operator may have the card charged. */
+  readonly seatsDepartAt?: Instant | null
+  readonly createOptions?: CreateOptions | null
 }
 
 export const sagas: Collection<Saga> = collection<Saga>("paymentSagas", {
@@ -41,7 +46,12 @@ export const sagas: Collection<Saga> = collection<Saga>("paymentSagas", {
   nextCheckAt: maybe(StoredInstant),
   stripeAccountId: maybe(StripeId),
   captureBefore: maybe(StoredInstant),
+  seatsDepartAt: added(StoredInstant),
+  createOptions: added(CreateOptions),
 })
+
+/** Checkout has always recorded who is paid. A saga that a host wrote for capture alone does not need to. */
+export const isFromCheckout = (saga: Partial<Saga>): boolean => typeof saga.stripeAccountId === "string"
 
 const captureOutcomes = [
   "CAPTURED",
@@ -63,6 +73,8 @@ export interface CaptureRequest {
   readonly attempts?: number | null
   readonly outcome?: CaptureOutcome | null
   readonly lastErrorCode?: string | null
+  /** When an operator said to charge the card even though its departure had left. */
+  readonly lateCaptureApprovedAt?: Instant | null
   readonly createdAt: Instant
 }
 
@@ -72,6 +84,7 @@ export const captureRequests: Collection<CaptureRequest> = collection<CaptureReq
   attempts: maybe(Schema.Natural),
   outcome: maybe(Schema.Literals(captureOutcomes)),
   lastErrorCode: maybe(Schema.String),
+  lateCaptureApprovedAt: added(StoredInstant),
   createdAt: StoredInstant,
 })
 

@@ -1,7 +1,7 @@
 /** When reconciliation next looks at a payment, and when it gives up waiting and tells an operator. */
 import * as Number from "effect/Number"
 import type { Stamp } from "../journal.ts"
-import type { PolicySettings } from "../policy.ts"
+import type { CheckedPolicy } from "../policy.ts"
 import { readable } from "../store/collection.ts"
 import { update, type Write } from "../store/write.ts"
 import { dayMs, type Instant } from "../time.ts"
@@ -23,7 +23,7 @@ const isPending = (records: CheckoutRecords): boolean =>
   !isPaymentOnly(records) && bookingStatusOf(records) === "PENDING"
 
 /** A hold that cannot say when it expires is overdue now: no amount of waiting will mend it. */
-const overdueAt = ({ hold }: CheckoutRecords, policy: PolicySettings): Instant =>
+const overdueAt = ({ hold }: CheckoutRecords, policy: CheckedPolicy): Instant =>
   (readable(hold).expiresAt ?? -Infinity) + policy.overdueMs
 
 /** A 404 can be a wrong key, so it is no last word. Asking ends once the departure has gone and any authorisation has lapsed. */
@@ -32,7 +32,7 @@ const lastWorthAsking = (records: CheckoutRecords): Instant => {
   return (date === undefined ? (readable(records.request).createdAt ?? -Infinity) : Date.parse(date)) + 10 * dayMs
 }
 
-const nextCheckAt = (records: CheckoutRecords, look: Look, now: Instant, policy: PolicySettings): Instant | null => {
+const nextCheckAt = (records: CheckoutRecords, look: Look, now: Instant, policy: CheckedPolicy): Instant | null => {
   const isAwaitingRefund = bookingStatusOf(records) === "CANCELED" && isOpen(records)
   if ((look.isFinal || (look.isRefused && now > lastWorthAsking(records))) && !isPending(records) && !isAwaitingRefund)
     return null
@@ -46,7 +46,7 @@ export const followUpWrites = (
   records: CheckoutRecords,
   look: Look,
   stamp: Stamp,
-  policy: PolicySettings,
+  policy: CheckedPolicy,
 ): ReadonlyArray<Write> => {
   const isDue = (readable(records.saga).nextCheckAt ?? stamp.at) <= stamp.at
   const isOverdue = isPending(records) && overdueAt(records, policy) <= stamp.at

@@ -12,6 +12,7 @@ export const attentionReasons = [
   "currency_mismatch",
   "part_refunded",
   "disputed",
+  "departed",
   "booking_overdue",
   "settlement_blocked",
 ] as const

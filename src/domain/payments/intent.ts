@@ -13,6 +13,8 @@ export interface Intent {
   readonly refundedMinor: number
   readonly feeMinor: number
   readonly disputed: boolean
+  /** Stripe Radar has a review open, and the card must not be charged until it closes. */
+  readonly underReview: boolean
   readonly captureBefore: Instant | null
   readonly clientSecret: Redacted.Redacted | null
 }

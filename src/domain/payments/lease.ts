@@ -1,3 +1,4 @@
+import { digest } from "../ids.ts"
 import { type Found, readable, type Snapshot } from "../store/collection.ts"
 import { type Patch, update, updateUnfenced, type Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
@@ -18,7 +19,17 @@ class Fence {
 }
 export type { Fence }
 
-export const captureKey = (sagaId: string): string => `${sagaId}:CAPTURE`
+/** Stripe takes a key of up to 255 characters, and an HTTP header carries only printable Latin-1 and tabs. */
+const fitsInHeader = (key: string): boolean => /^[\t\x20-\x7e\x80-\xff]{1,255}$/.test(key)
+
+/**
+ * The idempotency key of a saga's capture. An id that cannot be sent is replaced by its hash. No saga's id has a slash,
+ * so that key is never another saga's.
+ */
+export const captureKey = (sagaId: string): string => {
+  const key = `${sagaId}:CAPTURE`
+  return fitsInHeader(key) ? key : `sha256/${digest(sagaId)}:CAPTURE`
+}
 
 export const hasLiveLease = (saga: Partial<Saga>, now: Instant): boolean => (saga.lease?.expiresAt ?? now) > now
 

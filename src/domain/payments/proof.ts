@@ -29,6 +29,7 @@ export type Verdict =
   | { readonly _tag: "Refunded"; readonly captured: Proven<"CAPTURED"> }
   | { readonly _tag: "Irregular"; readonly reason: Irregularity }
   | { readonly _tag: "Capturable" }
+  | { readonly _tag: "UnderReview" }
   | { readonly _tag: "WronglyAuthorized"; readonly reason: Mismatch }
   | { readonly _tag: "Waiting" }
   | { readonly _tag: "Canceled" }
@@ -60,7 +61,8 @@ export const examine = (intent: Intent, saga: Saga): Verdict => {
   if (intent.status === "canceled") return { _tag: "Canceled" }
   if (intent.status === "requires_capture") {
     const reason = mismatchOf(intent, saga, intent.capturableMinor)
-    return reason === null ? { _tag: "Capturable" } : { _tag: "WronglyAuthorized", reason }
+    if (reason !== null) return { _tag: "WronglyAuthorized", reason }
+    return { _tag: intent.underReview ? "UnderReview" : "Capturable" }
   }
   return { _tag: isWaitingForCustomer(intent.status) ? "Waiting" : "Unknown" }
 }

@@ -37,6 +37,9 @@ const holdStatusBeside = { PENDING: "HELD", CONFIRMED: "BOOKED", CANCELED: "RELE
 export const departsAt = (seats: Seats, listing: Snapshot<Listing>): Instant =>
   instantOf(seats.date, seats.startTime, readable(listing).timeZone ?? "UTC")
 
+/** A saga that a host wrote has no departure, so it is never too late for it. */
+export const hasDeparted = (departsAt: Instant | null, now: Instant): boolean => departsAt !== null && departsAt <= now
+
 /**
  * The day's new counts, and the row that brings the catalogue after them. The row is written whatever the listing's
  * status, since the listing may be republished between our read and our commit.

@@ -4,7 +4,7 @@ import type { SeatMove } from "../catalog/ledger.ts"
 import type { Refused } from "../errors.ts"
 import { prefixedId } from "../ids.ts"
 import { emit, type Stamp } from "../journal.ts"
-import type { PolicySettings } from "../policy.ts"
+import type { CheckedPolicy } from "../policy.ts"
 import { type Found, readable, undecodable } from "../store/collection.ts"
 import { create, type Patch, update, type Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
@@ -44,7 +44,7 @@ export const soundRecords = (records: CheckoutRecords): Result.Result<SoundRecor
 
 export interface Moment {
   readonly stamp: Stamp
-  readonly policy: PolicySettings
+  readonly policy: CheckedPolicy
   /** Known only where seats move. */
   readonly departsAt: Instant | null
 }
@@ -133,7 +133,7 @@ const afterConfirmation = ({ saga, incident }: SoundRecords, intent: Intent): Ru
   ],
 })
 
-const irregular = ({ saga, request, incident }: SoundRecords, reason: Irregularity): Rule => ({
+const irregular = ({ saga, request, incident }: SoundRecords, reason: Irregularity | "departed"): Rule => ({
   change: "FROZEN",
   writes: ({ stamp }) => {
     const { state } = readable(request)
@@ -196,9 +196,40 @@ export const newCaptureRequest = (ref: CheckoutRecords["request"]["ref"], at: In
 
 const nothing: Rule = { change: "NONE", writes: () => [] }
 
+/** Radar has closed the review that froze the capture. The incident stays open until the booking is confirmed. */
+const approved = ({ saga, request }: SoundRecords): Rule => ({
+  change: "AUTHORIZED",
+  writes: ({ stamp, policy }) => [
+    ...overrule(saga, "AUTHORIZED", stamp.at, { nextCheckAt: stamp.at + policy.recheckMs }),
+    ...update(request, { state: "REQUESTED", attempts: 0, outcome: null, lastErrorCode: null }),
+  ],
+})
+
+const isAuthorized = ({ _tag }: Verdict): boolean =>
+  _tag === "Capturable" || _tag === "UnderReview" || _tag === "WronglyAuthorized"
+
+/** An authorisation for a booking that has ended, or first seen after its departure, only blocks the customer's funds. */
+export const isUnwanted = (records: SoundRecords, intent: Intent, hasDeparted: boolean): boolean => {
+  const booking = bookingStatusOf(records)
+  const isLate = booking === "PENDING" && records.saga.value.status === "PENDING" && hasDeparted
+  return (
+    isAuthorized(examine(intent, records.saga.value)) && (isLate || booking === "CANCELED" || booking === "REFUNDED")
+  )
+}
+
+/** Whether the customer has paid for a PENDING booking whose hold was released or altered by hand. */
+export const isPaidWithoutSeats = ({ saga, hold, booking }: SoundRecords, intent: Intent): boolean => {
+  if (hold._tag !== "Found" || booking._tag !== "Found" || booking.value.status !== "PENDING") return false
+  const verdict = examine(intent, saga.value)
+  const isPaid = isAuthorized(verdict) || verdict._tag === "Paid" || verdict._tag === "Irregular"
+  const fields = ["listingId", "date", "startTime", "quantity"] as const
+  return isPaid && (hold.value.status === "RELEASED" || fields.some((each) => hold.value[each] !== booking.value[each]))
+}
+
 /** The settlement table. The first row that fits is the one. */
-export const ruleFor = (records: SoundRecords, intent: Intent): Rule => {
+export const ruleFor = (records: SoundRecords, intent: Intent, hasDeparted: boolean): Rule => {
   const saga = records.saga.value
+  const { state, lastErrorCode, lateCaptureApprovedAt = null } = readable(records.request)
   const booking = bookingStatusOf(records)
   const verdict = examine(intent, saga)
   switch (verdict._tag) {
@@ -212,7 +243,12 @@ export const ruleFor = (records: SoundRecords, intent: Intent): Rule => {
     case "Canceled":
       return booking === "PENDING" || booking === "CANCELED" ? canceled(records) : nothing
     case "Capturable":
+    case "UnderReview":
     case "WronglyAuthorized":
+      if (isUnwanted(records, intent, hasDeparted)) return nothing
+      if (state === "STALLED" && hasDeparted && lateCaptureApprovedAt === null) return irregular(records, "departed")
+      if (state === "FROZEN" && lastErrorCode === "under_review" && verdict._tag === "Capturable")
+        return approved(records)
       return saga.status === "PENDING" || saga.status === "AUTHORIZED" ? authorized(records, intent) : nothing
     case "Waiting":
     case "Unknown":

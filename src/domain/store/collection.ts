@@ -22,12 +22,15 @@ export const collectionNames = [
   "fees",
   "paymentIncidents",
   "catalogIncidents",
+  "checkoutRejections",
   "sweepCursors",
 ] as const
-export type CollectionName = (typeof collectionNames)[number]
+
+/** The collection that records the other collections' names cannot itself be renamed. */
+export type CollectionName = (typeof collectionNames)[number] | "effectBookingsDeployments"
 
 /** The names under which a deployment stores collections, where they are not the usual ones. */
-export type CollectionNames = { readonly [Name in CollectionName]?: string }
+export type CollectionNames = { readonly [Name in (typeof collectionNames)[number]]?: string }
 
 /** A document's fields as Firestore holds them. */
 export type Data = Readonly<Record<string, unknown>>
@@ -91,7 +94,10 @@ export const readable = <A>(snapshot: Snapshot<A>): Partial<A> => {
   return snapshot._tag === "Found" ? snapshot.value : snapshot.salvaged
 }
 
-export const collectionPath = ({ name, listingId }: Location, names: CollectionNames = {}): string =>
+export const collectionPath = (
+  { name, listingId }: Location,
+  names: { readonly [Name in CollectionName]?: string } = {},
+): string =>
   listingId === undefined
     ? (names[name] ?? name)
     : `${names.listings ?? "listings"}/${listingId}/${names[name] ?? name}`

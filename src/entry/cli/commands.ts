@@ -18,6 +18,7 @@ import { type Failure, makeProgress, type Presentation, report } from "./report.
 import {
   checkView,
   commandView,
+  hasNoIncidents,
   incidentsView,
   inspectionView,
   isResolved,
@@ -39,7 +40,9 @@ const common = {
   project: setting("project", "The Google Cloud project. Default: GOOGLE_CLOUD_PROJECT"),
   database: setting("database", "The Firestore database id, if it is not the default one"),
   collection: Flag.KeyValuePair("collection").pipe(
-    Flag.withDescription("A renamed collection, as bookings=tourBookings. Repeat it for each"),
+    Flag.withDescription(
+      "A renamed collection, as bookings=tourBookings. Needed only until the deployment has recorded its names",
+    ),
     Flag.optional,
   ),
   json: toggle("json", "Print the result as JSON"),
@@ -86,7 +89,7 @@ const described =
 const status = Command.make("status", common, (flags) =>
   run(flags, listIncidents, {
     view: incidentsView,
-    isClean: ({ payments, catalog }) => payments.length + catalog.length === 0,
+    isClean: hasNoIncidents,
   }),
 ).pipe(
   described("List open incidents, nearest deadline first. Exits 1 if there are any.", [
@@ -135,7 +138,7 @@ const retry = Command.make(
   }),
 ).pipe(
   described(
-    "Reopen a stalled or frozen payment and capture it now. It never charges twice.",
+    "Reopen a stalled or frozen payment and capture it now. With an id, it does so even after the departure.",
     ["retry ID", "Try one payment again"],
     ['retry --all --reason "Stripe outage"', "Recover everything that an outage stalled"],
   ),

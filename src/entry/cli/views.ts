@@ -17,8 +17,11 @@ const section = (heading: string, rows: ReadonlyArray<ReadonlyArray<Cell>>): str
 const phrases = (...parts: ReadonlyArray<Cell | false>): string =>
   parts.filter((part) => typeof part === "string").join(", ")
 
-export const incidentsView = ({ payments, catalog }: Incidents): string =>
-  payments.length + catalog.length === 0
+export const hasNoIncidents = ({ payments, catalog, rejections }: Incidents): boolean =>
+  payments.length + catalog.length + rejections.length === 0
+
+export const incidentsView = ({ payments, catalog, rejections }: Incidents): string =>
+  hasNoIncidents({ payments, catalog, rejections })
     ? "No open incidents."
     : paragraphs(
         payments.length > 0 &&
@@ -41,6 +44,13 @@ export const incidentsView = ({ payments, catalog }: Incidents): string =>
             ...catalog.map(({ listingId, reasons, date }) => [listingId, reasons.join(", "), date]),
           ]),
         catalog.length > 0 && "Next: put the listing right, then effect-bookings rebuild LISTING",
+        rejections.length > 0 &&
+          section("Checkouts that Stripe refused in the last day", [
+            ["LISTING", "ORGANIZATION", "STRIPE'S CODE", "LAST REFUSED"],
+            ...rejections.map((each) => [each.listingId, each.organizationId, each.code, when(each.lastRejectedAt)]),
+          ]),
+        rejections.length > 0 &&
+          "Next: put the price or the Stripe account right. A row goes a day after its last refusal.",
       )
 
 const firstSteps: Readonly<Record<NonNullable<Advice["first"]>, string>> = {
@@ -48,6 +58,7 @@ const firstSteps: Readonly<Record<NonNullable<Advice["first"]>, string>> = {
   repair: "After the repair",
   capture_in_dashboard: "After the capture",
   refund_in_dashboard: "After the refund",
+  review_in_dashboard: "If the approval does not capture it",
 }
 
 const adviceView = ({ advice: { command, first, why }, sagaId }: Inspection): string =>
@@ -80,6 +91,7 @@ const stripeRows = ({
             `${stripe.receivedMinor} of ${stripe.amountMinor} ${stripe.currency} received`,
             `${stripe.refundedMinor} refunded`,
             stripe.disputed && "disputed",
+            stripe.underReview && "under review",
           ),
         ],
       ]),

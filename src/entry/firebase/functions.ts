@@ -15,8 +15,10 @@ import { handleCaptureRequest } from "../../programs/capture/outcome.ts"
 import { redriveCaptures } from "../../programs/capture/redrive-captures.ts"
 import { handleOutboxEvent } from "../../programs/catalog/project-outbox-event.ts"
 import { sweepCatalog } from "../../programs/catalog/sweep-catalog.ts"
+import { recordDeployment } from "../../programs/operator/deployment.ts"
 import { answerStripeWebhook } from "../../programs/settlement/handle-stripe-webhook.ts"
 import { reconcilePayments } from "../../programs/settlement/reconcile-payments.ts"
+import type { Firestore } from "../../services/Firestore.ts"
 import { type BookingsOptions, bookingsLayer } from "./layer.ts"
 import { type Runner, runnerOn } from "./runner.ts"
 
@@ -48,6 +50,9 @@ const sweepSeconds = 240
 
 /** Throws while the module loads, so that a wrong option fails the deploy and not the first payment. */
 const checkOptions = (options: FunctionsOptions): { readonly requests: string; readonly outbox: string } => {
+  const { paymentCaptureRequests = "paymentCaptureRequests", outbox = "outbox" } = Result.getOrThrow(
+    checkedNames(options),
+  )
   const { attemptMs, sweepMs, leaseMs } = Result.getOrThrow(makePolicy(options.policy))
   const broken = [
     {
@@ -67,9 +72,6 @@ const checkOptions = (options: FunctionsOptions): { readonly requests: string; r
     },
   ].find(({ holds }) => !holds)
   if (broken !== undefined) throw new Refused({ reason: "invalid_input", field: broken.field, detail: broken.detail })
-  const { paymentCaptureRequests = "paymentCaptureRequests", outbox = "outbox" } = Result.getOrThrow(
-    checkedNames(options),
-  )
   return { requests: paymentCaptureRequests, outbox }
 }
 
@@ -88,13 +90,15 @@ export const makeFunctions = (options: FunctionsOptions = {}): BookingsFunctions
   const secrets = ["STRIPE_SECRET_KEY"]
   // A sweep has logged its own failure, and the next one is five minutes away.
   const scheduled = <R>(
-    run: Runner<R>,
-    sweep: Effect.Effect<unknown, StoreUnavailable, R>,
+    run: Runner<R | Firestore>,
+    sweep: Effect.Effect<unknown, StoreUnavailable, R | Firestore>,
     bound: Array<string>,
-  ): ScheduleFunction =>
-    onSchedule({ ...handler, schedule: "every 5 minutes", timeoutSeconds: sweepSeconds, secrets: bound }, () =>
-      run(Effect.catchTag(Effect.asVoid(sweep), "StoreUnavailable", () => Effect.void)),
+  ): ScheduleFunction => {
+    const swept = Effect.catchTag(sweep, "StoreUnavailable", () => Effect.void)
+    return onSchedule({ ...handler, schedule: "*/5 * * * *", timeoutSeconds: sweepSeconds, secrets: bound }, () =>
+      run(Effect.asVoid(Effect.zip(swept, recordDeployment, { concurrent: true }))),
     )
+  }
 
   const functions: Omit<BookingsFunctions, "layer"> = {
     // `params.id` garbles "é" and "%20", so it is only for an event that comes with no document.

@@ -16,9 +16,14 @@ export interface BookingsOptions extends StoreOptions {
   readonly layer?: Layer.Layer<never> | undefined
 }
 
+const policyOf = Effect.fnUntraced(function* ({ policy }: BookingsOptions) {
+  const fromEnvironment = yield* feeBps
+  const stated = policy?.feeBps ?? fromEnvironment
+  return policyLayer(stated === undefined ? { ...policy } : { ...policy, feeBps: stated })
+})
+
 /** All that a program needs but Stripe: Firestore, the policy, Cloud Logging's format and the host's own layer. */
 export const bookingsLayer = (options: BookingsOptions = {}): Layer.Layer<Firestore, Refused | Config.ConfigError> =>
-  Layer.merge(
-    firestoreLayer(options),
-    Layer.unwrap(Effect.map(feeBps, (fromEnvironment) => policyLayer({ feeBps: fromEnvironment, ...options.policy }))),
-  ).pipe(Layer.provideMerge(Layer.provideMerge(options.layer ?? Layer.empty, cloudLoggerLayer)))
+  Layer.merge(firestoreLayer(options), Layer.unwrap(policyOf(options))).pipe(
+    Layer.provideMerge(Layer.provideMerge(options.layer ?? Layer.empty, cloudLoggerLayer)),
+  )

@@ -132,7 +132,11 @@ const makeWorld = Effect.gen(function* () {
 
 /**
  * Firestore and Stripe in memory, on the clock in force where it is provided. Retries and sweeps make no pauses
- * here, so nothing waits on a `TestClock` but a call that never answers. Logs go to `TestWorld`.
+ * here, so nothing waits on a `TestClock` but a call that never answers. Logs go to `TestWorld`. The fee is 0
+ * unless `policy` gives one.
  */
 export const testLayer = (policy: Partial<PolicySettings> = {}): Layer.Layer<Services | TestWorld> =>
-  Layer.merge(Layer.unwrap(makeWorld), Layer.orDie(policyLayer({ retryDelayMs: 0, sweepSpacingMs: 0, ...policy })))
+  Layer.merge(
+    Layer.unwrap(makeWorld),
+    Layer.orDie(policyLayer({ feeBps: 0, retryDelayMs: 0, sweepSpacingMs: 0, ...policy })),
+  )

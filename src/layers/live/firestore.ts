@@ -41,10 +41,23 @@ const Names = Schema.Struct(Record.fromIterableWith(collectionNames, (name) => [
   ),
 )
 
-export const checkedNames = ({ collections }: StoreOptions): Result.Result<CollectionNames, Refused> =>
-  collections === undefined
-    ? Result.succeed({})
-    : Result.map(decodeInput(Schema.Struct({ collections: Names }), { collections }), (options) => options.collections)
+const anything = Schema.optional(Schema.Unknown)
+
+/** A host passes one set of options to the functions and to every layer, so the options of all of them are known here. */
+const Options = Schema.Struct({
+  app: anything,
+  policy: anything,
+  layer: anything,
+  region: anything,
+  runtime: anything,
+  database: Schema.optional(Schema.NonEmptyString),
+  namespace: Schema.optional(Schema.String),
+  collections: Schema.optional(Names),
+})
+
+/** The renamed collections. A misspelt option is refused, since ignoring it would use the wrong names or no policy. */
+export const checkedNames = (options: StoreOptions): Result.Result<CollectionNames, Refused> =>
+  Result.map(decodeInput(Options, options), ({ collections = {} }) => collections)
 
 export const databaseOf = ({ app = getApp(), database = defaultDatabase }: StoreOptions): Database =>
   getFirestore(app, database)
@@ -69,6 +82,6 @@ export const firestoreLayer = (options: StoreOptions = {}): Layer.Layer<Firestor
     Effect.gen(function* () {
       const names = yield* Effect.fromResult(checkedNames(options))
       const namespace = options.namespace ?? (yield* namespaceOf(options))
-      return makeFirestore(makeAdminDriver(databaseOf(options), names), namespace)
+      return makeFirestore(makeAdminDriver(databaseOf(options), names), namespace, names)
     }),
   )

@@ -29,10 +29,10 @@ export const apiUrl: Config.Config<URL> = Config.schema(
   "STRIPE_API_URL",
 ).pipe(Config.withDefault(new URL("https://api.stripe.com")))
 
-export const feeBps: Config.Config<number> = Config.schema(
+export const feeBps: Config.Config<number | undefined> = Config.schema(
   Schema.String.pipe(Schema.decodeTo(wholeNumber(0, 10_000))),
   "PLATFORM_FEE_BPS",
-).pipe(Config.withDefault(0))
+).pipe(Config.withDefault(undefined))
 
 export const projectId: Config.Config<string> = Config.NonEmptyString("GCLOUD_PROJECT").pipe(
   Config.orElse(() => Config.NonEmptyString("GOOGLE_CLOUD_PROJECT")),

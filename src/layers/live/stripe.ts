@@ -11,7 +11,7 @@ import * as Redacted from "effect/Redacted"
 import type Sdk from "stripe"
 import { ProviderUnavailable, Refused } from "../../domain/errors.ts"
 import { Stripe } from "../../services/Stripe.ts"
-import { StripeWebhooks } from "../../services/StripeWebhooks.ts"
+import { StripeWebhooks, type WebhookRequest } from "../../services/StripeWebhooks.ts"
 import { makeStripe, type StripeReply, type StripeRequest, type Transport } from "../stripe.ts"
 import { apiUrl, secretKey, webhookSecrets } from "./settings.ts"
 
@@ -106,22 +106,21 @@ export const stripeWebhooksLayer: Layer.Layer<StripeWebhooks, Config.ConfigError
   Effect.gen(function* () {
     const [key, secrets] = [yield* secretKey, yield* webhookSecrets]
     const { webhooks } = yield* loadSdk
+    // `constructEvent` is not used, because it throws for a thin event just as it does for a bad signature.
+    const parseIfSigned = ({ rawBody, signature = "" }: WebhookRequest, secret: string, now: number): unknown => {
+      const body = Buffer.from(rawBody)
+      if (webhooks.signature?.verifyHeader(body, signature, secret, toleranceSeconds, undefined, now) !== true)
+        throw new Error("Not verified")
+      return JSON.parse(body.toString())
+    }
     return StripeWebhooks.of({
       livemode: /^[a-z]+_(org_)?live_/.test(Redacted.value(key)),
-      verify: ({ rawBody, signature = "" }) =>
+      verify: (request) =>
         Effect.flatMap(Clock.currentTimeMillis, (now) =>
           Effect.firstSuccessOf(
             secrets.map((secret) =>
               Effect.try({
-                try: () =>
-                  webhooks.constructEvent(
-                    Buffer.from(rawBody),
-                    signature,
-                    Redacted.value(secret),
-                    toleranceSeconds,
-                    undefined,
-                    now,
-                  ),
+                try: () => parseIfSigned(request, Redacted.value(secret), now),
                 // The SDK's error quotes the payload and part of the secret, so it is dropped.
                 catch: () => new Refused({ reason: "bad_signature" }),
               }),

@@ -35,18 +35,26 @@ const errorBody = (status: number, code: string | undefined, extra: object = {})
 
 const rejection = (status: number, code: string): Answer => ({ status, body: errorBody(status, code), stored: false })
 
-const invalidity = ({
-  amount,
-  currency,
-  application_fee_amount: fee = 0,
-  transfer_data,
-}: CreateParameters): string | null => {
+const fitsMetadata = (metadata: CreateParameters["metadata"]): boolean =>
+  Object.keys(metadata).length <= 50 &&
+  Object.entries(metadata).every(([key, value]) => Array.from(key).length <= 40 && Array.from(value).length <= 500)
+
+/** The code that Stripe would refuse these parameters with, if any. */
+const invalidity = (parameters: CreateParameters, accountsAbroad: ReadonlySet<string>): string | null => {
+  const { amount, currency, application_fee_amount: fee = 0, transfer_data, on_behalf_of, metadata } = parameters
   if (!Number.isInteger(amount) || fee > amount) return "parameter_invalid_integer"
   if (amount < 50) return "amount_too_small"
   if (amount > 99_999_999) return "amount_too_large"
   if (!Intl.supportedValuesOf("currency").includes(currency.toUpperCase())) return "currency_not_supported"
-  return transfer_data.destination.startsWith("acct_") ? null : "resource_missing"
+  if (["isk", "ugx"].includes(currency) && amount % 100 !== 0) return "invalid_charge_amount"
+  if (!fitsMetadata(metadata)) return "parameter_invalid_string"
+  if (!transfer_data.destination.startsWith("acct_")) return "resource_missing"
+  const needsOnBehalfOf = accountsAbroad.has(transfer_data.destination) && on_behalf_of !== transfer_data.destination
+  return needsOnBehalfOf ? "transfers_not_allowed" : null
 }
+
+/** Stripe takes a key of up to 255 characters, and it must be text that an HTTP header can carry. */
+const isUsableKey = (key: string): boolean => /^[\t\x20-\x7e\x80-\xff]{0,255}$/.test(key)
 
 export const signatureOf = (secret: string, seconds: number, payload: string | Uint8Array): string =>
   createHmac("sha256", secret).update(`${seconds}.`).update(payload).digest("hex")
@@ -56,6 +64,8 @@ export class FakeStripe extends StripeAccount {
   /** The key that the HTTP server accepts. Change it to rotate the key. */
   secretKey: string = "sk_test_fake"
   readonly webhookSecret: string = "whsec_fake"
+  /** Connected accounts in another region than the platform. A charge for one of them needs `on_behalf_of`. */
+  readonly accountsAbroad: Set<string> = new Set()
   /** Every request that arrived, in order. */
   readonly requests: Array<StripeRequest> = []
   readonly #keys = new Map<string, { readonly request: string; readonly answer: Answer; readonly at: Instant }>()
@@ -82,6 +92,7 @@ export class FakeStripe extends StripeAccount {
   handle(request: StripeRequest): StripeReply {
     this.requests.push(request)
     const key = "idempotencyKey" in request ? request.idempotencyKey : ""
+    if (!isUsableKey(key)) return { status: 400, body: errorBody(400, undefined), replayed: false }
     const earlier = this.#keys.get(key)
     if (earlier !== undefined && this.now() < earlier.at + dayMs) {
       return earlier.request === JSON.stringify(request)
@@ -109,7 +120,7 @@ export class FakeStripe extends StripeAccount {
     if (request.operation === "retrieve") {
       return {
         status: 200,
-        body: intentJson(intent, request.parameters.expand.includes("latest_charge")),
+        body: intentJson(intent, request.parameters.expand),
         stored: false,
       }
     }
@@ -125,7 +136,7 @@ export class FakeStripe extends StripeAccount {
   }
 
   #create(parameters: CreateParameters): Answer {
-    const code = invalidity(parameters)
+    const code = invalidity(parameters, this.accountsAbroad)
     if (code !== null) return rejection(400, code)
     const { amount, currency, application_fee_amount: fee = null, transfer_data, metadata } = parameters
     const intent = this.addIntent({ amount, currency, fee, destination: transfer_data.destination, metadata })

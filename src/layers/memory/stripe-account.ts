@@ -12,6 +12,10 @@ export interface FakeIntent {
   received: number
   refunded: number
   disputed: boolean
+  /** Radar's review of the payment, if it has had one. */
+  review: "open" | "closed" | null
+  /** Whether the uncaptured rest of a part capture counts in `amount_refunded`, as in older API versions. */
+  showsRestAsRefund: boolean
   /** When the authorisation lapses. Null until a card has been authorised. */
   captureBefore: Instant | null
 }
@@ -35,7 +39,8 @@ const chargeJson = (intent: FakeIntent, captureBefore: Instant): Record<string, 
   payment_intent: intent.id,
   amount: intent.amount,
   amount_captured: intent.received,
-  amount_refunded: intent.refunded,
+  amount_refunded: intent.refunded + (intent.showsRestAsRefund ? intent.amount - intent.received : 0),
+  refunded: intent.received > 0 && intent.refunded === intent.received,
   application_fee_amount:
     intent.fee === null || intent.received === 0 ? intent.fee : Math.min(intent.fee, intent.received),
   disputed: intent.disputed,
@@ -45,8 +50,15 @@ const chargeJson = (intent: FakeIntent, captureBefore: Instant): Record<string, 
   },
 })
 
+const reviewJson = (intent: FakeIntent): Record<string, unknown> => ({
+  id: `prv_${intent.id}`,
+  object: "review",
+  payment_intent: intent.id,
+  open: intent.review === "open",
+})
+
 /** An intent as the API shows it, with the secret and the email that must never reach a log. */
-export const intentJson = (intent: FakeIntent, expandCharge: boolean = false): Record<string, unknown> => ({
+export const intentJson = (intent: FakeIntent, expand: ReadonlyArray<string> = []): Record<string, unknown> => ({
   id: intent.id,
   object: "payment_intent",
   status: intent.status,
@@ -62,7 +74,12 @@ export const intentJson = (intent: FakeIntent, expandCharge: boolean = false): R
   client_secret: `${intent.id}_secret_fake`,
   receipt_email: "customer@example.com",
   latest_charge:
-    intent.captureBefore === null ? null : expandCharge ? chargeJson(intent, intent.captureBefore) : `ch_${intent.id}`,
+    intent.captureBefore === null
+      ? null
+      : expand.includes("latest_charge")
+        ? chargeJson(intent, intent.captureBefore)
+        : `ch_${intent.id}`,
+  review: intent.review === null ? null : expand.includes("review") ? reviewJson(intent) : `prv_${intent.id}`,
 })
 
 /** What customers, the Dashboard and time do to payments. Each step returns false, and does nothing, where Stripe would refuse it. */
@@ -90,6 +107,8 @@ export class StripeAccount {
       received: 0,
       refunded: 0,
       disputed: false,
+      review: null,
+      showsRestAsRefund: false,
       captureBefore: null,
       ...fields,
     }
@@ -116,16 +135,31 @@ export class StripeAccount {
     return this.#step(id, open, "payment_intent.payment_failed", { status: "requires_payment_method" })
   }
 
-  authorize(id: string): boolean {
+  /** The customer's card is authorised. With `review`, Radar also opens a review of the payment. */
+  authorize(id: string, { review = false }: { readonly review?: boolean } = {}): boolean {
     return this.#step(id, open, "payment_intent.amount_capturable_updated", {
       status: "requires_capture",
       captureBefore: this.now() + authorizationMs,
+      review: review ? "open" : null,
     })
   }
 
+  /** Someone approves the payment in Radar's review queue. */
+  approveReview(id: string): boolean {
+    const intent = this.#intents.get(id)
+    if (intent?.review !== "open") return false
+    intent.review = "closed"
+    this.#emit("review.closed", reviewJson(intent))
+    return true
+  }
+
   /** Captures in the Dashboard: all of the amount, unless a part is given. */
-  capture(id: string, amount?: number): boolean {
-    return this.captureUnder(null, id, amount)
+  capture(
+    id: string,
+    amount?: number,
+    { showsRestAsRefund = false }: { readonly showsRestAsRefund?: boolean } = {},
+  ): boolean {
+    return this.captureUnder(null, id, amount, showsRestAsRefund)
   }
 
   cancel(id: string): boolean {
@@ -156,13 +190,17 @@ export class StripeAccount {
     return true
   }
 
-  protected captureUnder(key: string | null, id: string, part?: number): boolean {
+  protected captureUnder(key: string | null, id: string, part?: number, showsRestAsRefund: boolean = false): boolean {
     const whole = this.intent(id)?.amount ?? 0
     const amount = part ?? whole
     const captured =
       amount > 0 &&
       amount <= whole &&
-      this.#step(id, ["requires_capture"], "payment_intent.succeeded", { status: "succeeded", received: amount })
+      this.#step(id, ["requires_capture"], "payment_intent.succeeded", {
+        status: "succeeded",
+        received: amount,
+        showsRestAsRefund,
+      })
     if (captured) this.captures.push({ intentId: id, amount, key })
     return captured
   }

@@ -9,14 +9,29 @@ import type { CreateParameters, StripeReply, StripeRequest } from "../stripe.ts"
 import type { FakeStripe } from "./fake-stripe.ts"
 import type { Network } from "./network.ts"
 
-const createParameters = (form: URLSearchParams): CreateParameters => ({
-  amount: Number(form.get("amount")),
-  currency: form.get("currency") ?? "",
-  capture_method: "manual",
-  ...(form.has("application_fee_amount") ? { application_fee_amount: Number(form.get("application_fee_amount")) } : {}),
-  transfer_data: { destination: form.get("transfer_data[destination]") ?? "" },
-  metadata: { sagaId: form.get("metadata[sagaId]") ?? "" },
-})
+/** The entries of a form's nested field, such as `metadata[sagaId]=1` or `expand[0]=review`. */
+const nested = (form: URLSearchParams, field: string): Record<string, string> =>
+  Object.fromEntries(
+    [...form]
+      .filter(([name]) => name.startsWith(`${field}[`))
+      .map(([name, value]) => [name.slice(field.length + 1, -1), value]),
+  )
+
+const createParameters = (form: URLSearchParams): CreateParameters => {
+  const { amount, currency = "", application_fee_amount: fee, on_behalf_of, description } = Object.fromEntries(form)
+  const methods = Object.values(nested(form, "allowed_payment_method_types"))
+  return {
+    amount: Number(amount),
+    currency,
+    capture_method: "manual",
+    ...(fee === undefined ? {} : { application_fee_amount: Number(fee) }),
+    transfer_data: { destination: form.get("transfer_data[destination]") ?? "" },
+    ...(on_behalf_of === undefined ? {} : { on_behalf_of }),
+    ...(description === undefined ? {} : { description }),
+    ...(methods.length === 0 ? {} : { allowed_payment_method_types: methods }),
+    metadata: nested(form, "metadata"),
+  }
+}
 
 /** Null for whatever the fake does not model, an intent that captures by itself included. */
 const route = ({ method, url = "/", headers }: IncomingMessage, body: string): StripeRequest | null => {

@@ -1,10 +1,13 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
 import { LeaseBusy, ProviderUnavailable, type Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { isDocumentId } from "../../domain/ids.ts"
+import { decodeInput } from "../../domain/input.ts"
 import {
   checkPreconditions,
   type Ending,
+  endingIfDeparted,
   endingOfCapture,
   endingOfFailure,
   endingOfRead,
@@ -19,6 +22,7 @@ import { Policy } from "../../services/Policy.ts"
 import { withinAttempt } from "../../services/resilience.ts"
 import { Stripe } from "../../services/Stripe.ts"
 import { optimistically } from "../shared/commit.ts"
+import { readDeparture } from "../shared/departure.ts"
 import { claimLease, finishLease, readRecords, recordPrecondition, recordPreflight } from "./records.ts"
 
 export type CaptureSuccess =
@@ -69,14 +73,18 @@ const attempt = Effect.fnUntraced(function* (
   const isExhausted = begun >= maxAttempts
   const attempts = isExhausted ? begun : begun + 1
 
+  const departsAt = yield* readDeparture(ready.saga)
+  const ifDeparted = Effect.map(Clock.currentTimeMillis, (now) => endingIfDeparted(ready, departsAt, now))
   const found =
-    (yield* readIntent(ready)) ?? (isExhausted ? ({ outcome: "STALLED", code: "attempts_exhausted" } as const) : null)
+    (yield* readIntent(ready)) ??
+    (yield* ifDeparted) ??
+    (isExhausted ? ({ outcome: "STALLED", code: "attempts_exhausted" } as const) : null)
   if (found !== null && found.outcome !== "ADOPTED_ALREADY_CAPTURED") {
     return yield* recordPreflight(ready, stallIfLast(found, attempts, maxAttempts), attempts)
   }
 
   const lease = yield* claimLease(ready, attempts)
-  const ending = found ?? (yield* captureOnce(ready))
+  const ending = found ?? (yield* ifDeparted) ?? (yield* captureOnce(ready))
   return yield* finishLease(lease, stallIfLast(ending, attempts, maxAttempts))
 })
 
@@ -107,6 +115,7 @@ const report = (ending: Ending, sagaId: string): Effect.Effect<CaptureSuccess, C
  */
 export const capturePayment: (requestId: string) => Effect.Effect<CaptureSuccess, CaptureError, Firestore | Stripe> =
   Effect.fn("capturePayment")(function* (requestId) {
+    yield* Effect.fromResult(decodeInput(Schema.Struct({ requestId: Schema.String }), { requestId }))
     if (!isDocumentId(requestId)) return "SKIPPED_NOT_REQUESTED"
     yield* Effect.annotateCurrentSpan({ requestId })
     return yield* report(yield* withinAttempt(optimistically(attempt(requestId))), requestId)

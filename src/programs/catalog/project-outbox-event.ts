@@ -34,6 +34,9 @@ export interface DeliveredEvent {
   readonly payload?: unknown
 }
 
+/** A whole outbox row may be passed, so other fields are allowed here. */
+const hasId: (event: unknown) => boolean = Schema.is(Schema.Struct({ id: Schema.String }))
+
 type Result = Projection | { readonly outcome: "SKIPPED_DUPLICATE" }
 
 const decodePayload = (payload: unknown): CatalogPayload | undefined =>
@@ -134,6 +137,7 @@ const logMetric = (
  */
 export const projectOutboxEvent: (event: DeliveredEvent) => Projecting = Effect.fn("projectOutboxEvent")(
   function* (event) {
+    if (!hasId(event)) return yield* new Refused({ reason: "invalid_input", field: "id", detail: "Expected a string" })
     yield* Effect.annotateCurrentSpan({ outboxId: event.id })
     const startedAt = yield* Clock.currentTimeMillis
     return yield* Effect.onExit(run(event), (exit) =>

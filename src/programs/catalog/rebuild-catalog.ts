@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { catalogIncidents, experiences, listings, sweepCursors } from "../../domain/catalog/documents.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { decodeInput, TypedId } from "../../domain/input.ts"
+import { callback, decodeInput, TypedId } from "../../domain/input.ts"
 import { replace } from "../../domain/store/write.ts"
 import { hourMs } from "../../domain/time.ts"
 import { Firestore } from "../../services/Firestore.ts"
@@ -22,6 +22,12 @@ export interface RebuildOptions {
   /** Told the counts so far after each page. */
   readonly onProgress?: ((counts: Counts) => Effect.Effect<void>) | undefined
 }
+
+const RebuildOptions = Schema.Struct({
+  listingId: Schema.optional(TypedId),
+  restart: Schema.optional(Schema.Boolean),
+  onProgress: callback<NonNullable<RebuildOptions["onProgress"]>>(),
+})
 
 /** What an older rebuild did may be out of date again, so it is not resumed. */
 const resumeWithinMs = hourMs
@@ -95,12 +101,8 @@ const rebuildAll = Effect.fnUntraced(function* (sweep: Sweep, { restart = false,
  */
 export const rebuildCatalog: (
   options?: RebuildOptions,
-) => Effect.Effect<Counts, Refused | StoreUnavailable, Firestore> = Effect.fn("rebuildCatalog")(function* (
-  options = {},
-) {
-  const { listingId } = yield* Effect.fromResult(
-    decodeInput(Schema.Struct({ listingId: Schema.optional(TypedId) }), { listingId: options.listingId }),
-  )
+) => Effect.Effect<Counts, Refused | StoreUnavailable, Firestore> = Effect.fn("rebuildCatalog")(function* (input = {}) {
+  const { listingId, ...options } = yield* Effect.fromResult(decodeInput(RebuildOptions, input))
   const sweep = yield* makeSweep(Infinity, 0)
   yield* listingId === undefined ? rebuildAll(sweep, options) : rebuildOne(sweep, listingId)
   return sweep.counts

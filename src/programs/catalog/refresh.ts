@@ -86,6 +86,10 @@ export const planRefresh: (
 
   const projection = yield* project(reader, type, records, { now: stamp.at, checkEveryDay })
   if (projection.outcome === "REFUSED") return refuse(records, projection, stamp)
+  // With no event to vouch for it, an experience in another shape may be the host's own, so it is not withdrawn.
+  if (projection.outcome === "WITHDRAWN" && records.experience._tag === "Undecodable") {
+    return refuse(records, refusal("record_undecodable"), stamp)
+  }
   const writes = publicWrites(type, records, projection, stamp.at)
   return plan(
     records,

@@ -23,10 +23,11 @@ export const targetOfListing = (listing: Existing<Listing>): RefreshTarget => ({
   slug: readable(listing).slug,
 })
 
-export const targetsOfExperience = (experience: Existing<Experience>): ReadonlyArray<RefreshTarget> => {
-  const { listingId } = readable(experience)
-  return listingId === undefined ? [] : [{ listingId, slug: experience.ref.id }]
-}
+/** An experience in another shape may be the host's own, so it leads to no refresh. */
+export const targetsOfExperience = (experience: Existing<Experience>): ReadonlyArray<RefreshTarget> =>
+  experience._tag === "Found" && experience.value.slug === experience.ref.id
+    ? [{ listingId: experience.value.listingId, slug: experience.ref.id }]
+    : []
 
 /** Experiences that no listing leads to, because the host deleted the listing or changed its slug. */
 const orphansAmong = Effect.fnUntraced(function* (reader: Reader, page: ReadonlyArray<Existing<Experience>>) {

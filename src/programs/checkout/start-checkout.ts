@@ -4,17 +4,22 @@ import * as Schema from "effect/Schema"
 import { ProviderUnavailable, Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { checkoutId } from "../../domain/ids.ts"
 import { decodeInput, text, TypedId, wholeNumber } from "../../domain/input.ts"
-import { type Saga, sagas, type Seats } from "../../domain/payments/documents.ts"
+import type { Held, Order } from "../../domain/payments/checkout.ts"
+import { sagas, type Seats } from "../../domain/payments/documents.ts"
 import { undecodable } from "../../domain/store/collection.ts"
 import { update } from "../../domain/store/write.ts"
 import type { Instant } from "../../domain/time.ts"
 import { type Codec, expecting, LocalDate, LocalTime } from "../../domain/values.ts"
 import { Firestore } from "../../services/Firestore.ts"
-import { retryTransient, withinAttempt } from "../../services/resilience.ts"
+import { HostIntentOptions } from "../../services/HostIntentOptions.ts"
+import { log } from "../../services/log.ts"
+import { Policy } from "../../services/Policy.ts"
+import { retryTransient, waitingForStripe, withinAttempt } from "../../services/resilience.ts"
 import { Stripe, type StripeCall } from "../../services/Stripe.ts"
 import { releaseIfNoIntent } from "../settlement/settle.ts"
 import { commit, optimistically } from "../shared/commit.ts"
 import { holdSeats } from "./hold-seats.ts"
+import { reportRejection } from "./report-rejection.ts"
 
 export interface CheckoutInput extends Seats {
   /** Made by the client for one try at buying, and sent again with each repeat of it. */
@@ -55,6 +60,7 @@ const persistently = (call: StripeCall): StripeCall =>
     Effect.map(Effect.succeed),
     Effect.catchTag("Refused", (refusal) => Effect.succeed(Effect.fail(refusal))),
     retryTransient,
+    waitingForStripe(Infinity),
     Effect.flatMap((answer): StripeCall => answer),
   )
 
@@ -69,13 +75,17 @@ const recordIntent = Effect.fnUntraced(function* (sagaId: string, paymentIntentI
 }, optimistically)
 
 const createIntent = Effect.fn("createIntent")(function* (
-  sagaId: string,
-  { amountMinor, currency, feeMinor, stripeAccountId }: Saga,
+  { sagaId, listingId }: Order,
+  { saga, organizationId }: Held,
 ) {
+  const { amountMinor, currency, feeMinor, stripeAccountId, createOptions } = saga
   const stripe = yield* Stripe
   if (typeof stripeAccountId !== "string") return yield* new Refused({ reason: "organization_unconnected" })
   const intent = yield* persistently(
-    stripe.create({ sagaId, amountMinor, currency, feeMinor: feeMinor ?? 0, stripeAccountId }, `${sagaId}:CREATE`),
+    stripe.create(
+      { ...createOptions, sagaId, amountMinor, currency, feeMinor: feeMinor ?? 0, stripeAccountId },
+      `${sagaId}:CREATE`,
+    ),
   ).pipe(
     // An intent whose secret never left here cannot be paid, so the seats can go back. A conflict is different: the
     // first of a double click is still at Stripe. If the release fails too, the hold expires.
@@ -84,6 +94,9 @@ const createIntent = Effect.fn("createIntent")(function* (
         ? Effect.void
         : Effect.ignore(releaseIfNoIntent(sagaId)),
     ),
+    Effect.tapErrorTag("Refused", ({ reason, detail = reason }) =>
+      reportRejection(sagaId, { listingId, organizationId, code: detail }),
+    ),
   )
   const recordedId = yield* recordIntent(sagaId, intent.id)
   if (recordedId === intent.id) return intent
@@ -91,6 +104,15 @@ const createIntent = Effect.fn("createIntent")(function* (
   return recordedId === null
     ? yield* new Refused({ reason: "checkout_closed" })
     : yield* persistently(stripe.retrieve(recordedId))
+})
+
+const termsInForce = Effect.gen(function* () {
+  const { feeBps, holdMs } = yield* Policy
+  if (feeBps !== undefined) return { feeBps, holdMs, intentOptionsFor: yield* HostIntentOptions }
+  const refusal = new Refused({ reason: "fee_not_set" })
+  // Only the buyer sees the refusal, so it is logged as well, under the name that the alerts watch.
+  yield* log("Error", "configuration_invalid", { detail: refusal.message })
+  return yield* refusal
 })
 
 /**
@@ -109,9 +131,10 @@ export const startCheckout: (
   const sagaId = checkoutId((yield* Firestore).namespace, order.customerId, key)
   yield* Effect.annotateCurrentSpan({ sagaId })
 
-  const { saga, expiresAt } = yield* holdSeats({ ...order, sagaId })
+  const held = yield* holdSeats({ ...order, sagaId }, yield* termsInForce)
+  const { saga, expiresAt } = held
   const intent = yield* saga.paymentIntentId === null
-    ? createIntent(sagaId, saga)
+    ? createIntent({ ...order, sagaId }, held)
     : persistently(stripe.retrieve(saga.paymentIntentId))
   if (intent.status === "canceled") return yield* new Refused({ reason: "checkout_closed" })
   if (intent.clientSecret === null) return yield* new ProviderUnavailable({ code: "undecodable_reply" })

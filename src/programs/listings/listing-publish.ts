@@ -1,7 +1,15 @@
 import * as Effect from "effect/Effect"
-import { experiences, isEligible, listings, organizations, slugs } from "../../domain/catalog/documents.ts"
+import {
+  experiences,
+  isEligible,
+  listings,
+  organizations,
+  searchEntries,
+  slugs,
+} from "../../domain/catalog/documents.ts"
 import { catalogEvent } from "../../domain/catalog/events.ts"
 import { ListingPublishInput } from "../../domain/catalog/listing-input.ts"
+import { isSlugTaken } from "../../domain/catalog/projection.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { decodeInput } from "../../domain/input.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
@@ -22,17 +30,17 @@ const planPublication = Effect.fnUntraced(function* (
   const { slug, status, organizationId } = listing.value
   if (status === "PUBLISHED") return yield* new Refused({ reason: "listing_published" })
 
-  const [organization, claim, experience] = yield* reader.get(
+  const [organization, claim, experience, search] = yield* reader.get(
     organizations.doc(organizationId),
     slugs.doc(slug),
     experiences.doc(slug),
+    searchEntries.doc(slug),
   )
   if (!isEligible(readable(organization))) return yield* new Refused({ reason: "organization_ineligible" })
-  const owners = [
-    claim._tag === "Missing" ? listingId : readable(claim).listingId,
-    readable(experience).listingId ?? listingId,
-  ]
-  if (owners.some((owner) => owner !== listingId)) return yield* new Refused({ reason: "slug_taken", field: "slug" })
+  const isClaimedByAnother = claim._tag !== "Missing" && readable(claim).listingId !== listingId
+  if (isClaimedByAnother || isSlugTaken(listingId, { experience, search })) {
+    return yield* new Refused({ reason: "slug_taken", field: "slug" })
+  }
 
   const patch = { status: "PUBLISHED", version: listing.value.version + 1 } as const
   return {

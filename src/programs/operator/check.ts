@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
 import { availabilityOf, listings } from "../../domain/catalog/documents.ts"
 import { maxDays } from "../../domain/catalog/ledger.ts"
-import type { StoreUnavailable } from "../../domain/errors.ts"
+import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import {
   addToTally,
   bookingFindings,
@@ -11,6 +12,7 @@ import {
   stripeFindings,
   type Tally,
 } from "../../domain/findings.ts"
+import { callback, decodeInput } from "../../domain/input.ts"
 import { type Booking, bookings, fees, holds, sagas } from "../../domain/payments/documents.ts"
 import { type Existing, pathOf, readable } from "../../domain/store/collection.ts"
 import { Firestore, type Reader } from "../../services/Firestore.ts"
@@ -37,6 +39,8 @@ export interface CheckReport extends CheckProgress {
 export interface CheckOptions {
   readonly onProgress?: ((progress: CheckProgress) => Effect.Effect<void>) | undefined
 }
+
+const CheckOptions = Schema.Struct({ onProgress: callback<NonNullable<CheckOptions["onProgress"]>>() })
 
 type Findings<R = Firestore> = Effect.Effect<ReadonlyArray<Finding>, StoreUnavailable, R>
 
@@ -123,9 +127,10 @@ const checkIntent = Effect.fnUntraced(function* ({
 })
 
 const check = Effect.fnUntraced(function* <R>(
-  { onProgress }: CheckOptions,
+  options: CheckOptions,
   checkPayment: (booking: Existing<Booking>) => Findings<R>,
 ) {
+  const { onProgress } = yield* Effect.fromResult(decodeInput(CheckOptions, options))
   const store = yield* Firestore
   const { sweepConcurrency: concurrency } = yield* Policy
   const progress = { listings: 0, bookings: 0, total: 0 }
@@ -166,15 +171,18 @@ const check = Effect.fnUntraced(function* <R>(
  * Checks, without writing, that counters equal holds, each confirmed booking has its fee row, and the catalogue is
  * current. A change whose trigger is still on its way shows as `catalog_stale` for that moment.
  */
-export const checkRecords: (options?: CheckOptions) => Effect.Effect<CheckReport, StoreUnavailable, Firestore> =
-  Effect.fn("checkRecords")((options = {}) => check(options, () => Effect.succeed([])))
+export const checkRecords: (
+  options?: CheckOptions,
+) => Effect.Effect<CheckReport, Refused | StoreUnavailable, Firestore> = Effect.fn("checkRecords")((options = {}) =>
+  check(options, () => Effect.succeed([])),
+)
 
 /** `checkRecords`, and also that each booking agrees with its intent. It reads Stripe at the sweeps' pace. */
 export const checkRecordsAndStripe: (
   options?: CheckOptions,
-) => Effect.Effect<CheckReport, StoreUnavailable, Firestore | Stripe> = Effect.fn("checkRecordsAndStripe")(function* (
-  options = {},
-) {
-  const pace = makePacer((yield* Policy).sweepSpacingMs)
-  return yield* check(options, (booking) => Effect.andThen(pace, checkIntent(booking)))
-})
+) => Effect.Effect<CheckReport, Refused | StoreUnavailable, Firestore | Stripe> = Effect.fn("checkRecordsAndStripe")(
+  function* (options = {}) {
+    const pace = makePacer((yield* Policy).sweepSpacingMs)
+    return yield* check(options, (booking) => Effect.andThen(pace, checkIntent(booking)))
+  },
+)

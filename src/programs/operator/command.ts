@@ -11,6 +11,7 @@ import type { Write } from "../../domain/store/write.ts"
 import type { Conflict, Firestore } from "../../services/Firestore.ts"
 import type { CaptureReport } from "../capture/outcome.ts"
 import { commitChange, readCheckout } from "../settlement/records.ts"
+import { requireAllFound } from "./unconfirmed-names.ts"
 
 export interface CommandOptions {
   /** Kept in the audit row. At most 1,000 characters. */
@@ -23,10 +24,7 @@ export interface CommandInput extends CommandOptions {
   readonly sagaId: string
 }
 
-const optionFields = { reason: Schema.optional(text(1, 1000)), dryRun: Schema.optional(Schema.Boolean) }
-
-export const decodeOptions = (input: CommandOptions): Effect.Effect<CommandOptions, Refused> =>
-  Effect.fromResult(decodeInput(Schema.Struct(optionFields), input))
+export const optionFields = { reason: Schema.optional(text(1, 1000)), dryRun: Schema.optional(Schema.Boolean) }
 
 export const decodeCommand = (input: CommandInput): Effect.Effect<CommandInput, Refused> =>
   Effect.fromResult(decodeInput(Schema.Struct({ ...optionFields, sagaId: TypedId }), input))
@@ -63,12 +61,14 @@ export const commitCommand = (
   records: CheckoutRecords,
   writes: ReadonlyArray<Write>,
   stamp: Stamp,
-): Effect.Effect<ReadonlyArray<string>, Conflict | StoreUnavailable, Firestore> =>
-  Effect.as(
-    dryRun === true
-      ? Effect.void
-      : commitChange(records, writes, stamp, { action, outcome: null, reason: reason ?? null }),
-    writes.map(({ ref }) => pathOf(ref)),
+): Effect.Effect<ReadonlyArray<string>, Conflict | Refused | StoreUnavailable, Firestore> =>
+  requireAllFound(records).pipe(
+    Effect.andThen(
+      dryRun === true
+        ? Effect.void
+        : commitChange(records, writes, stamp, { action, outcome: null, reason: reason ?? null }),
+    ),
+    Effect.as(writes.map(({ ref }) => pathOf(ref))),
   )
 
 export const resultOf = (

@@ -1,10 +1,12 @@
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { catalogIncidents, listings } from "../../domain/catalog/documents.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { captureRequests, paymentIncidents, sagas } from "../../domain/payments/documents.ts"
+import { checkoutRejections, type RejectionRecord } from "../../domain/payments/rejection.ts"
 import { departsAt, seatsOf } from "../../domain/payments/seats.ts"
 import { readable } from "../../domain/store/collection.ts"
-import type { Instant } from "../../domain/time.ts"
+import { dayMs, type Instant } from "../../domain/time.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { readCheckout } from "../settlement/records.ts"
@@ -32,6 +34,8 @@ export interface CatalogIncidentSummary {
 export interface Incidents {
   readonly payments: ReadonlyArray<PaymentIncidentSummary>
   readonly catalog: ReadonlyArray<CatalogIncidentSummary>
+  /** Listings whose checkouts Stripe has refused within the last day. */
+  readonly rejections: ReadonlyArray<RejectionRecord>
 }
 
 const summarize = Effect.fnUntraced(function* (
@@ -80,5 +84,12 @@ export const listIncidents: Effect.Effect<Incidents, StoreUnavailable, Firestore
     const { reasons = [], date = null } = readable(incident)
     return { listingId: incident.ref.id, reasons, date }
   })
-  return { payments: yield* listPaymentIncidents, catalog }
+  const since = new Date((yield* Clock.currentTimeMillis) - dayMs)
+  const rejected = yield* allRows(yield* Firestore, {
+    collection: checkoutRejections,
+    where: [["lastRejectedAt", ">=", since]],
+    orderBy: "lastRejectedAt",
+  })
+  const rejections = rejected.flatMap((record) => (record._tag === "Found" ? [record.value] : []))
+  return { payments: yield* listPaymentIncidents, catalog, rejections }
 }).pipe(Effect.withSpan("listIncidents"))

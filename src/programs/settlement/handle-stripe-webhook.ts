@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import type { ProviderUnavailable, Refused, StoreUnavailable } from "../../domain/errors.ts"
+import { type ProviderUnavailable, Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { sagas } from "../../domain/payments/documents.ts"
 import { StripeId } from "../../domain/values.ts"
 import { Firestore } from "../../services/Firestore.ts"
@@ -9,6 +9,7 @@ import { log } from "../../services/log.ts"
 import { withinAttempt } from "../../services/resilience.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { StripeWebhooks, type WebhookRequest } from "../../services/StripeWebhooks.ts"
+import { handleCaptureRequest } from "../capture/outcome.ts"
 import { type Settlement, settlePayment } from "./settle.ts"
 
 const intentEventTypes = [
@@ -17,7 +18,7 @@ const intentEventTypes = [
   "payment_intent.canceled",
   "payment_intent.payment_failed",
 ] as const
-const chargeEventTypes = ["charge.refunded", "charge.dispute.created"] as const
+const chargeEventTypes = ["charge.refunded", "charge.dispute.created", "review.closed"] as const
 
 /** A payload follows the endpoint's API version, so this asks only for what has never changed. */
 const Event = Schema.Union([
@@ -33,6 +34,13 @@ const Event = Schema.Union([
   }),
 ])
 
+const hasBody: (request: unknown) => boolean = Schema.is(
+  Schema.Struct({ rawBody: Schema.Union([Schema.String, Schema.Uint8Array]) }),
+)
+
+/** Stripe's newer kind of event, which carries no payment. An endpoint sends either that kind or the kind above. */
+const isThinEvent = Schema.is(Schema.Struct({ object: Schema.Literal("v2.core.event") }))
+
 export type WebhookResult =
   | { readonly _tag: "Ignored"; readonly why: "event_type" | "livemode" | "not_ours" }
   | ({ readonly _tag: "Settled" } & Settlement)
@@ -46,7 +54,16 @@ export const handleStripeWebhook: (
   "handleStripeWebhook",
 )(function* (request) {
   const webhooks = yield* StripeWebhooks
-  const event = Option.getOrUndefined(Schema.decodeUnknownOption(Event)(yield* webhooks.verify(request)))
+  if (!hasBody(request)) {
+    return yield* new Refused({
+      reason: "bad_signature",
+      field: "rawBody",
+      detail: "Expected the bytes as they arrived",
+    })
+  }
+  const body = yield* webhooks.verify(request)
+  if (isThinEvent(body)) return yield* new Refused({ reason: "thin_event" })
+  const event = Option.getOrUndefined(Schema.decodeUnknownOption(Event)(body))
   if (event === undefined) return { _tag: "Ignored", why: "event_type" } as const
   if (event.livemode !== webhooks.livemode) return { _tag: "Ignored", why: "livemode" } as const
 
@@ -55,7 +72,10 @@ export const handleStripeWebhook: (
   const store = yield* Firestore
   const [saga] = yield* store.query({ collection: sagas, where: [["paymentIntentId", "==", intentId]], limit: 1 })
   if (saga === undefined) return { _tag: "Ignored", why: "not_ours" } as const
-  return { _tag: "Settled", ...(yield* settlePayment(saga.ref.id)) } as const
+  const settlement = yield* settlePayment(saga.ref.id)
+  // An approval reopens the frozen request, and only a new request fires the capture trigger.
+  if (event.type === "review.closed" && settlement.change === "AUTHORIZED") yield* handleCaptureRequest(saga.ref.id)
+  return { _tag: "Settled", ...settlement } as const
 }, withinAttempt)
 
 export type WebhookStatus = 200 | 400 | 500 | 503
@@ -70,7 +90,10 @@ export const answerStripeWebhook = (request: WebhookRequest): Effect.Effect<Webh
       Effect.as(log("Info", "stripe_webhook", { status: 200, ...fields }), 200 as const),
     ),
     Effect.catchTags({
-      Refused: ({ reason }) => failed(reason === "bad_signature" ? 400 : 500, reason),
+      Refused: ({ reason, message }) =>
+        reason === "thin_event"
+          ? Effect.andThen(log("Error", "configuration_invalid", { detail: message }), failed(400, reason))
+          : failed(reason === "bad_signature" ? 400 : 500, reason),
       ProviderUnavailable: ({ code }) => failed(503, code),
       StoreUnavailable: ({ code }) => failed(503, code),
     }),

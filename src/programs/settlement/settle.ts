@@ -1,25 +1,29 @@
 import { isDeepStrictEqual } from "node:util"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import type { ProviderUnavailable, Refused, StoreUnavailable } from "../../domain/errors.ts"
+import { type ProviderUnavailable, Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { type Booking, isPaymentOnly } from "../../domain/payments/documents.ts"
 import { isOpen, raiseOnce } from "../../domain/payments/incident.ts"
 import type { Intent } from "../../domain/payments/intent.ts"
-import { departsAt, type Inventory, seatMoveTo, seatWrites } from "../../domain/payments/seats.ts"
+import { departsAt, hasDeparted, type Inventory, seatMoveTo, seatWrites } from "../../domain/payments/seats.ts"
 import {
   bookingStatusOf,
   canceled,
   endsBooking,
+  isPaidWithoutSeats,
+  isUnwanted,
   type Rule,
   ruleFor,
   type SettlementChange,
   soundRecords,
   type SoundRecords,
 } from "../../domain/payments/settlement.ts"
-import { readable } from "../../domain/store/collection.ts"
+import { pathOf, readable } from "../../domain/store/collection.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { Stripe } from "../../services/Stripe.ts"
 import { newStamp, optimistically } from "../shared/commit.ts"
+import { readDeparture } from "../shared/departure.ts"
 import { commitChange, readCheckout, withInventory } from "./records.ts"
 
 export interface Settlement {
@@ -72,14 +76,22 @@ const readSound = (sagaId: string): Effect.Effect<SoundRecords, Refused | StoreU
 
 /** A PENDING booking that cannot be settled goes overdue. Any other payment has no such clock, so it is signalled at once. */
 const signalIfBlocked = Effect.fnUntraced(function* (sagaId: string, { reason }: Refused) {
-  if (reason !== "record_undecodable" && reason !== "day_inconsistent") return
+  if (reason !== "record_undecodable" && reason !== "day_inconsistent" && reason !== "hold_mismatch") return
   const records = yield* readCheckout(sagaId)
   const stamp = yield* newStamp
-  const isWatched = bookingStatusOf(records) === "PENDING" && (!isPaymentOnly(records) || isOpen(records))
+  const isWatched =
+    reason !== "hold_mismatch" && bookingStatusOf(records) === "PENDING" && (!isPaymentOnly(records) || isOpen(records))
   const writes = isWatched ? [] : raiseOnce(records.incident, "settlement_blocked", stamp, reason)
   if (writes.length > 0)
     yield* commitChange(records, writes, stamp, { action: "paymentSettle", outcome: "RECORDED", reason })
 }, optimistically)
+
+const cancelAtStripe = (intentId: string): Effect.Effect<unknown, ProviderUnavailable | Refused, Stripe> =>
+  Effect.catchIf(
+    Stripe.use((stripe) => stripe.cancel(intentId)),
+    (error) => error._tag === "Refused" && error.reason === "unexpected_state",
+    () => Effect.void,
+  )
 
 /**
  * Reads a checkout's intent from Stripe and makes the records agree with it. The webhook, reconciliation and the
@@ -101,7 +113,14 @@ export const settle: (sagaId: string) => Settling<{ readonly settlement: Settlem
       const basis = [found.saga.value, readable(found.request), readable(found.incident)]
       if (seen === undefined || !isDeepStrictEqual(seen.basis, basis))
         seen = { basis, intent: yield* stripe.retrieve(paymentIntentId) }
-      return { found, settlement: yield* apply(found, ruleFor(found, seen.intent), seen.intent) }
+      const isLate = hasDeparted(yield* readDeparture(found.saga), yield* Clock.currentTimeMillis)
+      if (isUnwanted(found, seen.intent, isLate)) {
+        yield* cancelAtStripe(paymentIntentId)
+        seen = { basis, intent: yield* stripe.retrieve(paymentIntentId) }
+      }
+      if (isPaidWithoutSeats(found, seen.intent))
+        return yield* new Refused({ reason: "hold_mismatch", field: pathOf(found.hold.ref) })
+      return { found, settlement: yield* apply(found, ruleFor(found, seen.intent, isLate), seen.intent) }
     })
     return yield* Effect.tapErrorTag(optimistically(attempt), "Refused", (refusal) => signalIfBlocked(sagaId, refusal))
   })
@@ -124,12 +143,7 @@ export const releaseIfNoIntent = (
 /** Cancels at Stripe first, and then settles on what Stripe says. If the money was taken meanwhile, that confirms. */
 export const cancelIntent: (sagaId: string, intentId: string) => Settling = Effect.fn("cancelIntent")(
   function* (sagaId, intentId) {
-    const stripe = yield* Stripe
-    yield* Effect.catchIf(
-      stripe.cancel(intentId),
-      (error) => error._tag === "Refused" && error.reason === "unexpected_state",
-      () => Effect.void,
-    )
+    yield* cancelAtStripe(intentId)
     return yield* settlePayment(sagaId)
   },
 )

@@ -1,10 +1,12 @@
 import type { Firestore, ProviderUnavailable, Refused, StoreUnavailable, Stripe } from "effect-bookings"
-import { bookingsLayer, stripeLayer } from "effect-bookings/firebase"
+import { stripeLayer } from "effect-bookings/firebase"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import { type CallableFunction, type CallableRequest, HttpsError, onCall } from "firebase-functions/v2/https"
+import { bookingFunctions } from "./bookings.js"
+import type { TooManyCheckouts } from "./limit-checkouts.js"
 
 export class Forbidden extends Data.TaggedError("Forbidden") {}
 
@@ -13,7 +15,7 @@ export type Caller = NonNullable<CallableRequest["auth"]>
 type Handler<Input, Output, R> = (
   input: Input,
   caller: Caller,
-) => Effect.Effect<Output, Forbidden | Refused | ProviderUnavailable | StoreUnavailable, R>
+) => Effect.Effect<Output, Forbidden | TooManyCheckouts | Refused | ProviderUnavailable | StoreUnavailable, R>
 
 type Callable<R> = <Input, Output>(handler: Handler<Input, Output, R>) => CallableFunction<Input, Promise<Output>>
 
@@ -30,6 +32,7 @@ const callableOn = <R, E>(layer: Layer.Layer<R, E>, secrets: Array<string>): Cal
       return runtime.runPromise(
         Effect.catchTags(handler(data, auth), {
           Forbidden: () => Effect.fail(new HttpsError("permission-denied", "Not yours")),
+          TooManyCheckouts: () => Effect.fail(new HttpsError("resource-exhausted", "Please try again later")),
           Refused: ({ message, reason, field }) =>
             Effect.fail(new HttpsError("failed-precondition", message, { reason, field })),
           ProviderUnavailable: unavailable,
@@ -39,9 +42,9 @@ const callableOn = <R, E>(layer: Layer.Layer<R, E>, secrets: Array<string>): Cal
     })
 }
 
-export const callable: Callable<Firestore> = callableOn(bookingsLayer(), [])
+export const callable: Callable<Firestore> = callableOn(bookingFunctions.layer, [])
 
 export const paymentCallable: Callable<Firestore | Stripe> = callableOn(
-  Layer.provideMerge(stripeLayer, bookingsLayer()),
+  Layer.provideMerge(stripeLayer, bookingFunctions.layer),
   ["STRIPE_SECRET_KEY"],
 )

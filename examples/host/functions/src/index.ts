@@ -9,14 +9,12 @@ import {
   type ListingUpdateInput,
   startCheckout,
 } from "effect-bookings"
-import { makeFunctions } from "effect-bookings/firebase"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
-import { initializeApp } from "firebase-admin/app"
+import { bookingFunctions } from "./bookings.js"
 import { callable, Forbidden, paymentCallable } from "./callable.js"
 import { changeQuantity, type QuantityChange } from "./change-quantity.js"
-
-initializeApp()
+import { limitCheckouts } from "./limit-checkouts.js"
 
 export const {
   paymentsCaptureOnRequest,
@@ -25,7 +23,7 @@ export const {
   stripeWebhook,
   catalogProjectOnOutbox,
   catalogSweep,
-} = makeFunctions()
+} = bookingFunctions
 
 const forBrowser = ({ sagaId, clientSecret, amountMinor, currency }: Checkout) => ({
   sagaId,
@@ -36,11 +34,11 @@ const forBrowser = ({ sagaId, clientSecret, amountMinor, currency }: Checkout) =
 
 /** The customer is whoever is signed in, whatever the request says. */
 export const checkOut = paymentCallable((input: Omit<CheckoutInput, "customerId">, { uid }) =>
-  Effect.map(startCheckout({ ...input, customerId: uid }), forBrowser),
+  limitCheckouts(uid).pipe(Effect.andThen(startCheckout({ ...input, customerId: uid })), Effect.map(forBrowser)),
 )
 
 export const changeSeats = paymentCallable((change: QuantityChange, { uid }) =>
-  Effect.map(changeQuantity(change, uid), forBrowser),
+  limitCheckouts(uid).pipe(Effect.andThen(changeQuantity(change, uid)), Effect.map(forBrowser)),
 )
 
 /** Only the people of the organization that owns a listing may edit it. */

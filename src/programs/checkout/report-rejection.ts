@@ -1,0 +1,21 @@
+import * as Effect from "effect/Effect"
+import { audited } from "../../domain/journal.ts"
+import { type Rejection, rejectionRef, rejectionWrites } from "../../domain/payments/rejection.ts"
+import { Firestore } from "../../services/Firestore.ts"
+import { log } from "../../services/log.ts"
+import { commit, newStamp, optimistically } from "../shared/commit.ts"
+
+const record = Effect.fnUntraced(function* (sagaId: string, rejection: Rejection) {
+  const store = yield* Firestore
+  const [stored] = yield* store.get(rejectionRef(rejection))
+  const stamp = yield* newStamp
+  const row = { action: "checkoutRejected", sagaId, listingId: rejection.listingId, reason: rejection.code }
+  yield* commit([...rejectionWrites(stored, rejection, stamp), audited(stamp, row)])
+}, optimistically)
+
+/**
+ * Logs and signals Stripe's refusal to create a checkout's intent. A failure of the store is dropped, because the
+ * caller needs to hear Stripe's reason, and the listing's next checkout will raise the signal.
+ */
+export const reportRejection = (sagaId: string, rejection: Rejection): Effect.Effect<void, never, Firestore> =>
+  Effect.andThen(log("Warn", "checkout_rejected", { sagaId, ...rejection }), Effect.ignore(record(sagaId, rejection)))
