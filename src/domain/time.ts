@@ -24,3 +24,13 @@ export const instantOf = (date: string, time: string, timeZone: string): Instant
       disambiguation: "compatible",
     }),
   )
+
+/** Whether the clocks skip some times of that date. Only a skipped time can be the same instant as another. */
+export const clocksGoForward = (date: string, timeZone: string): boolean =>
+  instantOf(dateAfter(date, 1), "00:00", timeZone) - instantOf(date, "00:00", timeZone) < dayMs
+
+const resolvedZone = (timeZone: string): string =>
+  new Intl.DateTimeFormat("en", { timeZone }).resolvedOptions().timeZone
+
+/** A zone can have several names, as Asia/Kolkata is also Asia/Calcutta. Intl resolves them all to one. */
+export const isSameZone = (a: string, b: string): boolean => a === b || resolvedZone(a) === resolvedZone(b)

@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer"
 import * as DateTime from "effect/DateTime"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
@@ -50,6 +51,17 @@ export const DocumentId: Codec<string> = Schema.String.check(
   expecting("an id of 1 to 1,500 bytes with no slash, other than ., .. and __x__", isDocumentId),
 )
 
+const maxFieldPathBytes = 1500
+
+/**
+ * Whether Firestore takes `key` in the map at `path`, which is the keys that lead there, each with a dot after it. An
+ * array on the way adds nothing to the path.
+ */
+export const isFieldKey = (key: string, path: string): boolean =>
+  Buffer.byteLength(path) + Buffer.byteLength(key) <= maxFieldPathBytes &&
+  !/^$|^__.*__$/s.test(key) &&
+  key.isWellFormed()
+
 /** The id of an object at Stripe. It becomes part of a URL. */
 export const StripeId: Codec<string> = Schema.String.check(
   expecting("a Stripe id", (id: string) => /^[\w-]{1,255}$/.test(id)),
@@ -61,10 +73,18 @@ const isSlug = (text: string): boolean => text.length <= 100 && /^[a-z0-9]+(?:-[
 export const Slug: Codec<string> = Schema.String.check(expecting(slugRule, isSlug))
 export const TypedSlug: Codec<string> = tidied(slugRule, (text) => text.toLowerCase(), isSlug)
 
+/** A currency as it is stored, or as Stripe reports it. Any three letters pass, since a code can be withdrawn. */
 export const Currency: Codec<string> = tidied(
   "a three-letter currency code, such as usd",
   (text) => text.toLowerCase(),
   (text) => /^[a-z]{3}$/.test(text),
+)
+
+/** A currency as a caller gives it, which must be in the runtime's copy of ISO 4217. */
+export const TypedCurrency: Codec<string> = tidied(
+  "an ISO 4217 currency code, such as usd",
+  (text) => text.toLowerCase(),
+  (text) => /^[a-z]{3}$/.test(text) && Intl.supportedValuesOf("currency").includes(text.toUpperCase()),
 )
 
 const twoDigits = (part: string | number): string => String(part).padStart(2, "0")

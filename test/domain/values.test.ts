@@ -1,11 +1,13 @@
 import { expect, it } from "@effect/vitest"
 import { Result } from "effect"
 import { checkoutId, isDocumentId } from "../../src/domain/ids.ts"
-import { decodeInput } from "../../src/domain/input.ts"
+import { decodeInput, fitsIn } from "../../src/domain/input.ts"
 import { feeOf } from "../../src/domain/payments/checkout.ts"
 import { makePolicy } from "../../src/domain/policy.ts"
-import { LocalDate, LocalTime, TimeZone } from "../../src/domain/values.ts"
+import { LocalDate, LocalTime, TimeZone, TypedCurrency } from "../../src/domain/values.ts"
+import { MemoryDatabase } from "../../src/layers/memory/database.ts"
 import { keywordsOf } from "../../src/index.ts"
+import { detailsWithPathOf } from "../support/seeds.ts"
 
 const read = (schema, ...typed) => typed.map((each) => Result.getOrNull(decodeInput(schema, each)))
 
@@ -30,6 +32,41 @@ it("reads times, dates and zones as people type them, and refuses what could be 
     null,
     null,
   ])
+})
+
+it.each(["usd", "eur", "jpy", "isk", "xof", "xpf", "sle"])("takes %s as a currency", (code) =>
+  expect(Result.getOrNull(decodeInput(TypedCurrency, code.toUpperCase()))).toBe(code),
+)
+
+it.each(["abc", "btc", "xxx", "us"])("refuses %s as a currency", (code) =>
+  expect(Result.isFailure(decodeInput(TypedCurrency, code))).toBe(true),
+)
+
+it.each([
+  ["a letter with a separate accent", "e\u0301"],
+  ["a family emoji", "👨‍👩‍👧‍👦"],
+  ["a flag", "🇵🇹"],
+  ["a Hindi syllable", "कि"],
+  ["CRLF", "\r\n"],
+])("counts %s as one character, wherever it falls in a long text", (_, character) => {
+  const typed = `a${character.repeat(999)}`
+  expect(fitsIn(typed, 1000)).toBe(true)
+  expect(fitsIn(typed, 999)).toBe(false)
+})
+
+it("refuses huge text without counting it", () => {
+  const huge = "é".repeat(30_000_000)
+  const startedAt = performance.now()
+  expect(fitsIn(huge, 300)).toBe(false)
+  expect(performance.now() - startedAt).toBeLessThan(500)
+})
+
+it("the in-memory database refuses the keys that Firestore refuses", () => {
+  const put = (details) => () => new MemoryDatabase(Date.now).put("listings/l1", { details })
+  expect(put(detailsWithPathOf(1500))).not.toThrow()
+  expect(put(detailsWithPathOf(1501))).toThrow("Firestore cannot store a key")
+  expect(put({ stops: [{ "\ud800": 1 }] })).toThrow("Firestore cannot store a key")
+  expect(put({ __key__: 1 })).toThrow("Firestore cannot store a key")
 })
 
 it("takes as an id only what is one path segment", () => {
@@ -60,6 +97,42 @@ it("makes keywords in lower case with accents folded, in any script", () => {
   expect(keywordsOf("東京ガイド")).toEqual(["東京ガイド", "東京", "ガイド"])
   expect(keywordsOf(Array.from({ length: 500 }, (_, index) => `w${index}`).join(" "))).toHaveLength(200)
 })
+
+const finds = (search: string, title: string) =>
+  keywordsOf(search).length > 0 && keywordsOf(search).every((word) => keywordsOf(title).includes(word))
+
+it.each([
+  ["Oahu", "Oʻahu"],
+  ["O'ahu", "Oʻahu"],
+  ["iolani", "ʻIolani Palace"],
+  ["fishermans", "Fisherman's Wharf"],
+  ["fishermans", "Fisherman’s Wharf"],
+  ["fishermans", "Fisherman´s Wharf"],
+  ["fisherman", "Fisherman’s Wharf"],
+  ["Fisherman’s", "Fisherman's Wharf"],
+  ["opera", "l'Opéra"],
+  ["اسوان", "أسوان"],
+  ["اسوان", "أَسْــوَان"],
+  ["ירושלים", "יְרוּשָׁלַיִם"],
+  ["باغ", "باغ\u200cها"],
+  ["باغها", "باغ\u200cها"],
+  ["ถ้ำ", "สำรวจถ้ำ"],
+  ["ຖ້ຳ", "ສຳຫຼວດຖ້ຳ"],
+  ["Hafenrundfahrt", "Hafen\u00adrund\u2060fahrt"],
+  ["tour", "boat\u200btour"],
+  ["葛", "葛\u{e0100}"],
+  ["segway", "Segway™"],
+  ["Segway™", "Segway tour"],
+])("a search for %s finds %s", (search, title) => expect(finds(search, title)).toBe(true))
+
+it.each([
+  ["कम", "काम"],
+  ["かき", "かぎ"],
+  ["ป่า", "ป้า"],
+  ["boattour", "boat\u200btour"],
+])("a search for %s does not find %s, which is another word", (search, title) =>
+  expect(finds(search, title)).toBe(false),
+)
 
 it.each([
   [{ leaseMs: 45_000 }],

@@ -195,13 +195,13 @@ describe("rebuildCatalog", () => {
 
   scenario("takes up where a failed run stopped, unless told to restart or that was long ago", function* (world) {
     seedListings(world, 250)
-    const failAtSecondPage = brokenFor("l1150")(rebuildCatalog())
-    expect(yield* failAtSecondPage).toEqual({ PROJECTED: 249, FAILED: 1 })
-    expect(yield* rebuildCatalog()).toEqual({ UNCHANGED: 149, PROJECTED: 1 })
-    expect(logged(world, "rebuild_resumed")).toMatchObject([{ afterId: "l1099" }])
-    yield* failAtSecondPage
+    const failPartWay = brokenFor("l1150")(rebuildCatalog())
+    expect(yield* failPartWay).toEqual({ PROJECTED: 249, FAILED: 1 })
+    expect(yield* rebuildCatalog()).toEqual({ UNCHANGED: 105, PROJECTED: 1 })
+    expect(logged(world, "rebuild_resumed")).toMatchObject([{ afterId: "l1143" }])
+    yield* failPartWay
     expect(yield* rebuildCatalog({ restart: true })).toEqual({ UNCHANGED: 250 })
-    yield* Effect.andThen(failAtSecondPage, TestClock.adjust("1 hour"))
+    yield* Effect.andThen(failPartWay, TestClock.adjust("1 hour"))
     expect(yield* rebuildCatalog()).toEqual({ UNCHANGED: 250 })
   })
 

@@ -1,10 +1,17 @@
 import { describe, expect } from "@effect/vitest"
 import { Effect, Result } from "effect"
 import { TestClock } from "effect/testing"
-import { listingCreate, listingPublish, listingUpdate, setAvailability } from "../../src/index.ts"
+import {
+  checkRecords,
+  listingCreate,
+  listingPublish,
+  listingUpdate,
+  rebuildCatalog,
+  setAvailability,
+} from "../../src/index.ts"
 import { publishedTour } from "../../src/testing.ts"
 import { buy, everything, now, paid, patch, rows, scenario } from "../support/scenario.ts"
-import { dateAfter, organization } from "../support/seeds.ts"
+import { dateAfter, departure, detailsWithPathOf, organization } from "../support/seeds.ts"
 
 const draft = {
   listingId: "l1",
@@ -18,6 +25,15 @@ const draft = {
 }
 const reasonOf = (program) => Effect.map(Effect.flip(program), ({ reason }) => reason)
 const nested = (depth: number) => (depth === 0 ? 1 : { deeper: nested(depth - 1) })
+const family = "👨‍👩‍👧‍👦"
+const dayOf = (date: string, ...times) => ({ date, departures: times.map((startTime) => ({ startTime, capacity: 5 })) })
+const putDay = (world, date: string, ...times) =>
+  world.write(`listings/l1/availability/${date}`, {
+    date,
+    departures: times.map((startTime) => departure({ startTime })),
+  })
+const minutesOfDay = (count: number) =>
+  Array.from({ length: count }, (_, minutes) => new Date(minutes * 60_000).toISOString().slice(11, 16))
 
 describe("listingCreate", () => {
   scenario("takes input as people type it, and stores the clean form", function* (world) {
@@ -62,6 +78,16 @@ describe("listingCreate", () => {
     ["details", { at: new Map() }],
     ["details", { n: Number.NaN }],
     ["details", [1]],
+    ["currency", "abc"],
+    ["title", family.repeat(301)],
+    ["title", `e${"\u0301".repeat(6000)}`],
+    ["summary", "é".repeat(20_001)],
+    ["summary", family.repeat(8001)],
+    ["details", { "\ud800": 1 }],
+    ["details", { stops: [{ "\udc00": 1 }] }],
+    ["details", { ["é".repeat(201)]: 1 }],
+    ["details", detailsWithPathOf(1501)],
+    ["details", { route: Array(5000).fill(0) }],
   ].entries()) {
     scenario(`refuses a bad ${field} by name, and quotes none of it (${index + 1})`, function* (world) {
       const refusal = yield* Effect.flip(listingCreate({ ...draft, [field]: value }))
@@ -70,6 +96,29 @@ describe("listingCreate", () => {
       expect(world.calls).toEqual([])
     })
   }
+
+  for (const [name, content] of Object.entries({
+    "a title of 299 letters and an emoji": { title: `${"a".repeat(299)}😀` },
+    "a title of 300 family emoji": { title: family.repeat(300) },
+    "a summary of 20,000 letters with separate accents": { summary: "e\u0301".repeat(20_000) },
+    "a key of 200 emoji": { details: { ["😀".repeat(200)]: 1 } },
+    "a field path of 1,500 bytes": { details: detailsWithPathOf(1500) },
+    "details of 5,000 values": { details: { route: Array(4999).fill(0) } },
+  })) {
+    scenario(`takes ${name}`, function* (world) {
+      yield* listingCreate({ ...draft, ...content })
+      expect(world.read("listings/l1")).toMatchObject(content)
+    })
+  }
+
+  scenario("takes a repeat in another spelling as the same draft", function* (world) {
+    const first = { title: "Café", summary: "One.\nTwo.", timeZone: "Asia/Kolkata" }
+    const created = yield* listingCreate({ ...draft, ...first })
+    yield* setAvailability({ listingId: "l1", days: [dayOf("2026-04-01", ...minutesOfDay(20))] })
+    const repeat = { title: "Cafe\u0301", summary: "One.\r\nTwo.", timeZone: "Asia/Calcutta" }
+    expect(yield* listingCreate({ ...draft, ...repeat })).toEqual(created)
+    expect(world.read("listings/l1")).toMatchObject(first)
+  })
 
   scenario("is safe to repeat, and never overwrites another listing", function* (world) {
     world.inject("firestore.commit", "reply_lost")
@@ -155,6 +204,53 @@ describe("listingUpdate", () => {
     expect(everything(world)).toEqual(before)
   })
 
+  scenario("another name for the zone, another normal form or other line ends are no change", function* (world) {
+    const stored = { title: "Café", summary: "One.\r\nTwo.", timeZone: "Asia/Kolkata" }
+    const { tour } = yield* paid(stored)
+    const { listingId } = tour
+    const before = everything(world)
+    const changes = { title: "Cafe\u0301", summary: "One.\nTwo.", timeZone: "Asia/Calcutta" }
+    expect(yield* listingUpdate({ listingId, changes })).toMatchObject({ status: "PUBLISHED", version: 2 })
+    expect(everything(world)).toEqual(before)
+
+    yield* listingUpdate({ listingId, changes: { ...changes, priceMinor: 2500 } })
+    expect(world.read(`listings/${listingId}`)).toMatchObject({ ...stored, priceMinor: 2500, version: 3 })
+  })
+
+  scenario("refuses a currency that ISO 4217 lacks, but still reads a listing that has one", function* (world) {
+    yield* listingCreate(draft)
+    const refusal = yield* Effect.flip(listingUpdate({ listingId: "l1", changes: { currency: "abc" } }))
+    expect(refusal).toMatchObject({ reason: "invalid_input", field: "changes.currency" })
+    patch(world, "listings/l1", { currency: "abc" })
+    expect(yield* listingUpdate({ listingId: "l1", changes: { currency: "EUR" } })).toMatchObject({ version: 2 })
+  })
+
+  scenario("refuses a zone that would make two future departures one instant", function* (world) {
+    yield* listingCreate(draft)
+    yield* setAvailability({ listingId: "l1", days: [dayOf("2027-03-14", "02:30", "03:30")] })
+    const move = listingUpdate({ listingId: "l1", changes: { timeZone: "America/New_York" } })
+    expect(yield* Effect.flip(move)).toMatchObject({ reason: "invalid_input", field: "changes.timeZone" })
+    yield* TestClock.setTime(Date.parse("2027-03-14T08:00Z"))
+    yield* move
+    expect(world.read("listings/l1").timeZone).toBe("America/New_York")
+  })
+
+  scenario("finds such a pair on both sides of midnight, and of the end of a page", function* (world) {
+    yield* listingCreate(draft)
+    patch(world, "listings/l1", { mostDeparturesPerDay: 288 })
+    for (let days = 0; days < 16; days++) putDay(world, dateAfter(Date.parse("2027-03-12"), days), "23:30")
+    putDay(world, "2027-03-28", "00:30")
+    const move = listingUpdate({ listingId: "l1", changes: { timeZone: "America/Nuuk" } })
+    expect(yield* Effect.flip(move)).toMatchObject({ reason: "invalid_input", field: "changes.timeZone" })
+  })
+
+  scenario("two departures that are one instant already do not fix the zone", function* (world) {
+    yield* listingCreate({ ...draft, timeZone: "America/New_York" })
+    putDay(world, "2027-03-14", "02:30", "03:30")
+    const moved = yield* listingUpdate({ listingId: "l1", changes: { timeZone: "America/Toronto" } })
+    expect(moved.version).toBe(2)
+  })
+
   scenario("a slug is free to change until the first publication, and fixed from then on", function* () {
     yield* listingCreate(draft)
     expect((yield* listingUpdate({ listingId: "l1", changes: { slug: "new-town" } })).slug).toBe("new-town")
@@ -231,6 +327,81 @@ describe("setAvailability", () => {
       detail: "Expected at most 366 entries",
     })
   })
+
+  const offer = (...days) => setAvailability({ listingId: "l1", days })
+
+  for (const [timeZone, date, skipped, real] of [
+    ["America/New_York", "2027-03-14", "02:30", "03:30"],
+    ["America/Santiago", "2026-09-06", "00:00", "01:00"],
+    ["Australia/Lord_Howe", "2026-10-04", "02:15", "02:45"],
+  ]) {
+    scenario(`refuses ${skipped} and ${real} on ${date} in ${timeZone}, which are one instant`, function* () {
+      yield* listingCreate({ ...draft, timeZone })
+      const ordinaryDay = dayOf("2026-06-01", skipped, real)
+      expect(yield* Effect.flip(offer(ordinaryDay, dayOf(date, "12:00", skipped, real)))).toMatchObject({
+        reason: "invalid_input",
+        field: "days.1.departures.1.startTime",
+      })
+      expect(yield* offer(ordinaryDay, dayOf(date, "12:00", skipped))).toEqual({ daysChanged: 2 })
+    })
+  }
+
+  scenario("refuses one instant on both sides of midnight, whichever day was stored first", function* () {
+    yield* listingCreate({ ...draft, timeZone: "America/Nuuk" })
+    const [saturday, sunday] = [dayOf("2027-03-27", "23:30"), dayOf("2027-03-28", "00:30")]
+    const refusal = { reason: "invalid_input", field: "days.0.departures.0.startTime" }
+    expect(yield* Effect.flip(offer(saturday, sunday))).toMatchObject(refusal)
+    yield* offer(saturday)
+    expect(yield* Effect.flip(offer(sunday))).toMatchObject(refusal)
+    yield* offer(dayOf(saturday.date), sunday)
+    expect(yield* Effect.flip(offer(saturday))).toMatchObject(refusal)
+  })
+
+  scenario("a day that already has such a pair can be edited, but gains no other", function* (world) {
+    yield* listingCreate({ ...draft, timeZone: "America/New_York" })
+    putDay(world, "2027-03-14", "02:30", "03:30")
+    expect(yield* offer(dayOf("2027-03-14", "02:30", "03:30", "03:45"))).toEqual({ daysChanged: 1 })
+    expect(yield* Effect.flip(offer(dayOf("2027-03-14", "02:30", "03:30", "03:45", "02:45")))).toMatchObject({
+      field: "days.0.departures.3.startTime",
+    })
+  })
+
+  scenario("takes 10,000 departures in one call, and no more", function* () {
+    yield* listingCreate({ ...draft, timeZone: "UTC" })
+    const days = Array.from({ length: 40 }, (_, index) => dayOf(dateAfter(now, index), ...minutesOfDay(250)))
+    expect(yield* Effect.flip(offer(...days, dayOf("2027-01-01", "09:00")))).toMatchObject({
+      field: "days",
+      detail: "Expected at most 10000 departures in one call",
+    })
+    expect(yield* offer(...days)).toEqual({ daysChanged: 40 })
+  })
+
+  scenario("records the fullest day once it is more than ordinary, and never lowers it", function* (world) {
+    yield* listingCreate(draft)
+    yield* offer(dayOf("2026-04-01", ...minutesOfDay(12)))
+    expect(world.read("listings/l1")).not.toHaveProperty("mostDeparturesPerDay")
+    putDay(world, "2026-04-02", ...minutesOfDay(100))
+    expect(yield* offer(dayOf("2026-04-02", ...minutesOfDay(100)))).toEqual({ daysChanged: 0 })
+    yield* offer(dayOf("2026-04-03", ...minutesOfDay(13)))
+    expect(world.read("listings/l1")).toMatchObject({ mostDeparturesPerDay: 100, version: 1 })
+  })
+
+  scenario(
+    "a listing that is read in short pages shows its first departure, and has every day checked",
+    function* (world) {
+      const { listingId } = yield* publishedTour({ listingId: "l1", inDays: 20 })
+      const days = Array.from({ length: 60 }, (_, index) =>
+        dayOf(dateAfter(now, index), ...(index < 20 ? [] : ["13:00"])),
+      )
+      yield* offer(...days, dayOf(dateAfter(now, 60), ...minutesOfDay(288)))
+      yield* world.deliver
+      expect(yield* checkRecords()).toMatchObject({ findings: [] })
+      expect(world.read("experiences/harbour-tour").serviceDate).toBe(dateAfter(now, 20))
+
+      patch(world, `listings/l1/availability/${dateAfter(now, 59)}`, { departures: [departure({ held: 99 })] })
+      expect(yield* rebuildCatalog({ listingId })).toEqual({ REFUSED: 1 })
+    },
+  )
 
   scenario("names the day or departure at fault", function* () {
     const tour = yield* publishedTour()

@@ -220,7 +220,7 @@ describe("every program decodes its input", () => {
   for (const name of takingObjects) {
     scenario(`${name} refuses a misspelt field, null and a number before it touches anything`, function* (world) {
       for (const input of [{ listingID: "l1" }, null, 7])
-        expect((yield* Effect.flip(Bookings[name](input))).reason).toBe("invalid_input")
+        expect((yield* Effect.flip(Reflect.get(Bookings, name)(input))).reason).toBe("invalid_input")
       expect(world.calls).toEqual([])
     })
   }

@@ -33,3 +33,10 @@ export const listing = (fields = {}) => ({
 export const departure = (fields = {}) => ({ startTime: "13:00", capacity: 5, held: 0, booked: 0, ...fields })
 
 export const dateAfter = (at: number, days: number) => new Date(at + days * 86_400_000).toISOString().slice(0, 10)
+
+/** A listing's `details` whose longest field path, from "details" on and through an array, has that many bytes. */
+export const detailsWithPathOf = (bytes: number) => {
+  const key = "字".repeat(150)
+  const last = "k".repeat(bytes - Buffer.byteLength(`details.${key}.${key}.${key}.`))
+  return { [key]: [{ [key]: { [key]: { [last]: 1 } } }] }
+}

@@ -62,6 +62,8 @@ export interface Listing extends Offer {
   readonly details?: Readonly<Record<string, unknown>> | null
   /** How long before a departure its sale ends. */
   readonly cutoffMinutes?: number | null
+  /** The most departures that any of its days has had, if that is more than ordinary. It sizes the pages of days. */
+  readonly mostDeparturesPerDay?: number | null
 }
 
 export const listings: Collection<Listing> = collection<Listing>("listings", {
@@ -69,6 +71,7 @@ export const listings: Collection<Listing> = collection<Listing>("listings", {
   status: Schema.Literals(["DRAFT", "PUBLISHED", "IN_REVIEW"]),
   details: maybe(OpenMap),
   cutoffMinutes: maybe(Schema.Natural),
+  mostDeparturesPerDay: maybe(Schema.Natural),
 })
 
 export interface Departure {

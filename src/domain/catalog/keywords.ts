@@ -1,17 +1,58 @@
 const maxKeywords = 200
 const maxKeywordLength = 64
 
-/** Letters that carry their accent inside them, so that Unicode does not take it off. */
-const plainLetters: Readonly<Record<string, string>> = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i" }
+/** Letters that Unicode does not take apart, such as those that carry their accent inside them. */
+const plainLetters: Readonly<Record<string, string>> = {
+  ß: "ss",
+  æ: "ae",
+  œ: "oe",
+  ø: "o",
+  ł: "l",
+  đ: "d",
+  ı: "i",
+  "\u0671": "\u0627",
+}
 
-/** Takes off only the accents of alphabets: in Devanagari or kana a mark is part of the word. */
+/** Unicode spells some signs out in letters, as ™ in TM, and those letters would join the word before them. */
+const signs = /[\p{Extended_Pictographic}℠\u{1f16a}-\u{1f16c}]/gu
+const zeroWidthSpace = "\u200b"
+
+/**
+ * The apostrophe and what is typed in its place, such as the Hawaiian ʻokina and the Hebrew geresh. Persian has a
+ * zero-width non-joiner in the same role, between a word and its suffix.
+ */
+const apostrophes = /[‘’`´′＇\u02b9\u02bb-\u02bf\u05f3]|(?<=\p{sc=Arabic})\u200c/gu
+
+/** Characters that show nothing, such as the soft hyphen, and the tatweel, which only stretches an Arabic word. */
+const unseen = /[\p{Default_Ignorable_Code_Point}\u0640]/gu
+
+/**
+ * The accents of alphabets and the vowel marks of Hebrew and Arabic, which people leave out when they type. In
+ * Devanagari or kana a mark makes another word, so those marks are not here.
+ */
+const optionalMarks = /(?=\p{M})[\u{300}-\u{36f}\u{590}-\u{6ff}\u{8ca}-\u{8ff}\u{20d0}-\u{20ff}]/gu
+
+/** NFKD splits the Thai and Lao vowel SARA AM in two. NFC does not rejoin it, and the word dictionaries need it whole. */
+const rejoinSaraAm = (text: string): string =>
+  text.replace(/\u0e4d([\u0e48-\u0e4b]?)\u0e32/g, "$1\u0e33").replace(/\u0ecd([\u0ec8-\u0ecb]?)\u0eb2/g, "$1\u0eb3")
+
 const fold = (text: string): string =>
-  text
-    .normalize("NFKD")
-    .toLowerCase()
-    .replace(/[\u0300-\u036f]/g, "")
-    .replace(/[ßæœøłđı]/g, (letter) => plainLetters[letter] ?? letter)
-    .normalize("NFC")
+  rejoinSaraAm(
+    text
+      .replace(signs, " ")
+      .replaceAll(zeroWidthSpace, " ")
+      .replace(apostrophes, "'")
+      .normalize("NFKD")
+      .toLowerCase()
+      .replace(unseen, "")
+      .replace(optionalMarks, "")
+      .replace(/[ßæœøłđı\u0671]/g, (letter) => plainLetters[letter] ?? letter)
+      .normalize("NFC"),
+  )
+
+/** An apostrophe may be inside a word, as in O'ahu, or between two, as in l'Opéra, so both readings are kept. */
+const readingsOf = (run: string): ReadonlyArray<string> =>
+  run.includes("'") ? [run.replaceAll("'", ""), ...run.split("'")] : [run]
 
 const unspacedScript = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u
 
@@ -23,6 +64,7 @@ const wordsOf = (run: string): ReadonlyArray<string> =>
 
 /** The distinct words of `text`, in order, as `searchProjection` stores them. Give a search box's text to it too. */
 export const keywordsOf = (text: string): ReadonlyArray<string> => {
-  const words = (fold(text).match(/[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu) ?? []).flatMap(wordsOf)
+  const runs = fold(text).match(/[\p{L}\p{N}](?:'?[\p{L}\p{N}]|\p{M})*/gu) ?? []
+  const words = runs.flatMap(readingsOf).flatMap(wordsOf)
   return [...new Set(words.filter((word) => word.length <= maxKeywordLength))].slice(0, maxKeywords)
 }

@@ -2,7 +2,7 @@
 import * as Result from "effect/Result"
 import { Refused } from "../errors.ts"
 import { type Existing, type Found, pathOf, type Snapshot } from "../store/collection.ts"
-import { type Instant, instantOf, minuteMs } from "../time.ts"
+import { clocksGoForward, dateAfter, type Instant, instantOf, minuteMs } from "../time.ts"
 import type { Day, Departure, Listing, NextDeparture } from "./documents.ts"
 
 type Schedule = Pick<Listing, "timeZone" | "cutoffMinutes">
@@ -149,3 +149,47 @@ export const offerSeats = (day: Snapshot<Day>, offered: ReadonlyArray<Offered>):
 export const hasFutureSeats = (day: Existing<Day>, timeZone: string, now: Instant): boolean =>
   day._tag === "Undecodable" ||
   day.value.departures.some((each) => isInUse(each) && instantOf(day.value.date, each.startTime, timeZone) > now)
+
+/** As many departures as a day of an ordinary listing has at most. All `maxDays` of such days are read in one page. */
+export const ordinaryDeparturesPerDay: number = 12
+
+/** How many of a listing's days to read at once. Memory grows with departures, so fuller days come in shorter pages. */
+export const daysPerPage = ({ mostDeparturesPerDay }: Pick<Listing, "mostDeparturesPerDay">): number =>
+  Math.ceil((maxDays * ordinaryDeparturesPerDay) / Math.max(mostDeparturesPerDay ?? 0, ordinaryDeparturesPerDay))
+
+/** A day's start times, as they are stored or as they are offered. */
+export interface Timetable {
+  readonly date: string
+  readonly departures: ReadonlyArray<{ readonly startTime: string }>
+}
+
+export interface WallTime {
+  readonly date: string
+  readonly startTime: string
+}
+
+/** Two departures that leave at one instant, because the clocks skip the time of the first. */
+export interface Clash {
+  readonly at: Instant
+  readonly pair: readonly [WallTime, WallTime]
+}
+
+/**
+ * Finding an instant is slow, so this looks only at a day on which the clocks go forward, and at the day after it. In
+ * Greenland they go from 23:00 to midnight, which moves a skipped time into the next day.
+ */
+export const clashesIn = (days: ReadonlyArray<Timetable>, timeZone: string): ReadonlyArray<Clash> =>
+  days
+    .filter(({ date }) => clocksGoForward(date, timeZone))
+    .flatMap((day) => {
+      const nextDate = dateAfter(day.date, 1)
+      const seen = new Map<Instant, WallTime>()
+      return [day, ...days.filter(({ date }) => date === nextDate)].flatMap(({ date, departures }) =>
+        departures.flatMap(({ startTime }): ReadonlyArray<Clash> => {
+          const at = instantOf(date, startTime, timeZone)
+          const other = seen.get(at)
+          seen.set(at, { date, startTime })
+          return other === undefined ? [] : [{ at, pair: [other, { date, startTime }] }]
+        }),
+      )
+    })

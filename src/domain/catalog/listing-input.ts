@@ -1,40 +1,72 @@
 import { Buffer } from "node:buffer"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { text, TypedId, wholeNumber } from "../input.ts"
-import { type Codec, Currency, expecting, LocalDate, LocalTime, TimeZone, TypedSlug } from "../values.ts"
+import { fitsIn, text, TypedId, wholeNumber } from "../input.ts"
+import { isSameZone } from "../time.ts"
+import {
+  type Codec,
+  expecting,
+  isFieldKey,
+  LocalDate,
+  LocalTime,
+  TimeZone,
+  TypedCurrency,
+  TypedSlug,
+} from "../values.ts"
 import { maxDays, type Offered } from "./ledger.ts"
 
+const maxSummaryBytes = 200_000
 const maxDetailsBytes = 200_000
 const maxDetailsDepth = 16
+const maxDetailsKeyCharacters = 200
 const maxDeparturesPerDay = 288
 
-const isStorableKey = (key: string): boolean => key !== "" && key.length <= 200 && !/^__.*__$/s.test(key)
+/** A small value takes far more room in Firestore, and in its SDK, than in JSON. So the bytes alone bound neither. */
+const maxDetailsValues = 5000
 
-/** JSON, less what Firestore cannot hold: an array directly in an array, a reserved key, or deep nesting. */
-const isStorable = (value: unknown, depth: number): boolean => {
-  if (depth > maxDetailsDepth) return false
-  if (Array.isArray(value))
-    return Array.from(value).every((item) => !Array.isArray(item) && isStorable(item, depth + 1))
-  if (!Predicate.isObject(value)) {
+/** One call is one commit, and the SDK holds several copies of a commit in memory while it sends it. */
+const maxDeparturesPerCall = 10_000
+
+const isScalar = (value: unknown): boolean =>
+  value === null ||
+  Predicate.isBoolean(value) ||
+  Number.isFinite(value) ||
+  (Predicate.isString(value) && value.length <= maxDetailsBytes && value.isWellFormed())
+
+/** JSON, less what Firestore cannot hold: an array directly in an array, a key that it refuses, or deep nesting. */
+const isStorable = (details: object): boolean => {
+  let values = 0
+  const holds = (value: unknown, path: string, depth: number): boolean => {
+    if (depth > maxDetailsDepth) return false
+    if (Array.isArray(value)) {
+      values += value.length
+      return (
+        values <= maxDetailsValues &&
+        Array.from(value).every((item) => !Array.isArray(item) && holds(item, path, depth + 1))
+      )
+    }
+    if (!Predicate.isObject(value)) return isScalar(value)
+    const keys = Object.keys(value)
+    values += keys.length
     return (
-      value === null ||
-      Predicate.isBoolean(value) ||
-      Number.isFinite(value) ||
-      (Predicate.isString(value) && value.isWellFormed())
+      values <= maxDetailsValues &&
+      Object.getPrototypeOf(value) === Object.prototype &&
+      keys.every(
+        (key) =>
+          isFieldKey(key, path) &&
+          fitsIn(key, maxDetailsKeyCharacters) &&
+          holds(value[key], `${path}${key}.`, depth + 1),
+      )
     )
   }
-  return (
-    Object.getPrototypeOf(value) === Object.prototype &&
-    Object.entries(value).every(([key, item]) => isStorableKey(key) && isStorable(item, depth + 1))
-  )
+  return holds(details, "details.", 1)
 }
 
 const Details = Schema.declare(
   (value): value is Readonly<Record<string, unknown>> =>
-    Predicate.isObject(value) && isStorable(value, 1) && Buffer.byteLength(JSON.stringify(value)) <= maxDetailsBytes,
+    Predicate.isObject(value) && isStorable(value) && Buffer.byteLength(JSON.stringify(value)) <= maxDetailsBytes,
   {
-    expected: `a JSON object of at most ${maxDetailsBytes} bytes and ${maxDetailsDepth} levels, with no array directly inside another and no __key__`,
+    expected: `a JSON object of at most ${maxDetailsBytes} bytes, ${maxDetailsValues} values and ${maxDetailsDepth} levels, with no array directly inside another, and well-formed keys of 1 to ${maxDetailsKeyCharacters} characters (1500 bytes a path) other than __key__`,
   },
 )
 
@@ -53,12 +85,28 @@ export interface ListingContent {
 const contentFields = {
   slug: TypedSlug,
   title: text(1, 300),
-  summary: text(0, 20_000),
+  summary: text(0, 20_000, maxSummaryBytes),
   priceMinor: wholeNumber(1, 999_999_999_999),
-  currency: Currency,
+  currency: TypedCurrency,
   timeZone: TimeZone,
   details: Schema.optional(Schema.NullOr(Details)),
   cutoffMinutes: Schema.optional(Schema.NullOr(wholeNumber(0, maxDays * 24 * 60))),
+}
+
+/** A keyboard chooses how an accent is encoded, and a browser's form chooses the line ends. A reader sees neither. */
+const asRead = (typed: string): string => typed.trim().replace(/\r\n?/g, "\n").normalize("NFC")
+
+type Spelled = Pick<ListingContent, "title" | "summary" | "timeZone">
+
+/** `given`, with the stored spelling of each value that says what is stored in another way, and so is no change. */
+export const spelledAsStored = <Given extends Partial<Spelled>>(given: Given, stored: Spelled): Given => {
+  const { title, summary, timeZone } = given
+  return {
+    ...given,
+    ...(title !== undefined && asRead(title) === asRead(stored.title) ? { title: stored.title } : {}),
+    ...(summary !== undefined && asRead(summary) === asRead(stored.summary) ? { summary: stored.summary } : {}),
+    ...(timeZone !== undefined && isSameZone(timeZone, stored.timeZone) ? { timeZone: stored.timeZone } : {}),
+  }
 }
 
 export interface ListingCreateInput extends ListingContent {
@@ -127,5 +175,11 @@ export const SetAvailabilityInput: Codec<SetAvailabilityInput> = Schema.Struct({
     Schema.Struct({ date: LocalDate, departures: distinctBy(OfferedInput, "startTime", maxDeparturesPerDay) }),
     "date",
     maxDays,
+  ).check(
+    expecting(
+      `at most ${maxDeparturesPerCall} departures in one call`,
+      (days: SetAvailabilityInput["days"]) =>
+        days.reduce((count, { departures }) => count + departures.length, 0) <= maxDeparturesPerCall,
+    ),
   ),
 })

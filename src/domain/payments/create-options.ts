@@ -3,7 +3,7 @@ import * as Schema from "effect/Schema"
 import { type Codec, expecting } from "../values.ts"
 
 /** The limits are Stripe's. They are checked here, so that a mistake holds no seats. */
-export interface IntentOptions {
+export type IntentOptions = {
   /** At most 1,000 characters. */
   readonly description?: string | undefined
   /** At most 49 entries, with keys of up to 40 characters and values of up to 500. The key `sagaId` is ours. */
@@ -48,7 +48,7 @@ const hostFields = {
 export const IntentOptions: Codec<IntentOptions> = Schema.Struct(hostFields)
 
 /** Everything optional in the create call. The saga keeps it, since Stripe refuses a repeat with other parameters. */
-export interface CreateOptions extends IntentOptions {
+export type CreateOptions = IntentOptions & {
   /** Makes the organization the merchant of record, which Stripe needs when it is in another region. */
   readonly onBehalfOf?: boolean | undefined
 }

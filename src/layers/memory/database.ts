@@ -6,6 +6,7 @@ import { collectionPath, type Data } from "../../domain/store/collection.ts"
 import { byId, type Filter, type RawQuery } from "../../domain/store/query.ts"
 import type { Write } from "../../domain/store/write.ts"
 import type { Instant } from "../../domain/time.ts"
+import { isFieldKey } from "../../domain/values.ts"
 import type { RawDocument } from "../firestore.ts"
 
 /** One document's part in a commit. */
@@ -16,14 +17,19 @@ export interface Change {
 }
 
 /** A frozen copy. It throws on what the Admin SDK or the server would throw on. */
-const stored = (value: unknown): unknown => {
+const stored = (value: unknown, path = ""): unknown => {
   if (value instanceof Date) return new Date(value)
   if (Array.isArray(value)) {
     if (value.some(Array.isArray)) throw new TypeError("Firestore cannot store an array directly inside an array")
-    return Object.freeze(value.map(stored))
+    return Object.freeze(value.map((item) => stored(item, path)))
   }
-  if (Predicate.isObject(value) && Object.getPrototypeOf(value) === Object.prototype)
-    return Object.freeze(Record.map(value, stored))
+  if (Predicate.isObject(value) && Object.getPrototypeOf(value) === Object.prototype) {
+    if (!Object.keys(value).every((key) => isFieldKey(key, path)))
+      throw new TypeError(
+        "Firestore cannot store a key that is empty, reserved or malformed, or a path over 1,500 bytes",
+      )
+    return Object.freeze(Record.map(value, (item, key) => stored(item, `${path}${key}.`)))
+  }
   if (value === null || ["string", "number", "boolean"].includes(typeof value)) return value
   throw new TypeError("Firestore cannot store undefined, or an instance of a class")
 }

@@ -13,7 +13,7 @@ import {
   searchEntries,
 } from "../../domain/catalog/documents.ts"
 import type { CatalogEventType } from "../../domain/catalog/events.ts"
-import { maxDays, nextDeparture } from "../../domain/catalog/ledger.ts"
+import { daysPerPage, maxDays, nextDeparture } from "../../domain/catalog/ledger.ts"
 import {
   type CatalogRecords,
   isLiveAt,
@@ -52,7 +52,7 @@ export const readCatalog = <const Others extends ReadonlyArray<Ref<unknown>>>(
     ],
   )
 
-/** How many days a refresh reads at first. Each further page is eight times the last. */
+/** How many days a refresh reads at first. Each further page is eight times the last, up to `daysPerPage`. */
 const nearDays = 4
 
 interface Scan {
@@ -78,14 +78,19 @@ const scanDays = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Projection, StoreUnavailable> {
   // By id, since a query on `date` would never return a day whose `date` is missing.
   const query = { collection: availabilityOf(scan.listingId), where: [[byId, ">=", scan.today]] } as const
+  const longestPage = daysPerPage(scan.listing)
+  let earliest: Projection | undefined
   let after: Cursor | undefined
   let unread = maxDays
-  for (let limit = scan.checkedEveryDay ? maxDays : nearDays; ; limit = Math.min(limit * 8, unread)) {
+  for (let limit = scan.checkedEveryDay ? longestPage : nearDays; ; limit = Math.min(limit * 8, longestPage, unread)) {
     const days = yield* reader.query({ ...query, limit, after })
     const projection = conclude(days, scan)
+    if (projection.outcome === "REFUSED") return projection
+    if (earliest === undefined || isSoldOut(earliest)) earliest = projection
     unread -= limit
     after = days[limit - 1]?.ref
-    if (!isSoldOut(projection) || after === undefined || unread === 0) return projection
+    const needsMore = scan.checkedEveryDay || isSoldOut(earliest)
+    if (!needsMore || after === undefined || unread === 0) return earliest
   }
 })
 

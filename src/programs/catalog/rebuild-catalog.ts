@@ -9,7 +9,7 @@ import { hourMs } from "../../domain/time.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import { log } from "../../services/log.ts"
 import { commit, optimistically } from "../shared/commit.ts"
-import { allRows, eachPage, pageSize } from "../shared/pages.ts"
+import { allRows, eachPage, listingPageSize, pageSize } from "../shared/pages.ts"
 import { type Counts, makeSweep, type Sweep } from "../shared/sweep.ts"
 import { refresh, type RefreshTarget } from "./refresh.ts"
 import { type Position, roundEnd, roundStart, targetOfListing, targetsOfExperience, walkCatalog } from "./round.ts"
@@ -117,7 +117,7 @@ export const refreshOrganization: (input: {
     const sweep = yield* makeSweep(Infinity, 0)
     yield* eachPage(
       yield* Firestore,
-      { collection: listings, where: [["organizationId", "==", organizationId]], limit: pageSize },
+      { collection: listings, where: [["organizationId", "==", organizationId]], limit: listingPageSize },
       (page) => Effect.asVoid(sweep.run(page.map(targetOfListing), (target) => refresh(target, false))),
     )
     return sweep.counts

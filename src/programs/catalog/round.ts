@@ -10,7 +10,7 @@ import {
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { type Existing, readable } from "../../domain/store/collection.ts"
 import type { Reader } from "../../services/Firestore.ts"
-import { eachPage, pageSize } from "../shared/pages.ts"
+import { eachPage, listingPageSize } from "../shared/pages.ts"
 import type { RefreshTarget } from "./refresh.ts"
 
 export type Position = Pick<SweepCursor, "stage" | "afterId">
@@ -49,13 +49,18 @@ export const walkCatalog: <E, R>(
     from.stage === stage && from.afterId !== null ? { id: from.afterId } : undefined
   const listingsDone =
     from.stage === "experiences" ||
-    (yield* eachPage(reader, { collection: listings, after: after("listings"), limit: pageSize }, (page) =>
+    (yield* eachPage(reader, { collection: listings, after: after("listings"), limit: listingPageSize }, (page) =>
       visit(page.map(targetOfListing), { stage: "listings", afterId: page.at(-1)?.ref.id ?? null }),
     ))
   if (!listingsDone) return false
   return yield* eachPage(
     reader,
-    { collection: experiences, where: [["status", "==", "PUBLISHED"]], after: after("experiences"), limit: pageSize },
+    {
+      collection: experiences,
+      where: [["status", "==", "PUBLISHED"]],
+      after: after("experiences"),
+      limit: listingPageSize,
+    },
     (page) =>
       Effect.flatMap(orphansAmong(reader, page), (orphans) =>
         visit(orphans, { stage: "experiences", afterId: page.at(-1)?.ref.id ?? null }),

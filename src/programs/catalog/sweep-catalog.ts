@@ -8,7 +8,7 @@ import { replace, type Write } from "../../domain/store/write.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { commit, newStamp } from "../shared/commit.ts"
-import { eachPage, pageSize } from "../shared/pages.ts"
+import { eachPage, listingPageSize, pageSize } from "../shared/pages.ts"
 import { type Counts, type Sweep, sweeping } from "../shared/sweep.ts"
 import { handleOutboxEvent } from "./project-outbox-event.ts"
 import { refresh } from "./refresh.ts"
@@ -91,7 +91,7 @@ const sweepDeparted = Effect.fnUntraced(function* (sweep: Sweep) {
       collection: experiences,
       where: [["bookableUntil", "<=", new Date(sweep.startedAt)]],
       orderBy: "bookableUntil",
-      limit: pageSize,
+      limit: listingPageSize,
     },
     (page) =>
       Effect.andThen(

@@ -1,10 +1,9 @@
-import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
 import { type Listing, listings } from "../../domain/catalog/documents.ts"
-import { ListingCreateInput } from "../../domain/catalog/listing-input.ts"
+import { ListingCreateInput, spelledAsStored } from "../../domain/catalog/listing-input.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { decodeInput } from "../../domain/input.ts"
-import { create } from "../../domain/store/write.ts"
+import { create, update } from "../../domain/store/write.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../services/resilience.ts"
 import { newId } from "../shared/commit.ts"
@@ -27,7 +26,7 @@ export const listingCreate: (
   // The same draft under the same id is this call again, or its own commit sent twice.
   const isSameDraft = Effect.map(
     store.get(ref),
-    ([stored]) => stored._tag === "Found" && isDeepStrictEqual(stored.value, listing),
+    ([stored]) => stored._tag === "Found" && update(stored, spelledAsStored(listing, stored.value)).length === 0,
   )
   const isOurs = yield* store.commit([create(ref, listing)]).pipe(
     Effect.as(true),

@@ -1,12 +1,23 @@
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import { availabilityOf, listings } from "../../domain/catalog/documents.ts"
+import { availabilityOf, type Listing, listings } from "../../domain/catalog/documents.ts"
 import { catalogEvent } from "../../domain/catalog/events.ts"
-import { offerSeats } from "../../domain/catalog/ledger.ts"
+import {
+  clashesIn,
+  daysPerPage,
+  isWellFormed,
+  offerSeats,
+  ordinaryDeparturesPerDay,
+  type Timetable,
+  type WallTime,
+} from "../../domain/catalog/ledger.ts"
 import { SetAvailabilityInput } from "../../domain/catalog/listing-input.ts"
-import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
+import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { decodeInput } from "../../domain/input.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
-import { createOrUpdate, type Write } from "../../domain/store/write.ts"
+import type { Found } from "../../domain/store/collection.ts"
+import { createOrUpdate, update, type Write } from "../../domain/store/write.ts"
+import { clocksGoForward, dateAfter } from "../../domain/time.ts"
 import type { Firestore, Reader } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../services/resilience.ts"
 import { transact } from "../shared/commit.ts"
@@ -16,27 +27,79 @@ export interface AvailabilityChange {
   readonly daysChanged: number
 }
 
-const planDays = Effect.fnUntraced(function* (reader: Reader, { listingId, days }: SetAvailabilityInput, stamp: Stamp) {
-  const availability = availabilityOf(listingId)
-  const [stored, ...storedDays] = yield* reader.get(
-    listings.doc(listingId),
-    ...days.map(({ date }) => availability.doc(date)),
-  )
-  const { slug, status } = (yield* requireListing(stored)).value
+/** Where the input names that departure, if it does. */
+const fieldOf = (days: ReadonlyArray<Timetable>, { date, startTime }: WallTime): string | undefined => {
+  const day = days.findIndex((each) => each.date === date)
+  const departure = days[day]?.departures.findIndex((each) => each.startTime === startTime) ?? -1
+  return departure === -1 ? undefined : `days.${day}.departures.${departure}.startTime`
+}
 
-  const writes: Array<Write> = []
-  for (const [index, day] of storedDays.entries()) {
-    const departures = yield* Effect.fromResult(offerSeats(day, days[index]?.departures ?? []))
-    writes.push(...createOrUpdate(day, { date: day.ref.id, departures }))
+/**
+ * Refuses a new departure that leaves at the same instant as another. Two that are both stored already pass, since
+ * each may have seats in use, and then neither can be dropped.
+ */
+const checkInstants = Effect.fnUntraced(function* (
+  reader: Reader,
+  { listingId, days }: SetAvailabilityInput,
+  timeZone: string,
+): Effect.fn.Return<void, Refused | StoreUnavailable> {
+  const availability = availabilityOf(listingId)
+  // A clash can span midnight, so the day before each given day matters too.
+  const dates = new Set(days.flatMap(({ date }) => [dateAfter(date, -1), date]))
+  for (const date of [...dates].filter((each) => clocksGoForward(each, timeZone))) {
+    const snapshots = yield* reader.get(availability.doc(date), availability.doc(dateAfter(date, 1)))
+    const before = snapshots.map((day) => ({
+      date: day.ref.id,
+      departures: isWellFormed(day) ? day.value.departures : [],
+    }))
+    const after = before.map((stored) => days.find((given) => given.date === stored.date) ?? stored)
+    const added = clashesIn(after, timeZone)
+      .flatMap(({ pair }) => pair)
+      .find((departure) => fieldOf(before, departure) === undefined)
+    if (added !== undefined) {
+      return yield* new Refused({
+        reason: "invalid_input",
+        field: fieldOf(days, added) ?? "days",
+        detail:
+          "Expected an instant of its own, but the clocks go forward, so another departure leaves at the same one",
+      })
+    }
   }
-  const result = { daysChanged: writes.length }
-  if (writes.length === 0) return { result, writes }
+})
+
+/** Those who read a listing's days size their pages by its fullest day, so a fuller one is recorded with it. */
+const recordFullestDay = (listing: Found<Listing>, days: ReadonlyArray<Timetable>): ReadonlyArray<Write> => {
+  const most = Math.max(...days.map(({ departures }) => departures.length))
+  return most > Math.max(listing.value.mostDeparturesPerDay ?? 0, ordinaryDeparturesPerDay)
+    ? update(listing, { mostDeparturesPerDay: most })
+    : []
+}
+
+const planDays = Effect.fnUntraced(function* (reader: Reader, input: SetAvailabilityInput, stamp: Stamp) {
+  const { listingId, days } = input
+  const [stored] = yield* reader.get(listings.doc(listingId))
+  const listing = yield* requireListing(stored)
+  const { slug, status, timeZone } = listing.value
+  yield* checkInstants(reader, input, timeZone)
+
+  const availability = availabilityOf(listingId)
+  const dayWrites: Array<Write> = []
+  for (const page of Arr.chunksOf(days, daysPerPage(listing.value))) {
+    const storedDays = yield* reader.get(...page.map(({ date }) => availability.doc(date)))
+    for (const [index, day] of storedDays.entries()) {
+      const departures = yield* Effect.fromResult(offerSeats(day, page[index]?.departures ?? []))
+      dayWrites.push(...createOrUpdate(day, { date: day.ref.id, departures }))
+    }
+  }
+  const result = { daysChanged: dayWrites.length }
+  const writes = [...dayWrites, ...recordFullestDay(listing, days)]
+  if (dayWrites.length === 0) return { result, writes }
   const refresh = status === "PUBLISHED" ? [catalogEvent("listing.refresh_requested", { listingId, slug }, stamp)] : []
   return { result, writes: [...writes, ...refresh, audited(stamp, { action: "setAvailability", listingId })] }
 })
 
 /**
- * Sets the departures of up to 366 days, all of them or none. It never changes `held` or `booked`, and refuses to
+ * Sets the departures of up to 366 days, 10,000 at most, all of them or none. It never changes `held` or `booked`, and refuses to
  * cut capacity below them or to drop a departure that has any.
  */
 export const setAvailability: (

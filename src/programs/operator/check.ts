@@ -1,7 +1,8 @@
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { availabilityOf, listings } from "../../domain/catalog/documents.ts"
-import { maxDays } from "../../domain/catalog/ledger.ts"
+import { daysPerPage } from "../../domain/catalog/ledger.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import {
   addToTally,
@@ -21,7 +22,7 @@ import { Stripe } from "../../services/Stripe.ts"
 import { planRefresh, type RefreshTarget } from "../catalog/refresh.ts"
 import { roundStart, walkCatalog } from "../catalog/round.ts"
 import { newStamp } from "../shared/commit.ts"
-import { allRows, eachPage, pageSize } from "../shared/pages.ts"
+import { allRows, eachPage, listingPageSize, pageSize } from "../shared/pages.ts"
 import { makePacer } from "../shared/sweep.ts"
 
 export interface CheckProgress {
@@ -70,7 +71,8 @@ const checkCounters = Effect.fnUntraced(function* (reader: Reader, listingId: st
   yield* eachPage(reader, { collection: holds, where: [["listingId", "==", listingId]], limit: pageSize }, (page) =>
     Effect.sync(() => void addToTally(tally, page)),
   )
-  yield* eachPage(reader, { collection: availabilityOf(listingId), limit: maxDays }, (days) =>
+  const [listing] = yield* reader.get(listings.doc(listingId))
+  yield* eachPage(reader, { collection: availabilityOf(listingId), limit: daysPerPage(readable(listing)) }, (days) =>
     Effect.sync(() => {
       for (const day of days) {
         if (counterFindings(day, tally).length > 0) suspects.push(day.ref.id)
@@ -97,13 +99,14 @@ const checkCatalog = Effect.fnUntraced(function* (
 /** Each booking is read again with its hold and fee, so that the three are of one moment. */
 const checkBookings = Effect.fnUntraced(function* (reader: Reader, page: ReadonlyArray<Existing<Booking>>) {
   const rows = yield* reader.get(...page.flatMap(({ ref }) => [ref, holds.doc(ref.id), fees.doc(ref.id)]))
-  const owners = yield* reader.get(
-    ...[...new Set(page.flatMap((booking) => activeListingId(booking)))].map((id) => listings.doc(id)),
+  const owners = [...new Set(page.flatMap((booking) => activeListingId(booking)))].map((id) => listings.doc(id))
+  const missingOwners = yield* Effect.forEach(Arr.chunksOf(owners, listingPageSize), (refs) =>
+    Effect.map(reader.get(...refs), (found) => found.filter(({ _tag }) => _tag === "Missing")),
   )
   const perBooking = page.flatMap((_, index) =>
     bookingFindings(...(rows.slice(index * 3, index * 3 + 3) as Parameters<typeof bookingFindings>)),
   )
-  return [...perBooking, ...owners.filter(({ _tag }) => _tag === "Missing").map(damaged)]
+  return [...perBooking, ...missingOwners.flat().map(damaged)]
 })
 
 /** The walk over listings cannot count the seats of one that has been deleted. */

@@ -6,6 +6,9 @@ import type { Reader } from "../../services/Firestore.ts"
 
 export const pageSize: number = 100
 
+/** For listings and experiences. The largest take megabytes each once they are read, so a hundred would not fit. */
+export const listingPageSize: number = 16
+
 /**
  * Hands `visit` one page of the query after another, until they run out or it answers false. Memory is one page,
  * and a row is met once even if `visit` leaves it as it is. Returns whether it reached the end.
