@@ -1,4 +1,4 @@
-import { expect, it } from "@effect/vitest"
+import { expect, it, vi } from "@effect/vitest"
 import { Result } from "effect"
 import { checkoutId, isDocumentId } from "../../src/domain/ids.ts"
 import { decodeInput, fitsIn } from "../../src/domain/input.ts"
@@ -55,10 +55,10 @@ it.each([
 })
 
 it("refuses huge text without counting it", () => {
-  const huge = "é".repeat(30_000_000)
-  const startedAt = performance.now()
-  expect(fitsIn(huge, 300)).toBe(false)
-  expect(performance.now() - startedAt).toBeLessThan(500)
+  const segment = vi.spyOn(Intl.Segmenter.prototype, "segment")
+  expect(fitsIn("é".repeat(1_000_000), 300)).toBe(false)
+  expect(segment).not.toHaveBeenCalled()
+  segment.mockRestore()
 })
 
 it("the in-memory database refuses the keys that Firestore refuses", () => {

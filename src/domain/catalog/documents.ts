@@ -71,7 +71,7 @@ export const listings: Collection<Listing> = collection<Listing>("listings", {
   status: Schema.Literals(["DRAFT", "PUBLISHED", "IN_REVIEW"]),
   details: maybe(OpenMap),
   cutoffMinutes: maybe(Schema.Natural),
-  mostDeparturesPerDay: maybe(Schema.Natural),
+  mostDeparturesPerDay: added(Schema.Natural),
 })
 
 export interface Departure {

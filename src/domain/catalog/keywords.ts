@@ -30,7 +30,7 @@ const unseen = /[\p{Default_Ignorable_Code_Point}\u0640]/gu
  * The accents of alphabets and the vowel marks of Hebrew and Arabic, which people leave out when they type. In
  * Devanagari or kana a mark makes another word, so those marks are not here.
  */
-const optionalMarks = /(?=\p{M})[\u{300}-\u{36f}\u{590}-\u{6ff}\u{8ca}-\u{8ff}\u{20d0}-\u{20ff}]/gu
+const optionalMarks = /(?=\p{M})(?:[\u{300}-\u{36f}]|[\u{590}-\u{6ff}]|[\u{8ca}-\u{8ff}]|[\u{20d0}-\u{20ff}])/gu
 
 /** NFKD splits the Thai and Lao vowel SARA AM in two. NFC does not rejoin it, and the word dictionaries need it whole. */
 const rejoinSaraAm = (text: string): string =>

@@ -3,7 +3,7 @@ import type * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import { ProviderUnavailable, Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { checkoutId } from "../../domain/ids.ts"
-import { decodeInput, text, TypedId, wholeNumber } from "../../domain/input.ts"
+import { decodeInput, fitsIn, text, TypedId, wholeNumber } from "../../domain/input.ts"
 import type { Held, Order } from "../../domain/payments/checkout.ts"
 import { sagas, type Seats } from "../../domain/payments/documents.ts"
 import { undecodable } from "../../domain/store/collection.ts"
@@ -33,7 +33,7 @@ export const CheckoutInput: Codec<CheckoutInput> = Schema.Struct({
   customerId: Schema.String.check(
     expecting(
       "an id of 1 to 255 characters with no space around it",
-      (id: string) => id !== "" && id.length <= 255 && id === id.trim() && id.isWellFormed(),
+      (id: string) => id !== "" && fitsIn(id, 255) && id === id.trim(),
     ),
   ),
   listingId: TypedId,
