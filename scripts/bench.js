@@ -3,7 +3,6 @@ import { execFileSync } from "node:child_process"
 import { prepareEmulators, withEmulators } from "./emulators.js"
 
 const env = prepareEmulators()
-if (env === undefined) process.exit(1)
 execFileSync(process.execPath, ["scripts/build.js"], { stdio: "inherit" })
 process.exitCode = await withEmulators(
   { ...env, BENCH_MEASURES: process.argv.slice(2).join(" ") },

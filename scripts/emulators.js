@@ -33,9 +33,14 @@ const gcloudEmulator = (java) => {
   return launcher
 }
 
-/** The environment that the emulators run in, or undefined, after saying so loudly, if this machine cannot run them. */
+/** A run that was skipped is a failure. It has an exit code of its own, so that `.ci/run` can tell it from a failed test. */
+const skip = (why) => {
+  console.error(`\n${"!".repeat(80)}\nEMULATOR RUN SKIPPED: ${why}\n${"!".repeat(80)}\n`)
+  process.exit(77)
+}
+
+/** The environment that the emulators run in. If this machine cannot run them, it says so and ends the process. */
 export const prepareEmulators = () => {
-  const skip = (why) => console.error(`\n${"!".repeat(80)}\nEMULATOR RUN SKIPPED: ${why}\n${"!".repeat(80)}\n`)
   const java = findJava()
   if (java === undefined) return skip("firebase-tools needs Java 21 or later, and none was found.")
   mkdirSync(".cache", { recursive: true })

@@ -16,9 +16,7 @@ const buildExample = () => {
 }
 
 const env = prepareEmulators()
-if (env !== undefined) {
-  node("scripts/build.js")
-  const suite = (name, from) =>
-    withEmulators(env, { name, from, command: `node_modules/.bin/vitest run --project ${name}` })
-  process.exitCode = (await suite("emulator", ".")) || (await suite("example", buildExample()))
-}
+node("scripts/build.js")
+const suite = (name, from) =>
+  withEmulators(env, { name, from, command: `node_modules/.bin/vitest run --project ${name}` })
+process.exitCode = (await suite("emulator", ".")) || (await suite("example", buildExample()))

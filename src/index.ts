@@ -1,37 +1,30 @@
 /** Programs, errors, schemas and services. Importing this loads neither Firebase nor Stripe. */
-export { capturePayment, type CaptureError, type CaptureSuccess } from "./programs/capture/capture-payment.ts"
+
+// Programs
+export { type CaptureError, capturePayment } from "./programs/capture/capture-payment.ts"
 export { redriveCaptures } from "./programs/capture/redrive-captures.ts"
-export {
-  type CatalogOutcome,
-  type DeliveredEvent,
-  projectOutboxEvent,
-} from "./programs/catalog/project-outbox-event.ts"
+export { projectOutboxEvent } from "./programs/catalog/project-outbox-event.ts"
+export type { DeliveredEvent } from "./programs/catalog/read-event.ts"
 export { rebuildCatalog, type RebuildOptions, refreshOrganization } from "./programs/catalog/rebuild-catalog.ts"
 export { sweepCatalog } from "./programs/catalog/sweep-catalog.ts"
 export { cancelCheckout } from "./programs/checkout/cancel-checkout.ts"
-export { type Checkout, CheckoutInput, startCheckout } from "./programs/checkout/start-checkout.ts"
-export type { ListingState } from "./programs/listings/listing.ts"
+export { startCheckout } from "./programs/checkout/start-checkout.ts"
 export { listingCreate } from "./programs/listings/listing-create.ts"
 export { listingPublish } from "./programs/listings/listing-publish.ts"
 export { listingUpdate } from "./programs/listings/listing-update.ts"
-export { type AvailabilityChange, setAvailability } from "./programs/listings/set-availability.ts"
-export {
-  answerStripeWebhook,
-  handleStripeWebhook,
-  type WebhookResult,
-} from "./programs/settlement/handle-stripe-webhook.ts"
+export { setAvailability } from "./programs/listings/set-availability.ts"
+export { answerStripeWebhook, handleStripeWebhook } from "./programs/settlement/handle-stripe-webhook.ts"
 export { reconcilePayments } from "./programs/settlement/reconcile-payments.ts"
-export type { Settlement } from "./programs/settlement/settle.ts"
 export { findDocument } from "./programs/shared/find-document.ts"
-export type { Counts } from "./programs/shared/sweep.ts"
 
-export { checkRecords, checkRecordsAndStripe, type CheckOptions, type CheckReport } from "./programs/operator/check.ts"
-export type { CommandInput, CommandResult } from "./programs/operator/command.ts"
+// The operator's programs
+export { type CheckOptions, checkRecords, checkRecordsAndStripe } from "./programs/operator/check.ts"
 export { inspectCheckout, type Inspection } from "./programs/operator/inspect-checkout.ts"
-export { type Incidents, listIncidents } from "./programs/operator/list-incidents.ts"
+export { listIncidents } from "./programs/operator/list-incidents.ts"
 export { acceptPayment, cancelPayment, releaseBooking } from "./programs/operator/resolve.ts"
-export { retryAllPayments, type RetryAllOptions, type RetryAllResult, retryPayment } from "./programs/operator/retry.ts"
+export { retryAllPayments, type RetryAllOptions, retryPayment } from "./programs/operator/retry.ts"
 
+// Errors
 export {
   LeaseBusy,
   type ProviderCode,
@@ -41,14 +34,34 @@ export {
   type StoreCode,
   StoreUnavailable,
 } from "./domain/errors.ts"
-export type { Finding } from "./domain/findings.ts"
-export type { Advice } from "./domain/payments/advice.ts"
-export type { PolicySettings } from "./domain/policy.ts"
-export type { Collection } from "./domain/store/collection.ts"
+
+// Inputs, results and events
+export { CheckoutInput } from "./domain/booking/input.ts"
+export { ListingCreateInput, ListingPublishInput, ListingUpdateInput } from "./domain/catalog/listing-input.ts"
+export { BookingEvent, ListingEvent, OutboxEvent, SignalEvent } from "./domain/events.ts"
+export { SetAvailabilityInput } from "./domain/inventory/input.ts"
+export type { Advice } from "./domain/operator/advice.ts"
+export type { Finding } from "./domain/operator/findings.ts"
+export type { Intent } from "./domain/payment/intent.ts"
 export {
-  availabilityOf,
-  type Day,
-  type Departure,
+  AvailabilityChange,
+  CaptureSuccess,
+  CatalogOutcome,
+  Checkout,
+  CheckReport,
+  CommandResult,
+  Counts,
+  Incidents,
+  ListingState,
+  RetryAllResult,
+  Settlement,
+  WebhookResult,
+} from "./domain/results.ts"
+export { CommandInput } from "./programs/operator/command.ts"
+
+// Stored documents
+export { type Booking, bookings, type Fee, fees, type Hold, holds } from "./domain/booking/documents.ts"
+export {
   type Experience,
   experiences,
   type Listing,
@@ -59,31 +72,28 @@ export {
   type SearchEntry,
 } from "./domain/catalog/documents.ts"
 export { keywordsOf } from "./domain/catalog/keywords.ts"
+export { availabilityOf, type Day, type Departure } from "./domain/inventory/documents.ts"
 export {
-  ListingCreateInput,
-  ListingPublishInput,
-  ListingUpdateInput,
-  SetAvailabilityInput,
-} from "./domain/catalog/listing-input.ts"
-export {
-  type Booking,
-  bookings,
   type CaptureOutcome,
   type CaptureRequest,
   captureRequests,
-  type Fee,
-  fees,
-  type Hold,
-  holds,
   type Saga,
   sagas,
-} from "./domain/payments/documents.ts"
-export type { PricedOrder } from "./domain/payments/checkout.ts"
-export type { IntentOptions } from "./domain/payments/create-options.ts"
-export type { Intent } from "./domain/payments/intent.ts"
+} from "./domain/payment/documents.ts"
+export type { Collection } from "./domain/store/collection.ts"
 
+// Services and settings
+export type { PricedOrder } from "./domain/booking/order.ts"
+export type { IntentOptions } from "./domain/payment/create-options.ts"
+export type { PolicySettings } from "./domain/policy.ts"
 export { Firestore } from "./services/Firestore.ts"
 export { intentOptionsLayer } from "./services/HostIntentOptions.ts"
 export { policyLayer } from "./services/Policy.ts"
 export { Stripe } from "./services/Stripe.ts"
 export { StripeWebhooks, type WebhookRequest } from "./services/StripeWebhooks.ts"
+export { programLatency, programRuns, sweptRows } from "./support/metrics.ts"
+
+// For providing the services on a store or a transport of your own
+export { pathOf } from "./domain/store/collection.ts"
+export { type FirestoreDriver, firestoreLayerFrom } from "./layers/firestore/make.ts"
+export { stripeLayerFrom, type StripeReply, type StripeRequest, type StripeTransport } from "./layers/stripe/make.ts"

@@ -1,6 +1,6 @@
 import * as Schema from "effect/Schema"
 
-/** Why Stripe's answer told us nothing. The money may or may not have moved. */
+/** The ways in which a call to Stripe can end without telling us whether the money moved. */
 export const providerCodes = [
   "no_answer",
   "timeout",
@@ -16,7 +16,7 @@ export const providerCodes = [
 ] as const
 export type ProviderCode = (typeof providerCodes)[number]
 
-/** Stripe gave no usable answer. This means "unknown": never "not charged", and never success. */
+/** Stripe gave no usable answer. The result is unknown, so it must be taken neither for success nor for failure. */
 export class ProviderUnavailable extends Schema.TaggedError<ProviderUnavailable>()("ProviderUnavailable", {
   code: Schema.Literals(providerCodes),
   /** Set when this was a capture's last attempt, so that the request now waits for an operator. */
@@ -39,7 +39,7 @@ export class StoreUnavailable extends Schema.TaggedError<StoreUnavailable>()("St
   }
 }
 
-/** Another worker holds the saga's lease, or has taken it over. The payment is in its hands. */
+/** Another worker holds the payment's lease, or has taken it over, and that worker will finish the capture. */
 export class LeaseBusy extends Schema.TaggedError<LeaseBusy>()("LeaseBusy", { sagaId: Schema.String }) {
   override get message(): string {
     return "Another worker is capturing this payment"
@@ -94,18 +94,38 @@ const explanations = {
 export type RefusalReason = keyof typeof explanations
 export const refusalReasons = Object.keys(explanations) as ReadonlyArray<RefusalReason>
 
-/** A definite no. Asking again changes nothing, so it is never retried. */
-export class Refused extends Schema.TaggedError<Refused>()("Refused", {
-  reason: Schema.Literals(refusalReasons),
-  /** The input field or stored document at fault. */
-  field: Schema.optionalKey(Schema.String),
-  /** What was expected, in our words, or Stripe's error code. Never a provider's message or a user's value. */
-  detail: Schema.optionalKey(Schema.String),
-}) {
+/**
+ * A definite no. Asking again would change nothing, so it is never retried. The type parameter lists the reasons that
+ * a program can give, which lets the compiler check that you have handled each of them.
+ */
+export class Refused<const Reason extends RefusalReason = RefusalReason> extends Schema.TaggedError<Refused>()(
+  "Refused",
+  {
+    reason: Schema.Literals(refusalReasons),
+    /** The input field or stored document at fault. */
+    field: Schema.optionalKey(Schema.String),
+    /** What was expected, in our words, or Stripe's error code. It is never a provider's message or a user's value. */
+    detail: Schema.optionalKey(Schema.String),
+  },
+) {
+  declare readonly reason: Reason
+
+  // The constructor only passes its arguments on. It is written out so that TypeScript infers `Reason` from them.
+  // oxlint-disable-next-line no-useless-constructor
+  constructor(
+    fields: { readonly reason: Reason; readonly field?: string; readonly detail?: string },
+    options?: Schema.MakeOptions,
+  ) {
+    super(fields, options)
+  }
+
   override get message(): string {
     return [explanations[this.reason], this.field, this.detail].filter((part) => part !== undefined).join(": ")
   }
 }
+
+/** The ways in which Stripe can say no to a request. */
+export type StripeRefusal = "payment_declined" | "request_rejected" | "intent_missing" | "unexpected_state"
 
 /** The only failures that are worth another try. */
 export type Transient = ProviderUnavailable | StoreUnavailable

@@ -1,5 +1,6 @@
 /** What callers hand to the programs, as people really type it, and the limits on it. */
 import { Buffer } from "node:buffer"
+import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import * as SchemaIssue from "effect/SchemaIssue"
@@ -9,22 +10,29 @@ import { type Codec, DocumentId, expecting, tidied } from "./values.ts"
 
 const describe = SchemaIssue.makeFormatterStandardSchemaV1()
 
-/** Fails with the first field at fault. An unknown field is a fault: it is a typo, or a price from a client. */
-export const decodeInput = <A>(schema: Codec<A>, input: unknown): Result.Result<A, Refused> =>
+export type InvalidInput = Refused<"invalid_input">
+
+/** Fails with the first field at fault. An unknown field is a fault too, since it may be a typo or a client's own price. */
+export const decodeInput = <A>(schema: Codec<A>, input: unknown): Result.Result<A, InvalidInput> =>
   Result.mapError(Schema.decodeUnknownResult(schema)(input, { onExcessProperty: "error" }), ({ issue }) => {
     const [first] = describe(issue).issues
     const path = (first?.path ?? []).map((key) => String(typeof key === "object" ? key.key : key)).join(".")
     return new Refused({ reason: "invalid_input", field: path.slice(0, 100) || "input", detail: first?.message ?? "" })
   })
 
-export const TypedId: Codec<string> = Schema.Trim.pipe(Schema.decodeTo(DocumentId as Schema.Codec<string>))
+/** `decodeInput` as an effect. Every public program begins with it, since JavaScript callers have no compiler. */
+export const parseInput = <A>(schema: Codec<A>, input: unknown): Effect.Effect<A, InvalidInput> =>
+  Effect.fromResult(decodeInput(schema, input))
 
-/** An optional function among a program's options. Only its being a function can be checked. */
+export const TypedId: Schema.Codec<string> = Schema.Trim.pipe(Schema.decodeTo(DocumentId))
+
+/** An optional function among a program's options. The schema can check only that it is a function. */
 export const callback = <F>(): Schema.optional<Schema.declare<F>> =>
   Schema.optional(Schema.declare((value): value is F => typeof value === "function", { expected: "a function" }))
 
-/** The input of whatever takes nothing but a checkout's id. */
-export const SagaIdInput: Codec<{ readonly sagaId: string }> = Schema.Struct({ sagaId: TypedId })
+/** The input of the programs that take nothing but a checkout's id. */
+export const SagaIdInput = Schema.Struct({ sagaId: TypedId })
+export type SagaIdInput = typeof SagaIdInput.Type
 
 /** The longest emoji takes 35 bytes, so text reaches this many for each character only by piling up marks. */
 const bytesPerCharacter = 40
@@ -56,29 +64,36 @@ export const fitsIn = (typed: string, characters: number, bytes: number = charac
   typed.isWellFormed() &&
   (typed.length <= characters || countCharacters(typed) <= characters)
 
-export const text = (least: 0 | 1, most: number, bytes: number = most * bytesPerCharacter): Codec<string> =>
+export const text = (least: 0 | 1, most: number, bytes: number = most * bytesPerCharacter): Schema.Codec<string> =>
   tidied(
     `text of ${least} to ${most} characters, in at most ${bytes} bytes`,
     (typed) => typed,
     (typed) => typed.length >= least && fitsIn(typed, most, bytes),
   )
 
-/** Takes plain digits too, as a form sends them. "1,000" and "20.00" are refused: they can be read two ways. */
-export const wholeNumber = (least: number, most: number): Codec<number> =>
-  Schema.Unknown.pipe(
-    Schema.decodeTo(
-      Schema.Number.check(
-        expecting(
-          `a whole number from ${least} to ${most}`,
-          (value: number) => Number.isInteger(value) && value >= least && value <= most,
-        ),
-      ),
-      SchemaTransformation.transform<number, unknown>({
-        decode: (typed) =>
-          typeof typed === "number" || (typeof typed === "string" && /^\s*\d+\s*$/.test(typed))
-            ? Number(typed)
-            : Number.NaN,
-        encode: (value) => value,
-      }),
+/** Takes plain digits too, as a form sends them. "1,000" and "20.00" are refused, because each can be read two ways. */
+export const wholeNumber = (least: number, most: number): Schema.Codec<number, number | string> => {
+  const message = `Expected a whole number from ${least} to ${most}`
+  const inRange = Schema.Number.annotate({ message }).check(
+    Schema.isInt({ message }).abort(),
+    Schema.isBetween({ minimum: least, maximum: most }, { message }),
+  )
+  const digits = Schema.String.check(Schema.isPattern(/^\s*\d+\s*$/u, { message }))
+  return Schema.Union([inRange, digits.pipe(Schema.decodeTo(inRange, SchemaTransformation.numberFromString))]).annotate(
+    { message },
+  )
+}
+
+/** A list of at most `most` entries, no two of which have the same value in `field`. */
+export const distinctBy = <S extends Schema.Top>(
+  item: S,
+  field: keyof S["Type"] & string,
+  most: number,
+): Schema.$Array<S> =>
+  Schema.Array(item).check(
+    Schema.isMaxLength(most, { message: `Expected at most ${most} entries` }),
+    expecting(
+      `each ${field} once`,
+      (items: ReadonlyArray<S["Type"]>) => new Set(items.map((each) => each[field])).size === items.length,
     ),
   )

@@ -1,27 +1,23 @@
+/** The two collections that are only ever added to: the outbox of events and signals, and the audit trail. */
 import * as Schema from "effect/Schema"
+import type { OutboxEvent } from "./events.ts"
 import { type Collection, collection } from "./store/collection.ts"
 import { create, type Write } from "./store/write.ts"
 import type { Instant } from "./time.ts"
-import { maybe, StoredInstant } from "./values.ts"
+import { maybe, OpenMap, StoredInstant } from "./values.ts"
 
-/** When a change is made, and a random id that no other change has. It keeps decisions pure. */
+/** The time of a change, and an id that no other change has. Passing one in keeps a decision a pure function. */
 export interface Stamp {
   readonly at: Instant
   readonly id: string
 }
 
-/** An event or a signal. Rows are only ever created. */
-export interface OutboxRow {
-  readonly type: string
-  readonly payload: Readonly<Record<string, unknown>>
-  readonly createdAt: Instant
-}
+const OutboxRowSchema = Schema.Struct({ type: Schema.String, payload: OpenMap, createdAt: StoredInstant })
 
-export const outbox: Collection<OutboxRow> = collection<OutboxRow>("outbox", {
-  type: Schema.String,
-  payload: Schema.Record(Schema.String, Schema.Unknown),
-  createdAt: StoredInstant,
-})
+/** An event for the catalogue or the host, or a signal for an operator. */
+export type OutboxRow = typeof OutboxRowSchema.Type
+
+export const outbox: Collection<OutboxRow> = collection("outbox", OutboxRowSchema)
 
 /** The outbox rows that ask for an operator. Each is also logged at ERROR under its type. */
 export const signalTypes = [
@@ -33,36 +29,27 @@ export const signalTypes = [
 ] as const
 export type SignalType = (typeof signalTypes)[number]
 
-/** Ids and codes only. */
-export type Payload = Readonly<Record<string, string | number | null>>
+/**
+ * Adds an event to the outbox. The store dates the row as it commits. If we dated it ourselves, a commit that landed
+ * late could fall behind the sweep's cursor, and would never be swept.
+ */
+export const emit = (id: string, { type, payload }: OutboxEvent, at: Instant): Write =>
+  create(outbox.doc(id), { type, payload, createdAt: at }, "createdAt")
 
-/** The store dates the row as it commits. By our clock, a commit that landed late could fall behind a sweep's cursor. */
-export const emit = (id: string, type: string, payload: Payload, at: Instant): Write => ({
-  ...create(outbox.doc(id), { type, payload, createdAt: at }),
-  commitTimeField: "createdAt",
-})
-
-export interface AuditRow {
-  readonly action: string
-  readonly createdAt: Instant
-  readonly sagaId?: string | null
-  readonly listingId?: string | null
-  readonly outboxId?: string | null
-  readonly outcome?: string | null
-  /** An error code, or what an operator gave as the reason for a command. */
-  readonly reason?: string | null
-}
-
-export const audit: Collection<AuditRow> = collection<AuditRow>("audit", {
+const AuditRowSchema = Schema.Struct({
   action: Schema.String,
   createdAt: StoredInstant,
   sagaId: maybe(Schema.String),
   listingId: maybe(Schema.String),
   outboxId: maybe(Schema.String),
   outcome: maybe(Schema.String),
+  /** An error code, or what an operator gave as the reason for a command. */
   reason: maybe(Schema.String),
 })
+export type AuditRow = typeof AuditRowSchema.Type
 
-/** The row's id is the stamp's, so finding it later proves that this very commit landed. */
+export const audit: Collection<AuditRow> = collection("audit", AuditRowSchema)
+
+/** The row takes the stamp's unique id, so finding the row later proves that this very commit landed. */
 export const audited = (stamp: Stamp, row: Omit<AuditRow, "createdAt">): Write =>
   create(audit.doc(stamp.id), { ...row, createdAt: stamp.at })

@@ -9,25 +9,25 @@ export interface PolicySettings {
   readonly feeBps: number
   /** How long a checkout keeps its seats while the customer pays. */
   readonly holdMs: number
-  /** How long a claim shuts out other capture workers. Longer than a handler can run. */
+  /** How long a claim shuts out other workers. It must be longer than a handler can run. */
   readonly leaseMs: number
-  /** The deadline of one capture attempt, projection, settlement or checkout. Inside a function's 60 s. */
+  /** The deadline of one run of a program. It must be shorter than a function's 60 s. */
   readonly attemptMs: number
-  /** Capture attempts before a request stalls and waits for an operator. */
+  /** How many attempts a request gets before it stalls and waits for an operator. */
   readonly maxAttempts: number
-  /** The deadline of one Stripe call. An attempt makes three at most, and must still record its result. */
+  /** The deadline of one Stripe call. An attempt can make three calls, and must have time left to record its result. */
   readonly stripeCallMs: number
-  /** The deadline of one Firestore read or commit. The SDK's would outlast the function, and it takes 7 s to report a denial. */
+  /** The deadline of one Firestore call. The SDK's own is longer than a function runs. It takes 7 s to report a denial. */
   readonly storeCallMs: number
   /** The first pause before a transient failure is tried again. It doubles each time. */
   readonly retryDelayMs: number
   /** How long a new row is left to its trigger before a sweep takes it. */
   readonly triggerGraceMs: number
-  /** The deadline of one sweep. Inside a scheduled function's 240 s. */
+  /** The deadline of one sweep. It must be shorter than a scheduled function's 240 s. */
   readonly sweepMs: number
-  /** Rows that a sweep works on at once. */
+  /** How many rows a sweep works on at once. */
   readonly sweepConcurrency: number
-  /** The gap between payments that a sweep starts. With their webhooks, it stays under Stripe's 25 calls a second. */
+  /** The gap between the payments that a sweep starts on. The default keeps it under Stripe's 25 calls a second. */
   readonly sweepSpacingMs: number
   /** The shortest wait before reconciliation reads an open payment again. */
   readonly recheckMs: number
@@ -48,7 +48,7 @@ declare class Checked {
 /** The fee has no default. The platform pays Stripe's own fee, so a silent 0 would lose money on every sale. */
 type Settings = Omit<PolicySettings, "feeBps"> & Partial<Pick<PolicySettings, "feeBps">>
 
-/** Settings that `makePolicy` has checked. A spread copy is not one. */
+/** Settings that `makePolicy` has checked. The protected member keeps an altered copy from passing for these. */
 export type CheckedPolicy = Settings & Checked
 
 const defaults: Settings = {
@@ -100,7 +100,7 @@ const rulesFor = (policy: Settings): ReadonlyArray<Rule> => [
 export const makePolicy = (
   settings: Partial<PolicySettings> = {},
   base: Settings = defaults,
-): Result.Result<CheckedPolicy, Refused> => {
+): Result.Result<CheckedPolicy, Refused<"invalid_input">> => {
   const policy = { ...base, ...withoutUndefined(settings) }
   const broken = rulesFor(policy).find(([, , holds]) => !holds)
   return broken === undefined

@@ -34,3 +34,6 @@ const resolvedZone = (timeZone: string): string =>
 
 /** A zone can have several names, as Asia/Kolkata is also Asia/Calcutta. Intl resolves them all to one. */
 export const isSameZone = (a: string, b: string): boolean => a === b || resolvedZone(a) === resolvedZone(b)
+
+/** A saga that a host wrote has no departure, so for it the answer is always no. */
+export const hasDeparted = (departsAt: Instant | null, now: Instant): boolean => departsAt !== null && departsAt <= now

@@ -6,20 +6,20 @@ import * as Schema from "effect/Schema"
 import * as SchemaTransformation from "effect/SchemaTransformation"
 import { isDocumentId } from "./ids.ts"
 
-/** A schema as this package uses them: from anything, with no services. */
+/** A schema that decodes to `A` and needs no services. */
 export type Codec<A> = Schema.Codec<A, unknown>
 
 /** A check whose failure says what was expected, and never repeats the value. */
 export const expecting = <A>(expected: string, holds: (value: A) => boolean): ReturnType<typeof Schema.makeFilter<A>> =>
   Schema.makeFilter<A>((value) => holds(value) || `Expected ${expected}`)
 
-/** Text that is brought to its clean form by `tidy`, and then must pass `holds`. */
+/** Text that is trimmed, is brought to its clean form by `tidy`, and must then pass `holds`. */
 export const tidied = (
   expected: string,
   tidy: (text: string) => string,
   holds: (text: string) => boolean,
-): Codec<string> =>
-  Schema.String.pipe(
+): Schema.Codec<string> =>
+  Schema.String.annotate({ description: expected }).pipe(
     Schema.decodeTo(
       Schema.String.check(expecting(expected, holds)),
       SchemaTransformation.transform({ decode: (text) => tidy(text.trim()), encode: (text) => text }),
@@ -27,7 +27,13 @@ export const tidied = (
   )
 
 /** A field that may be absent or null. */
-export const maybe = <A>(schema: Codec<A>): Codec<A | null> => Schema.optionalKey(Schema.NullOr(schema))
+export const maybe = <A>(schema: Codec<A>): Schema.optionalKey<Codec<A | null>> =>
+  Schema.optionalKey(Schema.NullOr(schema))
+
+export const Positive: Schema.Codec<number> = Schema.Int.check(Schema.isGreaterThan(0))
+
+/** A map whose contents are the host's business. */
+export const OpenMap: Schema.$Record<Schema.String, Schema.Unknown> = Schema.Record(Schema.String, Schema.Unknown)
 
 interface Timestamp {
   toMillis(): number
@@ -47,7 +53,7 @@ export const StoredInstant: Codec<number> = Schema.declare(
   ),
 )
 
-export const DocumentId: Codec<string> = Schema.String.check(
+export const DocumentId: Schema.Codec<string> = Schema.String.check(
   expecting("an id of 1 to 1,500 bytes with no slash, other than ., .. and __x__", isDocumentId),
 )
 
@@ -63,25 +69,25 @@ export const isFieldKey = (key: string, path: string): boolean =>
   key.isWellFormed()
 
 /** The id of an object at Stripe. It becomes part of a URL. */
-export const StripeId: Codec<string> = Schema.String.check(
+export const StripeId: Schema.Codec<string> = Schema.String.check(
   expecting("a Stripe id", (id: string) => /^[\w-]{1,255}$/.test(id)),
 )
 
 const slugRule = "lower-case letters and digits in words joined by single hyphens, at most 100 characters"
 const isSlug = (text: string): boolean => text.length <= 100 && /^[a-z0-9]+(?:-[a-z0-9]+)*$/.test(text)
 
-export const Slug: Codec<string> = Schema.String.check(expecting(slugRule, isSlug))
-export const TypedSlug: Codec<string> = tidied(slugRule, (text) => text.toLowerCase(), isSlug)
+export const Slug: Schema.Codec<string> = Schema.String.check(expecting(slugRule, isSlug))
+export const TypedSlug: Schema.Codec<string> = tidied(slugRule, (text) => text.toLowerCase(), isSlug)
 
 /** A currency as it is stored, or as Stripe reports it. Any three letters pass, since a code can be withdrawn. */
-export const Currency: Codec<string> = tidied(
+export const Currency: Schema.Codec<string> = tidied(
   "a three-letter currency code, such as usd",
   (text) => text.toLowerCase(),
   (text) => /^[a-z]{3}$/.test(text),
 )
 
 /** A currency as a caller gives it, which must be in the runtime's copy of ISO 4217. */
-export const TypedCurrency: Codec<string> = tidied(
+export const TypedCurrency: Schema.Codec<string> = tidied(
   "an ISO 4217 currency code, such as usd",
   (text) => text.toLowerCase(),
   (text) => /^[a-z]{3}$/.test(text) && Intl.supportedValuesOf("currency").includes(text.toUpperCase()),
@@ -90,7 +96,7 @@ export const TypedCurrency: Codec<string> = tidied(
 const twoDigits = (part: string | number): string => String(part).padStart(2, "0")
 
 /** Takes only year-first dates: 03/04/2027 is a different day on each side of the Atlantic. */
-export const LocalDate: Codec<string> = tidied(
+export const LocalDate: Schema.Codec<string> = tidied(
   "a date that exists, as YYYY-MM-DD, before the year 3000",
   (text) =>
     text.replace(
@@ -101,7 +107,7 @@ export const LocalDate: Codec<string> = tidied(
   (text) => /^[12]\d{3}-\d\d-\d\d$/.test(text) && new Date(text).getUTCDate() === Number(text.slice(8)),
 )
 
-export const LocalTime: Codec<string> = tidied(
+export const LocalTime: Schema.Codec<string> = tidied(
   "a time of day, as HH:mm",
   (text) =>
     text
@@ -115,7 +121,7 @@ export const LocalTime: Codec<string> = tidied(
 )
 
 /** Offsets and abbreviations are refused: "EST" has no summer time, and "IST" names three zones. */
-export const TimeZone: Codec<string> = tidied(
+export const TimeZone: Schema.Codec<string> = tidied(
   "an IANA time zone, such as Europe/Lisbon",
   (text) => {
     const known = Option.getOrUndefined(DateTime.zoneMakeNamed(text))?.id

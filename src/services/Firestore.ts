@@ -6,13 +6,13 @@ import type { Address, CollectionNames, Existing, Ref, Snapshot, Version } from 
 import type { Query } from "../domain/store/query.ts"
 import type { Plan, Write } from "../domain/store/write.ts"
 
-/** A commit found a document that was not as it had been read. The cause may be the same commit, sent twice. */
+/** A commit found that a document had changed since it was read. The change may be this same commit, sent twice. */
 export class Conflict extends Data.TaggedError("Conflict") {}
 
 export type Snapshots<Refs> = { [Index in keyof Refs]: Refs[Index] extends Ref<infer A> ? Snapshot<A> : never }
 
 export interface Reader {
-  /** Reads the documents in one round trip, as of one moment. */
+  /** Reads the documents in one round trip, all as of the same moment. */
   readonly get: <const Refs extends ReadonlyArray<Ref<unknown>>>(
     ...refs: Refs
   ) => Effect.Effect<Snapshots<Refs>, StoreUnavailable>
@@ -20,30 +20,38 @@ export interface Reader {
 }
 
 /**
- * A transaction's body only reads, and returns its writes, so running it twice is harmless. It may require no
- * service and fail in only two ways, so a Stripe call inside it does not compile.
+ * A transaction's body only reads, and returns the writes that it wants, so running it twice is harmless. It can require
+ * no service and cannot fail with `ProviderUnavailable`, which keeps most calls to Stripe from compiling inside it.
  */
 export type TransactionBody<A, E extends Refused | StoreUnavailable> = (reader: Reader) => Effect.Effect<Plan<A>, E>
 
-/** The document store. Every call has a deadline, and is tried again while its failure is transient. */
+/** True while a transaction's body runs. A Stripe call whose errors are ignored gets past the types, so it checks this. */
+export const InsideTransaction: Context.Reference<boolean> = Context.Reference<boolean>(
+  "effect-bookings/InsideTransaction",
+  {
+    defaultValue: () => false,
+  },
+)
+
+/** The document store. Every call has a deadline, and is tried again if its failure may be temporary. */
 export class Firestore extends Context.Service<
   Firestore,
   Reader & {
-    /** Tells this deployment's checkouts from those of another on the same Stripe account. */
+    /** Tells this deployment's checkouts from those of another deployment on the same Stripe account. */
     readonly namespace: string
     /** The collections that this deployment has renamed. */
     readonly collections: CollectionNames
     /** An id that has never been given before, for a new document or a lease. */
     readonly newId: Effect.Effect<string>
-    /** Applies all of the writes or none, and returns each one's new version. */
+    /** Applies all of the writes or none of them, and returns the new version of each written document. */
     readonly commit: (
       writes: ReadonlyArray<Write>,
     ) => Effect.Effect<ReadonlyArray<Version>, Conflict | StoreUnavailable>
-    /** The body may run again, and may then find its own writes, if a commit's reply was lost. */
+    /** The body may run more than once. If a commit's reply was lost, the next run finds that commit's writes. */
     readonly transaction: <A, E extends Refused | StoreUnavailable>(
       body: TransactionBody<A, E>,
     ) => Effect.Effect<A, E | StoreUnavailable>
-    /** Queues this process's work on one busy document, so that it contends only with other processes. */
-    readonly inTurn: (document: Address) => <A, E, R>(work: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
+    /** Queues this process's work on one busy document, so that the work can conflict only with other processes. */
+    readonly oneAtATime: (document: Address) => <A, E, R>(work: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
   }
 >()("effect-bookings/Firestore") {}

@@ -1,7 +1,7 @@
 import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
-import type { PricedOrder } from "../domain/payments/checkout.ts"
-import type { IntentOptions } from "../domain/payments/create-options.ts"
+import type { PricedOrder } from "../domain/booking/order.ts"
+import type { IntentOptions } from "../domain/payment/create-options.ts"
 
 type OptionsFor = (order: PricedOrder) => IntentOptions
 

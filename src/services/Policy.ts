@@ -14,7 +14,7 @@ export const Policy: Context.Reference<CheckedPolicy> = Context.Reference("effec
  * Changes the settings that are named, over the policy in force where it is provided. It fails on settings that are out
  * of range or contradict each other.
  */
-export const policyLayer = (settings: Partial<PolicySettings>): Layer.Layer<never, Refused> =>
+export const policyLayer = (settings: Partial<PolicySettings>): Layer.Layer<never, Refused<"invalid_input">> =>
   Layer.effect(
     Policy,
     Effect.flatMap(Policy, (inForce) => Effect.fromResult(makePolicy(settings, inForce))),

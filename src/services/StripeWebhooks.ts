@@ -9,13 +9,13 @@ export interface WebhookRequest {
   readonly signature: string | undefined
 }
 
-/** Apart from `Stripe`, so that only the webhook needs the signing secret. */
+/** This is a separate service from `Stripe`, so that only the webhook's function needs the signing secret. */
 export class StripeWebhooks extends Context.Service<
   StripeWebhooks,
   {
     /** Whether this deployment takes real money. */
     readonly livemode: boolean
     /** The parsed event, if Stripe signed these bytes within the last five minutes. */
-    readonly verify: (request: WebhookRequest) => Effect.Effect<unknown, Refused>
+    readonly verify: (request: WebhookRequest) => Effect.Effect<unknown, Refused<"bad_signature">>
   }
 >()("effect-bookings/StripeWebhooks") {}

@@ -4,9 +4,9 @@ import { dirname, join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Result } from "effect"
 import { providerCodes, refusalReasons, storeCodes } from "../../src/domain/errors.ts"
-import { findingKinds } from "../../src/domain/findings.ts"
 import { signalTypes } from "../../src/domain/journal.ts"
-import { attentionReasons } from "../../src/domain/payments/incident.ts"
+import { findingKinds } from "../../src/domain/operator/findings.ts"
+import { attentionReasons } from "../../src/domain/operator/incident.ts"
 import { makePolicy } from "../../src/domain/policy.ts"
 import { collectionNames } from "../../src/domain/store/collection.ts"
 import * as Firebase from "../../src/firebase.ts"
@@ -75,6 +75,23 @@ it("every TypeScript block compiles against the built package", () => {
   expect(read("docs/testing.md")).toContain(read("test/docs/your-own.test.ts"))
 })
 
+it("each public program has an example in its doc comment, and the examples compile", () => {
+  const examples = matches(source, /@example\n([^]*?)\n \*\/\nexport const (\w+)/g)
+  const programs = matches(read("src/index.ts"), /^export \{([^}]*)\} from "\.\/programs\//gm)
+    .flatMap(([names]) => names.split(",").map((name) => name.trim()))
+    .filter((name) => /^[a-z]\w+$/.test(name))
+  expect(examples.map(([, name]) => name)).toEqual(expect.arrayContaining(programs))
+
+  const around = (code: string) => `
+    import { Effect } from "effect"
+    import { ${Object.keys(Root).join(", ")} } from "effect-bookings"
+    declare const sagaId: string, key: string, customerId: string, listingId: string, organizationId: string, outboxId: string
+    declare const request: { rawBody: Uint8Array; get(header: string): string | undefined }
+    Effect.gen(function* () {\n${code.replace(/^ \*/gm, "")}\n})`
+  const errors = compile("examples", Object.fromEntries(examples.map(([code, name]) => [name, around(code)])))
+  expect(Object.entries(errors).filter(([, each]) => each !== "")).toEqual([])
+})
+
 it("the runbook has an entry for each signal, code, finding and log line", () => {
   const codes = [
     ...signalTypes,
@@ -109,5 +126,6 @@ it("every export, setting, collection and webhook event is documented", () => {
     read("src/programs/settlement/handle-stripe-webhook.ts"),
     /"((?:payment_intent|charge|review)\.[\w.]+)"/g,
   ).flat()
-  expect([events.length, missingFrom("docs/deployment.md", events)]).toEqual([7, []])
+  expect(events.length).toBe(7)
+  expect(missingFrom("docs/deployment.md", events)).toEqual([])
 })

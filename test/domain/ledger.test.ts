@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
 import { Result } from "effect"
-import { holdSeats, isConsistent, moveSeats, nextDeparture, offerSeats } from "../../src/domain/catalog/ledger.ts"
+import { holdSeats, isConsistent, moveSeats, nextDeparture, offerSeats } from "../../src/domain/inventory/ledger.ts"
 import { availabilityOf } from "../../src/index.ts"
 import { Dice } from "../simulator/dice.ts"
 import { departure } from "../support/seeds.ts"
@@ -60,10 +60,8 @@ it("keeps its counts equal to the seats given out, through any sequence of chang
       wanted.held >= 0 && wanted.booked >= 0 && wanted.held + wanted.booked <= wanted.capacity,
     )
     if (Result.isSuccess(result)) [current] = [day("2026-03-07", ...result.success), Object.assign(model, change)]
-    expect([current.value.departures[0], isConsistent(current.value.departures[0])]).toEqual([
-      { ...model, startTime },
-      true,
-    ])
+    expect(current.value.departures[0]).toEqual({ ...model, startTime })
+    expect(isConsistent(current.value.departures[0])).toBe(true)
   }
 })
 
@@ -74,5 +72,5 @@ it("is the only place that decides a badge or does arithmetic on capacity", () =
       readFileSync(`src/${path}`, "utf8").replace(/\/\*[^]*?\*\//g, ""),
     ),
   )
-  expect(deciding).toEqual(["domain/catalog/ledger.ts"])
+  expect(deciding).toEqual(["domain/inventory/ledger.ts"])
 })

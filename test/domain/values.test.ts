@@ -1,12 +1,12 @@
 import { expect, it, vi } from "@effect/vitest"
 import { Result } from "effect"
+import { feeOf } from "../../src/domain/booking/order.ts"
 import { checkoutId, isDocumentId } from "../../src/domain/ids.ts"
 import { decodeInput, fitsIn } from "../../src/domain/input.ts"
-import { feeOf } from "../../src/domain/payments/checkout.ts"
 import { makePolicy } from "../../src/domain/policy.ts"
 import { LocalDate, LocalTime, TimeZone, TypedCurrency } from "../../src/domain/values.ts"
-import { MemoryDatabase } from "../../src/layers/memory/database.ts"
 import { keywordsOf } from "../../src/index.ts"
+import { MemoryDatabase } from "../../src/layers/firestore/memory-database.ts"
 import { detailsWithPathOf } from "../support/seeds.ts"
 
 const read = (schema, ...typed) => typed.map((each) => Result.getOrNull(decodeInput(schema, each)))
@@ -81,7 +81,8 @@ it("derives a checkout's id in the way that stored checkouts depend on", () => {
 })
 
 it("rounds the fee down, exactly, at any amount", () => {
-  expect([feeOf(1999, 250), feeOf(999_999_999_999_999, 9999)]).toEqual([49, 999_899_999_999_999])
+  expect(feeOf(1999, 250)).toBe(49)
+  expect(feeOf(999_999_999_999_999, 9999)).toBe(999_899_999_999_999)
 })
 
 it("makes keywords in lower case with accents folded, in any script", () => {

@@ -14,7 +14,8 @@ storeContract(project)
 it("every query's composite index is in firestore.indexes.json, and a query that lacks one is noticed", async () => {
   const { projectId, run, put, database } = project({ checkIndexes: false })
   await run(runEveryQuery(put, stripe))
-  expect([(await indexesNeeded(projectId)).length, await indexesLacking(projectId)]).toEqual([4, []])
+  expect((await indexesNeeded(projectId)).length).toBe(4)
+  expect(await indexesLacking(projectId)).toEqual([])
   await database.collection("bookings").where("status", "==", "PENDING").orderBy("date").get()
   expect(await indexesLacking(projectId)).toEqual(["bookings, status ASCENDING, date ASCENDING"])
 })
@@ -36,9 +37,7 @@ it("keeps a host's Firestore values exactly, in another database and under other
   const [day, shown, hold] = await database.getAll(
     ...[`tours/l1/days/${date}`, "shown/old-town", `seatHolds/${sagaId}`].map((path) => database.doc(path)),
   )
-  expect([day.get("departures"), shown.get("details"), hold.get("expiresAt") instanceof Timestamp]).toEqual([
-    [departure({ ...hosts, held: 1 })],
-    hosts,
-    true,
-  ])
+  expect(day.get("departures")).toEqual([departure({ ...hosts, held: 1 })])
+  expect(shown.get("details")).toEqual(hosts)
+  expect(hold.get("expiresAt") instanceof Timestamp).toBe(true)
 })

@@ -79,9 +79,11 @@ it("a blank secret is logged by name, and costs a request no attempt", async () 
   const store = project()
   await seedCapture(store.put, stripe, "s1")
   const [line, end] = await runDeployed(store, { ...store.env, STRIPE_SECRET_KEY: "" }, "paymentsCaptureRedrive")
-  expect([line, end]).toEqual([
-    { severity: "ERROR", message: "configuration_invalid", detail: expect.stringContaining("STRIPE_SECRET_KEY") },
-    { rejected: true },
-  ])
+  expect(line).toEqual({
+    severity: "ERROR",
+    message: "configuration_invalid",
+    detail: expect.stringContaining("STRIPE_SECRET_KEY"),
+  })
+  expect(end).toEqual({ rejected: true })
   expect((await store.read("paymentCaptureRequests/s1")).attempts).toBeUndefined()
 })

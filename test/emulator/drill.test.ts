@@ -38,9 +38,8 @@ it("stalls twenty payments, finds them with status, recovers them with retry --a
   stripe.heal()
 
   const status = await withoutKey("status")
-  expect([status.code, status.stdout.match(/STALLED +attempts_exhausted +server_error +2000 usd/g).length]).toEqual([
-    1, 20,
-  ])
+  expect(status.code).toBe(1)
+  expect(status.stdout.match(/STALLED +attempts_exhausted +server_error +2000 usd/g).length).toBe(20)
   expect((await withKey("inspect", id)).stdout).toMatch(
     new RegExp(`Money moved +no[^]*Run: effect-bookings retry ${id}`),
   )
@@ -51,7 +50,8 @@ it("stalls twenty payments, finds them with status, recovers them with retry --a
     code: 0,
     stdout: expect.stringContaining("Resolved 20 of 20 payments."),
   })
-  expect([stripe.captures.length, (await store.list("fees")).length]).toEqual([20, 20])
+  expect(stripe.captures.length).toBe(20)
+  expect((await store.list("fees")).length).toBe(20)
   expect(await withoutKey("status")).toMatchObject({ code: 0, stdout: "No open incidents.\n" })
   // No trigger fires in this project, so the catalogue is backfilled first.
   expect(JSON.parse((await withoutKey("rebuild", "--json")).stdout)).toEqual({ PROJECTED: 1 })
@@ -62,12 +62,12 @@ it("stalls twenty payments, finds them with status, recovers them with retry --a
 
   await store.put(day, { date, departures: [departure({ capacity: 30, held: 1, booked: 19 })] })
   const check = await withoutKey("check")
-  expect([check.code, check.stdout]).toEqual([
-    1,
+  expect(check.code).toBe(1)
+  expect(check.stdout).toEqual(
     expect.stringContaining(
       `counter_mismatch  ${day}  13:00 counts 1 held and 19 booked of 30; its holds come to 0 held and 20 booked`,
     ),
-  ])
+  )
 })
 
 it("an expected failure is one line and an exit code, and stored text cannot steer the terminal", async () => {
@@ -81,11 +81,9 @@ it("an expected failure is one line and an exit code, and stored text cannot ste
     await withoutKey("status", "--json"),
     await withKey("inspect", id),
   ]) {
-    expect([stdout.includes("\u001b"), stdout.includes("\u009b"), stdout.includes("\\u001b[31m\\u009b")]).toEqual([
-      false,
-      false,
-      true,
-    ])
+    expect(stdout.includes("\u001b")).toBe(false)
+    expect(stdout.includes("\u009b")).toBe(false)
+    expect(stdout.includes("\\u001b[31m\\u009b")).toBe(true)
   }
 
   expect(await withKey("cancel", "nope")).toEqual({ code: 2, stdout: "", stderr: "There is no such checkout\n" })
@@ -95,7 +93,8 @@ it("an expected failure is one line and an exit code, and stored text cannot ste
   })
   stripe.failNext("cancel", { status: 401 })
   const rejected = await withKey("cancel", id, "--json")
-  expect([rejected.code, JSON.parse(rejected.stdout).error.code]).toEqual([3, "key_rejected"])
+  expect(rejected.code).toBe(3)
+  expect(JSON.parse(rejected.stdout).error.code).toBe("key_rejected")
   expect(JSON.parse((await withoutKey("release", id, "--json")).stdout)).toMatchObject({
     saga: "CANCELED",
     incidentOpen: false,

@@ -2,7 +2,7 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Result } from "effect"
 import { checkRecords, listingCreate, listingPublish, startCheckout } from "../../src/index.ts"
-import { handleCaptureRequest } from "../../src/programs/capture/outcome.ts"
+import { handleCaptureRequest } from "../../src/programs/capture/handle-capture-request.ts"
 import { handleOutboxEvent } from "../../src/programs/catalog/project-outbox-event.ts"
 import { project, servedStripe } from "../support/emulator.ts"
 import { dateAfter, departure, listing, organization, seedCapture } from "../support/seeds.ts"
@@ -35,10 +35,8 @@ it("three deliveries make one projection", async () => {
   const row = { type: "listing.published", payload: { listingId: "l1", slug: "old-town" }, createdAt: new Date() }
   await Promise.all([seedTour(store), store.put("outbox/e1", row)])
   const outcomes = await race(3, () => store.run(handleOutboxEvent({ id: "e1", ...row })))
-  expect([outcomes.toSorted(), (await store.list("audit")).length]).toEqual([
-    ["PROJECTED", "SKIPPED_DUPLICATE", "SKIPPED_DUPLICATE"],
-    1,
-  ])
+  expect(outcomes.toSorted()).toEqual(["PROJECTED", "SKIPPED_DUPLICATE", "SKIPPED_DUPLICATE"])
+  expect((await store.list("audit")).length).toBe(1)
 })
 
 it("50 buyers for 5 seats make exactly 5 holds, and 45 are told that it is sold out", async () => {
@@ -51,10 +49,8 @@ it("50 buyers for 5 seats make exactly 5 holds, and 45 are told that it is sold 
   expect(results.filter(Result.isFailure).map(({ failure }) => failure.reason ?? failure.code)).toEqual(
     Array(45).fill("sold_out"),
   )
-  expect([
-    (await store.list("holds")).length,
-    (await store.read(`listings/l1/availability/${date}`)).departures[0].held,
-  ]).toEqual([5, 5])
+  expect((await store.list("holds")).length).toBe(5)
+  expect((await store.read(`listings/l1/availability/${date}`)).departures[0].held).toBe(5)
   expect((await store.run(checkRecords())).findings.filter(({ kind }) => kind !== "catalog_stale")).toEqual([])
 })
 
@@ -68,8 +64,6 @@ it("of two organizations that publish one slug at once, one wins", async () => {
     ]),
   )
   const results = await race(2, (index) => run(Effect.result(listingPublish({ listingId: `l${index}` }))))
-  expect([
-    results.filter(Result.isFailure).map(({ failure }) => failure.reason),
-    (await list("outbox")).length,
-  ]).toEqual([["slug_taken"], 1])
+  expect(results.filter(Result.isFailure).map(({ failure }) => failure.reason)).toEqual(["slug_taken"])
+  expect((await list("outbox")).length).toBe(1)
 })

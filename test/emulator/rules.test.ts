@@ -28,29 +28,25 @@ beforeAll(async () => {
 
 it("a customer reads their own booking and no other, and anyone reads the two public collections", async () => {
   const open = ["experiences/rules", "searchProjection/rules"]
-  expect([await allowed(null, "GET"), await allowed("other", "GET"), await allowed("owner", "GET")]).toEqual([
-    open,
-    open,
-    [...open, "bookings/rules"],
-  ])
+  expect(await allowed(null, "GET")).toEqual(open)
+  expect(await allowed("other", "GET")).toEqual(open)
+  expect(await allowed("owner", "GET")).toEqual([...open, "bookings/rules"])
 })
 
 it("a customer lists bookings only by their own id", async () => {
   const where = { fieldFilter: { field: { fieldPath: "customerId" }, op: "EQUAL", value: { stringValue: "owner" } } }
   const query = (uid: string, more) =>
     asClient(uid, "POST", ":runQuery", { structuredQuery: { from: [{ collectionId: "bookings" }], ...more } })
-  expect([await query("owner", { where }), await query("other", { where }), await query("owner", {})]).toEqual([
-    200, 403, 403,
-  ])
+  expect(await query("owner", { where })).toBe(200)
+  expect(await query("other", { where })).toBe(403)
+  expect(await query("owner", {})).toBe(403)
 })
 
 it("no client creates, changes or deletes anything", async () => {
   const body = { fields: { customerId: { stringValue: "owner" } } }
   for (const uid of [null, "owner"]) {
-    expect([
-      await allowed(uid, "PATCH", "-new", body),
-      await allowed(uid, "PATCH", "", body),
-      await allowed(uid, "DELETE"),
-    ]).toEqual([[], [], []])
+    expect(await allowed(uid, "PATCH", "-new", body)).toEqual([])
+    expect(await allowed(uid, "PATCH", "", body)).toEqual([])
+    expect(await allowed(uid, "DELETE")).toEqual([])
   }
 })

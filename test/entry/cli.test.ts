@@ -47,7 +47,9 @@ it.each([
   [["status", "--project", "demo-none"], /gcloud auth application-default login/],
 ])("%j exits 2 and names the cause, with no stack trace", async (args, cause) => {
   const { code, stderr } = await command(args, { HOME: mkdtempSync(join(tmpdir(), "home-")) })
-  expect([code, stderr, /\n\s+at /.test(stderr)]).toEqual([2, expect.stringMatching(cause), false])
+  expect(code).toBe(2)
+  expect(stderr).toEqual(expect.stringMatching(cause))
+  expect(/\n\s+at /.test(stderr)).toBe(false)
 })
 
 it("prints stored text as text", () => {

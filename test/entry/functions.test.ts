@@ -24,7 +24,8 @@ describe("by default", () => {
       timeoutSeconds: 60,
       eventTrigger: createTrigger("outbox/{id}"),
     })
-    expect([endpoint.httpsTrigger, endpoint.callableTrigger]).toEqual([undefined, undefined])
+    expect(endpoint.httpsTrigger).toBe(undefined)
+    expect(endpoint.callableTrigger).toBe(undefined)
   })
 
   it("paymentsCaptureOnRequest is a us-west4 v2 create trigger on paymentCaptureRequests/{id}, with retry off", () => {
@@ -93,10 +94,8 @@ it.effect("hands its policy to the host's own calls through its layer, over PLAT
     const layer = ConfigProvider.layer(ConfigProvider.fromEnv({ env: { PLATFORM_FEE_BPS: "250" } }))
     const app = initializeApp({ projectId: "demo-options" }, "options")
     const policyOf = (policy) => Effect.provide(Policy, makeFunctions({ app, layer, policy }).layer)
-    expect([yield* policyOf({ holdMs: 600_000 }), yield* policyOf({ feeBps: 750 })]).toMatchObject([
-      { feeBps: 250, holdMs: 600_000 },
-      { feeBps: 750 },
-    ])
+    expect(yield* policyOf({ holdMs: 600_000 })).toMatchObject({ feeBps: 250, holdMs: 600_000 })
+    expect(yield* policyOf({ feeBps: 750 })).toMatchObject({ feeBps: 750 })
   }),
 )
 

@@ -64,10 +64,8 @@ it("a signed-in customer checks out, changes their seats, pays and is confirmed"
   await within15s(() => postWebhooks(stripe).then(() => read(`paymentSagas/${sagaId}`)), { status: "CAPTURED" })
   await postWebhooks(stripe)
   expect(await read(`bookings/${sagaId}`)).toMatchObject({ status: "CONFIRMED", customerId: "c1", amountMinor: 6000 })
-  expect([(await read(`bookings/${first.sagaId}`)).status, (await read(`fees/${sagaId}`)).amountMinor]).toEqual([
-    "CANCELED",
-    600,
-  ])
+  expect((await read(`bookings/${first.sagaId}`)).status).toBe("CANCELED")
+  expect((await read(`fees/${sagaId}`)).amountMinor).toBe(600)
 })
 
 it("its intents carry the host's own description, and take only cards", () => {

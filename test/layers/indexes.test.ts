@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs"
 import { expect, it, vi } from "@effect/vitest"
 import { Effect } from "effect"
-import { MemoryDatabase } from "../../src/layers/memory/database.ts"
+import { MemoryDatabase } from "../../src/layers/firestore/memory-database.ts"
 import { testLayer, TestWorld } from "../../src/testing.ts"
 import { runEveryQuery } from "../support/every-query.ts"
 

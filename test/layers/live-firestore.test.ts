@@ -50,8 +50,6 @@ it("a query that needs an index says so", async () => {
 })
 
 it("a server that never answers meets our deadline, in a read and in a transaction", async () => {
-  expect([await against(null, (store) => store.get(sagas.doc("s"))), await against(null, slowToFail)]).toEqual([
-    "timeout",
-    "timeout",
-  ])
+  expect(await against(null, (store) => store.get(sagas.doc("s")))).toBe("timeout")
+  expect(await against(null, slowToFail)).toBe("timeout")
 })

@@ -3,12 +3,12 @@ import { once } from "node:events"
 import { createServer } from "node:http"
 import { describe, expect, it } from "@effect/vitest"
 import { ConfigProvider, Effect, Layer, Logger, Redacted } from "effect"
-import Sdk from "stripe"
-import { captureKey } from "../../src/domain/payments/lease.ts"
+import { captureKey } from "../../src/domain/payment/lease.ts"
 import { stripeLayer, stripeWebhooksLayer } from "../../src/firebase.ts"
 import { policyLayer, Stripe, StripeWebhooks } from "../../src/index.ts"
-import { ScriptedNetwork } from "../../src/layers/memory/network.ts"
+import { ScriptedNetwork } from "../../src/layers/network.ts"
 import { FakeStripe, serveFakeStripe } from "../../src/testing.ts"
+import Sdk from "stripe"
 
 const withEnv = (layer, env) =>
   Layer.provide(
@@ -100,10 +100,8 @@ for (const [failure, code] of [
     `takes ${failure.status} ${JSON.stringify(failure.code ?? failure.body).slice(0, 30)} for unknown, and asks once`,
     function* ({ stripe, fake, id }) {
       fake.failNext("capture", failure)
-      expect([yield* Effect.flip(stripe.capture(id, "c")), fake.requests.length]).toMatchObject([
-        { _tag: "ProviderUnavailable", code },
-        1,
-      ])
+      expect(yield* Effect.flip(stripe.capture(id, "c"))).toMatchObject({ _tag: "ProviderUnavailable", code })
+      expect(fake.requests.length).toBe(1)
     },
   )
 }
@@ -144,7 +142,8 @@ onTheWire("takes a rotated key for unknown", function* ({ stripe, fake, id }) {
 
 onTheWire("does not let the SDK send a capture again after a reset connection", function* ({ stripe, network, id }) {
   network.inject("stripe.capture", "reply_lost")
-  expect([(yield* Effect.flip(stripe.capture(id, "c"))).code, network.calls]).toEqual(["no_answer", ["stripe.capture"]])
+  expect((yield* Effect.flip(stripe.capture(id, "c"))).code).toBe("no_answer")
+  expect(network.calls).toEqual(["stripe.capture"])
 })
 
 it.live("closes the socket when its deadline passes", () =>
@@ -186,7 +185,8 @@ describe("settings", () => {
       Effect.gen(function* () {
         const env = { STRIPE_WEBHOOK_SECRET: "whsec_1", STRIPE_API_URL: "http://127.0.0.1:1", [name]: value }
         const { message } = yield* Effect.flip(Layer.build(withEnv(Layer.merge(stripeLayer, stripeWebhooksLayer), env)))
-        expect([message.includes(name), message.includes("hidden")]).toEqual([true, false])
+        expect(message.includes(name)).toBe(true)
+        expect(message.includes("hidden")).toBe(false)
       }),
     )
   }
@@ -200,11 +200,9 @@ it.live("verifies a webhook's raw bytes under any of its secrets, as the SDK sig
       rawBody: Buffer.from(payload),
       signature: Sdk.webhooks.generateTestHeaderString({ payload, secret: "whsec_old", ...options }),
     })
-    expect([yield* verify(signed({})), yield* verify(new FakeStripe(Date.now).sign({ type: "t" })), livemode]).toEqual([
-      { type: "é" },
-      { type: "t" },
-      true,
-    ])
+    expect(yield* verify(signed({}))).toEqual({ type: "é" })
+    expect(yield* verify(new FakeStripe(Date.now).sign({ type: "t" }))).toEqual({ type: "t" })
+    expect(livemode).toBe(true)
     const thin = { object: "v2.core.event" }
     expect(yield* verify(new FakeStripe(Date.now).sign(thin))).toEqual(thin)
     for (const bad of [

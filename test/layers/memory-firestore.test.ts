@@ -1,15 +1,13 @@
 import { expect, it } from "@effect/vitest"
-import { Layer } from "effect"
-import { Firestore } from "../../src/index.ts"
-import { MemoryDatabase } from "../../src/layers/memory/database.ts"
-import { makeMemoryFirestore } from "../../src/layers/memory/firestore.ts"
-import { ScriptedNetwork } from "../../src/layers/memory/network.ts"
+import { MemoryDatabase } from "../../src/layers/firestore/memory-database.ts"
+import { memoryFirestoreLayer } from "../../src/layers/firestore/memory.ts"
+import { ScriptedNetwork } from "../../src/layers/network.ts"
 import { storeContract } from "../support/store-contract.ts"
 
 storeContract(() => {
   const database = new MemoryDatabase(Date.now)
   return {
-    layer: Layer.succeed(Firestore, makeMemoryFirestore(database, new ScriptedNetwork().send)),
+    layer: memoryFirestoreLayer(database, new ScriptedNetwork().send),
     put: (path, data) => database.put(path, data),
     read: (path) => database.get(path)?.data,
   }

@@ -81,11 +81,9 @@ describe.each([
         (await succeed(process.execPath, ["--input-type=module", "-e", loadedBy(entry)], folder)).match(/\w+/g),
       ),
     ]
-    expect([
-      await sdks("effect-bookings"),
-      await sdks("effect-bookings/testing"),
-      await sdks("effect-bookings/firebase"),
-    ]).toEqual([[], [], ["firebase"]])
+    expect(await sdks("effect-bookings")).toEqual([])
+    expect(await sdks("effect-bookings/testing")).toEqual([])
+    expect(await sdks("effect-bookings/firebase")).toEqual(["firebase"])
   })
 
   it("runs effect-bookings demo", async () => {

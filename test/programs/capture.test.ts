@@ -2,7 +2,7 @@ import { describe, expect } from "@effect/vitest"
 import { Duration, Effect, Tracer } from "effect"
 import { TestClock } from "effect/testing"
 import { capturePayment, redriveCaptures, Stripe } from "../../src/index.ts"
-import { handleCaptureRequest } from "../../src/programs/capture/outcome.ts"
+import { handleCaptureRequest } from "../../src/programs/capture/handle-capture-request.ts"
 import { hook, logged, minute, now, patch, rows, scenario, timed } from "../support/scenario.ts"
 import { seedCapture } from "../support/seeds.ts"
 
@@ -162,12 +162,11 @@ describe("the pre-flight read", () => {
     scenario(`finding ${found} is ${outcome}, with no capture call`, function* (world) {
       yield* seed(world, { intent })
       expect(yield* run()).toBe(outcome)
-      expect([row(world).outcome, row(world).lastErrorCode, row(world).attempts]).toEqual([
-        outcome,
-        code,
-        code === undefined ? undefined : 1,
-      ])
-      expect([saga(world).status, saga(world).fencingToken]).toEqual([status, status === "AUTHORIZED" ? undefined : 1])
+      expect(row(world).outcome).toEqual(outcome)
+      expect(row(world).lastErrorCode).toEqual(code)
+      expect(row(world).attempts).toEqual(code === undefined ? undefined : 1)
+      expect(saga(world).status).toEqual(status)
+      expect(saga(world).fencingToken).toEqual(status === "AUTHORIZED" ? undefined : 1)
       expect(captureCalls(world)).toEqual([])
     })
   }
@@ -191,7 +190,8 @@ describe("the pre-flight read", () => {
     yield* seed(world)
     world.inject("stripe.retrieve", { after: Effect.sync(() => patch(world, "paymentSagas/s1", lease(minute))) })
     expect(yield* Effect.flip(capturePayment("s1"))).toMatchObject({ _tag: "LeaseBusy" })
-    expect([row(world).attempts, captureCalls(world)]).toEqual([undefined, []])
+    expect(row(world).attempts).toBe(undefined)
+    expect(captureCalls(world)).toEqual([])
   })
 })
 
@@ -219,11 +219,9 @@ describe.each(["retrieve", "capture"])("a failure of %s", (operation) => {
         attempts: 1,
         lastErrorCode: code,
       })
-      expect([saga(world).status, saga(world).lease ?? null, rows(world, "payments.")]).toEqual([
-        "AUTHORIZED",
-        null,
-        [],
-      ])
+      expect(saga(world).status).toBe("AUTHORIZED")
+      expect(saga(world).lease ?? null).toBe(null)
+      expect(rows(world, "payments.")).toEqual([])
       expect(logged(world, "stripe_key_rejected")).toHaveLength(code === "key_rejected" ? 1 : 0)
       expect(yield* run()).toBe("CAPTURED")
     })
@@ -255,11 +253,9 @@ describe.each(["retrieve", "capture"])("a failure of %s", (operation) => {
     yield* seed(world)
     world.inject(`stripe.${operation}`, "no_answer")
     const { elapsed, result } = yield* timed(run(), "1 minute")
-    expect([result, Duration.toSeconds(elapsed), row(world).lastErrorCode]).toEqual([
-      "PROVIDER_UNAVAILABLE",
-      10,
-      "timeout",
-    ])
+    expect(result).toBe("PROVIDER_UNAVAILABLE")
+    expect(Duration.toSeconds(elapsed)).toBe(10)
+    expect(row(world).lastErrorCode).toBe("timeout")
     expect(yield* redriveCaptures).toEqual({ CAPTURED: 1 })
   })
 })
@@ -268,14 +264,18 @@ describe("the capture call", () => {
   scenario("a capture that applied behind a stored 500 is adopted at the next pre-flight", function* (world) {
     yield* seed(world)
     world.stripe.failNext("capture", { status: 500, stored: true, applied: true })
-    expect([yield* run(), yield* run()]).toEqual(["PROVIDER_UNAVAILABLE", "ADOPTED_ALREADY_CAPTURED"])
-    expect([captureCalls(world).length, row(world).attempts, saga(world).status]).toEqual([1, 2, "CAPTURED"])
+    expect(yield* run()).toBe("PROVIDER_UNAVAILABLE")
+    expect(yield* run()).toBe("ADOPTED_ALREADY_CAPTURED")
+    expect(captureCalls(world).length).toBe(1)
+    expect(row(world).attempts).toBe(2)
+    expect(saga(world).status).toBe("CAPTURED")
   })
 
   scenario("a lost reply is adopted, and not charged again", function* (world) {
     yield* seed(world)
     world.inject("stripe.capture", "reply_lost")
-    expect([yield* run(), yield* run()]).toEqual(["PROVIDER_UNAVAILABLE", "ADOPTED_ALREADY_CAPTURED"])
+    expect(yield* run()).toBe("PROVIDER_UNAVAILABLE")
+    expect(yield* run()).toBe("ADOPTED_ALREADY_CAPTURED")
     expect(captureCalls(world)).toHaveLength(1)
   })
 
@@ -296,7 +296,8 @@ describe("the capture call", () => {
   scenario("an unexpected state that a fresh read does not explain makes no second capture call", function* (world) {
     yield* seed(world)
     world.stripe.failNext("capture", { status: 400, code: "payment_intent_unexpected_state" })
-    expect([yield* run(), captureCalls(world).length]).toEqual(["PROVIDER_UNAVAILABLE", 1])
+    expect(yield* run()).toBe("PROVIDER_UNAVAILABLE")
+    expect(captureCalls(world).length).toBe(1)
   })
 
   for (const [what, status, fields, outcome] of [
@@ -338,8 +339,11 @@ describe("attempts", () => {
   scenario("a row that already has five is adopted if Stripe took the money, and otherwise stalls", function* (world) {
     yield* seed(world, { request: { attempts: 5 }, saga: lease(0) })
     yield* seed(world, { request: { attempts: 5 }, intent: { status: "succeeded", received: 2000 } }, "s2")
-    expect([yield* run(), yield* run("s2"), captureCalls(world)]).toEqual(["STALLED", "ADOPTED_ALREADY_CAPTURED", []])
-    expect([row(world).attempts, row(world, "s2").attempts]).toEqual([5, 5])
+    expect(yield* run()).toBe("STALLED")
+    expect(yield* run("s2")).toBe("ADOPTED_ALREADY_CAPTURED")
+    expect(captureCalls(world)).toEqual([])
+    expect(row(world).attempts).toBe(5)
+    expect(row(world, "s2").attempts).toBe(5)
     expect(saga(world)).toMatchObject({ status: "AUTHORIZED", fencingToken: 4, lease: null })
   })
 
@@ -347,7 +351,8 @@ describe("attempts", () => {
     "S8 a live lease is LEASE_BUSY, a lapsed one is re-driven, a throw is counted, and a canceled intent is skipped",
     function* (world) {
       yield* seed(world, { saga: lease(minute) })
-      expect([yield* run(), row(world).attempts]).toEqual(["LEASE_BUSY", undefined])
+      expect(yield* run()).toBe("LEASE_BUSY")
+      expect(row(world).attempts).toBe(undefined)
 
       yield* TestClock.adjust("1 minute")
       const throwing = Effect.updateService(Stripe, (stripe) => ({
@@ -359,14 +364,13 @@ describe("attempts", () => {
       expect(yield* throwing(run())).toBe("PROVIDER_UNAVAILABLE")
       expect(row(world)).toMatchObject({ state: "REQUESTED", attempts: 1, lastErrorCode: "defect" })
       expect(logged(world, "defect")).toMatchObject([{ kind: "Error", frames: expect.not.stringContaining("secret") }])
-      expect([yield* redriveCaptures, saga(world).fencingToken]).toEqual([{ CAPTURED: 1 }, 5])
+      expect(yield* redriveCaptures).toEqual({ CAPTURED: 1 })
+      expect(saga(world).fencingToken).toBe(5)
 
       yield* seed(world, { intent: { status: "canceled" } }, "s2")
-      expect([yield* run("s2"), row(world, "s2").state, captureCalls(world).length]).toEqual([
-        "SKIPPED_NOT_AUTHORIZED",
-        "SKIPPED",
-        1,
-      ])
+      expect(yield* run("s2")).toBe("SKIPPED_NOT_AUTHORIZED")
+      expect(row(world, "s2").state).toBe("SKIPPED")
+      expect(captureCalls(world).length).toBe(1)
     },
   )
 })
@@ -375,7 +379,9 @@ describe("the store fails", () => {
   scenario("the claim commits and its reply is lost: the worker carries on, with one attempt", function* (world) {
     yield* seed(world)
     world.inject("firestore.commit", "reply_lost")
-    expect([yield* run(), row(world).attempts, saga(world).fencingToken]).toEqual(["CAPTURED", 1, 1])
+    expect(yield* run()).toBe("CAPTURED")
+    expect(row(world).attempts).toBe(1)
+    expect(saga(world).fencingToken).toBe(1)
   })
 
   scenario("the finish commits and its reply is lost: the worker knows its own write", function* (world) {
@@ -383,14 +389,16 @@ describe("the store fails", () => {
     world.stripe.failNext("capture", { status: 402 })
     world.inject("firestore.commit", "reply_lost", { skip: 1 })
     expect(yield* run()).toBe("FROZEN")
-    expect([rows(world, "payments.").length, logged(world, "payments.capture_request_frozen").length]).toEqual([1, 1])
+    expect(rows(world, "payments.").length).toBe(1)
+    expect(logged(world, "payments.capture_request_frozen").length).toBe(1)
   })
 
   scenario("a failed pre-flight whose record's reply is lost is counted once", function* (world) {
     yield* seed(world)
     world.inject("stripe.retrieve", "request_lost", { times: Infinity })
     world.inject("firestore.commit", "reply_lost")
-    expect([yield* run(), row(world).attempts]).toEqual(["PROVIDER_UNAVAILABLE", 1])
+    expect(yield* run()).toBe("PROVIDER_UNAVAILABLE")
+    expect(row(world).attempts).toBe(1)
   })
 
   for (const [call, skip, outcome] of [
@@ -407,7 +415,8 @@ describe("the store fails", () => {
         expect(result).toBe("FAILED")
         expect(Duration.toSeconds(elapsed)).toBeLessThanOrEqual(45)
         world.heal()
-        expect([yield* redriveCaptures, world.stripe.captures.length]).toEqual([{ [outcome]: 1 }, 1])
+        expect(yield* redriveCaptures).toEqual({ [outcome]: 1 })
+        expect(world.stripe.captures.length).toBe(1)
       },
     )
   }
@@ -424,7 +433,8 @@ describe("the store fails", () => {
     world.inject("stripe.capture", { before: yield* hook(takeOver) })
     expect(yield* run()).toBe("LEASE_BUSY")
     expect([saga(world), row(world), world.list("audit")]).toEqual(left)
-    expect([yield* run(), world.stripe.captures.length]).toEqual(["ADOPTED_ALREADY_CAPTURED", 1])
+    expect(yield* run()).toBe("ADOPTED_ALREADY_CAPTURED")
+    expect(world.stripe.captures.length).toBe(1)
   })
 })
 

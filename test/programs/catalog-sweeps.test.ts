@@ -50,7 +50,8 @@ describe("sweepCatalog", () => {
     yield* sweepAfter(world, "2 minutes")
     expect(experience(world).status).toBe("PUBLISHED")
     yield* sweepAfter(world, "1 second")
-    expect([experience(world).status, world.read("searchProjection/harbour-tour")]).toEqual(["IN_REVIEW", undefined])
+    expect(experience(world).status).toBe("IN_REVIEW")
+    expect(world.read("searchProjection/harbour-tour")).toBe(undefined)
     expect(logged(world, "sweep_finished").at(-1)).toEqual({ level: "Info", sweep: "sweepCatalog", WITHDRAWN: 1 })
   })
 
@@ -104,7 +105,8 @@ describe("sweepCatalog", () => {
     const { listingId } = yield* publishedTour()
     world.write(`listings/${listingId}`, undefined)
     yield* world.sweep
-    expect([experience(world).status, world.list("searchProjection")]).toEqual(["SUSPENDED", {}])
+    expect(experience(world).status).toBe("SUSPENDED")
+    expect(world.list("searchProjection")).toEqual({})
   })
 
   scenario(
@@ -143,7 +145,8 @@ describe("sweepCatalog", () => {
       world.drop("triggers")
       yield* TestClock.adjust("5 minutes")
       expect(yield* brokenFor("l1000")(sweepCatalog)).toEqual({ FAILED: count, PROJECTED: 1 })
-      expect([yield* sweepCatalog, yield* sweepCatalog]).toEqual([{ PROJECTED: count }, {}])
+      expect(yield* sweepCatalog).toEqual({ PROJECTED: count })
+      expect(yield* sweepCatalog).toEqual({})
     })
   }
 
@@ -169,7 +172,8 @@ describe("rebuildCatalog", () => {
     expect(yield* rebuildCatalog()).toEqual({ PROJECTED: 3, UNLISTED: 1 })
     const before = everything(world)
     yield* TestClock.adjust("1 minute")
-    expect([yield* rebuildCatalog(), everything(world)]).toEqual([{ UNCHANGED: 3, UNLISTED: 1 }, before])
+    expect(yield* rebuildCatalog()).toEqual({ UNCHANGED: 3, UNLISTED: 1 })
+    expect(everything(world)).toEqual(before)
   })
 
   scenario(
@@ -184,12 +188,11 @@ describe("rebuildCatalog", () => {
         expect(yield* rebuildCatalog()).toEqual({ REFUSED: 1 })
         expect(yield* refreshOrganization({ organizationId: "harbour-boats" })).toEqual({ UNCHANGED: 1 })
       }
-      expect([rows(world, "catalog.").length, (yield* listIncidents).catalog]).toEqual([
-        1,
-        [{ listingId, reasons: ["day_inconsistent"], date }],
-      ])
+      expect(rows(world, "catalog.").length).toBe(1)
+      expect((yield* listIncidents).catalog).toEqual([{ listingId, reasons: ["day_inconsistent"], date }])
       farDay(0)
-      expect([yield* rebuildCatalog({ listingId }), (yield* listIncidents).catalog]).toEqual([{ UNCHANGED: 1 }, []])
+      expect(yield* rebuildCatalog({ listingId })).toEqual({ UNCHANGED: 1 })
+      expect((yield* listIncidents).catalog).toEqual([])
     },
   )
 
@@ -214,7 +217,8 @@ describe("rebuildCatalog", () => {
     yield* rebuildCatalog()
     putDay("2026-04-10", 0)
     yield* rebuildCatalog()
-    expect([(yield* listIncidents).catalog[0].date, rows(world, "catalog.").length]).toEqual(["2026-04-20", 1])
+    expect((yield* listIncidents).catalog[0].date).toBe("2026-04-20")
+    expect(rows(world, "catalog.").length).toBe(1)
     yield* brokenFor(listingId)(rebuildCatalog())
     expect(logged(world, "refresh_failed")).toEqual([{ level: "Error", listingId, code: "rejected" }])
   })
@@ -237,5 +241,6 @@ scenario("refreshOrganization refreshes that organization's listings now, and no
   yield* publishedTour({ slug: "other", organizationId: "other" })
   for (const id of ["harbour-boats", "other"]) patch(world, `organizations/${id}`, { verified: false })
   expect(yield* refreshOrganization({ organizationId: "other" })).toEqual({ WITHDRAWN: 1 })
-  expect([experience(world).status, experience(world, "other").status]).toEqual(["PUBLISHED", "SUSPENDED"])
+  expect(experience(world).status).toBe("PUBLISHED")
+  expect(experience(world, "other").status).toBe("SUSPENDED")
 })

@@ -61,7 +61,8 @@ describe("startCheckout", () => {
         amountMinor: 5997,
         currency: "usd",
       })
-      expect([seats(world, tour), rows(world, "listing.refresh").length]).toEqual([{ held: 3, booked: 0 }, 1])
+      expect(seats(world, tour)).toEqual({ held: 3, booked: 0 })
+      expect(rows(world, "listing.refresh").length).toBe(1)
       expect(Redacted.value(checkout.clientSecret)).toBe(`${paymentIntentId}_secret_fake`)
       expect(JSON.stringify([checkout, everything(world), world.logs])).not.toContain("_secret_")
     },
@@ -75,20 +76,24 @@ describe("startCheckout", () => {
       yield* buy({ ...tour, date: tour.date.replaceAll("-", "/"), startTime: " 1pm" }, "customer", { quantity: "1" }),
     ).toEqual(first)
     expect(yield* Effect.flip(buy(tour, "customer", { quantity: 2 }))).toMatchObject({ reason: "key_reused" })
-    expect([seats(world, tour).held, payable(world).length]).toEqual([1, 1])
+    expect(seats(world, tour).held).toBe(1)
+    expect(payable(world).length).toBe(1)
   })
 
   scenario("a double click on the last seat makes one hold and one payable intent", function* (world) {
     const tour = yield* publishedTour({ capacity: 1 })
     const [first, second] = yield* Effect.replicateEffect(buy(tour), 2, { concurrency: 2 })
-    expect([second, seats(world, tour).held, payable(world).length]).toEqual([first, 1, 1])
+    expect(second).toEqual(first)
+    expect(seats(world, tour).held).toBe(1)
+    expect(payable(world).length).toBe(1)
   })
 
   scenario("a second click that finds the first still at Stripe leaves its seats alone", function* (world) {
     const tour = yield* publishedTour()
     world.stripe.failNext("create", { status: 409, code: "idempotency_key_in_use" }, 4)
     expect(yield* Effect.flip(buy(tour))).toMatchObject({ code: "conflict" })
-    expect([(yield* buy(tour)).paymentIntentId, seats(world, tour).held]).toEqual(["pi_fake1", 1])
+    expect((yield* buy(tour)).paymentIntentId).toBe("pi_fake1")
+    expect(seats(world, tour).held).toBe(1)
   })
 
   for (const when of ["before", "after"]) {
@@ -101,11 +106,9 @@ describe("startCheckout", () => {
       const tour = yield* publishedTour()
       yield* crash(world, tour)
       const { sagaId, paymentIntentId } = yield* buy(tour)
-      expect([
-        world.read(`paymentSagas/${sagaId}`).paymentIntentId,
-        seats(world, tour).held,
-        payable(world).length,
-      ]).toEqual([paymentIntentId, 1, 1])
+      expect(world.read(`paymentSagas/${sagaId}`).paymentIntentId).toEqual(paymentIntentId)
+      expect(seats(world, tour).held).toBe(1)
+      expect(payable(world).length).toBe(1)
     })
 
     scenario(`after a crash ${when} the intent is created, an abandoned hold loses no seat`, function* (world) {
@@ -114,7 +117,8 @@ describe("startCheckout", () => {
       yield* sweepAfter(world, "14 minutes")
       expect(seats(world, tour).held).toBe(1)
       yield* sweepAfter(world, "1 minute")
-      expect([seats(world, tour).held, (yield* Effect.flip(buy(tour))).reason]).toEqual([0, "checkout_closed"])
+      expect(seats(world, tour).held).toBe(0)
+      expect((yield* Effect.flip(buy(tour))).reason).toBe("checkout_closed")
     })
   }
 
@@ -132,11 +136,9 @@ describe("startCheckout", () => {
     world.inject("firestore.commit", "reply_lost")
     world.inject("firestore.commit", "reply_lost", { skip: 1 })
     world.inject("stripe.create", "reply_lost", { times: 2 })
-    expect([(yield* buy(tour)).paymentIntentId, seats(world, tour).held, payable(world).length]).toEqual([
-      "pi_fake1",
-      1,
-      1,
-    ])
+    expect((yield* buy(tour)).paymentIntentId).toBe("pi_fake1")
+    expect(seats(world, tour).held).toBe(1)
+    expect(payable(world).length).toBe(1)
   })
 
   scenario("an intent that comes too late is canceled, and its secret is never returned", function* (world) {
@@ -144,7 +146,8 @@ describe("startCheckout", () => {
     const expire = Effect.suspend(() => cancelCheckout({ sagaId: Object.keys(world.list("holds"))[0] }))
     world.inject("stripe.create", { after: yield* hook(expire) })
     expect(yield* Effect.flip(buy(tour))).toMatchObject({ reason: "checkout_closed" })
-    expect([payable(world), seats(world, tour).held]).toEqual([[], 0])
+    expect(payable(world)).toEqual([])
+    expect(seats(world, tour).held).toBe(0)
   })
 
   scenario(
@@ -156,18 +159,17 @@ describe("startCheckout", () => {
         reason: "request_rejected",
         detail: "amount_too_small",
       })
-      expect([
-        seats(world, tour).held,
-        world.stripe.requests.length,
-        Object.values(world.list("bookings"))[0].status,
-      ]).toEqual([0, 1, "CANCELED"])
+      expect(seats(world, tour).held).toBe(0)
+      expect(world.stripe.requests.length).toBe(1)
+      expect(Object.values(world.list("bookings"))[0].status).toBe("CANCELED")
     },
   )
 
   scenario("when Stripe is down the seats go back", function* (world) {
     const tour = yield* publishedTour()
     world.inject("stripe.create", "request_lost", { times: Infinity })
-    expect([(yield* Effect.flip(buy(tour)))._tag, seats(world, tour).held]).toEqual(["ProviderUnavailable", 0])
+    expect((yield* Effect.flip(buy(tour)))._tag).toBe("ProviderUnavailable")
+    expect(seats(world, tour).held).toBe(0)
   })
 
   for (const [field, value] of [
@@ -213,11 +215,9 @@ describe("startCheckout", () => {
       const tour = yield* publishedTour()
       arrange(world, tour)
       const before = everything(world)
-      expect([
-        (yield* Effect.flip(buy(tour, "customer", order))).reason,
-        everything(world),
-        world.stripe.requests,
-      ]).toEqual([reason, before, []])
+      expect((yield* Effect.flip(buy(tour, "customer", order))).reason).toEqual(reason)
+      expect(everything(world)).toEqual(before)
+      expect(world.stripe.requests).toEqual([])
     })
   }
 
@@ -226,7 +226,8 @@ describe("startCheckout", () => {
     world.inject("firestore.commit", {
       before: yield* hook(listingUpdate({ listingId: tour.listingId, changes: { timeZone: "Asia/Tokyo" } })),
     })
-    expect([(yield* Effect.flip(buy(tour))).reason, seats(world, tour).held]).toEqual(["listing_not_published", 0])
+    expect((yield* Effect.flip(buy(tour))).reason).toBe("listing_not_published")
+    expect(seats(world, tour).held).toBe(0)
   })
 
   scenario("50 buyers for 5 seats make 5 holds, and 45 are told that it is sold out", function* (world) {
@@ -235,7 +236,8 @@ describe("startCheckout", () => {
       concurrency: 50,
     })
     expect(results.filter(Result.isFailure).map(({ failure }) => failure.reason)).toEqual(Array(45).fill("sold_out"))
-    expect([seats(world, tour).held, Object.keys(world.list("holds")).length]).toEqual([5, 5])
+    expect(seats(world, tour).held).toBe(5)
+    expect(Object.keys(world.list("holds")).length).toBe(5)
   })
 
   scenario("contention that never ends is StoreUnavailable, and never sold out", function* (world) {
@@ -268,18 +270,17 @@ describe("cancelCheckout", () => {
     const { tour, id, intent } = yield* queued()
     expect(yield* cancelCheckout({ sagaId: id })).toMatchObject({ change: "CANCELED", booking: "CANCELED" })
     expect(yield* cancelCheckout({ sagaId: id })).toMatchObject({ change: "NONE", booking: "CANCELED" })
-    expect([world.stripe.intent(intent).status, seats(world, tour), rows(world, "booking.").length]).toEqual([
-      "canceled",
-      { held: 0, booked: 0 },
-      1,
-    ])
+    expect(world.stripe.intent(intent).status).toBe("canceled")
+    expect(seats(world, tour)).toEqual({ held: 0, booked: 0 })
+    expect(rows(world, "booking.").length).toBe(1)
     expect(statuses(world, id)).toEqual({ saga: "CANCELED", request: "SKIPPED", hold: "RELEASED", booking: "CANCELED" })
   })
 
   scenario("confirms the booking if the money was taken meanwhile", function* (world) {
     const { id, intent } = yield* queued()
     world.inject("stripe.cancel", { before: Effect.sync(() => world.stripe.capture(intent)) })
-    expect([(yield* cancelCheckout({ sagaId: id })).booking, statuses(world, id)]).toEqual(["CONFIRMED", confirmed])
+    expect((yield* cancelCheckout({ sagaId: id })).booking).toBe("CONFIRMED")
+    expect(statuses(world, id)).toEqual(confirmed)
   })
 
   scenario("keeps the seats while Stripe has not said", function* (world) {
@@ -287,9 +288,7 @@ describe("cancelCheckout", () => {
     world.inject("stripe.cancel", "request_lost", { times: Infinity })
     expect((yield* Effect.flip(cancelCheckout({ sagaId: id })))._tag).toBe("ProviderUnavailable")
     yield* Effect.andThen(TestClock.adjust("20 minutes"), reconcilePayments)
-    expect([seats(world, tour).held, (yield* Effect.flip(cancelCheckout({ sagaId: "nope" }))).reason]).toEqual([
-      1,
-      "checkout_not_found",
-    ])
+    expect(seats(world, tour).held).toBe(1)
+    expect((yield* Effect.flip(cancelCheckout({ sagaId: "nope" }))).reason).toBe("checkout_not_found")
   })
 })

@@ -50,7 +50,9 @@ describe("listingCreate", () => {
       details: undefined,
     })
     expect(world.read("listings/l2")).toEqual(world.read("listings/l1"))
-    expect([world.read("listings/l1").status, world.list("outbox"), world.list("slugs")]).toEqual(["DRAFT", {}, {}])
+    expect(world.read("listings/l1").status).toBe("DRAFT")
+    expect(world.list("outbox")).toEqual({})
+    expect(world.list("slugs")).toEqual({})
   })
 
   for (const [index, [field, value]] of [
@@ -167,10 +169,8 @@ describe("listingPublish", () => {
       expect(yield* reasonOf(listingPublish({ listingId: "l1" }))).toBe("organization_ineligible")
       world.write("organizations/org", organization)
       yield* listingUpdate({ listingId: "l1", changes: { title: "Slipped in" } })
-      expect([yield* reasonOf(listingPublish({ listingId: "l1", version: 1 })), world.list("outbox")]).toEqual([
-        "version_changed",
-        {},
-      ])
+      expect(yield* reasonOf(listingPublish({ listingId: "l1", version: 1 }))).toBe("version_changed")
+      expect(world.list("outbox")).toEqual({})
     },
   )
 })

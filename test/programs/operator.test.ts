@@ -79,7 +79,8 @@ describe("inspect", () => {
         ...Array(4).fill("PROVIDER_UNAVAILABLE"),
         "STALLED",
       ])
-      expect([JSON.stringify(inspection).includes("ecret"), everything(world)]).toEqual([false, before])
+      expect(JSON.stringify(inspection).includes("ecret")).toBe(false)
+      expect(everything(world)).toEqual(before)
     },
   )
 
@@ -101,10 +102,8 @@ describe("inspect", () => {
     yield* Effect.replicateEffect(Effect.exit(capturePayment(id)), 4)
     world.inject("stripe.retrieve", "request_lost")
     yield* Effect.exit(capturePayment(id))
-    expect([world.read(`paymentCaptureRequests/${id}`).lastErrorCode, yield* adviceOn(id)]).toEqual([
-      "no_answer",
-      ["capture_in_dashboard", "retry"],
-    ])
+    expect(world.read(`paymentCaptureRequests/${id}`).lastErrorCode).toBe("no_answer")
+    expect(yield* adviceOn(id)).toEqual(["capture_in_dashboard", "retry"])
     world.stripe.capture(intent)
     expect(yield* retryPayment({ sagaId: id })).toMatchObject({
       booking: "CONFIRMED",
@@ -136,7 +135,8 @@ describe("retry", () => {
       incidentOpen: false,
       capture: { outcome: "CAPTURED" },
     })
-    expect([statuses(world, id), world.read(`paymentCaptureRequests/${id}`).attempts]).toEqual([confirmed, 1])
+    expect(statuses(world, id)).toEqual(confirmed)
+    expect(world.read(`paymentCaptureRequests/${id}`).attempts).toBe(1)
     expect(Object.values(world.list("audit"))).toContainEqual(
       expect.objectContaining({ action: "operatorRetry", sagaId: id, reason: "Outage over" }),
     )
@@ -160,7 +160,8 @@ describe("retry", () => {
       seedCapture(world.write, world.stripe, "s1", { saga: { status: "FROZEN" }, request: { state: "FROZEN" } }),
     )
     expect(yield* openIncidents).toEqual(["s1"])
-    expect([(yield* retryPayment({ sagaId: "s1" })).saga, yield* openIncidents]).toEqual(["CAPTURED", []])
+    expect((yield* retryPayment({ sagaId: "s1" })).saga).toBe("CAPTURED")
+    expect(yield* openIncidents).toEqual([])
   })
 
   scenario(
@@ -195,10 +196,8 @@ describe("retry", () => {
       expect(yield* openIncidents).toEqual([])
 
       world.write("paymentCaptureRequests/r2", { ...world.read("paymentCaptureRequests/r1"), state: "FROZEN" })
-      expect([yield* adviceOn("r2"), (yield* retryPayment({ sagaId: "r2" })).request]).toEqual([
-        [null, "retry"],
-        "CAPTURED",
-      ])
+      expect(yield* adviceOn("r2")).toEqual([null, "retry"])
+      expect((yield* retryPayment({ sagaId: "r2" })).request).toBe("CAPTURED")
     },
   )
 
@@ -217,7 +216,8 @@ describe("retry", () => {
 scenario("cancel cancels at Stripe and settles, and is refused for a confirmed booking", function* (world) {
   const { tour, id, intent } = yield* stalled()
   expect(yield* cancelPayment({ sagaId: id })).toMatchObject({ booking: "CANCELED", incidentOpen: false })
-  expect([world.stripe.intent(intent).status, seats(world, tour).held]).toEqual(["canceled", 0])
+  expect(world.stripe.intent(intent).status).toBe("canceled")
+  expect(seats(world, tour).held).toBe(0)
   expect((yield* Effect.flip(cancelPayment({ sagaId: (yield* paid({ slug: "paid" })).id }))).reason).toBe(
     "not_applicable",
   )
@@ -226,16 +226,12 @@ scenario("cancel cancels at Stripe and settles, and is refused for a confirmed b
 describe("accept", () => {
   scenario("confirms a part capture at the amount that Stripe has", function* (world) {
     const { id } = yield* partCaptured(world)
-    expect([yield* adviceOn(id), (yield* acceptPayment({ sagaId: id })).incidentOpen, statuses(world, id)]).toEqual([
-      [null, "accept"],
-      false,
-      confirmed,
-    ])
-    expect([
-      world.read(`paymentSagas/${id}`).acceptedMinor,
-      world.read(`bookings/${id}`).amountMinor,
-      world.read(`fees/${id}`).amountMinor,
-    ]).toEqual([500, 500, 200])
+    expect(yield* adviceOn(id)).toEqual([null, "accept"])
+    expect((yield* acceptPayment({ sagaId: id })).incidentOpen).toBe(false)
+    expect(statuses(world, id)).toEqual(confirmed)
+    expect(world.read(`paymentSagas/${id}`).acceptedMinor).toBe(500)
+    expect(world.read(`bookings/${id}`).amountMinor).toBe(500)
+    expect(world.read(`fees/${id}`).amountMinor).toBe(200)
   })
 
   scenario("does not confirm if the amount changes before its fresh read, or if no money has moved", function* (world) {
@@ -253,7 +249,8 @@ describe("accept", () => {
     yield* world.deliver
     expect(yield* acceptPayment({ sagaId: id })).toMatchObject({ booking: "CONFIRMED", incidentOpen: false })
     yield* sweepAfter(world, "30 days")
-    expect([yield* openIncidents, rows(world, "payments.").length]).toEqual([[], 1])
+    expect(yield* openIncidents).toEqual([])
+    expect(rows(world, "payments.").length).toBe(1)
   })
 })
 
@@ -270,10 +267,12 @@ describe("release", () => {
       request: "CAPTURED",
       incidentOpen: false,
     })
-    expect([seats(world, tour), world.stripe.requests.length]).toEqual([{ held: 0, booked: 0 }, asked])
+    expect(seats(world, tour)).toEqual({ held: 0, booked: 0 })
+    expect(world.stripe.requests.length).toEqual(asked)
     world.stripe.events.push(dispute)
     yield* sweepAfter(world, "1 hour")
-    expect([yield* openIncidents, (yield* checkRecordsAndStripe()).findings]).toEqual([[], []])
+    expect(yield* openIncidents).toEqual([])
+    expect((yield* checkRecordsAndStripe()).findings).toEqual([])
   })
 
   scenario(
@@ -282,7 +281,8 @@ describe("release", () => {
       const { tour, id, intent } = yield* queued()
       yield* capturePayment(id)
       world.write(`holds/${id}`, undefined)
-      expect([(yield* releaseBooking({ sagaId: id })).incidentOpen, seats(world, tour).held]).toEqual([true, 0])
+      expect((yield* releaseBooking({ sagaId: id })).incidentOpen).toBe(true)
+      expect(seats(world, tour).held).toBe(0)
       expect(yield* adviceOn(id)).toEqual(["refund_in_dashboard", "cancel"])
       expect((yield* cancelPayment({ sagaId: id })).incidentOpen).toBe(true)
       world.stripe.refund(intent)
@@ -293,11 +293,10 @@ describe("release", () => {
   scenario("run twice does not silence a customer who was charged for a canceled booking", function* () {
     const { id } = yield* paid()
     yield* releaseBooking({ sagaId: id })
-    expect([(yield* Effect.flip(releaseBooking({ sagaId: id }))).reason, yield* openIncidents]).toEqual([
-      "not_applicable",
-      [id],
-    ])
-    expect([(yield* acceptPayment({ sagaId: id })).booking, yield* openIncidents]).toEqual(["CANCELED", []])
+    expect((yield* Effect.flip(releaseBooking({ sagaId: id }))).reason).toBe("not_applicable")
+    expect(yield* openIncidents).toEqual([id])
+    expect((yield* acceptPayment({ sagaId: id })).booking).toBe("CANCELED")
+    expect(yield* openIncidents).toEqual([])
   })
 
   scenario("fences out a worker that is at Stripe, and its capture is signalled", function* (world) {
@@ -305,10 +304,8 @@ describe("release", () => {
     world.inject("stripe.capture", { before: yield* hook(releaseBooking({ sagaId: id })) })
     expect(yield* capturePayment(id)).toBe("SKIPPED_NOT_REQUESTED")
     yield* world.deliver
-    expect([statuses(world, id).saga, rows(world, "payments.")]).toMatchObject([
-      "CANCELED",
-      [{ reason: "captured_after_release" }],
-    ])
+    expect(statuses(world, id).saga).toBe("CANCELED")
+    expect(rows(world, "payments.")).toMatchObject([{ reason: "captured_after_release" }])
   })
 
   scenario("works when the day is gone, but not when it is damaged and would lose its seats", function* (world) {
@@ -332,7 +329,8 @@ for (const [name, command] of Object.entries({
   scenario(`${name} changes nothing in a dry run, audits a real one, and refuses an unknown id`, function* (world) {
     const { id } = yield* partCaptured(world)
     const before = everything(world)
-    expect([(yield* command({ sagaId: id, dryRun: true })).dryRun, everything(world)]).toEqual([true, before])
+    expect((yield* command({ sagaId: id, dryRun: true })).dryRun).toBe(true)
+    expect(everything(world)).toEqual(before)
     expect(world.stripe.requests.filter(({ operation }) => operation === "cancel" || operation === "capture")).toEqual(
       [],
     )
@@ -374,15 +372,16 @@ describe("check", () => {
       { after: yield* hook(Effect.andThen(buy(tour, "late"), world.deliver)) },
       { skip: 1 },
     )
-    expect([(yield* checkRecords()).findings, seats(world, tour).held]).toEqual([[], 1])
+    expect((yield* checkRecords()).findings).toEqual([])
+    expect(seats(world, tour).held).toBe(1)
   })
 
   scenario("with Stripe, finds a booking that disagrees with its intent", function* (world) {
     const { id, intent } = yield* paid()
     world.stripe.refund(intent)
-    expect([(yield* checkRecords()).total, (yield* checkRecordsAndStripe()).findings]).toMatchObject([
-      0,
-      [{ kind: "stripe_mismatch", path: `bookings/${id}` }],
+    expect((yield* checkRecords()).total).toBe(0)
+    expect((yield* checkRecordsAndStripe()).findings).toMatchObject([
+      { kind: "stripe_mismatch", path: `bookings/${id}` },
     ])
   })
 })

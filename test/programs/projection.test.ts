@@ -114,7 +114,8 @@ describe("listing.published", () => {
         reason,
       })
       expect(yield* deliver(world, "e1")).toBe("SKIPPED_DUPLICATE")
-      expect([experience(world), search(world)]).toEqual([before, undefined])
+      expect(experience(world)).toEqual(before)
+      expect(search(world)).toBe(undefined)
       expect(world.read("catalogProjections/e1")).toMatchObject({ outcome: "REFUSED", reason })
       expect(rows(world, "catalog.")).toMatchObject([
         { id: "catalog-refused-e1", type: "catalog.projection_refused", reason, listingId: "l1" },
@@ -137,7 +138,8 @@ describe("listing.published", () => {
     scenario(`S1.c2 a day with ${what} is refused, never clamped`, function* (world) {
       seed(world)
       world.write("listings/l1/availability/2026-09-01", { date: "2026-09-01", departures: [], ...day })
-      expect([yield* send(world, "e1", "published"), experience(world)]).toEqual(["REFUSED", undefined])
+      expect(yield* send(world, "e1", "published")).toBe("REFUSED")
+      expect(experience(world)).toBe(undefined)
       expect(rows(world, "catalog.")).toMatchObject([{ reason: "day_inconsistent", date: "2026-09-01" }])
     })
   }
@@ -197,7 +199,8 @@ describe("listing.review_required", () => {
         withdrawnAt: at,
         projectedAt: at,
       })
-      expect([search(world), experience(world).remainingCapacity]).toEqual([undefined, 5])
+      expect(search(world)).toBe(undefined)
+      expect(experience(world).remainingCapacity).toBe(5)
     },
   )
 
@@ -221,7 +224,8 @@ describe("listing.review_required", () => {
     "creates no experience where there is none, and is refused for a listing that is published",
     function* (world) {
       seed(world, { status: "DRAFT" })
-      expect([yield* send(world, "e1", "review_required"), experience(world)]).toEqual(["WITHDRAWN", undefined])
+      expect(yield* send(world, "e1", "review_required")).toBe("WITHDRAWN")
+      expect(experience(world)).toBe(undefined)
       patch(world, "listings/l1", { status: "PUBLISHED" })
       expect(yield* send(world, "e2", "review_required", { version: 1 })).toBe("REFUSED")
     },
@@ -235,7 +239,8 @@ describe("listing.review_required", () => {
         for (const version of order.split("").map(Number))
           yield* send(world, `e${version}`, version === 2 ? "review_required" : "published", { version })
         expect(experience(world)).toMatchObject({ status: "PUBLISHED", version: 3, withdrawnAt: null })
-        expect([search(world).slug, rows(world, "catalog.")]).toEqual(["old-town", []])
+        expect(search(world).slug).toBe("old-town")
+        expect(rows(world, "catalog.")).toEqual([])
       },
     )
   }
@@ -251,13 +256,12 @@ describe("listing.refresh_requested", () => {
     expect([experience(world), search(world)]).toEqual(before)
 
     patch(world, "organizations/org", { payoutsEnabled: false })
-    expect([yield* send(world, "e3", "refresh_requested"), experience(world).status]).toEqual([
-      "WITHDRAWN",
-      "SUSPENDED",
-    ])
+    expect(yield* send(world, "e3", "refresh_requested")).toBe("WITHDRAWN")
+    expect(experience(world).status).toBe("SUSPENDED")
     const withdrawn = experience(world)
     yield* TestClock.adjust("1 minute")
-    expect([yield* send(world, "e4", "refresh_requested"), experience(world)]).toEqual(["WITHDRAWN", withdrawn])
+    expect(yield* send(world, "e4", "refresh_requested")).toBe("WITHDRAWN")
+    expect(experience(world)).toEqual(withdrawn)
   })
 
   scenario(
@@ -309,7 +313,8 @@ describe("any row", () => {
     for (const type of ["booking.confirmed", "catalog.projection_refused", "listing.published ", undefined, 7]) {
       expect(yield* projectOutboxEvent({ id: "e1", type })).toBe("SKIPPED_TYPE")
     }
-    expect([world.calls, logged(world, "traveler_trigger").length]).toEqual([[], 5])
+    expect(world.calls).toEqual([])
+    expect(logged(world, "traveler_trigger").length).toBe(5)
   })
 
   scenario("never updates the row that it consumed", function* (world) {
@@ -326,10 +331,8 @@ describe("any row", () => {
     seed(world)
     put(world, "e1", "published")
     const forged = { id: "e1", type: "listing.review_required", payload: { listingId: "l2", slug: "other" } }
-    expect([yield* projectOutboxEvent(forged), Object.keys(world.list("experiences"))]).toEqual([
-      "PROJECTED",
-      ["old-town"],
-    ])
+    expect(yield* projectOutboxEvent(forged)).toBe("PROJECTED")
+    expect(Object.keys(world.list("experiences"))).toEqual(["old-town"])
   })
 
   scenario("refuses a row that is missing or does not decode, however long its id", function* (world) {
@@ -358,19 +361,18 @@ describe("any row", () => {
     seed(world, { status: "DRAFT" })
     world.inject("firestore.commit", "reply_lost")
     expect(yield* send(world, "e1", "published")).toBe("REFUSED")
-    expect([rows(world, "catalog.").length, logged(world, "catalog.projection_refused").length]).toEqual([1, 1])
+    expect(rows(world, "catalog.").length).toBe(1)
+    expect(logged(world, "catalog.projection_refused").length).toBe(1)
   })
 
   scenario("a store that never answers is logged, leaves no receipt, and is never a refusal", function* (world) {
     seed(world)
     world.inject("firestore.query", "no_answer", { times: Infinity })
     const { elapsed, result } = yield* timed(send(world, "e1", "published"), "1 minute")
-    expect([result, Duration.toSeconds(elapsed), world.list("catalogProjections"), rows(world, "catalog.")]).toEqual([
-      "FAILED",
-      45,
-      {},
-      [],
-    ])
+    expect(result).toBe("FAILED")
+    expect(Duration.toSeconds(elapsed)).toBe(45)
+    expect(world.list("catalogProjections")).toEqual({})
+    expect(rows(world, "catalog.")).toEqual([])
     expect(logged(world, "traveler_trigger")).toMatchObject([
       { level: "Error", outcome: "FAILED", code: "timeout", latencyMs: 45_000 },
     ])

@@ -29,11 +29,9 @@ scenario("with every webhook lost, the booking still confirms, and each rescue i
   expect(world.stripe.captures).toEqual([])
   yield* capturePayment(id)
   expect(yield* reconcileAfter("5 minutes")).toEqual({ CONFIRMED: 1 })
-  expect([statuses(world, id), seats(world, tour), Object.keys(world.list("fees"))]).toEqual([
-    confirmed,
-    { held: 0, booked: 1 },
-    [id],
-  ])
+  expect(statuses(world, id)).toEqual(confirmed)
+  expect(seats(world, tour)).toEqual({ held: 0, booked: 1 })
+  expect(Object.keys(world.list("fees"))).toEqual([id])
   expect(logged(world, "webhook_missed")).toMatchObject([
     { level: "Warn", change: "AUTHORIZED" },
     { change: "CONFIRMED" },
@@ -43,12 +41,11 @@ scenario("with every webhook lost, the booking still confirms, and each rescue i
 describe("when a hold expires", () => {
   scenario("an intent that still waits is canceled, and then its seats go back", function* (world) {
     const { tour, id, intent } = yield* waiting()
-    expect([yield* reconcileAfter("14 minutes"), yield* reconcileAfter("1 minute")]).toEqual([{}, { CANCELED: 1 }])
-    expect([world.stripe.intent(intent).status, seats(world, tour).held, nextCheckAt(world, id)]).toEqual([
-      "canceled",
-      0,
-      null,
-    ])
+    expect(yield* reconcileAfter("14 minutes")).toEqual({})
+    expect(yield* reconcileAfter("1 minute")).toEqual({ CANCELED: 1 })
+    expect(world.stripe.intent(intent).status).toBe("canceled")
+    expect(seats(world, tour).held).toBe(0)
+    expect(nextCheckAt(world, id)).toBe(null)
     expect(logged(world, "webhook_missed")).toEqual([])
   })
 
@@ -64,11 +61,9 @@ describe("when a hold expires", () => {
         world.inject(`stripe.${call}`, { [when]: Effect.sync(() => world.stripe.authorize(intent)) })
         yield* sweepAfter(world, "15 minutes")
         const booked = booking === "CONFIRMED" ? 1 : 0
-        expect([statuses(world, id).booking, seats(world, tour), world.stripe.captures.length]).toEqual([
-          booking,
-          { held: 0, booked },
-          booked,
-        ])
+        expect(statuses(world, id).booking).toEqual(booking)
+        expect(seats(world, tour)).toEqual({ held: 0, booked })
+        expect(world.stripe.captures.length).toEqual(booked)
       },
     )
   }
@@ -83,10 +78,8 @@ scenario("backs off to an hour, and never cancels an authorisation, captures or 
     yield* Effect.andThen(TestClock.setTime(nextCheckAt(world, id).getTime()), reconcilePayments)
   }
   expect(checks).toEqual([5, 10, 15, 20, 25, 35, 55, 75, 135])
-  expect([world.stripe.intent(intent).status, world.read(`paymentCaptureRequests/${id}`).attempts]).toEqual([
-    "requires_capture",
-    3,
-  ])
+  expect(world.stripe.intent(intent).status).toBe("requires_capture")
+  expect(world.read(`paymentCaptureRequests/${id}`).attempts).toBe(3)
 })
 
 scenario(
@@ -95,11 +88,9 @@ scenario(
     const [kept, refunded] = [yield* paid(), yield* paid({ slug: "other" })]
     world.stripe.refund(refunded.intent)
     expect(nextCheckAt(world, kept.id)).toEqual(new Date("2026-03-30T17:00Z"))
-    expect([
-      yield* reconcileAfter("29 days"),
-      yield* reconcileAfter("5 hours"),
-      yield* reconcileAfter("9 days"),
-    ]).toEqual([{}, { NONE: 1, REFUNDED: 1 }, {}])
+    expect(yield* reconcileAfter("29 days")).toEqual({})
+    expect(yield* reconcileAfter("5 hours")).toEqual({ NONE: 1, REFUNDED: 1 })
+    expect(yield* reconcileAfter("9 days")).toEqual({})
   },
 )
 

@@ -64,17 +64,14 @@ describe("the way to CONFIRMED", () => {
     function* (world) {
       const { tour, id } = yield* queued()
       world.inject("stripe.retrieve", "request_lost")
-      expect([(yield* Effect.flip(capturePayment(id)))._tag, statuses(world, id).request]).toEqual([
-        "ProviderUnavailable",
-        "REQUESTED",
-      ])
+      expect((yield* Effect.flip(capturePayment(id)))._tag).toBe("ProviderUnavailable")
+      expect(statuses(world, id).request).toBe("REQUESTED")
       yield* TestClock.adjust("5 minutes")
-      expect([yield* redriveCaptures, yield* redriveCaptures, world.stripe.captures.length]).toEqual([
-        { CAPTURED: 1 },
-        {},
-        1,
-      ])
-      expect([statuses(world, id).booking, seats(world, tour)]).toEqual(["PENDING", { held: 1, booked: 0 }])
+      expect(yield* redriveCaptures).toEqual({ CAPTURED: 1 })
+      expect(yield* redriveCaptures).toEqual({})
+      expect(world.stripe.captures.length).toBe(1)
+      expect(statuses(world, id).booking).toBe("PENDING")
+      expect(seats(world, tour)).toEqual({ held: 1, booked: 0 })
     },
   )
 
@@ -85,11 +82,9 @@ describe("the way to CONFIRMED", () => {
       yield* capturePayment(id)
       expect(yield* webhook(world, "succeeded", intent)).toMatchObject({ saga: "DUPLICATE", change: "CONFIRMED" })
       yield* world.deliver
-      expect([statuses(world, id), seats(world, tour), remaining(world)]).toEqual([
-        confirmed,
-        { held: 0, booked: 1 },
-        4,
-      ])
+      expect(statuses(world, id)).toEqual(confirmed)
+      expect(seats(world, tour)).toEqual({ held: 0, booked: 1 })
+      expect(remaining(world)).toBe(4)
     },
   )
 
@@ -104,11 +99,9 @@ describe("the way to CONFIRMED", () => {
       world.stripe.authorize(intent)
       yield* world.deliver
       yield* webhook(world, "succeeded", intent)
-      expect([statuses(world, id), seats(world, tour), world.stripe.captures.length]).toEqual([
-        confirmed,
-        { held: 0, booked: 1 },
-        1,
-      ])
+      expect(statuses(world, id)).toEqual(confirmed)
+      expect(seats(world, tour)).toEqual({ held: 0, booked: 1 })
+      expect(world.stripe.captures.length).toBe(1)
       expect(world.list("fees")).toEqual({
         [id]: { organizationId: "harbour-boats", amountMinor: 200, currency: "usd", createdAt: new Date(now) },
       })
@@ -141,7 +134,8 @@ describe("the way to CONFIRMED", () => {
     world.inject("stripe.capture", { after: yield* hook(webhook(world, "succeeded", raced.intent)) })
     yield* world.deliver
     expect(world.read(`paymentSagas/${raced.id}`).fencingToken).toBe(3)
-    expect([endState(raced), seats(world, raced.tour)]).toEqual([endState(usual), { held: 0, booked: 1 }])
+    expect(endState(raced)).toEqual(endState(usual))
+    expect(seats(world, raced.tour)).toEqual({ held: 0, booked: 1 })
   })
 
   scenario(
@@ -152,10 +146,8 @@ describe("the way to CONFIRMED", () => {
       world.stripe.authorize(intent)
       world.stripe.capture(intent)
       yield* world.deliver
-      expect([statuses(world, id), world.read(`fees/${id}`).amountMinor]).toEqual([
-        { ...confirmed, request: undefined },
-        200,
-      ])
+      expect(statuses(world, id)).toEqual({ ...confirmed, request: undefined })
+      expect(world.read(`fees/${id}`).amountMinor).toBe(200)
     },
   )
 
@@ -170,10 +162,8 @@ describe("the way to CONFIRMED", () => {
     const { intent } = yield* queued()
     world.stripe.capture(intent)
     world.inject("firestore.commit", "reply_lost")
-    expect([(yield* webhook(world, "succeeded", intent)).change, rows(world, "booking.").length]).toEqual([
-      "CONFIRMED",
-      1,
-    ])
+    expect((yield* webhook(world, "succeeded", intent)).change).toBe("CONFIRMED")
+    expect(rows(world, "booking.").length).toBe(1)
   })
 })
 
@@ -193,11 +183,9 @@ describe("when the money is not as agreed", () => {
           hold: "AUTHORIZED",
           booking: "PENDING",
         })
-        expect([rows(world, "payments."), seats(world, tour).held, world.list("fees")]).toMatchObject([
-          [{ sagaId: id, reason: "amount_mismatch" }],
-          1,
-          {},
-        ])
+        expect(rows(world, "payments.")).toMatchObject([{ sagaId: id, reason: "amount_mismatch" }])
+        expect(seats(world, tour).held).toBe(1)
+        expect(world.list("fees")).toEqual({})
       },
     )
   }
@@ -208,11 +196,9 @@ describe("when the money is not as agreed", () => {
     yield* Effect.andThen(TestClock.adjust("7 days"), world.sweep)
     yield* webhook(world, "canceled", intent)
     expect(statuses(world, id)).toEqual({ saga: "CANCELED", request: "SKIPPED", hold: "RELEASED", booking: "CANCELED" })
-    expect([seats(world, tour), remaining(world), world.read(`paymentIncidents/${id}`).open]).toEqual([
-      { held: 0, booked: 0 },
-      5,
-      false,
-    ])
+    expect(seats(world, tour)).toEqual({ held: 0, booked: 0 })
+    expect(remaining(world)).toBe(5)
+    expect(world.read(`paymentIncidents/${id}`).open).toBe(false)
   })
 
   scenario("a part refund is recorded, a whole one frees the seats, and the fee row stays as it is", function* (world) {
@@ -220,19 +206,15 @@ describe("when the money is not as agreed", () => {
     const fee = world.read(`fees/${id}`)
     world.stripe.refund(intent, 300)
     yield* world.deliver
-    expect([statuses(world, id), world.read(`paymentSagas/${id}`).refundedMinor, rows(world, "payments.")]).toEqual([
-      confirmed,
-      300,
-      [],
-    ])
+    expect(statuses(world, id)).toEqual(confirmed)
+    expect(world.read(`paymentSagas/${id}`).refundedMinor).toBe(300)
+    expect(rows(world, "payments.")).toEqual([])
     world.stripe.refund(intent)
     yield* Effect.andThen(world.deliver, webhook(world, "succeeded", intent))
     expect(statuses(world, id)).toEqual({ ...confirmed, hold: "RELEASED", booking: "REFUNDED" })
-    expect([seats(world, tour), world.read(`fees/${id}`), rows(world, "booking.refunded").length]).toEqual([
-      { held: 0, booked: 0 },
-      fee,
-      1,
-    ])
+    expect(seats(world, tour)).toEqual({ held: 0, booked: 0 })
+    expect(world.read(`fees/${id}`)).toEqual(fee)
+    expect(rows(world, "booking.refunded").length).toBe(1)
   })
 
   scenario("a payment refunded before it was confirmed is REFUNDED, with no fee row", function* (world) {
@@ -240,11 +222,9 @@ describe("when the money is not as agreed", () => {
     world.stripe.capture(intent)
     world.stripe.refund(intent)
     yield* world.deliver
-    expect([statuses(world, id), seats(world, tour).held, world.list("fees")]).toEqual([
-      { ...confirmed, hold: "RELEASED", booking: "REFUNDED" },
-      0,
-      {},
-    ])
+    expect(statuses(world, id)).toEqual({ ...confirmed, hold: "RELEASED", booking: "REFUNDED" })
+    expect(seats(world, tour).held).toBe(0)
+    expect(world.list("fees")).toEqual({})
   })
 
   scenario("a dispute is signalled once, and the seats stay", function* (world) {
@@ -254,7 +234,8 @@ describe("when the money is not as agreed", () => {
     expect(rows(world, "payments.")).toMatchObject([
       { type: "payments.attention_required", sagaId: id, reason: "disputed" },
     ])
-    expect([statuses(world, id), seats(world, tour).booked]).toEqual([confirmed, 1])
+    expect(statuses(world, id)).toEqual(confirmed)
+    expect(seats(world, tour).booked).toBe(1)
   })
 
   scenario("money taken for a CANCELED booking is signalled once, and no seat moves", function* (world) {
@@ -262,11 +243,9 @@ describe("when the money is not as agreed", () => {
     yield* releaseBooking({ sagaId: id })
     world.stripe.capture(intent)
     yield* Effect.andThen(world.deliver, webhook(world, "succeeded", intent))
-    expect([rows(world, "payments."), statuses(world, id).saga, seats(world, tour)]).toMatchObject([
-      [{ reason: "captured_after_release" }],
-      "CANCELED",
-      { held: 0, booked: 0 },
-    ])
+    expect(rows(world, "payments.")).toMatchObject([{ reason: "captured_after_release" }])
+    expect(statuses(world, id).saga).toBe("CANCELED")
+    expect(seats(world, tour)).toMatchObject({ held: 0, booked: 0 })
   })
 })
 
@@ -308,10 +287,8 @@ describe("a read that has gone stale", () => {
       ),
     })
     yield* webhook(world, "succeeded", intent)
-    expect([statuses(world, id).booking, rows(world, "payments.")]).toMatchObject([
-      "PENDING",
-      [{ reason: "part_refunded" }],
-    ])
+    expect(statuses(world, id).booking).toBe("PENDING")
+    expect(rows(world, "payments.")).toMatchObject([{ reason: "part_refunded" }])
   })
 
   scenario("does not leave open, on a refunded booking, an incident that was raised after its read", function* (world) {
@@ -322,7 +299,8 @@ describe("a read that has gone stale", () => {
       before: yield* hook(Effect.all([refund(500), webhook(world, "succeeded", intent), refund()])),
     })
     yield* webhook(world, "succeeded", intent)
-    expect([statuses(world, id).booking, world.read(`paymentIncidents/${id}`).open]).toEqual(["REFUNDED", false])
+    expect(statuses(world, id).booking).toBe("REFUNDED")
+    expect(world.read(`paymentIncidents/${id}`).open).toBe(false)
   })
 
   scenario("does not take a settlement that another worker has just made for an inconsistent day", function* (world) {
@@ -358,11 +336,9 @@ scenario("a payment with no booking settles its saga alone, and a later part ref
   yield* world.deliver
   world.stripe.refund(intent, 100)
   yield* world.deliver
-  expect([statuses(world, "s1"), world.list("outbox"), world.list("fees")]).toEqual([
-    { saga: "CAPTURED", request: "CAPTURED" },
-    {},
-    {},
-  ])
+  expect(statuses(world, "s1")).toEqual({ saga: "CAPTURED", request: "CAPTURED" })
+  expect(world.list("outbox")).toEqual({})
+  expect(world.list("fees")).toEqual({})
 })
 
 describe("the webhook's answer", () => {
@@ -371,7 +347,8 @@ describe("the webhook's answer", () => {
     for (const bad of [{ signature: undefined }, { signature: "t=1,v1=00" }, { rawBody: `${good.rawBody} ` }])
       expect(yield* answerStripeWebhook({ ...good, ...bad })).toBe(400)
     yield* TestClock.adjust("301 seconds")
-    expect([yield* answerStripeWebhook(good), world.calls]).toEqual([400, []])
+    expect(yield* answerStripeWebhook(good)).toBe(400)
+    expect(world.calls).toEqual([])
   })
 
   scenario(
@@ -409,7 +386,8 @@ describe("the webhook's answer", () => {
       expect(yield* answerStripeWebhook(claim)).toBe(503)
       world.heal()
     }
-    expect([yield* answerStripeWebhook(claim), statuses(world, id).booking]).toEqual([200, "PENDING"])
+    expect(yield* answerStripeWebhook(claim)).toBe(200)
+    expect(statuses(world, id).booking).toBe("PENDING")
     world.write(`holds/${id}`, { status: "HELD" })
     expect(yield* answerStripeWebhook(claim)).toBe(500)
   })

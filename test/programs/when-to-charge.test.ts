@@ -305,3 +305,86 @@ describe("a host's saga id", () => {
     })
   }
 })
+
+describe("damage and delay do not get a card charged", () => {
+  for (const [damage, hold] of [
+    ["damaged", { expiresAt: "x" }],
+    ["missing", null],
+  ]) {
+    scenario(`a format 1 checkout whose hold is ${damage} is not charged after its departure`, function* (world) {
+      const { id } = yield* queued(today)
+      const { seatsDepartAt: _, ...format1 } = world.read(`paymentSagas/${id}`)
+      world.write(`paymentSagas/${id}`, format1)
+      world.write(`holds/${id}`, hold === null ? undefined : { ...world.read(`holds/${id}`), ...hold })
+      yield* TestClock.setTime(departure)
+      yield* world.sweep
+      expect(world.stripe.captures).toEqual([])
+      expect(reasonsSignalled(world)).toEqual(["departed"])
+    })
+  }
+
+  scenario(
+    "a review that is still open at the departure becomes departed, and its approval charges nothing",
+    function* (world) {
+      const { id, intent } = yield* waiting(today)
+      world.stripe.authorize(intent, { review: true })
+      yield* world.deliver
+      yield* retryAllPayments()
+      yield* sweepAfter(world, "7 hours")
+      expect(reasonsSignalled(world)).toEqual(["under_review", "departed"])
+      expect((yield* inspectCheckout({ sagaId: id })).advice.command).toBe("cancel")
+      world.stripe.approveReview(intent)
+      yield* sweepAfter(world, "1 hour")
+      expect(world.stripe.captures).toEqual([])
+    },
+  )
+
+  scenario("a hold that is found released stops a capture that was waiting for the re-drive", function* (world) {
+    const { id, intent } = yield* queued()
+    const hold = world.read(`holds/${id}`)
+    patch(world, `holds/${id}`, { status: "RELEASED" })
+    world.stripe.events.push({
+      type: "payment_intent.amount_capturable_updated",
+      livemode: false,
+      data: { object: { id: intent } },
+    })
+    yield* world.deliver
+    yield* sweepAfter(world, "5 minutes")
+    expect((yield* Effect.flip(retryPayment({ sagaId: id }))).reason).toBe("hold_mismatch")
+    expect(world.stripe.captures).toEqual([])
+
+    world.write(`holds/${id}`, hold)
+    expect(yield* retryPayment({ sagaId: id })).toMatchObject({ booking: "CONFIRMED", incidentOpen: false })
+  })
+
+  for (const edit of [{ quantity: 2 }, { startTime: "15:00" }]) {
+    scenario(
+      `release frees no seat while the hold says ${JSON.stringify(edit)} and the booking does not`,
+      function* (world) {
+        const { tour, id } = yield* waiting({ capacity: 2 })
+        yield* buy(tour, "another")
+        patch(world, `holds/${id}`, edit)
+        expect((yield* Effect.flip(releaseBooking({ sagaId: id }))).reason).toBe("hold_mismatch")
+        expect(seats(world, tour).held).toBe(2)
+      },
+    )
+  }
+
+  scenario("inspect does not promise a charge for an authorisation that was first seen too late", function* (world) {
+    const { id, intent } = yield* waiting(today)
+    world.stripe.authorize(intent)
+    world.stripe.failNext("retrieve", { status: 401 }, Infinity)
+    yield* sweepAfter(world, "7 hours")
+    world.heal()
+    expect((yield* inspectCheckout({ sagaId: id })).advice.why).toContain("cannot be charged")
+  })
+
+  scenario("check finds a released booking whose funds are still blocked", function* (world) {
+    const { id } = yield* queued()
+    yield* releaseBooking({ sagaId: id })
+    yield* world.deliver
+    expect((yield* checkRecordsAndStripe()).findings).toMatchObject([
+      { kind: "stripe_mismatch", path: `bookings/${id}` },
+    ])
+  })
+})

@@ -7,70 +7,70 @@ import { build } from "rolldown"
 const controls = [
   [
     "the fence",
-    "domain/payments/lease.ts",
-    "return saga.fencingToken === this.#token",
+    "domain/payment/lease.ts",
+    "return saga.value.fencingToken === this.#token",
     "return true",
     /no write under an old token/,
   ],
   [
     "the live lease",
-    "domain/payments/capture.ts",
+    "domain/payment/capture.ts",
     "if (hasLiveLease(saga.value, now))",
     "if (false)",
     /a live lease is not taken/,
   ],
   [
     "raising the token",
-    "domain/payments/lease.ts",
+    "domain/payment/lease.ts",
     "fencingToken: nextToken(current),",
     "",
     /no write under an old token/,
   ],
   [
     "the idempotency key",
-    "domain/payments/lease.ts",
+    "domain/payment/lease.ts",
     "`${sagaId}:CAPTURE`",
     "`${sagaId}:${Math.random()}`",
     /a capture is under its key/,
   ],
   [
     "the amount check",
-    "domain/payments/proof.ts",
+    "domain/payment/proof.ts",
     " && movedMinor === saga.amountMinor",
     "",
     /confirmed at the agreed amount/,
   ],
   [
     "cancel before release",
-    "programs/settlement/settle.ts",
-    "if (paymentIntentId !== null) return paymentIntentId",
-    "",
+    "programs/settlement/follow-stripe.ts",
+    "if (intentId === null) return",
+    'if (intentId === null || goal === "give_up") return Object.assign(checkout.payment, { intentId: null }) &&',
     /seats go back only on Stripe's word/,
   ],
   [
     "the capacity check",
-    "domain/catalog/ledger.ts",
+    "domain/inventory/ledger.ts",
     "if (seatsLeft(departure) < wanted.quantity)",
     "if (false)",
     /no seat is sold twice/,
   ],
   [
     "reading the intent's status",
-    "domain/payments/proof.ts",
+    "domain/payment/proof.ts",
     'if (intent.status === "succeeded") return examineSucceeded(intent, saga)',
     'if (intent.status !== "canceled") return examineSucceeded(Object.assign(intent, { receivedMinor: intent.amountMinor }), saga)',
     /success only with the money taken/,
   ],
   [
     "dropping Stripe's message",
-    "layers/stripe.ts",
+    "layers/stripe/make.ts",
     "new Refused({ reason, detail })",
     "new Refused({ reason, detail: body.error.message })",
     /nothing sensitive leaks/,
   ],
   [
     "the version condition on a write",
-    "layers/memory/database.ts",
+    "layers/firestore/memory-database.ts",
     'if ("version" in write && ',
     'if ("version" in write && paths[index].includes("availability") === false && ',
     /counters equal holds|no seat is sold twice/,
@@ -78,10 +78,7 @@ const controls = [
   [
     "the receipt",
     "programs/catalog/project-outbox-event.ts",
-    [
-      /if \(receipt._tag !== "Missing"\) return .*/,
-      "create(receipts.doc(outboxId), { ...receipt, createdAt: stamp.at }),",
-    ],
+    ["create(receipts.doc(outboxId), { ...receipt, createdAt: stamp.at }),"],
     "",
     /an event is projected once/,
   ],
@@ -94,8 +91,8 @@ const controls = [
   ],
   [
     "signalling once",
-    "domain/payments/incident.ts",
-    "isKnown(incident, reason) ? [] :",
+    "domain/operator/incident.ts",
+    "isKnown(incident, reason) ? incident :",
     "",
     /one signal for an incident/,
   ],
@@ -138,5 +135,6 @@ it.each(controls)("without %s, the simulator finds a violation", async (guard, f
     maxBuffer: 2 ** 26,
   })
   expect(/VIOLATION.*/.exec(stdout)?.[0]).toMatch(rule)
-  expect([status, /Replay: npm run simulate -- --seed \d+ --runs 1/.test(stdout)]).toEqual([1, true])
+  expect(status).toBe(1)
+  expect(/Replay: npm run simulate -- --seed \d+ --runs 1/.test(stdout)).toBe(true)
 })

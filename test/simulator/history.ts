@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util"
-import type { Change } from "../../src/layers/memory/database.ts"
+import type { Change } from "../../src/layers/firestore/memory-database.ts"
 import type { Time } from "./time.ts"
 
 const brief = (value: unknown) => JSON.stringify(value).replaceAll('"', "")

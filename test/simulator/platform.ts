@@ -9,21 +9,20 @@ import * as References from "effect/References"
 import * as Result from "effect/Result"
 import { Scheduler } from "effect/Scheduler"
 import { makePolicy } from "../../src/domain/policy.ts"
-import { type Services, triggerFor } from "../../src/entry/testing/world.ts"
 import {
   answerStripeWebhook,
-  Firestore,
   reconcilePayments,
   redriveCaptures,
   Stripe,
   StripeWebhooks,
   sweepCatalog,
 } from "../../src/index.ts"
-import { MemoryDatabase } from "../../src/layers/memory/database.ts"
-import { FakeStripe } from "../../src/layers/memory/fake-stripe.ts"
-import { makeMemoryFirestore } from "../../src/layers/memory/firestore.ts"
-import { makeMemoryStripe, makeMemoryWebhooks } from "../../src/layers/memory/stripe.ts"
+import { MemoryDatabase } from "../../src/layers/firestore/memory-database.ts"
+import { memoryFirestoreLayer } from "../../src/layers/firestore/memory.ts"
+import { FakeStripe } from "../../src/layers/stripe/fake/fake-stripe.ts"
+import { makeMemoryStripe, makeMemoryWebhooks } from "../../src/layers/stripe/fake/layer.ts"
 import { Policy } from "../../src/services/Policy.ts"
+import { type Services, triggerFor } from "../../src/testing/world.ts"
 import { Dice } from "./dice.ts"
 import { History } from "./history.ts"
 import { Safety, Violation } from "./safety.ts"
@@ -143,10 +142,11 @@ export class Platform {
     const context = this.#context.pipe(
       Context.add(Clock.Clock, worker.clock),
       Context.add(References.CurrentLoggers, new Set([logger])),
-      Context.add(Firestore, makeMemoryFirestore(this.database, worker.network)),
       Context.add(Stripe, makeMemoryStripe(this.stripe, worker.network)),
     )
-    Effect.runForkWith(context)(program).addObserver((exit) => {
+    Effect.runForkWith(context)(
+      Effect.provide(program, memoryFirestoreLayer(this.database, worker.network)),
+    ).addObserver((exit) => {
       if (Exit.isSuccess(exit)) onResult?.(exit.value)
       else this.#failure ??= new Violation("no defects", `${worker.name}: ${Cause.pretty(exit.cause)}`)
     })

@@ -1,6 +1,6 @@
 /** What must hold after every commit. It reads raw documents and the fake's books, and imports no rule of the product's. */
-import type { Change, MemoryDatabase } from "../../src/layers/memory/database.ts"
-import type { FakeStripe } from "../../src/layers/memory/fake-stripe.ts"
+import type { Change, MemoryDatabase } from "../../src/layers/firestore/memory-database.ts"
+import type { FakeStripe } from "../../src/layers/stripe/fake/fake-stripe.ts"
 
 export class Violation extends Error {
   readonly rule: string

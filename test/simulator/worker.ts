@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import type { Call, Network } from "../../src/layers/memory/network.ts"
+import type { Call, Network } from "../../src/layers/network.ts"
 import type { Platform } from "./platform.ts"
 import { clockOf, minute, second } from "./time.ts"
 

@@ -2,11 +2,9 @@
 import { readFileSync } from "node:fs"
 import { expect } from "@effect/vitest"
 import { TestClock } from "effect/testing"
-import * as catalog from "../../src/domain/catalog/documents.ts"
-import * as journal from "../../src/domain/journal.ts"
-import * as payments from "../../src/domain/payments/documents.ts"
 import { collectionNames } from "../../src/domain/store/collection.ts"
 import {
+  availabilityOf,
   checkRecords,
   findDocument,
   listIncidents,
@@ -20,9 +18,8 @@ const { at, tour, documents, intents } = JSON.parse(readFileSync("test/stored/fo
   value?.$date === undefined ? value : new Date(value.$date),
 )
 
-const collections = [...Object.values({ ...catalog, ...journal, ...payments }), catalog.availabilityOf("any")].filter(
-  (each) => "decode" in each,
-)
+const domain = Object.values(import.meta.glob("../../src/domain/**/*.ts", { eager: true })).flatMap(Object.values)
+const collections = [...domain.filter((each) => each.decode && each.doc), availabilityOf("any")]
 
 const addedSinceFormat1 = ["checkoutRejections"]
 
@@ -54,7 +51,8 @@ scenario("a store written in format 1 opens whole, and its open checkouts finish
     running: "CONFIRMED",
     waiting: "CANCELED",
   })
-  expect([yield* rebuildCatalog(), (yield* checkRecords()).findings]).toEqual([{ UNCHANGED: 1, UNLISTED: 1 }, []])
+  expect(yield* rebuildCatalog()).toEqual({ UNCHANGED: 1, UNLISTED: 1 })
+  expect((yield* checkRecords()).findings).toEqual([])
 })
 
 const open = (world) => {

@@ -1,9 +1,10 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Result } from "effect"
-import { slugs, sweepCursors } from "../../src/domain/catalog/documents.ts"
+import { slugs } from "../../src/domain/catalog/documents.ts"
 import { emit, outbox } from "../../src/domain/journal.ts"
 import { byId } from "../../src/domain/store/query.ts"
 import { afterCommit, create, guarded, remove, replace, update } from "../../src/domain/store/write.ts"
+import { sweepCursors } from "../../src/domain/sweep-cursor.ts"
 import { availabilityOf, captureRequests, Firestore, Refused } from "../../src/index.ts"
 import { allRows } from "../../src/programs/shared/pages.ts"
 
@@ -103,7 +104,8 @@ export const storeContract = (fresh: () => { layer; put; read }) => {
         yield* conflicts(store.commit([bystander, create(a, { ...request(), createdAt: 0 })]))
         yield* store.commit([remove(a)])
         yield* conflicts(store.commit([bystander, ...update(stale, { attempts: 9 })]))
-        expect([yield* read("slugs/x"), yield* read("paymentCaptureRequests/a")]).toEqual([undefined, undefined])
+        expect(yield* read("slugs/x")).toBe(undefined)
+        expect(yield* read("paymentCaptureRequests/a")).toBe(undefined)
       },
     )
 
@@ -114,10 +116,8 @@ export const storeContract = (fresh: () => { layer; put; read }) => {
         const [present, absent] = yield* store.get(a, b)
         const guard = (snapshot) => store.commit(guarded([replace(slugs.doc("x"), { listingId: "l" })], snapshot))
         yield* Effect.all([guard(present), guard(present), guard(absent)])
-        expect([yield* read("paymentCaptureRequests/a"), (yield* store.get(a))[0].version]).toEqual([
-          request(),
-          present.version,
-        ])
+        expect(yield* read("paymentCaptureRequests/a")).toEqual(request())
+        expect((yield* store.get(a))[0].version).toEqual(present.version)
 
         yield* Effect.all([
           put("paymentCaptureRequests/a", request({ attempts: 1 })),
@@ -132,7 +132,7 @@ export const storeContract = (fresh: () => { layer; put; read }) => {
       "replaces a document whole, and dates an outbox row by the store's clock",
       function* (store, { put, read }) {
         yield* put("slugs/x", { stray: 1 })
-        yield* store.commit([replace(slugs.doc("x"), { listingId: "l" }), emit("e", "test", {}, 0)])
+        yield* store.commit([replace(slugs.doc("x"), { listingId: "l" }), emit("e", { type: "test", payload: {} }, 0)])
         const [{ value, data }] = yield* store.get(outbox.doc("e"))
         expect(yield* read("slugs/x")).toEqual({ listingId: "l" })
         expect(value.createdAt).toBeGreaterThan(Date.parse("2020-01-01"))
@@ -182,7 +182,8 @@ export const storeContract = (fresh: () => { layer; put; read }) => {
         }),
       )
       expect((yield* Effect.replicateEffect(increment, 3, { concurrency: 3 })).toSorted()).toEqual([0, 1, 2])
-      expect([(yield* read("paymentCaptureRequests/a")).attempts, runs > 3]).toEqual([3, true])
+      expect((yield* read("paymentCaptureRequests/a")).attempts).toBe(3)
+      expect(runs > 3).toBe(true)
     })
 
     contract("depends on what its queries did not find", function* (store) {
@@ -210,7 +211,8 @@ export const storeContract = (fresh: () => { layer; put; read }) => {
         expect(yield* Effect.catchDefect(ending(Effect.die("defect")), Effect.succeed)).toBe("defect")
         expect((yield* Effect.timeoutOption(ending(Effect.never), 1000))._tag).toBe("None")
         const [row] = yield* store.get(a)
-        expect([runs, (yield* store.commit(update(row, { attempts: 1 }))).length]).toEqual([3, 1])
+        expect(runs).toBe(3)
+        expect((yield* store.commit(update(row, { attempts: 1 }))).length).toBe(1)
       },
     )
   })

@@ -3,19 +3,22 @@ import { compile } from "../support/compile.ts"
 
 const prelude = `
 import * as Effect from "effect/Effect"
-import type { Found } from "../../src/domain/store/collection.ts"
-import { create, update } from "../../src/domain/store/write.ts"
-import { type Fence, finish } from "../../src/domain/payments/lease.ts"
-import type { Verdict } from "../../src/domain/payments/proof.ts"
+import { type Fence, finish } from "../../src/domain/payment/lease.ts"
+import { storedProof, type Verdict } from "../../src/domain/payment/proof.ts"
 import type { CheckedPolicy } from "../../src/domain/policy.ts"
+import type { Found } from "../../src/domain/store/collection.ts"
+import { create, remove, replace, update } from "../../src/domain/store/write.ts"
 import type { Runner } from "../../src/entry/firebase/runner.ts"
-import { type Booking, type CaptureRequest, capturePayment, Firestore, projectOutboxEvent, type Saga, Stripe } from "../../src/index.ts"
-import { handleCaptureRequest } from "../../src/programs/capture/outcome.ts"
+import { type Booking, bookings, type CaptureRequest, capturePayment, type Experience, Firestore, listingCreate, type ListingCreateInput } from "../../src/index.ts"
+import { projectOutboxEvent, type Saga, Stripe } from "../../src/index.ts"
+import { handleCaptureRequest } from "../../src/programs/capture/handle-capture-request.ts"
+import type { Sweep } from "../../src/programs/shared/sweep.ts"
 import { Policy } from "../../src/services/Policy.ts"
-import { retryTransient } from "../../src/services/resilience.ts"
+import { retryContended, retryTransient } from "../../src/support/retries.ts"
 declare const request: Found<CaptureRequest>, booking: Found<Booking>, saga: Found<Saga>, fence: Fence, policy: CheckedPolicy
 declare const paid: Extract<Verdict, { _tag: "Paid" }>, refunded: Extract<Verdict, { _tag: "Refunded" }>
 declare const store: Firestore["Service"], stripe: Stripe["Service"], run: Runner<Firestore | Stripe>, runCatalog: Runner<Firestore>
+declare const experience: Found<Experience>, sweep: Sweep, draft: ListingCreateInput
 const plan = { result: 1, writes: [] }
 `
 
@@ -37,9 +40,9 @@ const cases = {
     /Proven<"CAPTURED">/,
   ],
   "a proof forged with a spread": [
-    `update(request, { state: { ...paid.captured, status: "CAPTURED" } })`,
+    `update(request, { state: { ...paid.captured, valueFor: () => "CAPTURED" } })`,
     `update(request, { state: paid.captured })`,
-    /#status/,
+    /#value/,
   ],
   "a saga written without the fence": [
     `update(saga, { status: "AUTHORIZED", lease: null })`,
@@ -54,7 +57,7 @@ const cases = {
   "a lease finished as CAPTURED without proof": [
     `finish(fence, saga, "CAPTURED", 0)`,
     `finish(fence, saga, paid.captured, 0)`,
-    /Ending/,
+    /StatusAfterCapture/,
   ],
   "Stripe inside a transaction": [
     `store.transaction(() => Effect.as(stripe.retrieve("pi"), plan))`,
@@ -80,6 +83,42 @@ const cases = {
     `runCatalog(handleCaptureRequest("id"))`,
     `runCatalog(Effect.ignore(projectOutboxEvent({ id: "id", type: "" })))`,
     /Stripe/,
+  ],
+  "a hand-made write, through the public API": [
+    `Firestore.use((it) => it.commit([{ _tag: "Replace", ref: bookings.doc("id"), data: { status: "CONFIRMED" } }]))`,
+    `Firestore.use((it) => it.commit(update(booking, { status: paid.confirmed })))`,
+    /issued/,
+  ],
+  "a real write with other data spread into it": [
+    `store.commit([{ ...create(booking.ref, { ...booking.value, status: "PENDING" }), data: { status: "CONFIRMED" } }])`,
+    `store.commit([create(booking.ref, { ...booking.value, status: "PENDING" })])`,
+    /issued/,
+  ],
+  "replacing a saga": [
+    `replace(saga.ref, saga.value)`,
+    `replace(experience.ref, experience.value)`,
+    /needs a conditional write/,
+  ],
+  "removing a saga": [`remove(saga.ref)`, `remove(experience.ref)`, /needs a conditional write/],
+  "a proof from an altered copy of a saga": [
+    `storedProof({ ...saga, value: { ...saga.value, status: "CAPTURED" } })`,
+    `storedProof(saga)`,
+    /asRead/,
+  ],
+  "a Stripe call retried as a lost race": [
+    `retryContended(stripe.capture("pi", "key"))`,
+    `retryContended(store.get(saga.ref))`,
+    /ProviderUnavailable/,
+  ],
+  "a sweep's row with an error that nobody handled": [
+    `sweep.run(["id"], (id) => capturePayment(id))`,
+    `sweep.run(["id"], (id) => Effect.map(handleCaptureRequest(id), ({ outcome }) => outcome))`,
+    /CaptureError/,
+  ],
+  "handling a refusal that the program cannot raise": [
+    `Effect.catchTag(listingCreate(draft), "Refused", ({ reason }) => Effect.succeed(reason === "bad_signature"))`,
+    `Effect.catchTag(listingCreate(draft), "Refused", ({ reason }) => Effect.succeed(reason === "listing_exists"))`,
+    /no overlap/,
   ],
   "a policy that skipped its constructor": [
     `Effect.provideService(Effect.void, Policy, { ...policy, leaseMs: 1 })`,

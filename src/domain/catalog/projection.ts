@@ -1,17 +1,16 @@
-/** The catalogue handler's rules: from what was read, to what to write. */
+/** The catalogue handler's rules. They are pure functions, which take what was read and return what to write. */
 import { isDeepStrictEqual } from "node:util"
-import type { RefusalReason } from "../errors.ts"
 import { prefixedId } from "../ids.ts"
+import { type NextDeparture, offSale } from "../inventory/ledger.ts"
 import { emit, type Stamp } from "../journal.ts"
 import { readable, type Snapshot } from "../store/collection.ts"
 import { remove, replace, update, type Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
-import type { CatalogIncident, Experience, Listing, NextDeparture, SearchEntry } from "./documents.ts"
-import type { CatalogEventType } from "./events.ts"
+import type { CatalogIncident, Experience, Listing, SearchEntry } from "./documents.ts"
+import type { CatalogEventType } from "./event-types.ts"
 import { keywordsOf } from "./keywords.ts"
-import { offSale } from "./ledger.ts"
 
-/** Everything that is stored about one listing under one slug, but for its organization and its days. */
+/** What is stored about one listing under one slug, apart from its organization and its days. */
 export interface CatalogRecords {
   readonly listing: Snapshot<Listing>
   readonly experience: Snapshot<Experience>
@@ -19,7 +18,18 @@ export interface CatalogRecords {
   readonly incident: Snapshot<CatalogIncident>
 }
 
-/** What the public documents should come to. */
+/** Why a listing cannot be projected. */
+export type ProjectionRefusal =
+  | "record_undecodable"
+  | "slug_taken"
+  | "slug_mismatch"
+  | "listing_not_found"
+  | "listing_not_published"
+  | "listing_published"
+  | "organization_ineligible"
+  | "day_inconsistent"
+
+/** What should become of the public documents. */
 export type Projection =
   | {
       readonly outcome: "PROJECTED"
@@ -28,13 +38,16 @@ export type Projection =
       readonly checkedEveryDay: boolean
     }
   | { readonly outcome: "WITHDRAWN" }
-  | { readonly outcome: "REFUSED"; readonly reason: RefusalReason; readonly date?: string }
+  | { readonly outcome: "REFUSED"; readonly reason: ProjectionRefusal; readonly date?: string }
 
 export type Refusal = Extract<Projection, { outcome: "REFUSED" }>
 
-export const refusal = (reason: RefusalReason): Refusal => ({ outcome: "REFUSED", reason })
+export const refusal = (reason: ProjectionRefusal): Refusal => ({ outcome: "REFUSED", reason })
 
-/** An event that a later version has overtaken is a refresh: reordering is normal, and should wake nobody. */
+/**
+ * Triggers arrive in any order, so an event may be older than the listing that it is about. Such an event is treated as
+ * a refresh. Refusing it would page an operator about something that is normal.
+ */
 export const effectiveType = (
   type: CatalogEventType,
   version: number | null,
@@ -56,31 +69,40 @@ export const isSlugTaken = (
   return readable(search).slug !== search.ref.id || (experience._tag === "Missing" && !hasOurShape)
 }
 
-/** Decides what can be decided from the listing alone, or returns it for its organization and days to be checked. */
+/** Either the listing's own document settles the matter, or its organization and its days must be read as well. */
+export type ListingCheck =
+  | { readonly _tag: "Decided"; readonly projection: Projection }
+  | { readonly _tag: "Published"; readonly listing: Listing }
+
+const decided = (projection: Projection): ListingCheck => ({ _tag: "Decided", projection })
+
+/** Checks an event against the listing as it is stored now. The event itself is never trusted. */
 export const verifyListing = (
   type: CatalogEventType,
   { listing, experience, search }: CatalogRecords,
-): Projection | Listing => {
-  if (listing._tag === "Undecodable") return refusal("record_undecodable")
-  if (isSlugTaken(listing.ref.id, { experience, search })) return refusal("slug_taken")
+): ListingCheck => {
+  if (listing._tag === "Undecodable") return decided(refusal("record_undecodable"))
+  if (isSlugTaken(listing.ref.id, { experience, search })) return decided(refusal("slug_taken"))
 
-  const published = listing._tag === "Found" && listing.value.status === "PUBLISHED" ? listing.value : null
+  const isPublished = listing._tag === "Found" && listing.value.status === "PUBLISHED"
+  const isPublishedHere = isPublished && listing.value.slug === experience.ref.id
   switch (type) {
     case "listing.review_required":
-      return published === null ? { outcome: "WITHDRAWN" } : refusal("listing_published")
+      return decided(isPublished ? refusal("listing_published") : { outcome: "WITHDRAWN" })
     case "listing.refresh_requested":
-      return published?.slug === experience.ref.id ? published : { outcome: "WITHDRAWN" }
+      return isPublishedHere ? { _tag: "Published", listing: listing.value } : decided({ outcome: "WITHDRAWN" })
     case "listing.published":
-      if (published === null) return refusal(listing._tag === "Missing" ? "listing_not_found" : "listing_not_published")
-      return published.slug === experience.ref.id ? published : refusal("slug_mismatch")
+      if (isPublishedHere) return { _tag: "Published", listing: listing.value }
+      if (isPublished) return decided(refusal("slug_mismatch"))
+      return decided(refusal(listing._tag === "Missing" ? "listing_not_found" : "listing_not_published"))
   }
 }
 
-/** Its days were all checked when it went live, so a refresh need read only the nearest. */
+/** Whether the catalogue already shows this version. If so, all of its days were checked when it went live. */
 export const isLiveAt = (experience: Snapshot<Experience>, version: number): boolean =>
   experience._tag === "Found" && experience.value.status === "PUBLISHED" && experience.value.version === version
 
-/** A listing that is not published and has nothing in the catalogue. Sweeps pass over it. */
+/** Whether the listing is unpublished and has nothing in the catalogue. Sweeps pass over such a listing. */
 export const isUnlisted = ({
   listing,
   experience,
@@ -141,7 +163,7 @@ const withdraw = (
   ]
 }
 
-/** The writes to the two public collections. A refresh makes none in which only a timestamp would change. */
+/** The writes to the two public collections. A refresh skips a document in which only a timestamp would change. */
 export const publicWrites = (
   type: CatalogEventType,
   records: CatalogRecords,
@@ -154,16 +176,17 @@ export const publicWrites = (
     : withdraw(records, at, always)
 }
 
-export interface Cause {
+/** What set off a projection. */
+export interface ProjectionCause {
   readonly type: CatalogEventType
   readonly listingId: string | null
-  /** Null for a sweep or a rebuild, which answers no outbox row. */
+  /** Null for a sweep or a rebuild, since no outbox row set those off. */
   readonly outboxId: string | null
 }
 
-/** Every refused event is signalled. A refused refresh is, once for each listing and reason. */
-export const signalWrites = (
-  cause: Cause,
+/** Signals a refusal. Refreshes are frequent, so a refused refresh is signalled only once for each listing and reason. */
+export const refusalWrites = (
+  cause: ProjectionCause,
   incident: Snapshot<CatalogIncident>,
   { reason, date }: Refusal,
   stamp: Stamp,
@@ -174,12 +197,19 @@ export const signalWrites = (
   const { listingId, outboxId } = cause
   const payload = { listingId, outboxId, reason, date: date ?? null }
   return [
-    emit(prefixedId("catalog-refused", outboxId ?? stamp.id), "catalog.projection_refused", payload, stamp.at),
+    emit(
+      prefixedId("catalog-refused", outboxId ?? stamp.id),
+      { type: "catalog.projection_refused", payload },
+      stamp.at,
+    ),
     replace(incident.ref, { reasons: isKnown ? reasons : [...reasons, reason], date: payload.date }),
   ]
 }
 
-/** A success clears an incident, unless it did not look at what was wrong: a later day, or the listing's own slug. */
+/**
+ * A projection that succeeds clears the listing's incident, but only if it has looked at what was wrong. It has not if
+ * it stopped reading before the day at fault, or if it was about a slug that the listing no longer has.
+ */
 export const clearingWrites = (
   { listing, experience, incident }: CatalogRecords,
   projection: Projection,

@@ -6,5 +6,5 @@ import type { Codec } from "../values.ts"
  * A field that format 1 did not have. Hosts were told that their own fields survive, so one of theirs may already have
  * this name. A value of another shape is therefore read as absent, and does not make the document damaged.
  */
-export const added = <A>(schema: Codec<A>): Codec<A | null> =>
+export const added = <A>(schema: Codec<A>): Schema.optionalKey<Codec<A | null>> =>
   Schema.optionalKey(Schema.NullOr(schema).pipe(Schema.catchDecoding(() => Effect.succeedNone)))

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util"
 import * as Option from "effect/Option"
 import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
@@ -33,7 +34,7 @@ export type CollectionName = (typeof collectionNames)[number] | "effectBookingsD
 export type CollectionNames = { readonly [Name in (typeof collectionNames)[number]]?: string }
 
 /** A document's fields as Firestore holds them. */
-export type Data = Readonly<Record<string, unknown>>
+export type DocumentData = Readonly<Record<string, unknown>>
 
 /** Identifies one state of a document. Only the store that issued it can interpret it. */
 export type Version = object | number
@@ -46,10 +47,12 @@ export interface Location {
 
 export interface Collection<A> extends Location {
   readonly schema: Codec<A>
-  /** Throws on an id that is not one path segment. Ids are checked where they enter, so that is a defect. */
+  /** The field that says which other document this one is about, where its own id may not say. */
+  readonly subjectField?: string
+  /** Throws on an id that is not one path segment. Ids are checked where they enter, so a bad one here is a defect. */
   doc(id: string): Ref<A>
-  encode(fields: Data): Data
-  decode(id: string, version: Version, data: Data): Existing<A>
+  encode(fields: DocumentData): DocumentData
+  decode(id: string, version: Version, data: DocumentData): Existing<A>
 }
 
 export interface Ref<A> {
@@ -67,10 +70,15 @@ export interface Missing<A> {
   readonly ref: Ref<A>
 }
 
-interface Stored<A> {
+/** A protected member does not survive a spread, so an altered copy of a document cannot pass for one that was read. */
+declare class AsRead {
+  protected readonly asRead: never
+}
+
+interface Stored<A> extends AsRead {
   readonly ref: Ref<A>
   readonly version: Version
-  readonly data: Data
+  readonly data: DocumentData
 }
 
 export interface Found<A> extends Stored<A> {
@@ -78,7 +86,7 @@ export interface Found<A> extends Stored<A> {
   readonly value: A
 }
 
-/** A document that is there but has the wrong shape. It is a value, so that one bad row fails nothing else. */
+/** A document that exists but has the wrong shape. It is a value and not an error, so that the rest of a read survives. */
 export interface Undecodable<A> extends Stored<A> {
   readonly _tag: "Undecodable"
   /** The fields that do decode. */
@@ -105,8 +113,8 @@ export const collectionPath = (
 export const pathOf = ({ collection, id }: Address, names?: CollectionNames): string =>
   `${collectionPath(collection, names)}/${id}`
 
-/** The refusal for a document that had to be there and in shape. */
-export const undecodable = (snapshot: { readonly ref: Address }): Refused =>
+/** The refusal for a document that is needed, and is missing or has the wrong shape. */
+export const undecodable = (snapshot: { readonly ref: Address }): Refused<"record_undecodable"> =>
   new Refused({ reason: "record_undecodable", field: pathOf(snapshot.ref) })
 
 const checked = (id: string): string => {
@@ -114,18 +122,18 @@ const checked = (id: string): string => {
   return id
 }
 
-/** Describes a collection by its fields. The compiler holds them to `A`, one for one. */
+/** Describes a collection by the schema of its documents. */
 export const collection = <A>(
   name: CollectionName,
-  fields: { readonly [K in keyof A]-?: Codec<A[K]> },
+  schema: Codec<A> & { readonly fields: Readonly<Record<string, Codec<unknown>>> },
+  options: Pick<Collection<A>, "subjectField"> = {},
 ): Collection<A> => {
-  const codecs = fields as Readonly<Record<string, Codec<unknown>>>
-  const schema = Schema.Struct(codecs) as Codec<unknown> as Codec<A>
   const decode = Schema.decodeUnknownOption(schema)
-  const encoders = Record.map(codecs, (codec) => Schema.encodeUnknownSync(codec))
-  const salvage = (data: Data): Partial<A> =>
-    Record.getSomes(Record.map(codecs, (codec, field) => Schema.decodeUnknownOption(codec)(data[field]))) as Partial<A>
+  const encoders = Record.map(schema.fields, (codec) => Schema.encodeUnknownSync(codec))
+  const salvage = (data: DocumentData): DocumentData =>
+    Record.getSomes(Record.map(schema.fields, (codec, field) => Schema.decodeUnknownOption(codec)(data[field])))
   return {
+    ...options,
     name,
     schema,
     doc(id) {
@@ -136,11 +144,15 @@ export const collection = <A>(
       const ref = { collection: this, id }
       const value = decode(data)
       return Option.isSome(value)
-        ? { _tag: "Found", ref, version, data, value: value.value }
-        : { _tag: "Undecodable", ref, version, data, salvaged: salvage(data) }
+        ? ({ _tag: "Found", ref, version, data, value: value.value } as unknown as Found<A>)
+        : ({ _tag: "Undecodable", ref, version, data, salvaged: salvage(data) } as unknown as Undecodable<A>)
     },
   }
 }
+
+/** Whether two reads of one document found it in the same state. */
+export const isSameVersion = <A>(a: Snapshot<A>, b: Snapshot<A>): boolean =>
+  a._tag === "Missing" || b._tag === "Missing" ? a._tag === b._tag : isDeepStrictEqual(a.version, b.version)
 
 export const underListing = <A>(listingId: string, child: Collection<A>): Collection<A> => ({
   ...child,

@@ -1,12 +1,12 @@
 import type { Collection, Location } from "./collection.ts"
 
-/** What a filter or a cursor can hold. Instants are Dates here, as they are in a write. */
+/** The values that a filter can compare with. An instant is given as a Date, which is how it is stored. */
 export type Scalar = string | number | boolean | Date
 
 /** Stands for the document's id in a filter. */
 export const byId = "__name__"
 
-export type Filter<Field extends string = string> =
+export type Condition<Field extends string = string> =
   | readonly [field: Field, operator: "==" | "<" | "<=" | ">=", value: Scalar]
   | readonly [field: Field, operator: "in", values: ReadonlyArray<string>]
 
@@ -19,7 +19,7 @@ export interface Cursor {
 /** Results are in ascending order of `orderBy`, then of id. Every query has a limit. */
 export interface RawQuery {
   readonly collection: Location
-  readonly where?: ReadonlyArray<Filter>
+  readonly where?: ReadonlyArray<Condition>
   readonly orderBy?: string
   readonly after?: Cursor | undefined
   readonly limit: number
@@ -27,6 +27,6 @@ export interface RawQuery {
 
 export interface Query<A> extends RawQuery {
   readonly collection: Collection<A>
-  readonly where?: ReadonlyArray<Filter<NoInfer<keyof A & string> | typeof byId>>
+  readonly where?: ReadonlyArray<Condition<NoInfer<keyof A & string> | typeof byId>>
   readonly orderBy?: NoInfer<keyof A & string>
 }

@@ -1,91 +1,121 @@
+/** The writes that a decision can ask for. They are values: nothing happens until a program commits them. */
 import { isDeepStrictEqual } from "node:util"
 import * as Record from "effect/Record"
-import { isProven, type Proven } from "../payments/proof.ts"
 import {
   type Address,
-  type Data,
-  type Existing,
+  type DocumentData,
   pathOf,
   readable,
   type Ref,
   type Snapshot,
   type Version,
 } from "./collection.ts"
+import { isProven, type Proven } from "./proven.ts"
 
-/** One part of an atomic commit. All but `Replace` and `Remove` hold only if the document is as it was read. */
-export type Write =
-  | { readonly _tag: "Create"; readonly ref: Address; readonly data: Data; readonly commitTimeField?: string }
-  | { readonly _tag: "Update"; readonly ref: Address; readonly data: Data; readonly version: Version }
+/** A write as a store's driver sees it. All but `Replace` and `Remove` apply only if the document is as it was read. */
+export type RawWrite =
+  | { readonly _tag: "Create"; readonly ref: Address; readonly data: DocumentData; readonly commitTimeField?: string }
+  | { readonly _tag: "Update"; readonly ref: Address; readonly data: DocumentData; readonly version: Version }
   | { readonly _tag: "Guard"; readonly ref: Address; readonly version: Version | null }
-  | { readonly _tag: "Replace"; readonly ref: Address; readonly data: Data }
+  | { readonly _tag: "Replace"; readonly ref: Address; readonly data: DocumentData }
   | { readonly _tag: "Remove"; readonly ref: Address }
 
-/** What a decision comes to: an answer, and the writes that make it true. */
+declare class Issued {
+  protected readonly issued: never
+}
+
+/** A write that one of the functions below has made. A literal is not one, so nothing can go around their rules. */
+export type Write = RawWrite & Issued
+
+const issue = (write: RawWrite): Write => write as Write
+
+/** The outcome of a decision: an answer for the caller, and the writes that make it true. */
 export interface Plan<A> {
   readonly result: A
   readonly writes: ReadonlyArray<Write>
 }
 
-type Success = "CAPTURED" | "CONFIRMED"
+declare const restrictions: unique symbol
 
-/** A document as it may be written: CAPTURED and CONFIRMED cannot be spelled out, only taken from a proof. */
-export type Writable<A> = {
-  readonly [K in keyof A]: K extends "status" | "state" ? Exclude<A[K], Success> | Proven<Extract<A[K], Success>> : A[K]
+/**
+ * Marks a document's type with limits on how it is written. `NeedsProof` maps a field to the values that may be stored
+ * only as a `Proven`. `Fenced` names the fields that only the lease's own functions may change.
+ */
+export interface Restricted<NeedsProof, Fenced extends string = never> {
+  readonly [restrictions]?: { readonly needsProof: NeedsProof; readonly fenced: Fenced }
 }
 
-type Fenced = "status" | "lease" | "fencingToken"
+type RestrictionsOf<A> = typeof restrictions extends keyof A
+  ? NonNullable<A[typeof restrictions]>
+  : { readonly needsProof: unknown; readonly fenced: never }
+type NeedsProof<A> = RestrictionsOf<A> extends { readonly needsProof: infer Fields } ? Fields : never
+type Fenced<A> = RestrictionsOf<A> extends { readonly fenced: infer Field extends string } ? Field : never
 
-/** The fields that `update` may change. A saga's status, lease and token change only through `lease.ts`. */
-export type Patch<A> = "fencingToken" extends keyof A
-  ? Partial<Omit<A, Fenced>> & { readonly [K in Fenced]?: never }
-  : Partial<Writable<A>>
+/** A document as it may be written: a value that needs proof cannot be spelled out. */
+export type Writable<A> = {
+  readonly [K in keyof A]: K extends keyof NeedsProof<A>
+    ? Exclude<A[K], NeedsProof<A>[K]> | Proven<NeedsProof<A>[K]>
+    : A[K]
+}
 
-const plain = (fields: object): Data => Record.map(fields as Data, (value) => (isProven(value) ? value.status : value))
+/** The fields that `update` may change. */
+export type Patch<A> = Partial<Omit<Writable<A>, Fenced<A>>> & { readonly [K in Fenced<A>]?: never }
 
-export const create = <A>(ref: Ref<A>, value: Writable<NoInfer<A>>): Extract<Write, { _tag: "Create" }> => ({
-  _tag: "Create",
-  ref,
-  data: ref.collection.encode(plain(value)),
-})
+/** A write with no condition could undo a proof or a lease, so a restricted document does not take one. */
+type Unconditional<A> = typeof restrictions extends keyof A
+  ? "A restricted document needs a conditional write"
+  : unknown
 
-/** Drops any field that is not in `value`, so it is only for documents that are ours alone. */
-export const replace = <A>(ref: Ref<A>, value: Writable<NoInfer<A>>): Write => ({
-  _tag: "Replace",
-  ref,
-  data: ref.collection.encode(plain(value)),
-})
+const withProofsOpened = <A>({ collection, id }: Ref<A>, fields: object, current: DocumentData): DocumentData => {
+  const subjects = [id, collection.subjectField === undefined ? id : current[collection.subjectField]]
+  return Record.map(fields as DocumentData, (value) => (isProven(value) ? value.valueFor(subjects) : value))
+}
 
-export const remove = (ref: Address): Write => ({ _tag: "Remove", ref })
+/** The commit fails if the document exists. The store sets `commitTimeField`, if one is named, to the commit's time. */
+export const create = <A>(ref: Ref<A>, value: Writable<NoInfer<A>>, commitTimeField?: keyof A & string): Write =>
+  issue({
+    _tag: "Create",
+    ref,
+    data: ref.collection.encode(withProofsOpened(ref, value, value)),
+    ...(commitTimeField === undefined ? {} : { commitTimeField }),
+  })
 
-/** `update` without the fence. Only `lease.ts` may import it. */
+/** Drops any field that is not in `value`, so it is only for documents to which the host adds nothing. */
+export const replace = <A extends object>(ref: Ref<A> & Unconditional<NoInfer<A>>, value: NoInfer<A>): Write =>
+  issue({ _tag: "Replace", ref, data: ref.collection.encode(value as DocumentData) })
+
+export const remove = <A>(ref: Ref<A> & Unconditional<NoInfer<A>>): Write => issue({ _tag: "Remove", ref })
+
+/** `update` that may also change the fenced fields. The linter lets only the lease's module import it. */
 export const updateUnfenced = <A>(
   snapshot: Snapshot<A>,
   patch: Partial<Writable<NoInfer<A>>>,
 ): ReadonlyArray<Write> => {
   if (snapshot._tag === "Missing") return []
-  const current: Data = readable(snapshot)
-  const fields = plain(patch)
-  // An absent field means null, but one that is there and does not decode is overwritten.
-  const holds = (value: unknown, field: string): boolean =>
-    snapshot.data[field] === undefined ? value === null : isDeepStrictEqual(current[field], value)
-  if (Record.every(fields, holds)) return []
-  const { ref, version } = snapshot
-  return [{ _tag: "Update", ref, version, data: ref.collection.encode(fields) }]
+  const { ref, version, data } = snapshot
+  const current: DocumentData = readable(snapshot)
+  const fields = withProofsOpened(ref, patch, data)
+  // An absent field already means null. A field that is present but does not decode always counts as different.
+  const isStored = (value: unknown, field: string): boolean =>
+    data[field] === undefined ? value === null : isDeepStrictEqual(current[field], value)
+  return Record.every(fields, isStored)
+    ? []
+    : [issue({ _tag: "Update", ref, version, data: ref.collection.encode(fields) })]
 }
 
 /**
- * Sets the given fields and leaves the rest, the host's included. There is no write if the document is missing or
- * already says so, which is what makes a decision that is applied twice have its effect once.
+ * Sets the given fields and leaves the rest, including any that the host has added. There is no write if the document
+ * is missing or already has those values. That is what makes a decision idempotent: applied again, it writes nothing.
  */
 export const update = <A>(snapshot: Snapshot<A>, patch: Patch<NoInfer<A>>): ReadonlyArray<Write> =>
-  updateUnfenced(snapshot, patch as Partial<Writable<A>>)
+  updateUnfenced(snapshot, patch as unknown as Partial<Writable<A>>)
 
 export const createOrUpdate = <A>(
   snapshot: Snapshot<A>,
   value: Writable<NoInfer<A>> & Patch<NoInfer<A>>,
 ): ReadonlyArray<Write> => (snapshot._tag === "Missing" ? [create(snapshot.ref, value)] : update(snapshot, value))
 
-/** Makes a commit also depend on documents that the decision rested on but does not change. */
+/** Makes a commit also fail if any of these documents has changed. Use it for those that a decision read but does not write. */
 export const guarded = (
   writes: ReadonlyArray<Write>,
   ...snapshots: ReadonlyArray<{ readonly ref: Address; readonly version?: Version }>
@@ -93,19 +123,22 @@ export const guarded = (
   const written = new Set(writes.map((write) => pathOf(write.ref)))
   const guards = snapshots
     .filter(({ ref }) => !written.has(pathOf(ref)))
-    .map(({ ref, version }): Write => ({ _tag: "Guard", ref, version: version ?? null }))
+    .map(({ ref, version }) => issue({ _tag: "Guard", ref, version: version ?? null }))
   return [...writes, ...guards]
 }
 
-/** A document as a successful commit left it, which saves reading it back. */
+/** A document as a successful commit has left it. This saves the round trip of reading it back. */
 export const afterCommit = <A>(
-  snapshot: Existing<A>,
+  snapshot: Snapshot<A>,
   writes: ReadonlyArray<Write>,
   versions: ReadonlyArray<Version>,
-): Existing<A> => {
-  const index = writes.findIndex((write) => write.ref === snapshot.ref)
+): Snapshot<A> => {
+  const { ref } = snapshot
+  const index = writes.findIndex((write) => write.ref === ref)
   const [write, version] = [writes[index], versions[index]]
-  return write?._tag === "Update" && version !== undefined
-    ? snapshot.ref.collection.decode(snapshot.ref.id, version, { ...snapshot.data, ...write.data })
-    : snapshot
+  if (version === undefined || (write?._tag !== "Update" && write?._tag !== "Create")) return snapshot
+  return ref.collection.decode(ref.id, version, {
+    ...(snapshot._tag === "Missing" ? {} : snapshot.data),
+    ...write.data,
+  })
 }

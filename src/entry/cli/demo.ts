@@ -3,16 +3,17 @@ import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as TestClock from "effect/testing/TestClock"
-import { availabilityOf } from "../../domain/catalog/documents.ts"
-import { type Data, pathOf } from "../../domain/store/collection.ts"
-import { type Checkout, startCheckout } from "../../programs/checkout/start-checkout.ts"
+import { availabilityOf } from "../../domain/inventory/documents.ts"
+import type { Checkout } from "../../domain/results.ts"
+import { type DocumentData, pathOf } from "../../domain/store/collection.ts"
+import { startCheckout } from "../../programs/checkout/start-checkout.ts"
 import { listingCreate } from "../../programs/listings/listing-create.ts"
 import { listingPublish } from "../../programs/listings/listing-publish.ts"
 import { listingUpdate } from "../../programs/listings/listing-update.ts"
 import { setAvailability } from "../../programs/listings/set-availability.ts"
 import { inspectCheckout } from "../../programs/operator/inspect-checkout.ts"
 import { cancelPayment } from "../../programs/operator/resolve.ts"
-import { type LogLine, testLayer, TestWorld } from "../testing/world.ts"
+import { type LogLine, testLayer, TestWorld } from "../../testing/world.ts"
 import { type Cell, plural, table } from "./text.ts"
 
 const listingId = "harbour"
@@ -21,7 +22,7 @@ const departure = { listingId, date: "2027-06-12", startTime: "18:30" }
 
 type Row = readonly [label: string, value: Cell]
 
-const fields = (data: Data | undefined, ...names: ReadonlyArray<string>): string =>
+const fields = (data: DocumentData | undefined, ...names: ReadonlyArray<string>): string =>
   data === undefined
     ? "none"
     : names.map((name) => `${name} ${JSON.stringify(data[name] ?? null).replaceAll('"', "")}`).join(", ")
@@ -36,7 +37,7 @@ const catalogRows = (world: TestWorld["Service"]): ReadonlyArray<Row> => [
 
 const paymentRows = (world: TestWorld["Service"], { sagaId, paymentIntentId }: Checkout): ReadonlyArray<Row> => {
   const [day] = (world.read(pathOf(availabilityOf(listingId).doc(departure.date)))?.["departures"] ??
-    []) as ReadonlyArray<Data>
+    []) as ReadonlyArray<DocumentData>
   const captures = world.stripe.captures.filter(({ intentId }) => intentId === paymentIntentId).length
   return [
     ["request", fields(world.read(`paymentCaptureRequests/${sagaId}`), "state", "attempts", "lastErrorCode")],

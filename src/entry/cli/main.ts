@@ -4,9 +4,9 @@ import * as NodeServices from "@effect/platform-node/NodeServices"
 import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
 import * as Runtime from "effect/Runtime"
-import manifest from "../../../package.json" with { type: "json" }
 import { cli } from "./commands.ts"
 import { exitCodes, exitWith } from "./report.ts"
+import manifest from "../../../package.json" with { type: "json" }
 
 const main = Command.run(cli, { version: manifest.version }).pipe(
   // The library has printed the help and the error. Its own exit code, 1, means something else here.

@@ -1,11 +1,8 @@
 /** Each command's result in plain words. */
-import type { Advice } from "../../domain/payments/advice.ts"
-import type { CheckReport } from "../../programs/operator/check.ts"
-import type { CommandResult } from "../../programs/operator/command.ts"
+import { isUndecided } from "../../domain/booking/on-command.ts"
+import type { Advice } from "../../domain/operator/advice.ts"
+import type { CheckReport, CommandResult, Counts, Incidents, RetryAllResult } from "../../domain/results.ts"
 import type { Inspection } from "../../programs/operator/inspect-checkout.ts"
-import type { Incidents } from "../../programs/operator/list-incidents.ts"
-import type { RetryAllResult } from "../../programs/operator/retry.ts"
-import type { Counts } from "../../programs/shared/sweep.ts"
 import { type Cell, plural, printable, shellWord, table, when } from "./text.ts"
 
 const paragraphs = (...parts: ReadonlyArray<string | false>): string =>
@@ -162,7 +159,7 @@ export const inspectionView = (inspection: Inspection): string =>
 
 /** Whether the command leaves nothing for its operator to come back to. */
 export const isResolved = ({ dryRun, incidentOpen, booking, capture }: CommandResult): boolean =>
-  dryRun || (!incidentOpen && booking !== "PENDING" && (capture?.code ?? null) === null)
+  dryRun || (!incidentOpen && (booking === null || !isUndecided(booking)) && (capture?.code ?? null) === null)
 
 const resultTable = (results: ReadonlyArray<CommandResult>): string =>
   table([

@@ -2,21 +2,16 @@
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import type { Transaction, WriteBatch } from "firebase-admin/firestore"
-import {
-  catalogEvent,
-  type CatalogEventType,
-  catalogEventTypes,
-  type CatalogPayload,
-} from "../../domain/catalog/events.ts"
+import { type CatalogEventType, catalogEventTypes, type CatalogPayload } from "../../domain/catalog/event-types.ts"
+import { catalogEvent } from "../../domain/catalog/events.ts"
 import { uniqueId } from "../../domain/ids.ts"
 import { decodeInput, SagaIdInput, TypedId, wholeNumber } from "../../domain/input.ts"
-import { captureRequests } from "../../domain/payments/documents.ts"
-import { newCaptureRequest } from "../../domain/payments/settlement.ts"
+import { newCaptureRequest } from "../../domain/payment/documents.ts"
 import { pathOf } from "../../domain/store/collection.ts"
 import type { Write } from "../../domain/store/write.ts"
 import { TypedSlug } from "../../domain/values.ts"
-import { stage } from "../../layers/live/admin-driver.ts"
-import { checkedNames, databaseOf, type StoreOptions } from "../../layers/live/firestore.ts"
+import { stage } from "../../layers/firestore/admin-driver.ts"
+import { checkedNames, databaseOf, type StoreOptions } from "../../layers/firestore/admin.ts"
 
 export interface CatalogEvent extends CatalogPayload {
   readonly type: CatalogEventType
@@ -51,5 +46,5 @@ export const writeCaptureRequest = (
   options: StoreOptions = {},
 ): string => {
   const { sagaId } = Result.getOrThrow(decodeInput(SagaIdInput, request))
-  return add(writer, newCaptureRequest(captureRequests.doc(sagaId), Date.now()), options)
+  return add(writer, newCaptureRequest(sagaId, Date.now()), options)
 }

@@ -3,8 +3,8 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import type { Refused } from "../../domain/errors.ts"
-import { cloudLoggerLayer } from "../../layers/live/logger.ts"
-import { log, logDefect } from "../../services/log.ts"
+import { cloudLoggerLayer } from "../../layers/logger.ts"
+import { log, logDefect } from "../../support/log.ts"
 
 /** Runs only a program that cannot fail, so a new error does not compile until it has been given an outcome. */
 export type Runner<R> = <A>(program: Effect.Effect<A, never, R>) => Promise<A>

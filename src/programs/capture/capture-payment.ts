@@ -1,122 +1,176 @@
+/** The capture handler. Start with `attempt`, which is its whole state path. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
-import { LeaseBusy, ProviderUnavailable, type Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { isDocumentId } from "../../domain/ids.ts"
-import { decodeInput } from "../../domain/input.ts"
 import {
+  LeaseBusy,
+  ProviderUnavailable,
+  type Refused,
+  type StoreUnavailable,
+  type Transient,
+} from "../../domain/errors.ts"
+import { isDocumentId } from "../../domain/ids.ts"
+import { parseInput } from "../../domain/input.ts"
+import {
+  type CaptureResult,
   checkPreconditions,
-  type Ending,
-  endingIfDeparted,
-  endingOfCapture,
-  endingOfFailure,
-  endingOfRead,
+  type FreezeReason,
+  type NextStep,
+  nextStepFor,
+  permitCapture,
   type Ready,
-  stallIfLast,
-} from "../../domain/payments/capture.ts"
-import { captureKey } from "../../domain/payments/lease.ts"
-import { examine } from "../../domain/payments/proof.ts"
+  resultOfCapture,
+  resultOfFailure,
+  stop,
+  unsettled,
+} from "../../domain/payment/capture.ts"
+import { captureKey } from "../../domain/payment/lease.ts"
+import { examine } from "../../domain/payment/proof.ts"
+import type { CaptureReport, CaptureSuccess } from "../../domain/results.ts"
+import type { Instant } from "../../domain/time.ts"
 import type { Conflict, Firestore } from "../../services/Firestore.ts"
-import { logDefect } from "../../services/log.ts"
 import { Policy } from "../../services/Policy.ts"
-import { withinAttempt } from "../../services/resilience.ts"
-import { Stripe } from "../../services/Stripe.ts"
-import { optimistically } from "../shared/commit.ts"
+import { Stripe, type StripeCall } from "../../services/Stripe.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
+import { logDefect } from "../../support/log.ts"
+import { measured } from "../../support/metrics.ts"
+import { retryOnConflict } from "../../support/retries.ts"
 import { readDeparture } from "../shared/departure.ts"
-import { claimLease, finishLease, readRecords, recordPrecondition, recordPreflight } from "./records.ts"
+import {
+  claimLease,
+  finishLease,
+  type Lease,
+  readCaptureRecords,
+  recordPrecondition,
+  recordWithoutLease,
+} from "./records.ts"
 
-export type CaptureSuccess =
-  | "CAPTURED"
-  | "ADOPTED_ALREADY_CAPTURED"
-  | "SKIPPED_NOT_REQUESTED"
-  | "SKIPPED_NOT_AUTHORIZED"
-export type CaptureError = ProviderUnavailable | LeaseBusy | Refused | StoreUnavailable
-
-/** Folds whatever goes wrong around a Stripe call into an ending. A defect of ours is unknown, like an outage. */
-const orEnding = <A>(
-  call: Effect.Effect<A, ProviderUnavailable | Refused, Stripe>,
-): Effect.Effect<A | Ending, never, Stripe> =>
+/** Turns whatever goes wrong around a Stripe call into a result. A defect of ours counts as unknown, like an outage. */
+const failureAsResult = <A>(call: StripeCall<A>): Effect.Effect<Result.Result<A, CaptureResult>> =>
   call.pipe(
     Effect.catchDefect((defect) => Effect.andThen(logDefect(defect), new ProviderUnavailable({ code: "defect" }))),
-    Effect.catch((error) => Effect.succeed(endingOfFailure(error))),
+    Effect.mapError(resultOfFailure),
+    Effect.result,
   )
 
-/** Null when the money is there to be captured. */
-const readIntent = Effect.fnUntraced(function* ({ intentId, saga }: Ready) {
+const readIntent = Effect.fnUntraced(function* ({ intentId, saga }: Ready): Effect.fn.Return<NextStep, never, Stripe> {
   const stripe = yield* Stripe
-  return endingOfRead(examine(yield* stripe.retrieve(intentId), saga.value))
-}, orEnding)
-
-const sendCapture = Effect.fnUntraced(function* ({ intentId, saga }: Ready) {
-  const stripe = yield* Stripe
-  return endingOfCapture(examine(yield* stripe.capture(intentId, captureKey(saga.ref.id)), saga.value))
-}, orEnding)
-
-const captureOnce = Effect.fnUntraced(function* (ready: Ready): Effect.fn.Return<Ending, never, Stripe> {
-  const ending = yield* sendCapture(ready)
-  if (ending.outcome !== "FROZEN" || ending.refusal.reason !== "unexpected_state") return ending
-  // Captured, canceled and expired are all this one error. Only a fresh read tells which, never a second capture.
-  return (yield* readIntent(ready)) ?? { outcome: "PROVIDER_UNAVAILABLE", code: "unsettled" }
+  const reply = yield* failureAsResult(Effect.suspend(() => stripe.retrieve(intentId)))
+  return Result.match(reply, { onSuccess: (intent) => nextStepFor(examine(intent, saga)), onFailure: stop })
 })
 
-/** The handler's state path, top to bottom. Until the lease is ours, a conflict starts it again. */
+/** Asks Stripe what there is to do. This comes before the lease, so an outage costs an attempt and blocks no other worker. */
+const preflight = Effect.fnUntraced(function* (
+  ready: Ready,
+  departsAt: Instant | null,
+): Effect.fn.Return<NextStep, never, Stripe> {
+  const next = yield* readIntent(ready)
+  return next._tag === "Capture" ? permitCapture(ready, departsAt, yield* Clock.currentTimeMillis) : next
+})
+
+/** The only code that charges a card. It takes a lease, so it cannot be called without one. */
+const captureUnder = Effect.fnUntraced(function* (
+  { ready }: Lease,
+  departsAt: Instant | null,
+): Effect.fn.Return<CaptureResult, never, Stripe> {
+  // Claiming the lease took time, in which the departure may have left.
+  const permission = permitCapture(ready, departsAt, yield* Clock.currentTimeMillis)
+  if (permission._tag === "Stop") return permission.result
+
+  const stripe = yield* Stripe
+  const reply = yield* failureAsResult(
+    Effect.suspend(() => stripe.capture(ready.intentId, captureKey(ready.saga.ref.id))),
+  )
+  if (Result.isSuccess(reply)) return resultOfCapture(examine(reply.success, ready.saga))
+  if (reply.failure.outcome !== "FROZEN" || reply.failure.refusal.reason !== "unexpected_state") return reply.failure
+
+  // Stripe gives this one error whether the intent was captured, was canceled or has expired. A fresh read tells which.
+  const next = yield* readIntent(ready)
+  return next._tag === "Capture" ? unsettled : next.result
+})
+
+/** One attempt, from the request to its recorded result. If a commit meets a conflict before the lease is ours, it starts again. */
 const attempt = Effect.fnUntraced(function* (
   requestId: string,
-): Effect.fn.Return<Ending, Conflict | StoreUnavailable, Firestore | Stripe> {
+): Effect.fn.Return<CaptureResult, Conflict | StoreUnavailable, Firestore | Stripe> {
   const { maxAttempts } = yield* Policy
 
-  const records = yield* readRecords(requestId)
-  const ready = checkPreconditions(records, yield* Clock.currentTimeMillis)
-  if ("outcome" in ready) return yield* recordPrecondition(records, ready)
+  // 1. The request must be open, its saga must be authorised, and no other worker may hold the lease.
+  const records = yield* readCaptureRecords(requestId)
+  const ready = checkPreconditions(records, yield* Clock.currentTimeMillis, maxAttempts)
+  if (ready._tag === "Stop") return yield* recordPrecondition(records, ready.result)
 
-  const begun = ready.request.value.attempts ?? 0
-  const isExhausted = begun >= maxAttempts
-  const attempts = isExhausted ? begun : begun + 1
-
+  // 2. Stripe says whether the card is to be charged, has been charged already, or cannot be.
   const departsAt = yield* readDeparture(ready.saga)
-  const ifDeparted = Effect.map(Clock.currentTimeMillis, (now) => endingIfDeparted(ready, departsAt, now))
-  const found =
-    (yield* readIntent(ready)) ??
-    (yield* ifDeparted) ??
-    (isExhausted ? ({ outcome: "STALLED", code: "attempts_exhausted" } as const) : null)
-  if (found !== null && found.outcome !== "ADOPTED_ALREADY_CAPTURED") {
-    return yield* recordPreflight(ready, stallIfLast(found, attempts, maxAttempts), attempts)
-  }
+  const next = yield* preflight(ready, departsAt)
+  if (next._tag === "Stop") return yield* recordWithoutLease(ready, next.result)
 
-  const lease = yield* claimLease(ready, attempts)
-  const ending = found ?? (yield* ifDeparted) ?? (yield* captureOnce(ready))
-  return yield* finishLease(lease, stallIfLast(ending, attempts, maxAttempts))
-})
+  // 3. Only one worker wins the lease.
+  const lease = yield* claimLease(ready)
 
-const report = (ending: Ending, sagaId: string): Effect.Effect<CaptureSuccess, CaptureError> => {
-  switch (ending.outcome) {
+  // 4. That worker charges the card, or adopts the charge that Stripe already has.
+  const result = next._tag === "Adopt" ? next.result : yield* captureUnder(lease, departsAt)
+
+  // 5. The result is recorded, unless the worker has been fenced out meanwhile.
+  return yield* finishLease(lease, result)
+}, retryOnConflict)
+
+export type CaptureError = ProviderUnavailable | LeaseBusy | Refused<FreezeReason | "invalid_input"> | StoreUnavailable
+
+/** Puts a result into Effect's success channel or its error channel. */
+const conclude = (result: CaptureResult, sagaId: string): Effect.Effect<CaptureSuccess, CaptureError> => {
+  switch (result.outcome) {
     case "CAPTURED":
     case "ADOPTED_ALREADY_CAPTURED":
     case "SKIPPED_NOT_REQUESTED":
     case "SKIPPED_NOT_AUTHORIZED":
-      return Effect.succeed(ending.outcome)
+      return Effect.succeed(result.outcome)
     case "LEASE_BUSY":
       return Effect.fail(new LeaseBusy({ sagaId }))
     case "FROZEN":
-      return Effect.fail(ending.refusal)
+      return Effect.fail(result.refusal)
     case "PROVIDER_UNAVAILABLE":
-      return Effect.fail(new ProviderUnavailable({ code: ending.code }))
+      return Effect.fail(new ProviderUnavailable({ code: result.code }))
     case "STALLED":
-      return Effect.fail(new ProviderUnavailable({ code: ending.code, stalled: true }))
+      return Effect.fail(new ProviderUnavailable({ code: result.code, stalled: true }))
   }
 }
 
+/** How an error is named in logs and metrics. */
+export const reportOfError = (error: Refused | Transient | LeaseBusy): CaptureReport => {
+  switch (error._tag) {
+    case "LeaseBusy":
+      return { outcome: "LEASE_BUSY", code: null }
+    case "Refused":
+      return { outcome: "FROZEN", code: error.reason }
+    case "ProviderUnavailable":
+      return { outcome: error.stalled === true ? "STALLED" : "PROVIDER_UNAVAILABLE", code: error.code }
+    case "StoreUnavailable":
+      return { outcome: "FAILED", code: error.code }
+  }
+}
+
+const RequestIdInput = Schema.Struct({ requestId: Schema.String })
+
 /**
  * Makes one attempt to capture the payment that a capture request names. Any number of workers may run it for one
- * request, at any time: the card is captured once.
+ * request, at any time, and the card is still captured once. It never confirms a booking or moves a seat, which is
+ * settlement's job.
  *
- * Every failure but `StoreUnavailable` is on the row before it is raised. `Refused` means that the row is frozen.
- * It never confirms a booking or moves a seat; settlement does.
+ * Every failure but `StoreUnavailable` is recorded on the request before it is raised. `Refused` means that the request
+ * is now frozen.
+ *
+ * @example
+ * const outcome = yield* capturePayment(sagaId).pipe(Effect.catchTag("LeaseBusy", () => Effect.succeed("later")))
  */
-export const capturePayment: (requestId: string) => Effect.Effect<CaptureSuccess, CaptureError, Firestore | Stripe> =
-  Effect.fn("capturePayment")(function* (requestId) {
-    yield* Effect.fromResult(decodeInput(Schema.Struct({ requestId: Schema.String }), { requestId }))
+export const capturePayment = Effect.fn("capturePayment")(
+  function* (requestId: string): Effect.fn.Return<CaptureSuccess, CaptureError, Firestore | Stripe> {
+    yield* parseInput(RequestIdInput, { requestId })
     if (!isDocumentId(requestId)) return "SKIPPED_NOT_REQUESTED"
     yield* Effect.annotateCurrentSpan({ requestId })
-    return yield* report(yield* withinAttempt(optimistically(attempt(requestId))), requestId)
-  })
+    return yield* conclude(yield* attempt(requestId), requestId)
+  },
+  withinAttempt,
+  measured("capturePayment", (error) => reportOfError(error).outcome),
+)

@@ -1,123 +1,145 @@
-/** The capture handler's reads and commits. A clean capture makes three: the read, the claim and the finish. */
+/** The capture handler's reads and commits. A capture that goes well makes three round trips: read, claim and finish. */
 import * as Effect from "effect/Effect"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { prefixedId } from "../../domain/ids.ts"
 import { audited, outbox, type Stamp } from "../../domain/journal.ts"
+import { incidentWrites, parseIncident, paymentIncidents, raise, type Signal } from "../../domain/operator/incident.ts"
 import {
-  type CaptureRecords,
-  type Ending,
-  errorCodeOf,
+  consequencesOf,
   finishWrites,
-  isRequested,
   preconditionWrites,
   preflightWrites,
+} from "../../domain/payment/capture-writes.ts"
+import {
+  type CaptureRecords,
+  type CaptureResult,
+  isRequested,
   type Ready,
-} from "../../domain/payments/capture.ts"
-import { captureRequests, paymentIncidents, sagas } from "../../domain/payments/documents.ts"
-import { raise } from "../../domain/payments/incident.ts"
-import { claim, type Fence, fenceOf } from "../../domain/payments/lease.ts"
+  stallIfLast,
+} from "../../domain/payment/capture.ts"
+import { captureRequests, sagas } from "../../domain/payment/documents.ts"
+import { claim, type Fence, fenceOf } from "../../domain/payment/lease.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { afterCommit, guarded, update, type Write } from "../../domain/store/write.ts"
 import { Conflict, Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
-import { commit, newStamp, optimistically } from "../shared/commit.ts"
+import { retryOnConflict } from "../../support/retries.ts"
+import { commit, newStamp } from "../shared/commit.ts"
 
-type Recording<A> = Effect.Effect<A, Conflict | StoreUnavailable, Firestore>
-
-/** A request nearly always has its saga's id, so both are asked for at once. */
-export const readRecords: (requestId: string) => Effect.Effect<CaptureRecords, StoreUnavailable, Firestore> =
-  Effect.fnUntraced(function* (requestId) {
-    const store = yield* Firestore
-    const [request, saga] = yield* store.get(captureRequests.doc(requestId), sagas.doc(requestId))
-    const { sagaId = requestId } = readable(request)
-    return { request, saga: sagaId === requestId ? saga : (yield* store.get(sagas.doc(sagaId)))[0] }
-  })
-
-/** A request leaves REQUESTED once for each incident, so each freeze or stall has a signal of its own. */
-const signalWrites = Effect.fnUntraced(function* (sagaId: string, ending: Ending, stamp: Stamp) {
-  if (ending.outcome !== "FROZEN" && ending.outcome !== "STALLED") return []
-  const kind = ending.outcome === "FROZEN" ? "frozen" : "stalled"
-  const firstId = prefixedId(`capture-${kind}`, sagaId)
+/** A request nearly always has the same id as its saga, so both are read at once. */
+export const readCaptureRecords = Effect.fnUntraced(function* (
+  requestId: string,
+): Effect.fn.Return<CaptureRecords, StoreUnavailable, Firestore> {
   const store = yield* Firestore
-  const [incident, first] = yield* store.get(paymentIncidents.doc(sagaId), outbox.doc(firstId))
-  const isFirst = first._tag === "Missing" && readable(incident).signalIds?.includes(firstId) !== true
-  const signal = {
-    id: isFirst ? firstId : prefixedId(`capture-${kind}`, `${sagaId}-${stamp.id}`),
-    type: `payments.capture_request_${kind}`,
-    reason: "refusal" in ending ? ending.refusal.reason : "attempts_exhausted",
-    code: errorCodeOf(ending),
-  } as const
-  return raise(incident, signal, stamp.at)
+  const [request, saga] = yield* store.get(captureRequests.doc(requestId), sagas.doc(requestId))
+  const { sagaId = requestId } = readable(request)
+  return { request, saga: sagaId === requestId ? saga : (yield* store.get(sagas.doc(sagaId)))[0] }
 })
 
-/** Commits an ending with its signal and its audit row, if the row and the saga are still as they were read. */
+/** The signal for a request that has frozen or stalled. A payment's first one has a fixed id, and later ones add the stamp's. */
+const signalWrites = Effect.fnUntraced(function* (sagaId: string, result: CaptureResult, stamp: Stamp) {
+  if (result.outcome !== "FROZEN" && result.outcome !== "STALLED") return []
+  const kind = result.outcome === "FROZEN" ? "frozen" : "stalled"
+  const firstId = prefixedId(`capture-${kind}`, sagaId)
+  const store = yield* Firestore
+  const [stored, first] = yield* store.get(paymentIncidents.doc(sagaId), outbox.doc(firstId))
+  const incident = parseIncident(stored)
+  const isFirst = first._tag === "Missing" && !incident.signalIds.includes(firstId)
+  const signal: Signal = {
+    id: isFirst ? firstId : prefixedId(`capture-${kind}`, `${sagaId}-${stamp.id}`),
+    type: `payments.capture_request_${kind}`,
+    reason: result.outcome === "FROZEN" ? result.refusal.reason : "attempts_exhausted",
+    code: consequencesOf(result).errorCode,
+  }
+  return incidentWrites(stored, raise(incident, signal), stamp)
+})
+
+/** Commits a result with its signal and its audit row, provided that the request and the saga are still as they were read. */
 const record = Effect.fnUntraced(function* (
   records: CaptureRecords,
-  ending: Ending,
+  result: CaptureResult,
   writes: ReadonlyArray<Write>,
   stamp: Stamp,
 ) {
   const sagaId = records.saga.ref.id
-  const signal = yield* signalWrites(sagaId, ending, stamp)
-  const row = audited(stamp, { action: "paymentCapture", sagaId, outcome: ending.outcome, reason: errorCodeOf(ending) })
+  const signal = yield* signalWrites(sagaId, result, stamp)
+  const row = audited(stamp, {
+    action: "paymentCapture",
+    sagaId,
+    outcome: result.outcome,
+    reason: consequencesOf(result).errorCode,
+  })
   yield* commit(guarded([...writes, ...signal, row], records.request, records.saga))
-  return ending
+  return result
 })
 
-export const recordPrecondition: (records: CaptureRecords, ending: Ending) => Recording<Ending> = Effect.fnUntraced(
-  function* (records, ending) {
-    const writes = preconditionWrites(records, ending)
-    return writes.length === 0 ? ending : yield* record(records, ending, writes, yield* newStamp)
-  },
-)
+type Recorded<A> = Effect.fn.Return<A, Conflict | StoreUnavailable, Firestore>
 
-export const recordPreflight = (ready: Ready, ending: Ending, attempts: number): Recording<Ending> =>
-  Effect.flatMap(newStamp, (stamp) => record(ready, ending, preflightWrites(ready, ending, attempts, stamp.at), stamp))
+export const recordPrecondition = Effect.fnUntraced(function* (
+  records: CaptureRecords,
+  result: CaptureResult,
+): Recorded<CaptureResult> {
+  const writes = preconditionWrites(records, result)
+  return writes.length === 0 ? result : yield* record(records, result, writes, yield* newStamp)
+})
+
+export const recordWithoutLease = Effect.fnUntraced(function* (
+  ready: Ready,
+  found: CaptureResult,
+): Recorded<CaptureResult> {
+  const result = stallIfLast(found, ready)
+  const stamp = yield* newStamp
+  return yield* record(ready, result, preflightWrites(ready, result, stamp.at), stamp)
+})
 
 export interface Lease {
   readonly fence: Fence
-  /** The row and the saga as the claim left them. */
-  readonly records: CaptureRecords
+  readonly ready: Ready
+  /** The request and the saga as the claim has left them. */
+  readonly claimed: CaptureRecords
 }
 
-/** Takes the lease and counts the attempt. Fails with `Conflict` if another writer came first. */
-export const claimLease: (ready: Ready, attempts: number) => Recording<Lease> = Effect.fn("claimLease")(
-  function* (ready, attempts) {
-    const store = yield* Firestore
-    const { leaseMs } = yield* Policy
-    const { id: owner, at } = yield* newStamp
-    const writes = guarded(
-      [...claim(ready.saga, owner, at + leaseMs), ...update(ready.request, { attempts })],
-      ready.request,
-    )
-    const records = yield* store.commit(writes).pipe(
-      Effect.map((versions) => ({
-        request: afterCommit(ready.request, writes, versions),
-        saga: afterCommit(ready.saga, writes, versions),
-      })),
-      // The conflict may be with this same claim, sent again after its reply was lost. The owner's name tells.
-      Effect.catchTag("Conflict", () => readRecords(ready.request.ref.id)),
-    )
-    const fence = fenceOf(records.saga, owner)
-    return fence === null ? yield* new Conflict() : { fence, records }
-  },
-)
-
-const finishOnce = Effect.fnUntraced(function* (
-  fence: Fence,
-  records: CaptureRecords,
-  ending: Ending,
-): Effect.fn.Return<Ending, Conflict | StoreUnavailable, Firestore> {
-  const stamp = yield* newStamp
-  const writes = finishWrites(fence, records, ending, stamp.at)
-  if (writes === null) return { outcome: isRequested(records.request) ? "LEASE_BUSY" : "SKIPPED_NOT_REQUESTED" }
-  return yield* record(records, ending, writes, stamp)
+/** Takes the lease and counts the attempt. It fails with `Conflict` if another writer came first. */
+export const claimLease = Effect.fn("claimLease")(function* (ready: Ready): Recorded<Lease> {
+  const { request, saga, attempts } = ready
+  const store = yield* Firestore
+  const { leaseMs } = yield* Policy
+  const { id: owner, at } = yield* newStamp
+  const writes = guarded([...claim(saga, owner, at + leaseMs), ...update(request, { attempts })], request)
+  const claimed = yield* store.commit(writes).pipe(
+    Effect.map((versions) => ({
+      request: afterCommit(request, writes, versions),
+      saga: afterCommit(saga, writes, versions),
+    })),
+    // If the claim landed and its reply was lost, it was sent again and conflicted with itself. The lease then has our name.
+    Effect.catchTag("Conflict", () => readCaptureRecords(request.ref.id)),
+  )
+  const fence = fenceOf(claimed.saga, owner)
+  return fence === null ? yield* new Conflict() : { fence, ready, claimed }
 })
 
-/** Records the ending and gives up the lease. A worker that has been fenced out writes nothing, and says so. */
-export const finishLease: (lease: Lease, ending: Ending) => Effect.Effect<Ending, StoreUnavailable, Firestore> =
-  Effect.fn("finishLease")(({ fence, records }, ending) =>
-    Effect.catchTag(finishOnce(fence, records, ending), "Conflict", () =>
-      optimistically(Effect.flatMap(readRecords(records.request.ref.id), (fresh) => finishOnce(fence, fresh, ending))),
-    ),
+const finishOn = Effect.fnUntraced(function* (
+  records: CaptureRecords,
+  fence: Fence,
+  result: CaptureResult,
+): Recorded<CaptureResult> {
+  const stamp = yield* newStamp
+  const writes = finishWrites(fence, records, result, stamp.at)
+  if (writes === null) return { outcome: isRequested(records.request) ? "LEASE_BUSY" : "SKIPPED_NOT_REQUESTED" }
+  return yield* record(records, result, writes, stamp)
+})
+
+/**
+ * Records the result and gives up the lease. A conflict here does not start the attempt again, because the card may have
+ * been charged. The documents are read afresh, and the fence decides whether this worker may still write.
+ */
+export const finishLease = Effect.fn("finishLease")(function* (
+  { fence, ready, claimed }: Lease,
+  found: CaptureResult,
+): Effect.fn.Return<CaptureResult, StoreUnavailable, Firestore> {
+  const result = stallIfLast(found, ready)
+  const onFreshRead = Effect.flatMap(readCaptureRecords(ready.request.ref.id), (fresh) =>
+    finishOn(fresh, fence, result),
   )
+  return yield* Effect.catchTag(finishOn(claimed, fence, result), "Conflict", () => retryOnConflict(onFreshRead))
+})

@@ -1,57 +1,46 @@
+/** The catalogue handler. `projectOutboxEvent` filters by type, and `planProjection` is the rest of its state path. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { catalogIncidents, experiences, receipts } from "../../domain/catalog/documents.ts"
-import { CatalogPayload, isCatalogEventType } from "../../domain/catalog/events.ts"
+import { experiences, receipts } from "../../domain/catalog/documents.ts"
+import { isCatalogEventType } from "../../domain/catalog/event-types.ts"
 import {
-  type CatalogRecords,
   clearingWrites,
   effectiveType,
   type Projection,
+  type ProjectionRefusal,
   publicWrites,
   refusal,
-  signalWrites,
+  refusalWrites,
 } from "../../domain/catalog/projection.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { isDocumentId, prefixedId } from "../../domain/ids.ts"
-import { audited, outbox, type Stamp } from "../../domain/journal.ts"
+import { isDocumentId } from "../../domain/ids.ts"
+import { audited, type Stamp } from "../../domain/journal.ts"
+import type { CatalogOutcome } from "../../domain/results.ts"
 import { create, type Plan, type Write } from "../../domain/store/write.ts"
 import { Firestore, type Reader } from "../../services/Firestore.ts"
-import { log } from "../../services/log.ts"
-import { withinAttempt } from "../../services/resilience.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
+import { log } from "../../support/log.ts"
+import { measured } from "../../support/metrics.ts"
 import { transact } from "../shared/commit.ts"
-import { project, readCatalog } from "./project.ts"
+import { decodePayload, type DeliveredEvent, readEvent } from "./read-event.ts"
+import { reverify } from "./reverify.ts"
 
-export type CatalogOutcome = "PROJECTED" | "WITHDRAWN" | "SKIPPED_DUPLICATE" | "SKIPPED_TYPE" | "REFUSED"
+type Planned = Plan<Projection | { readonly outcome: "SKIPPED_DUPLICATE" }>
 
-/** An outbox row as the platform delivered it. Only its id is trusted. */
-export interface DeliveredEvent {
-  readonly id: string
-  readonly type: unknown
-  /** A guess at which documents to fetch along with the stored row. A wrong one costs a round trip. */
-  readonly payload?: unknown
-}
-
-/** A whole outbox row may be passed, so other fields are allowed here. */
-const hasId: (event: unknown) => boolean = Schema.is(Schema.Struct({ id: Schema.String }))
-
-type Result = Projection | { readonly outcome: "SKIPPED_DUPLICATE" }
-
-const decodePayload = (payload: unknown): CatalogPayload | undefined =>
-  Option.getOrUndefined(Schema.decodeUnknownOption(CatalogPayload)(payload))
-
+/** Every outcome is committed with a receipt, which turns a later delivery of the same row into a duplicate. */
 const withReceipt = (
   outboxId: string,
   listingId: string | null,
-  result: Projection,
+  projection: Projection,
   writes: ReadonlyArray<Write>,
   stamp: Stamp,
-): Plan<Result> => {
-  const receipt = { outcome: result.outcome, reason: result.outcome === "REFUSED" ? result.reason : null }
+): Planned => {
+  const receipt = { outcome: projection.outcome, reason: projection.outcome === "REFUSED" ? projection.reason : null }
   return {
-    result,
+    result: projection,
     writes: [
       ...writes,
       create(receipts.doc(outboxId), { ...receipt, createdAt: stamp.at }),
@@ -60,95 +49,106 @@ const withReceipt = (
   }
 }
 
-/** The row names no listing, so its incident is filed under the row's own id. */
-const refuseRow = Effect.fnUntraced(function* (reader: Reader, outboxId: string, stamp: Stamp) {
-  const [incident] = yield* reader.get(catalogIncidents.doc(prefixedId("outbox", outboxId)))
-  const result = refusal("record_undecodable")
-  const writes = signalWrites({ type: "listing.published", listingId: null, outboxId }, incident, result, stamp)
-  return withReceipt(outboxId, null, result, writes, stamp)
-})
-
-const readRow = Effect.fnUntraced(function* (reader: Reader, outboxId: string, guess: CatalogPayload | undefined) {
-  const refs = [outbox.doc(outboxId), receipts.doc(outboxId)] as const
-  return guess === undefined
-    ? ([undefined, ...(yield* reader.get(...refs))] as const)
-    : yield* readCatalog(reader, guess, ...refs)
-})
-
-const isFor = (records: CatalogRecords | undefined, { listingId, slug }: CatalogPayload): records is CatalogRecords =>
-  records?.listing.ref.id === listingId && records.experience.ref.id === slug
-
-const decide = Effect.fnUntraced(function* (
+/** The body of the handler's transaction. It only reads, and returns the writes that are to be committed. */
+const planProjection = Effect.fnUntraced(function* (
   reader: Reader,
-  outboxId: string,
-  guess: CatalogPayload | undefined,
+  delivered: DeliveredEvent,
   stamp: Stamp,
-): Effect.fn.Return<Plan<Result>, StoreUnavailable> {
-  const [guessed, row, receipt] = yield* readRow(reader, outboxId, guess)
-  if (receipt._tag !== "Missing") return { result: { outcome: "SKIPPED_DUPLICATE" }, writes: [] }
+): Effect.fn.Return<Planned, StoreUnavailable> {
+  const outboxId = delivered.id
 
-  const payload = row._tag === "Found" ? decodePayload(row.value.payload) : undefined
-  if (row._tag !== "Found" || !isCatalogEventType(row.value.type) || payload === undefined) {
-    return yield* refuseRow(reader, outboxId, stamp)
+  // 1. A row that has a receipt has been projected already.
+  const event = yield* readEvent(reader, delivered)
+  if (event._tag === "AlreadyProjected") return { result: { outcome: "SKIPPED_DUPLICATE" }, writes: [] }
+  if (event._tag === "Malformed") {
+    const refused = refusal("record_undecodable")
+    const signal = refusalWrites(
+      { type: "listing.published", listingId: null, outboxId },
+      event.incident,
+      refused,
+      stamp,
+    )
+    return withReceipt(outboxId, null, refused, signal, stamp)
   }
 
-  const records = isFor(guessed, payload) ? guessed : (yield* readCatalog(reader, payload))[0]
-  const type = effectiveType(row.value.type, payload.version ?? null, records.listing)
-  const result = yield* project(reader, type, records, { now: stamp.at, checkEveryDay: false })
+  // 2. The event is checked against the listing, its organization and its days, as they are stored now.
+  const {
+    records,
+    payload: { listingId, version = null },
+  } = event
+  const type = effectiveType(event.type, version, records.listing)
+  const projection = yield* reverify(reader, type, records, { now: stamp.at, checkEveryDay: false })
+
+  // 3. The public documents are written or withdrawn. If the check failed, an operator is signalled instead.
   const writes =
-    result.outcome === "REFUSED"
-      ? signalWrites({ type, listingId: payload.listingId, outboxId }, records.incident, result, stamp)
-      : [...publicWrites(type, records, result, stamp.at), ...clearingWrites(records, result)]
-  return withReceipt(outboxId, payload.listingId, result, writes, stamp)
+    projection.outcome === "REFUSED"
+      ? refusalWrites({ type, listingId, outboxId }, records.incident, projection, stamp)
+      : [...publicWrites(type, records, projection, stamp.at), ...clearingWrites(records, projection)]
+  return withReceipt(outboxId, listingId, projection, writes, stamp)
 })
 
-type Projecting = Effect.Effect<Exclude<CatalogOutcome, "REFUSED">, Refused | StoreUnavailable, Firestore>
-
-const run = Effect.fnUntraced(function* ({ id, type, payload }: DeliveredEvent) {
-  if (!isCatalogEventType(type)) return "SKIPPED_TYPE"
-  if (!isDocumentId(id)) return yield* new Refused({ reason: "invalid_input", field: "id" })
-
-  const store = yield* Firestore
-  const guess = decodePayload(payload)
-  const transaction = transact((reader, stamp) => decide(reader, id, guess, stamp))
-  const result = yield* withinAttempt(
-    guess === undefined ? transaction : store.inTurn(experiences.doc(guess.slug))(transaction),
-  )
-  return result.outcome === "REFUSED" ? yield* new Refused({ reason: result.reason }) : result.outcome
-})
-
-const logMetric = (
-  outboxId: string,
-  latencyMs: number,
-  exit: Exit.Exit<string, Refused | StoreUnavailable>,
-): Effect.Effect<void> => {
-  if (Exit.isSuccess(exit)) return log("Info", "traveler_trigger", { outcome: exit.value, outboxId, latencyMs })
-  const error = Option.getOrUndefined(Exit.findErrorOption(exit))
-  return error?._tag === "Refused"
-    ? log("Warn", "traveler_trigger", { outcome: "REFUSED", code: error.reason, outboxId, latencyMs })
-    : log("Error", "traveler_trigger", { outcome: "FAILED", code: error?.code ?? "defect", outboxId, latencyMs })
+/** Events for one experience would only conflict with each other, so within this process they wait their turn. */
+const inTurn = <A, E, R>(event: DeliveredEvent, work: Effect.Effect<A, E, R>): Effect.Effect<A, E, R | Firestore> => {
+  const slug = decodePayload(event.payload)?.slug
+  return slug === undefined ? work : Firestore.use((store) => store.oneAtATime(experiences.doc(slug))(work))
 }
 
+type ProjectionError = Refused<ProjectionRefusal | "invalid_input"> | StoreUnavailable
+
+/** FAILED is not one of the handler's outcomes. It means that the store failed, so that nothing was recorded. */
+const outcomeOfError = ({ _tag }: { readonly _tag: string }): "REFUSED" | "FAILED" =>
+  _tag === "Refused" ? "REFUSED" : "FAILED"
+
+/** Writes the one log line that every run has, however the run ends. */
+const logged = Effect.fnUntraced(function* <A extends string, R>(
+  run: Effect.Effect<A, ProjectionError, R>,
+  outboxId: string,
+) {
+  const startedAt = yield* Clock.currentTimeMillis
+  const exit = yield* Effect.exit(run)
+  const latencyMs = (yield* Clock.currentTimeMillis) - startedAt
+  const error = Option.getOrUndefined(Exit.findErrorOption(exit))
+  if (Exit.isSuccess(exit)) yield* log("Info", "traveler_trigger", { outcome: exit.value, outboxId, latencyMs })
+  else if (error?._tag === "Refused")
+    yield* log("Warn", "traveler_trigger", { outcome: "REFUSED", code: error.reason, outboxId, latencyMs })
+  else
+    yield* log("Error", "traveler_trigger", { outcome: "FAILED", code: error?.code ?? "defect", outboxId, latencyMs })
+  return yield* exit
+})
+
+/** A whole outbox row may be passed, so fields besides the id are allowed here. */
+const hasId: (event: unknown) => boolean = Schema.is(Schema.Struct({ id: Schema.String }))
+
 /**
- * Brings the public catalogue in line with one outbox row, in one transaction that also writes the row's receipt.
- * Rows may arrive twice, late and in any order. The row itself is never changed.
+ * Brings the public catalogue in line with one outbox row, in one transaction that also writes the row's receipt. Rows
+ * may arrive twice, late and in any order. The row itself is never changed.
  *
- * `Refused` has been recorded and signalled. `StoreUnavailable` leaves no receipt, so `sweepCatalog` tries again.
+ * A `Refused` has been recorded and signalled. A `StoreUnavailable` leaves no receipt, so `sweepCatalog` tries again.
+ *
+ * @example
+ * const outcome = yield* projectOutboxEvent({ id: outboxId, type: "listing.published" })
  */
-export const projectOutboxEvent: (event: DeliveredEvent) => Projecting = Effect.fn("projectOutboxEvent")(
-  function* (event) {
+export const projectOutboxEvent = Effect.fn("projectOutboxEvent")(
+  function* (event: DeliveredEvent): Effect.fn.Return<Exclude<CatalogOutcome, "REFUSED">, ProjectionError, Firestore> {
     if (!hasId(event)) return yield* new Refused({ reason: "invalid_input", field: "id", detail: "Expected a string" })
     yield* Effect.annotateCurrentSpan({ outboxId: event.id })
-    const startedAt = yield* Clock.currentTimeMillis
-    return yield* Effect.onExit(run(event), (exit) =>
-      Effect.flatMap(Clock.currentTimeMillis, (now) => logMetric(event.id, now - startedAt, exit)),
+
+    // The outbox has rows of other types too. They are skipped before the store is touched.
+    if (!isCatalogEventType(event.type)) return "SKIPPED_TYPE"
+    if (!isDocumentId(event.id)) return yield* new Refused({ reason: "invalid_input", field: "id" })
+
+    const result = yield* withinAttempt(
+      inTurn(
+        event,
+        transact((reader, stamp) => planProjection(reader, event, stamp)),
+      ),
     )
+    return result.outcome === "REFUSED" ? yield* new Refused({ reason: result.reason }) : result.outcome
   },
+  (run, event) => (hasId(event) ? logged(run, event.id) : run),
+  measured("projectOutboxEvent", outcomeOfError),
 )
 
-/** `projectOutboxEvent` as the trigger and the sweep run it. FAILED is no outcome: nothing was recorded. */
+/** `projectOutboxEvent` as the trigger and the sweep run it. Every error becomes an outcome. */
 export const handleOutboxEvent = (event: DeliveredEvent): Effect.Effect<CatalogOutcome | "FAILED", never, Firestore> =>
-  Effect.catchTags(projectOutboxEvent(event), {
-    Refused: () => Effect.succeed("REFUSED" as const),
-    StoreUnavailable: () => Effect.succeed("FAILED" as const),
-  })
+  Effect.catch(projectOutboxEvent(event), (error) => Effect.succeed(outcomeOfError(error)))

@@ -1,33 +1,33 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { catalogIncidents, experiences, listings, sweepCursors } from "../../domain/catalog/documents.ts"
+import * as Stream from "effect/Stream"
+import { catalogIncidents, experiences, listings } from "../../domain/catalog/documents.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { callback, decodeInput, TypedId } from "../../domain/input.ts"
+import { callback, type InvalidInput, parseInput, TypedId } from "../../domain/input.ts"
+import type { Counts } from "../../domain/results.ts"
 import { replace } from "../../domain/store/write.ts"
+import { sweepCursors } from "../../domain/sweep-cursor.ts"
 import { hourMs } from "../../domain/time.ts"
 import { Firestore } from "../../services/Firestore.ts"
-import { log } from "../../services/log.ts"
-import { commit, optimistically } from "../shared/commit.ts"
-import { allRows, eachPage, listingPageSize, pageSize } from "../shared/pages.ts"
-import { type Counts, makeSweep, type Sweep } from "../shared/sweep.ts"
+import { log } from "../../support/log.ts"
+import { measured } from "../../support/metrics.ts"
+import { retryOnConflict } from "../../support/retries.ts"
+import { commit } from "../shared/commit.ts"
+import { allRows, listingPageSize, pageSize, pagesOf } from "../shared/pages.ts"
+import { makeSweep, type Sweep, unlimited } from "../shared/sweep.ts"
 import { refresh, type RefreshTarget } from "./refresh.ts"
-import { type Position, roundEnd, roundStart, targetOfListing, targetsOfExperience, walkCatalog } from "./round.ts"
-
-export interface RebuildOptions {
-  /** Only this listing. */
-  readonly listingId?: string | undefined
-  /** Begin again, even if a rebuild was cut short within the last hour. */
-  readonly restart?: boolean | undefined
-  /** Told the counts so far after each page. */
-  readonly onProgress?: ((counts: Counts) => Effect.Effect<void>) | undefined
-}
+import { type Position, roundStart, targetOfListing, targetsOfExperience, walkCatalog } from "./round.ts"
 
 const RebuildOptions = Schema.Struct({
+  /** Only this listing. */
   listingId: Schema.optional(TypedId),
+  /** Begin again, even if a rebuild was cut short within the last hour. */
   restart: Schema.optional(Schema.Boolean),
-  onProgress: callback<NonNullable<RebuildOptions["onProgress"]>>(),
+  /** Is given the counts so far after each page. */
+  onProgress: callback<(counts: Counts) => Effect.Effect<void>>(),
 })
+export type RebuildOptions = typeof RebuildOptions.Type
 
 /** What an older rebuild did may be out of date again, so it is not resumed. */
 const resumeWithinMs = hourMs
@@ -49,12 +49,11 @@ const rebuildOne = Effect.fnUntraced(function* (sweep: Sweep, listingId: string)
   return yield* refreshAll(sweep, [own, ...others])
 })
 
-/** Incidents about a listing that does not exist, which no walk over listings would ever clear. */
+/** Clears the incidents of listings that do not exist, which a walk over the listings would never meet. */
 const clearStrayIncidents = Effect.fnUntraced(function* (sweep: Sweep) {
   const store = yield* Firestore
-  yield* eachPage(
-    store,
-    { collection: catalogIncidents, limit: pageSize },
+  yield* Stream.runForEach(
+    pagesOf(store, { collection: catalogIncidents, limit: pageSize }),
     Effect.fnUntraced(function* (page) {
       const owners = yield* store.get(...page.map(({ ref }) => listings.doc(ref.id)))
       const strays = owners.filter(({ _tag }) => _tag === "Missing")
@@ -78,48 +77,55 @@ const rebuildAll = Effect.fnUntraced(function* (sweep: Sweep, { restart = false,
   // The cursor stops at the first page with a failure, so that running it again takes up from there.
   const saveProgress = Effect.fnUntraced(function* (reached: Position) {
     const cursor = { ...reached, at: yield* Clock.currentTimeMillis }
-    if (sweep.counts["FAILED"] === undefined) yield* optimistically(commit([replace(stored.ref, cursor)]))
+    if (sweep.counts["FAILED"] === undefined) yield* retryOnConflict(commit([replace(stored.ref, cursor)]))
   })
 
   yield* resumes ? log("Warn", "rebuild_resumed", { afterId: stored.value.afterId }) : saveProgress(roundStart)
-  yield* walkCatalog(
-    store,
-    resumes ? stored.value : roundStart,
-    Effect.fnUntraced(function* (targets, reached) {
+  yield* Stream.runForEach(
+    walkCatalog(store, resumes ? stored.value : roundStart),
+    Effect.fnUntraced(function* ({ targets, reached }) {
       yield* refreshAll(sweep, targets)
       yield* saveProgress(reached)
       if (onProgress !== undefined) yield* onProgress({ ...sweep.counts })
     }),
   )
   yield* clearStrayIncidents(sweep)
-  yield* saveProgress(roundEnd)
 })
 
 /**
- * Refreshes every listing, or one, checking every day. It writes only where the catalogue is wrong, so it is safe
- * beside live traffic. A run that was cut short, or that counts FAILED listings, is taken up by the next.
+ * Refreshes every listing, or one, and checks every day. It writes only where the catalogue is wrong, so it is safe to run
+ * beside live traffic. If a run is cut short, or counts FAILED listings, the next run goes on from there.
+ *
+ * @example
+ * const counts = yield* rebuildCatalog({ listingId })
  */
-export const rebuildCatalog: (
-  options?: RebuildOptions,
-) => Effect.Effect<Counts, Refused | StoreUnavailable, Firestore> = Effect.fn("rebuildCatalog")(function* (input = {}) {
-  const { listingId, ...options } = yield* Effect.fromResult(decodeInput(RebuildOptions, input))
-  const sweep = yield* makeSweep(Infinity, 0)
+export const rebuildCatalog = Effect.fn("rebuildCatalog")(function* (
+  input: RebuildOptions = {},
+): Effect.fn.Return<Counts, Refused<"invalid_input" | "listing_not_found"> | StoreUnavailable, Firestore> {
+  const { listingId, ...options } = yield* parseInput(RebuildOptions, input)
+  const sweep = yield* makeSweep("rebuildCatalog", unlimited)
   yield* listingId === undefined ? rebuildAll(sweep, options) : rebuildOne(sweep, listingId)
   return sweep.counts
 })
 
-/** Refreshes one organization's listings now. Call it when its verification or payouts change. */
-export const refreshOrganization: (input: {
-  readonly organizationId: string
-}) => Effect.Effect<Counts, Refused | StoreUnavailable, Firestore> = Effect.fn("refreshOrganization")(
-  function* (input) {
-    const { organizationId } = yield* Effect.fromResult(decodeInput(Schema.Struct({ organizationId: TypedId }), input))
-    const sweep = yield* makeSweep(Infinity, 0)
-    yield* eachPage(
-      yield* Firestore,
-      { collection: listings, where: [["organizationId", "==", organizationId]], limit: listingPageSize },
-      (page) => Effect.asVoid(sweep.run(page.map(targetOfListing), (target) => refresh(target, false))),
-    )
-    return sweep.counts
-  },
-)
+const OrganizationInput = Schema.Struct({ organizationId: TypedId })
+
+/**
+ * Refreshes one organization's listings now. Call it when its verification or its payouts change.
+ *
+ * @example
+ * yield* refreshOrganization({ organizationId })
+ */
+export const refreshOrganization = Effect.fn("refreshOrganization")(function* (
+  input: typeof OrganizationInput.Type,
+): Effect.fn.Return<Counts, InvalidInput | StoreUnavailable, Firestore> {
+  const { organizationId } = yield* parseInput(OrganizationInput, input)
+  const sweep = yield* makeSweep("refreshOrganization", unlimited)
+  const owned = pagesOf(yield* Firestore, {
+    collection: listings,
+    where: [["organizationId", "==", organizationId]],
+    limit: listingPageSize,
+  })
+  yield* sweep.runPages(owned, (listing) => refresh(targetOfListing(listing), false))
+  return sweep.counts
+}, measured("refreshOrganization"))

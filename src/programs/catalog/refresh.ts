@@ -1,4 +1,4 @@
-/** A refresh that answers no outbox row, as the sweep, `rebuildCatalog` and `refreshOrganization` make them. */
+/** A refresh that no outbox row has asked for. The sweep, `rebuildCatalog` and `refreshOrganization` make these. */
 import * as Effect from "effect/Effect"
 import { catalogIncidents, experiences, listings } from "../../domain/catalog/documents.ts"
 import {
@@ -8,23 +8,23 @@ import {
   publicWrites,
   type Refusal,
   refusal,
-  signalWrites,
+  refusalWrites,
 } from "../../domain/catalog/projection.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
 import { type Plan, remove, type Write } from "../../domain/store/write.ts"
 import { Firestore, type Reader } from "../../services/Firestore.ts"
-import { log } from "../../services/log.ts"
-import { withinAttempt } from "../../services/resilience.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
+import { log } from "../../support/log.ts"
 import { transact } from "../shared/commit.ts"
-import { project, readCatalog } from "./project.ts"
+import { readCatalog, reverify } from "./reverify.ts"
 
 /** UNCHANGED means that the public documents were right already. UNLISTED is a draft that was never published. */
 export type RefreshOutcome = "PROJECTED" | "WITHDRAWN" | "REFUSED" | "UNCHANGED" | "UNLISTED"
 
 export interface RefreshTarget {
   readonly listingId: string
-  /** Absent when the listing is missing, or too damaged to say. */
+  /** Undefined when the listing is missing, or is too damaged to name its slug. */
   readonly slug: string | undefined
 }
 
@@ -57,7 +57,12 @@ const plan = (
 })
 
 const refuse = (known: Known, refused: Refusal, stamp: Stamp): Plan<RefreshOutcome> => {
-  const writes = signalWrites({ type, listingId: known.listing.ref.id, outboxId: null }, known.incident, refused, stamp)
+  const writes = refusalWrites(
+    { type, listingId: known.listing.ref.id, outboxId: null },
+    known.incident,
+    refused,
+    stamp,
+  )
   return plan(known, "REFUSED", writes, stamp, refused.reason)
 }
 
@@ -65,17 +70,12 @@ const passOver = (known: Known, stamp: Stamp): Plan<RefreshOutcome> =>
   plan(known, "UNLISTED", known.incident._tag === "Missing" ? [] : [remove(known.incident.ref)], stamp)
 
 /** What a refresh would write. It only reads, so `check` runs it too. */
-export const planRefresh: (
+export const planRefresh = Effect.fnUntraced(function* (
   reader: Reader,
-  target: RefreshTarget,
+  { listingId, slug }: RefreshTarget,
   checkEveryDay: boolean,
   stamp: Stamp,
-) => Effect.Effect<Plan<RefreshOutcome>, StoreUnavailable> = Effect.fnUntraced(function* (
-  reader,
-  { listingId, slug },
-  checkEveryDay,
-  stamp,
-) {
+): Effect.fn.Return<Plan<RefreshOutcome>, StoreUnavailable> {
   if (slug === undefined) {
     const [listing, incident] = yield* reader.get(listings.doc(listingId), catalogIncidents.doc(listingId))
     const known = { listing, incident }
@@ -84,9 +84,9 @@ export const planRefresh: (
   const [records] = yield* readCatalog(reader, { listingId, slug })
   if (isUnlisted(records)) return passOver(records, stamp)
 
-  const projection = yield* project(reader, type, records, { now: stamp.at, checkEveryDay })
+  const projection = yield* reverify(reader, type, records, { now: stamp.at, checkEveryDay })
   if (projection.outcome === "REFUSED") return refuse(records, projection, stamp)
-  // With no event to vouch for it, an experience in another shape may be the host's own, so it is not withdrawn.
+  // An experience in another shape may be the host's own document. No event says otherwise, so it is not withdrawn.
   if (projection.outcome === "WITHDRAWN" && records.experience._tag === "Undecodable") {
     return refuse(records, refusal("record_undecodable"), stamp)
   }
@@ -99,16 +99,19 @@ export const planRefresh: (
   )
 })
 
-export const refresh: (
-  target: RefreshTarget,
-  checkEveryDay: boolean,
-) => Effect.Effect<RefreshOutcome, StoreUnavailable, Firestore> = Effect.fn("refreshListing")(
-  function* (target: RefreshTarget, checkEveryDay: boolean) {
+/** Refreshes one listing. A failure of the store is logged, and becomes the outcome FAILED. */
+export const refresh = Effect.fn("refreshListing")(
+  function* (
+    target: RefreshTarget,
+    checkEveryDay: boolean,
+  ): Effect.fn.Return<RefreshOutcome, StoreUnavailable, Firestore> {
     const store = yield* Firestore
     const transaction = transact((reader, stamp) => planRefresh(reader, target, checkEveryDay, stamp))
-    return yield* target.slug === undefined ? transaction : store.inTurn(experiences.doc(target.slug))(transaction)
+    return yield* target.slug === undefined ? transaction : store.oneAtATime(experiences.doc(target.slug))(transaction)
   },
   withinAttempt,
   (refreshing, { listingId }) =>
-    Effect.tapError(refreshing, ({ code }) => log("Error", "refresh_failed", { listingId, code })),
+    Effect.catch(refreshing, ({ code }) =>
+      Effect.as(log("Error", "refresh_failed", { listingId, code }), "FAILED" as const),
+    ),
 )

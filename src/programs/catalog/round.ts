@@ -1,16 +1,13 @@
-/** A walk over everything that the catalogue is made from, which can stop after any page and go on later. */
+/** A walk over everything that the catalogue is made from. It can stop after any page, and go on from there later. */
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import {
-  type Experience,
-  experiences,
-  type Listing,
-  listings,
-  type SweepCursor,
-} from "../../domain/catalog/documents.ts"
+import * as Stream from "effect/Stream"
+import { type Experience, experiences, type Listing, listings } from "../../domain/catalog/documents.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { type Existing, readable } from "../../domain/store/collection.ts"
+import type { SweepCursor } from "../../domain/sweep-cursor.ts"
 import type { Reader } from "../../services/Firestore.ts"
-import { eachPage, listingPageSize } from "../shared/pages.ts"
+import { listingPageSize, type Page, pagesOf } from "../shared/pages.ts"
 import type { RefreshTarget } from "./refresh.ts"
 
 export type Position = Pick<SweepCursor, "stage" | "afterId">
@@ -36,34 +33,38 @@ const orphansAmong = Effect.fnUntraced(function* (reader: Reader, page: Readonly
   return targets.filter(({ slug }, index) => owners[index] !== undefined && readable(owners[index]).slug !== slug)
 })
 
-/**
- * Hands `visit` each page of targets from `from` on, with the position after that page: every listing, then every
- * live experience that none of them leads to. Stops when `visit` answers false, and returns whether it finished.
- */
-export const walkCatalog: <E, R>(
-  reader: Reader,
-  from: Position,
-  visit: (targets: ReadonlyArray<RefreshTarget>, reached: Position) => Effect.Effect<boolean | void, E, R>,
-) => Effect.Effect<boolean, E | StoreUnavailable, R> = Effect.fnUntraced(function* (reader, from, visit) {
+/** One page of a walk, and the position from which to go on after it. */
+export interface Stretch {
+  readonly targets: ReadonlyArray<RefreshTarget>
+  readonly reached: Position
+}
+
+/** Every listing from `from` on, then every live experience that no listing leads to, and lastly an empty stretch to `roundEnd`. */
+export const walkCatalog = (reader: Reader, from: Position): Stream.Stream<Stretch, StoreUnavailable> => {
   const after = (stage: Position["stage"]) =>
     from.stage === stage && from.afterId !== null ? { id: from.afterId } : undefined
-  const listingsDone =
-    from.stage === "experiences" ||
-    (yield* eachPage(reader, { collection: listings, after: after("listings"), limit: listingPageSize }, (page) =>
-      visit(page.map(targetOfListing), { stage: "listings", afterId: page.at(-1)?.ref.id ?? null }),
-    ))
-  if (!listingsDone) return false
-  return yield* eachPage(
-    reader,
-    {
+  const stretch = (
+    stage: NonNullable<Position["stage"]>,
+    page: Page<unknown>,
+    targets: Stretch["targets"],
+  ): Stretch => ({
+    targets,
+    reached: { stage, afterId: Arr.lastNonEmpty(page).ref.id },
+  })
+  const ofListings = Stream.map(
+    pagesOf(reader, { collection: listings, after: after("listings"), limit: listingPageSize }),
+    (page) => stretch("listings", page, page.map(targetOfListing)),
+  )
+  const ofOrphans = Stream.mapEffect(
+    pagesOf(reader, {
       collection: experiences,
       where: [["status", "==", "PUBLISHED"]],
       after: after("experiences"),
       limit: listingPageSize,
-    },
-    (page) =>
-      Effect.flatMap(orphansAmong(reader, page), (orphans) =>
-        visit(orphans, { stage: "experiences", afterId: page.at(-1)?.ref.id ?? null }),
-      ),
+    }),
+    (page) => Effect.map(orphansAmong(reader, page), (orphans) => stretch("experiences", page, orphans)),
   )
-})
+  return (from.stage === "experiences" ? ofOrphans : Stream.concat(ofListings, ofOrphans)).pipe(
+    Stream.concat(Stream.succeed({ targets: [], reached: roundEnd })),
+  )
+}

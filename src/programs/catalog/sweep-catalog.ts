@@ -1,25 +1,30 @@
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import { experiences, receipts, type SweepCursor, sweepCursors } from "../../domain/catalog/documents.ts"
-import { catalogEvent, catalogEventTypes } from "../../domain/catalog/events.ts"
+import * as Stream from "effect/Stream"
+import { experiences, receipts } from "../../domain/catalog/documents.ts"
+import { catalogEventTypes } from "../../domain/catalog/event-types.ts"
+import { catalogEvent } from "../../domain/catalog/events.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { outbox, type OutboxRow } from "../../domain/journal.ts"
+import type { Counts } from "../../domain/results.ts"
 import { type Existing, readable, type Snapshot } from "../../domain/store/collection.ts"
 import { replace, type Write } from "../../domain/store/write.ts"
+import { type SweepCursor, sweepCursors } from "../../domain/sweep-cursor.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { commit, newStamp } from "../shared/commit.ts"
-import { eachPage, listingPageSize, pageSize } from "../shared/pages.ts"
-import { type Counts, type Sweep, sweeping } from "../shared/sweep.ts"
+import { listingPageSize, pageSize, pagesOf } from "../shared/pages.ts"
+import { type Sweep, sweeping } from "../shared/sweep.ts"
 import { handleOutboxEvent } from "./project-outbox-event.ts"
 import { refresh } from "./refresh.ts"
 import { roundEnd, roundStart, targetsOfExperience, walkCatalog } from "./round.ts"
 
-/** Beyond this many the stored cursor waits, while the sweep itself goes on to the rows behind them. */
+/** A cursor remembers at most this many failed rows. With more, the sweep still goes on, but does not store its progress. */
 const maxRetryIds = 100
 
-const isUnfinished = (ending: string | undefined): boolean => ending === "FAILED" || ending === "DEFERRED"
+const isUnfinished = (outcome: string | undefined): boolean => outcome === "FAILED" || outcome === "DEFERRED"
 
-/** Nothing in these commits is conditional, so a conflict is one of them meeting itself. */
+/** These commits depend on no version, so one can conflict only with itself, after a lost reply. That is a success. */
 const save = (writes: ReadonlyArray<Write>): Effect.Effect<void, StoreUnavailable, Firestore> =>
   Effect.catchTag(commit(writes), "Conflict", () => Effect.void)
 
@@ -28,16 +33,16 @@ const projectMissed = Effect.fnUntraced(function* (sweep: Sweep, rows: ReadonlyA
   const store = yield* Firestore
   const found = yield* store.get(...rows.map(({ ref }) => receipts.doc(ref.id)))
   const missed = rows.filter((_, index) => found[index]?._tag === "Missing")
-  const endings = yield* sweep.run(missed, ({ ref, data }) =>
+  const outcomes = yield* sweep.run(missed, ({ ref, data }) =>
     handleOutboxEvent({ id: ref.id, type: data["type"], payload: data["payload"] }),
   )
-  // A row that has failed for two rounds is given up: they have dealt with its listing, or have failed on it too.
+  // A row that keeps failing is given up after two days. By then the daily round has visited its listing twice.
   const givenUpBefore = sweep.startedAt - 2 * (yield* Policy).roundMs
   return missed
     .filter(
       (row, index) =>
-        endings[index] === "DEFERRED" ||
-        (endings[index] === "FAILED" && (readable(row).createdAt ?? 0) > givenUpBefore),
+        outcomes[index] === "DEFERRED" ||
+        (outcomes[index] === "FAILED" && (readable(row).createdAt ?? 0) > givenUpBefore),
     )
     .map(({ ref }) => ref.id)
 })
@@ -60,22 +65,21 @@ const sweepOutbox = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<
     yield* save([replace(stored.ref, cursor)])
   }
 
-  yield* eachPage(
-    store,
-    {
-      collection: outbox,
-      where: [
-        ["type", "in", catalogEventTypes],
-        ["createdAt", "<", new Date(sweep.startedAt - triggerGraceMs)],
-      ],
-      orderBy: "createdAt",
-      after: cursor.afterId === null ? undefined : { id: cursor.afterId, value: cursor.afterCreatedAt },
-      limit: pageSize,
-    },
+  const pages = pagesOf(store, {
+    collection: outbox,
+    where: [
+      ["type", "in", catalogEventTypes],
+      ["createdAt", "<", new Date(sweep.startedAt - triggerGraceMs)],
+    ],
+    orderBy: "createdAt",
+    after: cursor.afterId === null ? undefined : { id: cursor.afterId, value: cursor.afterCreatedAt },
+    limit: pageSize,
+  })
+  yield* Stream.runForEachWhile(
+    pages,
     Effect.fnUntraced(function* (page) {
       const retryIds = [...(cursor.retryIds ?? []), ...(yield* projectMissed(sweep, page))]
-      const last = page.at(-1)
-      if (last === undefined) return false
+      const last = Arr.lastNonEmpty(page)
       cursor = { at: sweep.startedAt, afterId: last.ref.id, afterCreatedAt: last.data["createdAt"], retryIds }
       if (retryIds.length <= maxRetryIds) yield* save([replace(stored.ref, cursor)])
       return yield* sweep.hasTime
@@ -83,25 +87,18 @@ const sweepOutbox = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<
   )
 })
 
-/** Time moves an experience on to its next departure, and no event says so. */
+/** An experience must move on when its departure's sale ends. No event says when that happens, so this finds them by time. */
 const sweepDeparted = Effect.fnUntraced(function* (sweep: Sweep) {
-  yield* eachPage(
-    yield* Firestore,
-    {
-      collection: experiences,
-      where: [["bookableUntil", "<=", new Date(sweep.startedAt)]],
-      orderBy: "bookableUntil",
-      limit: listingPageSize,
-    },
-    (page) =>
-      Effect.andThen(
-        sweep.run(page.flatMap(targetsOfExperience), (target) => refresh(target, false)),
-        sweep.hasTime,
-      ),
-  )
+  const ended = pagesOf(yield* Firestore, {
+    collection: experiences,
+    where: [["bookableUntil", "<=", new Date(sweep.startedAt)]],
+    orderBy: "bookableUntil",
+    limit: listingPageSize,
+  })
+  yield* sweep.runPages(Stream.map(ended, Arr.flatMap(targetsOfExperience)), (target) => refresh(target, false))
 })
 
-/** Once a day, over as many sweeps as it takes. A listing that is not finished is handed to the outbox. */
+/** Refreshes every listing once a day, over as many sweeps as that takes. A refresh that fails is left in the outbox. */
 const sweepRound = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<SweepCursor>) {
   const { roundMs } = yield* Policy
   const last = stored._tag === "Found" ? stored.value : { ...roundEnd, at: -Infinity }
@@ -109,14 +106,13 @@ const sweepRound = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<S
   if (!isUnderWay && sweep.startedAt - last.at < roundMs) return
   const at = isUnderWay ? last.at : sweep.startedAt
 
-  const finished = yield* walkCatalog(
-    yield* Firestore,
-    isUnderWay ? last : roundStart,
-    Effect.fnUntraced(function* (targets, reached) {
-      const endings = yield* sweep.run(targets, (target) => refresh(target, false))
+  yield* Stream.runForEachWhile(
+    walkCatalog(yield* Firestore, isUnderWay ? last : roundStart),
+    Effect.fnUntraced(function* ({ targets, reached }) {
+      const outcomes = yield* sweep.run(targets, (target) => refresh(target, false))
       const handedOver = yield* Effect.forEach(
         targets.flatMap(({ listingId, slug }, index) =>
-          isUnfinished(endings[index]) && slug !== undefined ? [{ listingId, slug }] : [],
+          isUnfinished(outcomes[index]) && slug !== undefined ? [{ listingId, slug }] : [],
         ),
         (payload) => Effect.map(newStamp, (stamp) => catalogEvent("listing.refresh_requested", payload, stamp)),
       )
@@ -124,17 +120,21 @@ const sweepRound = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<S
       return yield* sweep.hasTime
     }),
   )
-  if (finished) yield* save([replace(stored.ref, { ...roundEnd, at })])
 })
 
-/** Puts right what triggers alone cannot: missed events, departures that have gone, and changed organizations. */
+/**
+ * Puts right what triggers alone cannot: events that were missed, departures that have left, and changed organizations.
+ *
+ * @example
+ * const counts = yield* sweepCatalog // { PROJECTED: 2, UNCHANGED: 40 }
+ */
 export const sweepCatalog: Effect.Effect<Counts, StoreUnavailable, Firestore> = sweeping(
   "sweepCatalog",
   { callsStripe: false },
   Effect.fn("sweepCatalog")(function* (sweep) {
     const store = yield* Firestore
     const [outboxCursor, roundCursor] = yield* store.get(sweepCursors.doc("outbox"), sweepCursors.doc("round"))
-    // Side by side, and each to its own end, so that a backlog or a failure in one starves neither of the others.
+    // The three parts run at once, and each runs to its own end, so a backlog or a failure in one does not hold up the others.
     const parts = [sweepOutbox(sweep, outboxCursor), sweepDeparted(sweep), sweepRound(sweep, roundCursor)]
     const exits = yield* Effect.forEach(parts, Effect.exit, { concurrency: parts.length })
     yield* Effect.all(exits)

@@ -1,17 +1,33 @@
 import * as Effect from "effect/Effect"
-import { decodeInput, SagaIdInput } from "../../domain/input.ts"
-import { withinAttempt } from "../../services/resilience.ts"
-import { requireCheckout } from "../settlement/records.ts"
-import { cancelAndSettle, type Settling } from "../settlement/settle.ts"
+import type { Refused } from "../../domain/errors.ts"
+import { parseInput, SagaIdInput } from "../../domain/input.ts"
+import type { Settlement } from "../../domain/results.ts"
+import type { Firestore } from "../../services/Firestore.ts"
+import type { Stripe } from "../../services/Stripe.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
+import { measured } from "../../support/metrics.ts"
+import { followStripe, type SettlementError, settlementOf } from "../settlement/follow-stripe.ts"
+import { readCheckout, requireStored } from "../settlement/read-checkout.ts"
 
 /**
- * Gives up a checkout. The seats go back only once Stripe has canceled the intent, so look at `booking` in the
- * result: if the money was taken first, it is CONFIRMED.
+ * Gives up a checkout that has not been paid. The seats go back only once Stripe has canceled the intent, so look at
+ * `booking` in the result: if the money was taken first, it is CONFIRMED.
+ *
+ * @example
+ * const { booking } = yield* cancelCheckout({ sagaId })
  */
-export const cancelCheckout: (input: { readonly sagaId: string }) => Settling = Effect.fn("cancelCheckout")(function* (
-  input,
-) {
-  const { sagaId } = yield* Effect.fromResult(decodeInput(SagaIdInput, input))
-  yield* requireCheckout(sagaId)
-  return yield* cancelAndSettle(sagaId)
-}, withinAttempt)
+export const cancelCheckout = Effect.fn("cancelCheckout")(
+  function* (
+    input: SagaIdInput,
+  ): Effect.fn.Return<
+    Settlement,
+    SettlementError | Refused<"invalid_input" | "checkout_not_found">,
+    Firestore | Stripe
+  > {
+    const { sagaId } = yield* parseInput(SagaIdInput, input)
+    yield* requireStored(yield* readCheckout(sagaId))
+    return settlementOf(yield* followStripe(sagaId, "give_up"))
+  },
+  withinAttempt,
+  measured("cancelCheckout"),
+)

@@ -1,9 +1,10 @@
 import * as Effect from "effect/Effect"
 import { audited } from "../../domain/journal.ts"
-import { type Rejection, rejectionRef, rejectionWrites } from "../../domain/payments/rejection.ts"
+import { type Rejection, rejectionRef, rejectionWrites } from "../../domain/operator/rejection.ts"
 import { Firestore } from "../../services/Firestore.ts"
-import { log } from "../../services/log.ts"
-import { commit, newStamp, optimistically } from "../shared/commit.ts"
+import { log } from "../../support/log.ts"
+import { retryOnConflict } from "../../support/retries.ts"
+import { commit, newStamp } from "../shared/commit.ts"
 
 const record = Effect.fnUntraced(function* (sagaId: string, rejection: Rejection) {
   const store = yield* Firestore
@@ -11,7 +12,7 @@ const record = Effect.fnUntraced(function* (sagaId: string, rejection: Rejection
   const stamp = yield* newStamp
   const row = { action: "checkoutRejected", sagaId, listingId: rejection.listingId, reason: rejection.code }
   yield* commit([...rejectionWrites(stored, rejection, stamp), audited(stamp, row)])
-}, optimistically)
+}, retryOnConflict)
 
 /**
  * Logs and signals Stripe's refusal to create a checkout's intent. A failure of the store is dropped, because the

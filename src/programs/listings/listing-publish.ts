@@ -1,32 +1,23 @@
 import * as Effect from "effect/Effect"
-import {
-  experiences,
-  isEligible,
-  listings,
-  organizations,
-  searchEntries,
-  slugs,
-} from "../../domain/catalog/documents.ts"
+import { experiences, isEligible, organizations, searchEntries, slugs } from "../../domain/catalog/documents.ts"
 import { catalogEvent } from "../../domain/catalog/events.ts"
 import { ListingPublishInput } from "../../domain/catalog/listing-input.ts"
 import { isSlugTaken } from "../../domain/catalog/projection.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { decodeInput } from "../../domain/input.ts"
+import { parseInput } from "../../domain/input.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
+import type { ListingState } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { createOrUpdate, update } from "../../domain/store/write.ts"
 import type { Firestore, Reader } from "../../services/Firestore.ts"
-import { withinAttempt } from "../../services/resilience.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
+import { measured } from "../../support/metrics.ts"
 import { transact } from "../shared/commit.ts"
-import { type ListingState, requireListing, stateOf } from "./listing.ts"
+import { type NoListing, readListingToEdit, stateOf } from "./listing.ts"
 
-const planPublication = Effect.fnUntraced(function* (
-  reader: Reader,
-  { listingId, version }: ListingPublishInput,
-  stamp: Stamp,
-) {
-  const [stored] = yield* reader.get(listings.doc(listingId))
-  const listing = yield* requireListing(stored, version)
+const planPublication = Effect.fnUntraced(function* (reader: Reader, target: ListingPublishInput, stamp: Stamp) {
+  const { listingId } = target
+  const listing = yield* readListingToEdit(reader, target)
   const { slug, status, organizationId } = listing.value
   if (status === "PUBLISHED") return yield* new Refused({ reason: "listing_published" })
 
@@ -36,7 +27,7 @@ const planPublication = Effect.fnUntraced(function* (
     experiences.doc(slug),
     searchEntries.doc(slug),
   )
-  if (!isEligible(readable(organization))) return yield* new Refused({ reason: "organization_ineligible" })
+  if (!isEligible(organization)) return yield* new Refused({ reason: "organization_ineligible" })
   const isClaimedByAnother = claim._tag !== "Missing" && readable(claim).listingId !== listingId
   if (isClaimedByAnother || isSlugTaken(listingId, { experience, search })) {
     return yield* new Refused({ reason: "slug_taken", field: "slug" })
@@ -54,12 +45,27 @@ const planPublication = Effect.fnUntraced(function* (
   }
 })
 
-/** Publishes a DRAFT or IN_REVIEW listing, claims its slug for good, and commits `listing.published` with it. */
-export const listingPublish: (
-  input: ListingPublishInput,
-) => Effect.Effect<ListingState, Refused | StoreUnavailable, Firestore> = Effect.fn("listingPublish")(function* (
-  input,
-) {
-  const target = yield* Effect.fromResult(decodeInput(ListingPublishInput, input))
-  return yield* transact((reader, stamp) => planPublication(reader, target, stamp))
-}, withinAttempt)
+/**
+ * Publishes a DRAFT or IN_REVIEW listing, and claims its slug for good. The same commit adds `listing.published` to the
+ * outbox, which fires the trigger that puts the listing in the catalogue.
+ *
+ * @example
+ * yield* listingPublish({ listingId, version: 3 })
+ */
+export const listingPublish = Effect.fn("listingPublish")(
+  function* (
+    input: ListingPublishInput,
+  ): Effect.fn.Return<
+    ListingState,
+    | Refused<
+        NoListing | "invalid_input" | "version_changed" | "listing_published" | "organization_ineligible" | "slug_taken"
+      >
+    | StoreUnavailable,
+    Firestore
+  > {
+    const target = yield* parseInput(ListingPublishInput, input)
+    return yield* transact((reader, stamp) => planPublication(reader, target, stamp))
+  },
+  withinAttempt,
+  measured("listingPublish"),
+)

@@ -1,12 +1,11 @@
+/** What the programs that edit a listing have in common. */
 import * as Effect from "effect/Effect"
-import type { Listing } from "../../domain/catalog/documents.ts"
-import { Refused } from "../../domain/errors.ts"
+import { type Listing, listings } from "../../domain/catalog/documents.ts"
+import type { ListingPublishInput } from "../../domain/catalog/listing-input.ts"
+import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
+import type { ListingState } from "../../domain/results.ts"
 import { type Found, type Snapshot, undecodable } from "../../domain/store/collection.ts"
-
-/** Where a listing stands after a program has run. */
-export interface ListingState extends Pick<Listing, "slug" | "status" | "version"> {
-  readonly listingId: string
-}
+import type { Reader } from "../../services/Firestore.ts"
 
 export const stateOf = (listingId: string, { slug, status, version }: Listing): ListingState => ({
   listingId,
@@ -15,14 +14,21 @@ export const stateOf = (listingId: string, { slug, status, version }: Listing): 
   version,
 })
 
-/** The listing, if it exists, decodes, and is at `version` where the caller named one. */
-export const requireListing = (
-  listing: Snapshot<Listing>,
-  version?: number,
-): Effect.Effect<Found<Listing>, Refused> => {
+export type NoListing = "listing_not_found" | "record_undecodable"
+
+export const requireListing = (listing: Snapshot<Listing>): Effect.Effect<Found<Listing>, Refused<NoListing>> => {
   if (listing._tag === "Missing") return Effect.fail(new Refused({ reason: "listing_not_found" }))
-  if (listing._tag === "Undecodable") return Effect.fail(undecodable(listing))
-  return (version ?? listing.value.version) === listing.value.version
-    ? Effect.succeed(listing)
-    : Effect.fail(new Refused({ reason: "version_changed" }))
+  return listing._tag === "Undecodable" ? Effect.fail(undecodable(listing)) : Effect.succeed(listing)
 }
+
+/** Reads the listing that a caller wants to change. If the caller named the version that they saw, it must still have it. */
+export const readListingToEdit = Effect.fnUntraced(function* (
+  reader: Reader,
+  { listingId, version }: ListingPublishInput,
+): Effect.fn.Return<Found<Listing>, Refused<NoListing | "version_changed"> | StoreUnavailable> {
+  const [stored] = yield* reader.get(listings.doc(listingId))
+  const listing = yield* requireListing(stored)
+  return version === undefined || version === listing.value.version
+    ? listing
+    : yield* new Refused({ reason: "version_changed" })
+})

@@ -1,31 +1,23 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import { availabilityOf, type Listing, listings } from "../../domain/catalog/documents.ts"
+import { type Listing, listings } from "../../domain/catalog/documents.ts"
 import { catalogEvent } from "../../domain/catalog/events.ts"
-import {
-  clashesIn,
-  daysPerPage,
-  isWellFormed,
-  offerSeats,
-  ordinaryDeparturesPerDay,
-  type Timetable,
-  type WallTime,
-} from "../../domain/catalog/ledger.ts"
-import { SetAvailabilityInput } from "../../domain/catalog/listing-input.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { decodeInput } from "../../domain/input.ts"
+import { type InvalidInput, parseInput } from "../../domain/input.ts"
+import { clashesIn, type Timetable, type WallTime } from "../../domain/inventory/clashes.ts"
+import { availabilityOf } from "../../domain/inventory/documents.ts"
+import { SetAvailabilityInput } from "../../domain/inventory/input.ts"
+import { daysPerPage, isWellFormed, offerSeats, ordinaryDeparturesPerDay } from "../../domain/inventory/ledger.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
+import type { AvailabilityChange } from "../../domain/results.ts"
 import type { Found } from "../../domain/store/collection.ts"
 import { createOrUpdate, update, type Write } from "../../domain/store/write.ts"
 import { clocksGoForward, dateAfter } from "../../domain/time.ts"
 import type { Firestore, Reader } from "../../services/Firestore.ts"
-import { withinAttempt } from "../../services/resilience.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
+import { measured } from "../../support/metrics.ts"
 import { transact } from "../shared/commit.ts"
-import { requireListing } from "./listing.ts"
-
-export interface AvailabilityChange {
-  readonly daysChanged: number
-}
+import { type NoListing, requireListing } from "./listing.ts"
 
 /** Where the input names that departure, if it does. */
 const fieldOf = (days: ReadonlyArray<Timetable>, { date, startTime }: WallTime): string | undefined => {
@@ -42,7 +34,7 @@ const checkInstants = Effect.fnUntraced(function* (
   reader: Reader,
   { listingId, days }: SetAvailabilityInput,
   timeZone: string,
-): Effect.fn.Return<void, Refused | StoreUnavailable> {
+): Effect.fn.Return<void, InvalidInput | StoreUnavailable> {
   const availability = availabilityOf(listingId)
   // A clash can span midnight, so the day before each given day matters too.
   const dates = new Set(days.flatMap(({ date }) => [dateAfter(date, -1), date]))
@@ -67,7 +59,7 @@ const checkInstants = Effect.fnUntraced(function* (
   }
 })
 
-/** Those who read a listing's days size their pages by its fullest day, so a fuller one is recorded with it. */
+/** The size of a page of days depends on the listing's fullest day, so the listing records it whenever it grows. */
 const recordFullestDay = (listing: Found<Listing>, days: ReadonlyArray<Timetable>): ReadonlyArray<Write> => {
   const most = Math.max(...days.map(({ departures }) => departures.length))
   return most > Math.max(listing.value.mostDeparturesPerDay ?? 0, ordinaryDeparturesPerDay)
@@ -99,14 +91,23 @@ const planDays = Effect.fnUntraced(function* (reader: Reader, input: SetAvailabi
 })
 
 /**
- * Sets the departures of up to 366 days, 10,000 at most, all of them or none. It never changes `held` or `booked`, and refuses to
- * cut capacity below them or to drop a departure that has any.
+ * Sets the departures of up to 366 days, either all of them or none. It never changes `held` or `booked`. It refuses to
+ * cut capacity below them, or to drop a departure that has any.
+ *
+ * @example
+ * yield* setAvailability({ listingId, days: [{ date: "2027-06-12", departures: [{ startTime: "18:30", capacity: 12 }] }] })
  */
-export const setAvailability: (
-  input: SetAvailabilityInput,
-) => Effect.Effect<AvailabilityChange, Refused | StoreUnavailable, Firestore> = Effect.fn("setAvailability")(function* (
-  input,
-) {
-  const offered = yield* Effect.fromResult(decodeInput(SetAvailabilityInput, input))
-  return yield* transact((reader, stamp) => planDays(reader, offered, stamp))
-}, withinAttempt)
+export const setAvailability = Effect.fn("setAvailability")(
+  function* (
+    input: SetAvailabilityInput,
+  ): Effect.fn.Return<
+    AvailabilityChange,
+    Refused<NoListing | "invalid_input" | "seats_in_use" | "day_inconsistent"> | StoreUnavailable,
+    Firestore
+  > {
+    const offered = yield* parseInput(SetAvailabilityInput, input)
+    return yield* transact((reader, stamp) => planDays(reader, offered, stamp))
+  },
+  withinAttempt,
+  measured("setAvailability"),
+)

@@ -1,20 +1,25 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { availabilityOf, listings } from "../../domain/catalog/documents.ts"
-import { daysPerPage } from "../../domain/catalog/ledger.ts"
-import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
+import * as Stream from "effect/Stream"
+import { countByBooking } from "../../domain/booking/checkout-state.ts"
+import { type Booking, bookings, fees, holds } from "../../domain/booking/documents.ts"
+import { listings } from "../../domain/catalog/documents.ts"
+import type { StoreUnavailable } from "../../domain/errors.ts"
+import { callback, type InvalidInput, parseInput } from "../../domain/input.ts"
+import { availabilityOf } from "../../domain/inventory/documents.ts"
+import { daysPerPage } from "../../domain/inventory/ledger.ts"
 import {
   addToTally,
   bookingFindings,
   counterFindings,
-  damaged,
+  damageFinding,
   type Finding,
   stripeFindings,
   type Tally,
-} from "../../domain/findings.ts"
-import { callback, decodeInput } from "../../domain/input.ts"
-import { type Booking, bookings, fees, holds, sagas } from "../../domain/payments/documents.ts"
+} from "../../domain/operator/findings.ts"
+import { sagas } from "../../domain/payment/documents.ts"
+import type { CheckReport } from "../../domain/results.ts"
 import { type Existing, pathOf, readable } from "../../domain/store/collection.ts"
 import { Firestore, type Reader } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
@@ -22,32 +27,19 @@ import { Stripe } from "../../services/Stripe.ts"
 import { planRefresh, type RefreshTarget } from "../catalog/refresh.ts"
 import { roundStart, walkCatalog } from "../catalog/round.ts"
 import { newStamp } from "../shared/commit.ts"
-import { allRows, eachPage, listingPageSize, pageSize } from "../shared/pages.ts"
-import { makePacer } from "../shared/sweep.ts"
+import { allRows, listingPageSize, type Page, pageSize, pagesOf } from "../shared/pages.ts"
+import { paced } from "../shared/sweep.ts"
 
-export interface CheckProgress {
-  readonly listings: number
-  readonly bookings: number
-  /** How many findings there are, listed or not. */
-  readonly total: number
-}
+export type CheckProgress = Omit<CheckReport, "findings">
 
-export interface CheckReport extends CheckProgress {
-  /** The first thousand. */
-  readonly findings: ReadonlyArray<Finding>
-}
-
-export interface CheckOptions {
-  readonly onProgress?: ((progress: CheckProgress) => Effect.Effect<void>) | undefined
-}
-
-const CheckOptions = Schema.Struct({ onProgress: callback<NonNullable<CheckOptions["onProgress"]>>() })
+const CheckOptions = Schema.Struct({ onProgress: callback<(progress: CheckProgress) => Effect.Effect<void>>() })
+export type CheckOptions = typeof CheckOptions.Type
 
 type Findings<R = Firestore> = Effect.Effect<ReadonlyArray<Finding>, StoreUnavailable, R>
 
 const maxFindings = 1000
 
-/** Paged reads are not of one moment, so a sale made between them looks like a fault. A transaction's are. */
+/** A sale that is made between two pages looks like a wrong counter. So a suspect day is counted again in a transaction. */
 const recheckDay = (listingId: string, date: string): Findings =>
   Firestore.use((store) =>
     store.transaction(
@@ -68,17 +60,20 @@ const recheckDay = (listingId: string, date: string): Findings =>
 const checkCounters = Effect.fnUntraced(function* (reader: Reader, listingId: string) {
   const tally: Tally = new Map()
   const suspects: Array<string> = []
-  yield* eachPage(reader, { collection: holds, where: [["listingId", "==", listingId]], limit: pageSize }, (page) =>
-    Effect.sync(() => void addToTally(tally, page)),
+  yield* Stream.runForEach(
+    pagesOf(reader, { collection: holds, where: [["listingId", "==", listingId]], limit: pageSize }),
+    (page) => Effect.sync(() => void addToTally(tally, page)),
   )
   const [listing] = yield* reader.get(listings.doc(listingId))
-  yield* eachPage(reader, { collection: availabilityOf(listingId), limit: daysPerPage(readable(listing)) }, (days) =>
-    Effect.sync(() => {
-      for (const day of days) {
-        if (counterFindings(day, tally).length > 0) suspects.push(day.ref.id)
-        tally.delete(day.ref.id)
-      }
-    }),
+  yield* Stream.runForEach(
+    pagesOf(reader, { collection: availabilityOf(listingId), limit: daysPerPage(readable(listing)) }),
+    (days) =>
+      Effect.sync(() => {
+        for (const day of days) {
+          if (counterFindings(day, tally).length > 0) suspects.push(day.ref.id)
+          tally.delete(day.ref.id)
+        }
+      }),
   )
   // What is left in the tally are holds on days that do not exist.
   return (yield* Effect.forEach([...suspects, ...tally.keys()], (date) => recheckDay(listingId, date))).flat()
@@ -96,7 +91,7 @@ const checkCatalog = Effect.fnUntraced(function* (
     : [{ kind: "catalog_stale", path, detail: `is not what the catalogue shows; a rebuild would leave it ${result}` }]
 })
 
-/** Each booking is read again with its hold and fee, so that the three are of one moment. */
+/** Each booking is read again with its hold and fee, so that all three are as of the same moment. */
 const checkBookings = Effect.fnUntraced(function* (reader: Reader, page: ReadonlyArray<Existing<Booking>>) {
   const rows = yield* reader.get(...page.flatMap(({ ref }) => [ref, holds.doc(ref.id), fees.doc(ref.id)]))
   const owners = [...new Set(page.flatMap((booking) => activeListingId(booking)))].map((id) => listings.doc(id))
@@ -106,13 +101,13 @@ const checkBookings = Effect.fnUntraced(function* (reader: Reader, page: Readonl
   const perBooking = page.flatMap((_, index) =>
     bookingFindings(...(rows.slice(index * 3, index * 3 + 3) as Parameters<typeof bookingFindings>)),
   )
-  return [...perBooking, ...missingOwners.flat().map(damaged)]
+  return [...perBooking, ...missingOwners.flat().map(damageFinding)]
 })
 
-/** The walk over listings cannot count the seats of one that has been deleted. */
+/** The listing of a booking that has seats. If that listing was deleted, the walk over listings has not counted them. */
 const activeListingId = (booking: Existing<Booking>): ReadonlyArray<string> => {
   const { status, listingId } = readable(booking)
-  return listingId !== undefined && (status === "PENDING" || status === "CONFIRMED") ? [listingId] : []
+  return listingId !== undefined && status !== undefined && countByBooking[status] !== "free" ? [listingId] : []
 }
 
 const checkIntent = Effect.fnUntraced(function* ({
@@ -121,19 +116,19 @@ const checkIntent = Effect.fnUntraced(function* ({
   const store = yield* Firestore
   const stripe = yield* Stripe
   const [booking, saga] = yield* store.get(ref, sagas.doc(ref.id))
-  if (saga._tag !== "Found") return [damaged(saga)]
+  if (saga._tag !== "Found") return [damageFinding(saga)]
   if (booking._tag !== "Found" || saga.value.paymentIntentId === null) return []
   return yield* Effect.match(stripe.retrieve(saga.value.paymentIntentId), {
-    onSuccess: (intent) => stripeFindings(booking, saga.value, intent),
+    onSuccess: (intent) => stripeFindings(booking, saga, intent),
     onFailure: ({ message }) => [{ kind: "stripe_unreadable", path: pathOf(ref), detail: message }] as const,
   })
 })
 
 const check = Effect.fnUntraced(function* <R>(
   options: CheckOptions,
-  checkPayment: (booking: Existing<Booking>) => Findings<R>,
+  checkPayments: (page: Page<Booking>) => Findings<R>,
 ) {
-  const { onProgress } = yield* Effect.fromResult(decodeInput(CheckOptions, options))
+  const { onProgress } = yield* parseInput(CheckOptions, options)
   const store = yield* Firestore
   const { sweepConcurrency: concurrency } = yield* Policy
   const progress = { listings: 0, bookings: 0, total: 0 }
@@ -144,10 +139,9 @@ const check = Effect.fnUntraced(function* <R>(
     return onProgress?.({ ...progress }) ?? Effect.void
   }
 
-  yield* walkCatalog(
-    store,
-    roundStart,
-    Effect.fnUntraced(function* (targets, { stage }) {
+  yield* Stream.runForEach(
+    walkCatalog(store, roundStart),
+    Effect.fnUntraced(function* ({ targets, reached: { stage } }) {
       const counted = stage === "listings" ? targets : []
       const counters = yield* Effect.forEach(counted, ({ listingId }) => checkCounters(store, listingId), {
         concurrency,
@@ -157,35 +151,45 @@ const check = Effect.fnUntraced(function* <R>(
       yield* note([...counters, ...catalog].flat())
     }),
   )
-  yield* eachPage(
-    store,
-    { collection: bookings, limit: pageSize },
+  yield* Stream.runForEach(
+    pagesOf(store, { collection: bookings, limit: pageSize }),
     Effect.fnUntraced(function* (page) {
       const records = yield* checkBookings(store, page)
-      const payments = yield* Effect.forEach(page, checkPayment, { concurrency })
+      const payments = yield* checkPayments(page)
       progress.bookings += page.length
-      yield* note([...records, ...payments.flat()])
+      yield* note([...records, ...payments])
     }),
   )
   return { ...progress, findings }
 })
 
 /**
- * Checks, without writing, that counters equal holds, each confirmed booking has its fee row, and the catalogue is
- * current. A change whose trigger is still on its way shows as `catalog_stale` for that moment.
+ * Checks, without writing, that counters equal holds, that each confirmed booking has its fee row, and that the catalogue
+ * is current. A change whose trigger is still on its way shows as `catalog_stale` for that moment.
+ *
+ * @example
+ * const { total, findings } = yield* checkRecords()
  */
-export const checkRecords: (
-  options?: CheckOptions,
-) => Effect.Effect<CheckReport, Refused | StoreUnavailable, Firestore> = Effect.fn("checkRecords")((options = {}) =>
-  check(options, () => Effect.succeed([])),
+export const checkRecords = Effect.fn("checkRecords")(
+  (options: CheckOptions = {}): Effect.Effect<CheckReport, InvalidInput | StoreUnavailable, Firestore> =>
+    check(options, () => Effect.succeed([])),
 )
 
-/** `checkRecords`, and also that each booking agrees with its intent. It reads Stripe at the sweeps' pace. */
-export const checkRecordsAndStripe: (
-  options?: CheckOptions,
-) => Effect.Effect<CheckReport, Refused | StoreUnavailable, Firestore | Stripe> = Effect.fn("checkRecordsAndStripe")(
-  function* (options = {}) {
-    const pace = makePacer((yield* Policy).sweepSpacingMs)
-    return yield* check(options, (booking) => Effect.andThen(pace, checkIntent(booking)))
-  },
-)
+/**
+ * Does what `checkRecords` does, and also checks that each booking agrees with its intent. It reads Stripe at the sweeps' pace.
+ *
+ * @example
+ * const { findings } = yield* checkRecordsAndStripe()
+ */
+export const checkRecordsAndStripe = Effect.fn("checkRecordsAndStripe")(function* (
+  options: CheckOptions = {},
+): Effect.fn.Return<CheckReport, InvalidInput | StoreUnavailable, Firestore | Stripe> {
+  const { sweepSpacingMs, sweepConcurrency } = yield* Policy
+  return yield* check(options, (page) =>
+    paced(page, sweepSpacingMs).pipe(
+      Stream.mapEffect(checkIntent, { concurrency: sweepConcurrency }),
+      Stream.flattenIterable,
+      Stream.runCollect,
+    ),
+  )
+})

@@ -1,79 +1,56 @@
 /** What the commands that change a payment have in common. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { type CheckoutState, needsOperator } from "../../domain/booking/checkout-state.ts"
+import type { RefusalsOf } from "../../domain/booking/decide.ts"
+import type { Damage, FactTag } from "../../domain/booking/fact.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { decodeInput, text, TypedId } from "../../domain/input.ts"
-import type { Stamp } from "../../domain/journal.ts"
-import type { Booking, CaptureRequest, CheckoutRecords, Saga } from "../../domain/payments/documents.ts"
-import { isOpen } from "../../domain/payments/incident.ts"
-import { pathOf, readable } from "../../domain/store/collection.ts"
-import type { Write } from "../../domain/store/write.ts"
-import type { Conflict, Firestore } from "../../services/Firestore.ts"
-import type { CaptureReport } from "../capture/outcome.ts"
-import { commitChange, readCheckout } from "../settlement/records.ts"
+import { text, TypedId } from "../../domain/input.ts"
+import type { CaptureReport, CommandResult, Statuses } from "../../domain/results.ts"
+import { readable } from "../../domain/store/collection.ts"
+import type { Firestore } from "../../services/Firestore.ts"
+import { readCheckout, requireStored } from "../settlement/read-checkout.ts"
+import { type Learn, settle, type Settled } from "../settlement/settle.ts"
 import { requireAllFound } from "./unconfirmed-names.ts"
 
-export interface CommandOptions {
-  /** Kept in the audit row. At most 1,000 characters. */
-  readonly reason?: string | undefined
-  /** Checks that the command applies and says what it would write, and changes nothing here or at Stripe. */
-  readonly dryRun?: boolean | undefined
-}
-
-export interface CommandInput extends CommandOptions {
-  readonly sagaId: string
-}
-
-export const optionFields = { reason: Schema.optional(text(1, 1000)), dryRun: Schema.optional(Schema.Boolean) }
-
-export const decodeCommand = (input: CommandInput): Effect.Effect<CommandInput, Refused> =>
-  Effect.fromResult(decodeInput(Schema.Struct({ ...optionFields, sagaId: TypedId }), input))
-
-/** Where a checkout stands. A document that is missing, or cannot say, is null. */
-export interface Standing {
-  readonly sagaId: string
-  readonly booking: Booking["status"] | null
-  readonly saga: Saga["status"] | null
-  readonly request: CaptureRequest["state"] | null
-  readonly incidentOpen: boolean
-}
-
-export const standingOf = (records: CheckoutRecords): Standing => ({
-  sagaId: records.request.ref.id,
-  booking: readable(records.booking).status ?? null,
-  saga: readable(records.saga).status ?? null,
-  request: readable(records.request).state ?? null,
-  incidentOpen: isOpen(records),
+export const CommandOptions = Schema.Struct({
+  /** It is kept in the audit row. At most 1,000 characters. */
+  reason: Schema.optional(text(1, 1000)),
+  /** Checks that the command applies and says what it would write, but changes nothing here or at Stripe. */
+  dryRun: Schema.optional(Schema.Boolean),
 })
 
-export interface CommandResult extends Standing {
-  readonly dryRun: boolean
-  /** The documents that the command itself changed, or would change, before any capture or settlement. */
-  readonly changes: ReadonlyArray<string>
-  /** What came of the capture, where the command ran one. */
-  readonly capture: CaptureReport | null
-}
+export const CommandInput = Schema.Struct({ ...CommandOptions.fields, sagaId: TypedId })
+export type CommandInput = typeof CommandInput.Type
 
-/** Commits a command's writes with its audit row, unless it is a dry run, and returns their paths. */
-export const commitCommand = (
-  action: string,
-  { reason, dryRun }: CommandOptions,
-  records: CheckoutRecords,
-  writes: ReadonlyArray<Write>,
-  stamp: Stamp,
-): Effect.Effect<ReadonlyArray<string>, Conflict | Refused | StoreUnavailable, Firestore> =>
-  requireAllFound(records).pipe(
-    Effect.andThen(
-      dryRun === true
-        ? Effect.void
-        : commitChange(records, writes, stamp, { action, outcome: null, reason: reason ?? null }),
-    ),
-    Effect.as(writes.map(({ ref }) => pathOf(ref))),
-  )
+/** The reasons for which any command can be refused. */
+export type CommandRefusal = "invalid_input" | "checkout_not_found" | "not_applicable" | Damage
 
-export const resultOf = (
+/** Settles a checkout on an operator's command, once the checkout is known to exist under the names in use. */
+export const settleCommand = <Tag extends FactTag, E, R>(
+  { sagaId, dryRun }: CommandInput,
+  learn: Learn<Tag, E, R>,
+): Effect.Effect<
+  Settled<Tag>,
+  E | Refused<RefusalsOf[Tag] | Damage | "checkout_not_found"> | StoreUnavailable,
+  R | Firestore
+> =>
+  settle(sagaId, (checkout) => requireStored(checkout).pipe(Effect.tap(requireAllFound), Effect.flatMap(learn)), {
+    dryRun,
+  })
+
+export const statusesOf = (checkout: CheckoutState): Statuses => ({
+  sagaId: checkout.stored.request.ref.id,
+  booking: readable(checkout.stored.booking).status ?? null,
+  saga: checkout.payment.status,
+  request: checkout.payment.request.state,
+  incidentOpen: needsOperator(checkout),
+})
+
+/** Reads the checkout once more, so that the result shows where the command has left it. */
+export const commandResult = (
   { sagaId, dryRun = false }: CommandInput,
   changes: ReadonlyArray<string>,
   capture: CaptureReport | null = null,
 ): Effect.Effect<CommandResult, StoreUnavailable, Firestore> =>
-  Effect.map(readCheckout(sagaId), (records) => ({ ...standingOf(records), dryRun, changes, capture }))
+  Effect.map(readCheckout(sagaId), (checkout) => ({ ...statusesOf(checkout), dryRun, changes, capture }))

@@ -1,16 +1,17 @@
 import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
 import { listings } from "../../domain/catalog/documents.ts"
-import { type Deployment, deploymentId, deployments } from "../../domain/deployment.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { captureRequests, sagas } from "../../domain/payments/documents.ts"
+import { type Deployment, deploymentId, deployments } from "../../domain/operator/deployment.ts"
+import { captureRequests, sagas } from "../../domain/payment/documents.ts"
 import { type Collection, readable, undecodable } from "../../domain/store/collection.ts"
 import { replace } from "../../domain/store/write.ts"
 import { Firestore } from "../../services/Firestore.ts"
-import { log } from "../../services/log.ts"
 import { Policy } from "../../services/Policy.ts"
-import { withinAttempt } from "../../services/resilience.ts"
-import { commit, optimistically } from "../shared/commit.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
+import { log } from "../../support/log.ts"
+import { retryOnConflict } from "../../support/retries.ts"
+import { commit } from "../shared/commit.ts"
 import { allRows } from "../shared/pages.ts"
 
 /** Stores the names and the policy in force, if they are not stored already. Each scheduled function runs it. */
@@ -21,14 +22,14 @@ export const recordDeployment: Effect.Effect<void, never, Firestore> = Effect.ge
   const [stored] = yield* store.get(deployments.doc(deploymentId(collections)))
   if (!isDeepStrictEqual(readable(stored), deployment)) yield* commit([replace(stored.ref, deployment)])
 }).pipe(
-  optimistically,
+  retryOnConflict,
   withinAttempt,
   Effect.catchTag("StoreUnavailable", ({ code }) => log("Warn", "deployment_not_recorded", { code })),
 )
 
 export const readDeployments: Effect.Effect<
   ReadonlyArray<Deployment>,
-  Refused | StoreUnavailable,
+  Refused<"record_undecodable"> | StoreUnavailable,
   Firestore
 > = Firestore.use((store) => allRows(store, { collection: deployments })).pipe(
   Effect.flatMap(

@@ -1,22 +1,27 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import * as Result from "effect/Result"
-import { availabilityOf, listings } from "../../domain/catalog/documents.ts"
-import { moveSeats } from "../../domain/catalog/ledger.ts"
+import { type CheckoutState, needsOperator } from "../../domain/booking/checkout-state.ts"
+import type { Booking, Fee, Hold } from "../../domain/booking/documents.ts"
+import { seatChangeOf } from "../../domain/booking/seats.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { decodeInput, SagaIdInput } from "../../domain/input.ts"
+import { parseInput, SagaIdInput } from "../../domain/input.ts"
+import { availabilityOf } from "../../domain/inventory/documents.ts"
+import { moveSeats } from "../../domain/inventory/ledger.ts"
 import { audit, type AuditRow } from "../../domain/journal.ts"
-import { type Advice, adviceFor, type Situation } from "../../domain/payments/advice.ts"
-import type { Booking, CaptureRequest, Fee, Hold, PaymentIncident, Saga } from "../../domain/payments/documents.ts"
-import { isOpen } from "../../domain/payments/incident.ts"
-import type { Intent } from "../../domain/payments/intent.ts"
-import { departsAt, seatMoveTo, seatsOf } from "../../domain/payments/seats.ts"
+import { type Advice, adviceFor, type StripeView } from "../../domain/operator/advice.ts"
+import type { PaymentIncident } from "../../domain/operator/incident.ts"
+import type { CaptureRequest, Saga } from "../../domain/payment/documents.ts"
+import type { Intent } from "../../domain/payment/intent.ts"
 import { pathOf, readable, type Snapshot } from "../../domain/store/collection.ts"
-import { dayMs, type Instant } from "../../domain/time.ts"
+import { dayMs, hasDeparted, type Instant } from "../../domain/time.ts"
 import { Firestore } from "../../services/Firestore.ts"
-import { withinAttempt } from "../../services/resilience.ts"
 import { Stripe } from "../../services/Stripe.ts"
-import { requireCheckout } from "../settlement/records.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
+import { measured } from "../../support/metrics.ts"
+import { readCheckout, requireStored } from "../settlement/read-checkout.ts"
+import { readDeparture } from "../shared/departure.ts"
 import { allRows } from "../shared/pages.ts"
 
 /** Each document is null if it is missing, and otherwise has the fields that decode. */
@@ -45,43 +50,77 @@ export interface Inspection {
 
 const shown = <A>(snapshot: Snapshot<A>): Partial<A> | null => (snapshot._tag === "Missing" ? null : readable(snapshot))
 
-const stripeView = (answer: Situation["stripe"]): Pick<Inspection, "stripe" | "stripeError" | "moneyMoved"> => {
-  if (answer === null) return { stripe: null, stripeError: null, moneyMoved: false }
-  if ("_tag" in answer)
-    return { stripe: null, stripeError: answer._tag === "Refused" ? answer.reason : answer.code, moneyMoved: null }
-  const { clientSecret: _, ...stripe } = answer
-  return { stripe, stripeError: null, moneyMoved: answer.status === "processing" ? null : answer.receivedMinor > 0 }
+const describeStripe = (view: StripeView): Pick<Inspection, "stripe" | "stripeError" | "moneyMoved"> => {
+  switch (view._tag) {
+    case "NoIntent":
+      return { stripe: null, stripeError: null, moneyMoved: false }
+    case "Refused":
+      return { stripe: null, stripeError: view.reason, moneyMoved: null }
+    case "ProviderUnavailable":
+      return { stripe: null, stripeError: view.code, moneyMoved: null }
+    case "Read": {
+      const { clientSecret: _, ...stripe } = view.intent
+      return { stripe, stripeError: null, moneyMoved: stripe.status === "processing" ? null : stripe.receivedMinor > 0 }
+    }
+  }
 }
 
-/** One checkout's records and history beside Stripe's live view, and what to do next. It changes nothing. */
-export const inspectCheckout: (input: {
-  readonly sagaId: string
-}) => Effect.Effect<Inspection, Refused | StoreUnavailable, Firestore | Stripe> = Effect.fn("inspectCheckout")(
-  function* (input) {
-    const { sagaId } = yield* Effect.fromResult(decodeInput(SagaIdInput, input))
-    const store = yield* Firestore
-    const stripe = yield* Stripe
-    const records = yield* requireCheckout(sagaId)
-    const { saga, request, hold, booking, fee, incident } = records
-    const { paymentIntentId = null, captureBefore = null } = readable(saga)
+const viewStripe = Effect.fnUntraced(function* ({
+  payment,
+}: CheckoutState): Effect.fn.Return<StripeView, never, Stripe> {
+  if (payment.intentId === null) return { _tag: "NoIntent" }
+  const stripe = yield* Stripe
+  return yield* Effect.match(stripe.retrieve(payment.intentId), {
+    onSuccess: (intent): StripeView => ({ _tag: "Read", intent }),
+    onFailure: (error) => error,
+  })
+})
 
-    const answer =
-      paymentIntentId === null ? null : Result.merge(yield* Effect.result(stripe.retrieve(paymentIntentId)))
-    const seats = seatsOf(records)
-    const [listing, day] =
-      seats === null
-        ? []
-        : yield* store.get(listings.doc(seats.listingId), availabilityOf(seats.listingId).doc(seats.date))
-    const departure = (seats && listing && departsAt(seats, listing)) ?? null
-    const move = seatMoveTo(records, "free")
-    const moved = (move && day && moveSeats(day, move)) ?? null
-    const history = yield* allRows(store, { collection: audit, where: [["sagaId", "==", saga.ref.id]] })
-    const view = stripeView(answer)
+/** Why the checkout's seats could not be given back, if they could not. */
+const findSeatFault = Effect.fnUntraced(function* (checkout: CheckoutState) {
+  const change = seatChangeOf(checkout, { to: "free" })
+  if (Result.isFailure(change)) return change.failure
+  if (change.success === null) return null
+  const store = yield* Firestore
+  const [day] = yield* store.get(availabilityOf(change.success.listingId).doc(change.success.date))
+  return Option.getOrNull(Result.getFailure(moveSeats(day, change.success)))
+})
+
+/** Stripe replays a result under an idempotency key for a day, so older errors no longer matter. */
+const recentCaptureErrors = (history: Inspection["history"], now: Instant): ReadonlyArray<string> =>
+  history.flatMap(({ action, createdAt = 0, reason }) =>
+    action === "paymentCapture" && createdAt > now - dayMs ? (reason ?? []) : [],
+  )
+
+/**
+ * Shows one checkout's documents and history beside Stripe's live view, and says what to do next. It changes nothing.
+ *
+ * @example
+ * const { moneyMoved, advice } = yield* inspectCheckout({ sagaId })
+ */
+export const inspectCheckout = Effect.fn("inspectCheckout")(
+  function* (
+    input: SagaIdInput,
+  ): Effect.fn.Return<
+    Inspection,
+    Refused<"invalid_input" | "checkout_not_found"> | StoreUnavailable,
+    Firestore | Stripe
+  > {
+    const { sagaId } = yield* parseInput(SagaIdInput, input)
+    const checkout = yield* requireStored(yield* readCheckout(sagaId))
+    const { saga, request, hold, booking, fee, incident } = checkout.stored
+
+    const view = yield* viewStripe(checkout)
+    const departsAt = yield* readDeparture(saga)
+    const seatFault = yield* findSeatFault(checkout)
+    const rows = yield* allRows(yield* Firestore, { collection: audit, where: [["sagaId", "==", checkout.sagaId]] })
+    const history = rows.map((row) => readable(row)).toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))
     const now = yield* Clock.currentTimeMillis
+    const described = describeStripe(view)
 
     return {
       sagaId,
-      incidentOpen: isOpen(records),
+      incidentOpen: needsOperator(checkout),
       saga: shown(saga),
       request: shown(request),
       hold: shown(hold),
@@ -91,23 +130,19 @@ export const inspectCheckout: (input: {
       damaged: [saga, request, hold, booking, fee]
         .filter(({ _tag }) => _tag === "Undecodable")
         .map(({ ref }) => pathOf(ref)),
-      history: history.map((row) => readable(row)).toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0)),
-      ...view,
-      departsAt: departure,
-      captureBefore: view.stripe?.captureBefore ?? captureBefore,
+      history,
+      ...described,
+      departsAt,
+      captureBefore: described.stripe?.captureBefore ?? readable(saga).captureBefore ?? null,
       advice: adviceFor({
-        records,
-        stripe: answer,
-        hasDeparted: departure !== null && departure <= now,
-        // Stripe keeps an idempotency key for a day.
-        recentErrors: history
-          .map((row) => readable(row))
-          .flatMap(({ action, createdAt = 0, reason }) =>
-            action === "paymentCapture" && createdAt > now - dayMs ? (reason ?? []) : [],
-          ),
-        seatFault: moved !== null && Result.isFailure(moved) ? moved.failure : null,
+        checkout,
+        stripe: view,
+        hasDeparted: hasDeparted(departsAt, now),
+        recentErrors: recentCaptureErrors(history, now),
+        seatFault,
       }),
     }
   },
   withinAttempt,
+  measured("inspectCheckout"),
 )

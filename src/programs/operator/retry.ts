@@ -1,114 +1,103 @@
+/** The commands that try a stalled or frozen payment again. */
+import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { ProviderUnavailable, Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { callback, decodeInput } from "../../domain/input.ts"
-import { retryWrites } from "../../domain/payments/commands.ts"
-import { isStuck } from "../../domain/payments/documents.ts"
-import { hasDeparted } from "../../domain/payments/seats.ts"
+import * as Stream from "effect/Stream"
+import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
+import { callback, type InvalidInput, parseInput } from "../../domain/input.ts"
+import { isStuck } from "../../domain/payment/documents.ts"
+import type { CommandResult, PaymentIncidentSummary, RetryAllResult } from "../../domain/results.ts"
+import { hasDeparted } from "../../domain/time.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
-import { withinAttempt } from "../../services/resilience.ts"
 import type { Stripe } from "../../services/Stripe.ts"
-import { handleCaptureRequest } from "../capture/outcome.ts"
-import { requireCheckout } from "../settlement/records.ts"
-import { settlePayment } from "../settlement/settle.ts"
-import { newStamp, optimistically } from "../shared/commit.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
+import { measured } from "../../support/metrics.ts"
+import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
+import { followStripe, type SettlementError } from "../settlement/follow-stripe.ts"
 import { readDeparture } from "../shared/departure.ts"
-import { makePacer } from "../shared/sweep.ts"
-import {
-  type CommandInput,
-  type CommandOptions,
-  type CommandResult,
-  commitCommand,
-  decodeCommand,
-  optionFields,
-  resultOf,
-} from "./command.ts"
-import { listPaymentIncidents, type PaymentIncidentSummary } from "./list-incidents.ts"
+import { paced } from "../shared/sweep.ts"
+import { CommandInput, CommandOptions, type CommandRefusal, commandResult, settleCommand } from "./command.ts"
+import { listPaymentIncidents } from "./list-incidents.ts"
 
-const reopen = Effect.fnUntraced(
-  function* (command: CommandInput, mayChargeLate: boolean) {
-    const records = yield* requireCheckout(command.sagaId)
-    const stamp = yield* newStamp
-    const chargesLate = mayChargeLate && hasDeparted(yield* readDeparture(records.saga), stamp.at)
-    const writes = yield* Effect.fromResult(retryWrites(records, stamp, yield* Policy, chargesLate))
-    const changes = yield* commitCommand("operatorRetry", command, records, writes, stamp)
-    return { changes, hasRequest: records.request._tag !== "Missing", hasSaga: records.saga._tag !== "Missing" }
-  },
-  optimistically,
-  withinAttempt,
-)
-
+/** `mayChargeLate` is true only where an operator has named this very payment. */
 const retry = Effect.fnUntraced(function* (command: CommandInput, mayChargeLate: boolean) {
   const { sagaId } = command
-  const { changes, hasRequest, hasSaga } = yield* reopen(command, mayChargeLate)
-  if (command.dryRun === true) return yield* resultOf(command, changes)
+  const { checkout, written } = yield* withinAttempt(
+    settleCommand(
+      command,
+      Effect.fnUntraced(function* ({ stored }) {
+        const chargesLate =
+          mayChargeLate && hasDeparted(yield* readDeparture(stored.saga), yield* Clock.currentTimeMillis)
+        return { _tag: "RetryCommand", note: command.reason ?? null, chargesLate } as const
+      }),
+    ),
+  )
+  if (command.dryRun === true) return yield* commandResult(command, written)
 
-  // If the authorisation's webhook was lost too, settlement is what queues the request.
-  if (!hasRequest) yield* withinAttempt(settlePayment(sagaId))
+  // If the authorisation's webhook was lost too, there is no request yet, and settlement is what creates it.
+  if (!checkout.payment.request.exists) yield* withinAttempt(followStripe(sagaId))
   const capture = yield* handleCaptureRequest(sagaId)
-  if (capture.code === null && hasSaga) yield* withinAttempt(settlePayment(sagaId))
-  return yield* resultOf(command, changes, capture)
+  if (capture.code === null && checkout.stored.saga._tag !== "Missing") yield* withinAttempt(followStripe(sagaId))
+  return yield* commandResult(command, written, capture)
 })
 
 /**
- * Reopens a stalled or frozen payment with no attempts, and runs capture at once, since an update fires no trigger.
- * Then it settles, so the result shows the booking without waiting for a webhook. A capture that fails again is in
- * the result, and is not an error: the re-drive carries on from there.
+ * Reopens a stalled or frozen payment with no attempts, captures it at once, and then settles, so that the result shows
+ * the booking without waiting for a webhook. If the capture fails again, that is in the result and is not an error, since
+ * the re-drive carries on from there. This is the only way to charge a card after its departure.
+ *
+ * @example
+ * const { booking, capture } = yield* retryPayment({ sagaId, reason: "The key is fixed" })
  */
-export const retryPayment: (
+export const retryPayment = Effect.fn("retryPayment")(function* (
   input: CommandInput,
-) => Effect.Effect<CommandResult, ProviderUnavailable | Refused | StoreUnavailable, Firestore | Stripe> = Effect.fn(
-  "retryPayment",
-)(function* (input) {
-  return yield* retry(yield* decodeCommand(input), true)
-})
-
-export interface RetryAllOptions extends CommandOptions {
-  readonly onProgress?: ((done: number, total: number) => Effect.Effect<void>) | undefined
-}
+): Effect.fn.Return<CommandResult, SettlementError | Refused<CommandRefusal>, Firestore | Stripe> {
+  return yield* retry(yield* parseInput(CommandInput, input), true)
+}, measured("retryPayment"))
 
 const RetryAllOptions = Schema.Struct({
-  ...optionFields,
-  onProgress: callback<NonNullable<RetryAllOptions["onProgress"]>>(),
+  ...CommandOptions.fields,
+  onProgress: callback<(done: number, total: number) => Effect.Effect<void>>(),
 })
+export type RetryAllOptions = typeof RetryAllOptions.Type
 
-export interface RetryAllResult {
-  readonly retried: ReadonlyArray<CommandResult>
-  /** Left alone, because a card should not be charged unseen for a departure that has gone. */
-  readonly departed: ReadonlyArray<string>
-  readonly failed: ReadonlyArray<{ readonly sagaId: string; readonly message: string }>
-}
+/** A payment under review is captured when the review is approved. To retry it before then would only signal it again. */
+const isWorthRetrying = ({ request, lastErrorCode }: PaymentIncidentSummary): boolean =>
+  isStuck(request) && lastErrorCode !== "under_review"
 
-/** `retryPayment` for every STALLED or FROZEN request, nearest deadline first, inside Stripe's rate limit. */
-export const retryAllPayments: (
-  options?: RetryAllOptions,
-) => Effect.Effect<RetryAllResult, Refused | StoreUnavailable, Firestore | Stripe> = Effect.fn("retryAllPayments")(
-  function* (input = {}) {
-    const { onProgress, ...options } = yield* Effect.fromResult(decodeInput(RetryAllOptions, input))
-    const { sweepConcurrency, sweepSpacingMs } = yield* Policy
-    const now = yield* Clock.currentTimeMillis
-    const stuck = (yield* listPaymentIncidents).filter(({ request }) => isStuck(request))
-    const isGone = ({ departsAt }: PaymentIncidentSummary): boolean => hasDeparted(departsAt, now)
-    const due = stuck.filter((incident) => !isGone(incident))
+/**
+ * Retries every stalled or frozen payment whose departure is still ahead. It takes the nearest deadline first, and stays
+ * within Stripe's rate limit.
+ *
+ * @example
+ * const { retried, departed, failed } = yield* retryAllPayments({ reason: "Stripe outage" })
+ */
+export const retryAllPayments = Effect.fn("retryAllPayments")(function* (
+  input: RetryAllOptions = {},
+): Effect.fn.Return<RetryAllResult, InvalidInput | StoreUnavailable, Firestore | Stripe> {
+  const { onProgress, ...options } = yield* parseInput(RetryAllOptions, input)
+  const { sweepConcurrency, sweepSpacingMs } = yield* Policy
+  const now = yield* Clock.currentTimeMillis
+  const stuck = (yield* listPaymentIncidents).filter(isWorthRetrying)
+  const departed = stuck.filter(({ departsAt }) => hasDeparted(departsAt, now))
+  const due = stuck.filter(({ departsAt }) => !hasDeparted(departsAt, now))
 
-    // A retry also settles, which is one call to Stripe more than the re-drive's spacing allows for.
-    const pace = makePacer(options.dryRun === true ? 0 : sweepSpacingMs * 1.5)
-    let done = 0
-    const results = yield* Effect.forEach(
-      due,
+  // A retry also settles. That is one more call to Stripe than the re-drive makes, so the retries are further apart.
+  const results = yield* paced(due, options.dryRun === true ? 0 : sweepSpacingMs * 1.5).pipe(
+    Stream.mapEffect(
       ({ sagaId }) =>
-        Effect.andThen(pace, retry({ ...options, sagaId }, false)).pipe(
-          Effect.catch(({ message }) => Effect.succeed({ sagaId, message })),
-          Effect.tap(() => onProgress?.(++done, due.length) ?? Effect.void),
-        ),
+        Effect.result(Effect.mapError(retry({ ...options, sagaId }, false), ({ message }) => ({ sagaId, message }))),
       { concurrency: sweepConcurrency },
-    )
-    return {
-      retried: results.filter((result) => "changes" in result),
-      departed: stuck.filter(isGone).map(({ sagaId }) => sagaId),
-      failed: results.filter((result) => "message" in result),
-    }
-  },
-)
+    ),
+    Stream.zipWithIndex,
+    Stream.mapEffect(([result, index]) => Effect.as(onProgress?.(index + 1, due.length) ?? Effect.void, result)),
+    Stream.runCollect,
+  )
+  return {
+    retried: Arr.getSuccesses(results),
+    departed: departed.map(({ sagaId }) => sagaId),
+    failed: Arr.getFailures(results),
+  }
+})

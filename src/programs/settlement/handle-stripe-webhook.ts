@@ -1,16 +1,18 @@
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { type ProviderUnavailable, Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { sagas } from "../../domain/payments/documents.ts"
+import { Refused } from "../../domain/errors.ts"
+import { sagas } from "../../domain/payment/documents.ts"
+import type { WebhookResult } from "../../domain/results.ts"
 import { StripeId } from "../../domain/values.ts"
 import { Firestore } from "../../services/Firestore.ts"
-import { log } from "../../services/log.ts"
-import { withinAttempt } from "../../services/resilience.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { StripeWebhooks, type WebhookRequest } from "../../services/StripeWebhooks.ts"
-import { handleCaptureRequest } from "../capture/outcome.ts"
-import { type Settlement, settlePayment } from "./settle.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
+import { log } from "../../support/log.ts"
+import { measured } from "../../support/metrics.ts"
+import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
+import { followStripe, type SettlementError, settlementOf } from "./follow-stripe.ts"
 
 const intentEventTypes = [
   "payment_intent.amount_capturable_updated",
@@ -20,7 +22,7 @@ const intentEventTypes = [
 ] as const
 const chargeEventTypes = ["charge.refunded", "charge.dispute.created", "review.closed"] as const
 
-/** A payload follows the endpoint's API version, so this asks only for what has never changed. */
+/** An event's shape follows the endpoint's API version, so this decodes only the fields that every version has. */
 const Event = Schema.Union([
   Schema.Struct({
     type: Schema.Literals(intentEventTypes),
@@ -41,50 +43,65 @@ const hasBody: (request: unknown) => boolean = Schema.is(
 /** Stripe's newer kind of event, which carries no payment. An endpoint sends either that kind or the kind above. */
 const isThinEvent = Schema.is(Schema.Struct({ object: Schema.Literal("v2.core.event") }))
 
-export type WebhookResult =
-  | { readonly _tag: "Ignored"; readonly why: "event_type" | "livemode" | "not_ours" }
-  | ({ readonly _tag: "Settled" } & Settlement)
+/**
+ * Verifies a delivery from Stripe and settles the payment that it names. The event is only a hint: events repeat and
+ * arrive in any order, so the payment is read from Stripe afresh, and nothing that the event claims is used.
+ *
+ * @example
+ * const result = yield* handleStripeWebhook({ rawBody: request.rawBody, signature: request.get("stripe-signature") })
+ */
+export const handleStripeWebhook = Effect.fn("handleStripeWebhook")(
+  function* (
+    request: WebhookRequest,
+  ): Effect.fn.Return<
+    WebhookResult,
+    SettlementError | Refused<"bad_signature" | "thin_event">,
+    Firestore | Stripe | StripeWebhooks
+  > {
+    if (!hasBody(request)) {
+      return yield* new Refused({
+        reason: "bad_signature",
+        field: "rawBody",
+        detail: "Expected the bytes as they arrived",
+      })
+    }
+    const webhooks = yield* StripeWebhooks
+    const body = yield* webhooks.verify(request)
+    if (isThinEvent(body)) return yield* new Refused({ reason: "thin_event" })
+    const event = Option.getOrUndefined(Schema.decodeUnknownOption(Event)(body))
+    if (event === undefined) return { _tag: "Ignored", why: "event_type" }
+    if (event.livemode !== webhooks.livemode) return { _tag: "Ignored", why: "livemode" }
 
-type Services = Firestore | Stripe | StripeWebhooks
+    const { object } = event.data
+    const intentId = "id" in object ? object.id : object.payment_intent
+    const store = yield* Firestore
+    const [saga] = yield* store.query({ collection: sagas, where: [["paymentIntentId", "==", intentId]], limit: 1 })
+    if (saga === undefined) return { _tag: "Ignored", why: "not_ours" }
 
-/** Verifies a delivery and settles the payment that it names. The event is only a hint to go and ask Stripe. */
-export const handleStripeWebhook: (
-  request: WebhookRequest,
-) => Effect.Effect<WebhookResult, ProviderUnavailable | Refused | StoreUnavailable, Services> = Effect.fn(
-  "handleStripeWebhook",
-)(function* (request) {
-  const webhooks = yield* StripeWebhooks
-  if (!hasBody(request)) {
-    return yield* new Refused({
-      reason: "bad_signature",
-      field: "rawBody",
-      detail: "Expected the bytes as they arrived",
-    })
-  }
-  const body = yield* webhooks.verify(request)
-  if (isThinEvent(body)) return yield* new Refused({ reason: "thin_event" })
-  const event = Option.getOrUndefined(Schema.decodeUnknownOption(Event)(body))
-  if (event === undefined) return { _tag: "Ignored", why: "event_type" } as const
-  if (event.livemode !== webhooks.livemode) return { _tag: "Ignored", why: "livemode" } as const
-
-  const { object } = event.data
-  const intentId = "id" in object ? object.id : object.payment_intent
-  const store = yield* Firestore
-  const [saga] = yield* store.query({ collection: sagas, where: [["paymentIntentId", "==", intentId]], limit: 1 })
-  if (saga === undefined) return { _tag: "Ignored", why: "not_ours" } as const
-  const settlement = yield* settlePayment(saga.ref.id)
-  // An approval reopens the frozen request, and only a new request fires the capture trigger.
-  if (event.type === "review.closed" && settlement.change === "AUTHORIZED") yield* handleCaptureRequest(saga.ref.id)
-  return { _tag: "Settled", ...settlement } as const
-}, withinAttempt)
+    const settled = yield* followStripe(saga.ref.id)
+    // Only a new request fires the capture trigger. This one has been reopened, so the capture is run from here.
+    if (settled.transition._tag === "ResumeAfterReview") yield* handleCaptureRequest(saga.ref.id)
+    return { _tag: "Settled", ...settlementOf(settled) }
+  },
+  withinAttempt,
+  measured("handleStripeWebhook"),
+)
 
 export type WebhookStatus = 200 | 400 | 500 | 503
 
 const failed = (status: WebhookStatus, code: string): Effect.Effect<WebhookStatus> =>
   Effect.as(log(status === 400 ? "Warn" : "Error", "stripe_webhook", { status, code }), status)
 
-/** `handleStripeWebhook` folded into the HTTP status to answer with. Anything unfinished is 5xx, so Stripe resends. */
-export const answerStripeWebhook = (request: WebhookRequest): Effect.Effect<WebhookStatus, never, Services> =>
+/**
+ * Runs `handleStripeWebhook` and gives the HTTP status to answer with. Anything that is unfinished gets a 5xx, so that
+ * Stripe sends the event again.
+ *
+ * @example
+ * const status = yield* answerStripeWebhook({ rawBody: request.rawBody, signature: request.get("stripe-signature") })
+ */
+export const answerStripeWebhook = (
+  request: WebhookRequest,
+): Effect.Effect<WebhookStatus, never, Firestore | Stripe | StripeWebhooks> =>
   handleStripeWebhook(request).pipe(
     Effect.flatMap(({ _tag, ...fields }) =>
       Effect.as(log("Info", "stripe_webhook", { status: 200, ...fields }), 200 as const),

@@ -1,133 +1,116 @@
-import * as Clock from "effect/Clock"
+/** Reconciliation polls Stripe, as the backstop for webhooks that are lost. */
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
+import * as Stream from "effect/Stream"
+import { bookingStatuses, holds } from "../../domain/booking/documents.ts"
+import type { Poll } from "../../domain/booking/fact.ts"
+import type { SettlementChange } from "../../domain/booking/history.ts"
+import { isUndecided } from "../../domain/booking/on-command.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
-import { holds, paymentIncidents, sagas } from "../../domain/payments/documents.ts"
-import { followUpWrites, type Look } from "../../domain/payments/follow-up.ts"
-import { isWaitingForCustomer } from "../../domain/payments/intent.ts"
-import { endsBooking, type SettlementChange } from "../../domain/payments/settlement.ts"
-import { readable } from "../../domain/store/collection.ts"
-import { Firestore } from "../../services/Firestore.ts"
-import { log, logDefect } from "../../services/log.ts"
+import { parseIncident, type PaymentIncident, paymentIncidents } from "../../domain/operator/incident.ts"
+import { type Saga, sagas } from "../../domain/payment/documents.ts"
+import type { Counts } from "../../domain/results.ts"
+import type { Snapshot } from "../../domain/store/collection.ts"
+import type { Instant } from "../../domain/time.ts"
+import { Firestore, type Reader } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
-import { withinAttempt } from "../../services/resilience.ts"
 import type { Stripe } from "../../services/Stripe.ts"
-import { commit, newStamp, optimistically } from "../shared/commit.ts"
-import { eachPage, pageSize } from "../shared/pages.ts"
-import { type Counts, type Sweep, sweeping } from "../shared/sweep.ts"
-import { commitChange, readCheckout } from "./records.ts"
-import { cancelIntent, releaseIfNoIntent, settle, type Settlement } from "./settle.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
+import { log, logDefect } from "../../support/log.ts"
+import { type Page, pageSize, pagesOf } from "../shared/pages.ts"
+import { sweeping } from "../shared/sweep.ts"
+import { followStripe, type SettlementError, settlementOf } from "./follow-stripe.ts"
+import { settle } from "./settle.ts"
 
-/** Nothing comes between the read that finds the intent waiting and the cancel, so an authorised one is not canceled on old news. */
-const settleOrExpire = Effect.fnUntraced(function* (sagaId: string) {
-  const { settlement, found } = yield* settle(sagaId)
-  const { change, booking, intentStatus } = settlement
-  if (change !== "NONE") yield* log("Warn", "webhook_missed", { sagaId, change })
-
-  const hasExpired =
-    booking === "CANCELED" || (readable(found.hold).expiresAt ?? Infinity) <= (yield* Clock.currentTimeMillis)
-  const { paymentIntentId } = found.saga.value
-  if (!hasExpired) return settlement
-  if (paymentIntentId !== null)
-    return isWaitingForCustomer(intentStatus ?? "") ? yield* cancelIntent(sagaId, paymentIntentId) : settlement
-  const released = yield* releaseIfNoIntent(sagaId)
-  return typeof released === "string" ? settlement : released
-})
-
-const followUp = Effect.fnUntraced(function* (sagaId: string, look: Look) {
-  const records = yield* readCheckout(sagaId)
-  const stamp = yield* newStamp
-  const writes = followUpWrites(records, look, stamp, yield* Policy)
-  const signals = writes.some(({ ref }) => ref.collection === paymentIncidents)
-  yield* signals
-    ? commitChange(records, writes, stamp, { action: "paymentOverdue", outcome: null, reason: look.errorCode })
-    : commit(writes)
-}, optimistically)
-
-interface Reconciled extends Look {
-  readonly ending: SettlementChange | "FAILED"
+interface Polled extends Poll {
+  readonly outcome: SettlementChange | "FAILED"
 }
 
-const settled = ({ change, booking, intentStatus }: Settlement): Reconciled => ({
-  ending: change,
-  isFinal:
-    (intentStatus === null && booking !== "PENDING") || intentStatus === "succeeded" || intentStatus === "canceled",
-  isRefused: false,
-  errorCode: null,
+const pollStripe = Effect.fnUntraced(function* (
+  sagaId: string,
+): Effect.fn.Return<Polled, SettlementError, Firestore | Stripe> {
+  const settled = yield* followStripe(sagaId, "expire")
+  const { change, booking, intentStatus } = settlementOf(settled)
+  const isNews = change !== "NONE" && settled.fact._tag === "StripeReported" && !settled.fact.isOurDoing
+  if (isNews) yield* log("Warn", "webhook_missed", { sagaId, change })
+  const isFinal =
+    intentStatus === null ? !isUndecided(booking) : intentStatus === "succeeded" || intentStatus === "canceled"
+  return { outcome: change, isFinal, isRefused: false, errorCode: null }
 })
 
-const unsettled = (errorCode: string, isRefused: boolean = false): Effect.Effect<Reconciled> =>
-  Effect.succeed({ ending: "FAILED", isFinal: false, isRefused, errorCode })
+const failedPoll = (sagaId: string, errorCode: string, isRefused: boolean = false): Effect.Effect<Polled> =>
+  Effect.as(log("Warn", "reconcile_failed", { sagaId, code: errorCode }), {
+    outcome: "FAILED",
+    isFinal: false,
+    isRefused,
+    errorCode,
+  })
 
-/** Whatever comes of the look, the payment is put off until later, so that it cannot crowd out the others. */
-const reconcile = Effect.fn("reconcilePayment")(function* (sagaId: string) {
-  const look = yield* settleOrExpire(sagaId).pipe(
-    Effect.map(settled),
-    Effect.catchTags({
-      Refused: ({ reason }) => unsettled(reason, true),
-      ProviderUnavailable: ({ code }) => unsettled(code),
-      StoreUnavailable: ({ code }) => unsettled(code),
-    }),
-    Effect.catchDefect((defect) => Effect.andThen(logDefect(defect), unsettled("defect"))),
-  )
-  if (look.errorCode !== null) yield* log("Warn", "reconcile_failed", { sagaId, code: look.errorCode })
-  // A change that ends the booking has set its own next check.
-  if (!endsBooking(look.ending)) yield* followUp(sagaId, look)
-  return look.ending
-}, withinAttempt)
+/** Polls one payment. Whatever comes of that, its next poll is put off, so that it cannot crowd out the other payments. */
+const reconcile = Effect.fn("reconcilePayment")(
+  function* (sagaId: string) {
+    const { outcome, ...poll } = yield* pollStripe(sagaId).pipe(
+      Effect.catchTags({
+        Refused: ({ reason }) => failedPoll(sagaId, reason, true),
+        ProviderUnavailable: ({ code }) => failedPoll(sagaId, code),
+        StoreUnavailable: ({ code }) => failedPoll(sagaId, code),
+      }),
+      Effect.catchDefect((defect) => Effect.andThen(logDefect(defect), failedPoll(sagaId, "defect"))),
+    )
+    // A transition that gave the booking a new status has set the time of the next poll itself.
+    const hasNewStatus = bookingStatuses.some((status) => status === outcome)
+    if (!hasNewStatus) yield* settle(sagaId, () => Effect.succeed({ _tag: "Polled", ...poll } as const))
+    return outcome
+  },
+  withinAttempt,
+  // The next poll could not be recorded, so the payment is still due, and the next sweep will take it.
+  Effect.orElseSucceed(() => "FAILED"),
+)
 
-const sweepDue = (
-  store: Firestore["Service"],
-  sweep: Sweep,
-): Effect.Effect<boolean, StoreUnavailable, Firestore | Stripe> =>
-  eachPage(
-    store,
-    {
-      collection: sagas,
-      where: [["nextCheckAt", "<=", new Date(sweep.startedAt)]],
-      orderBy: "nextCheckAt",
-      limit: pageSize,
-    },
-    (page) =>
-      Effect.andThen(
-        sweep.run(page, ({ ref }) => reconcile(ref.id)),
-        sweep.hasTime,
-      ),
-  )
-
-/** The net under the net: it finds a booking whose saga is gone, or has no `nextCheckAt` that a query can see. */
-const sweepOverdue = Effect.fnUntraced(function* (store: Firestore["Service"], sweep: Sweep) {
-  const { overdueMs } = yield* Policy
-  yield* eachPage(
-    store,
-    {
-      collection: holds,
-      where: [
-        ["status", "in", ["HELD", "AUTHORIZED"]],
-        ["expiresAt", "<=", new Date(sweep.startedAt - overdueMs)],
-      ],
-      orderBy: "expiresAt",
-      limit: pageSize,
-    },
-    Effect.fnUntraced(function* (page) {
-      const incidents = yield* store.get(...page.map(({ ref }) => paymentIncidents.doc(ref.id)))
-      yield* sweep.run(
-        incidents.filter((incident) => readable(incident).open !== true),
-        ({ ref }) => reconcile(ref.id),
-      )
-      return yield* sweep.hasTime
-    }),
-  )
-})
+const dueSagas = (reader: Reader, now: Instant): Stream.Stream<Page<Saga>, StoreUnavailable> =>
+  pagesOf(reader, {
+    collection: sagas,
+    where: [["nextCheckAt", "<=", new Date(now)]],
+    orderBy: "nextCheckAt",
+    limit: pageSize,
+  })
 
 /**
- * Stands in for lost webhooks, expires abandoned holds, and signals any booking that stays PENDING too long. It
- * never captures, never cancels a payment that it has read as authorised, and never resets attempts.
+ * Backstop: finds long-expired holds whose saga is missing or has no `nextCheckAt`, which the main query cannot see. It
+ * gives their incident documents, leaving out those that are open, since an operator already knows about them.
+ */
+const unwatchedHolds = (
+  reader: Reader,
+  expiredBy: Instant,
+): Stream.Stream<ReadonlyArray<Snapshot<PaymentIncident>>, StoreUnavailable> =>
+  pagesOf(reader, {
+    collection: holds,
+    where: [
+      ["status", "in", ["HELD", "AUTHORIZED"]],
+      ["expiresAt", "<=", new Date(expiredBy)],
+    ],
+    orderBy: "expiresAt",
+    limit: pageSize,
+  }).pipe(
+    Stream.mapEffect((page) => reader.get(...page.map(({ ref }) => paymentIncidents.doc(ref.id)))),
+    Stream.map(Arr.filter((incident) => !parseIncident(incident).open)),
+  )
+
+/**
+ * Stands in for lost webhooks, expires abandoned holds, and signals any booking that stays PENDING too long. It never
+ * captures a payment, and never resets a request's attempts.
+ *
+ * @example
+ * const counts = yield* reconcilePayments // { CANCELED: 12, CONFIRMED: 1 }
  */
 export const reconcilePayments: Effect.Effect<Counts, StoreUnavailable, Firestore | Stripe> = sweeping(
   "reconcilePayments",
   { callsStripe: true },
   Effect.fn("reconcilePayments")(function* (sweep) {
     const store = yield* Firestore
-    if (yield* sweepDue(store, sweep)) yield* sweepOverdue(store, sweep)
+    const { overdueMs } = yield* Policy
+    yield* sweep.runPages(dueSagas(store, sweep.startedAt), ({ ref }) => reconcile(ref.id))
+    if (yield* sweep.hasTime)
+      yield* sweep.runPages(unwatchedHolds(store, sweep.startedAt - overdueMs), ({ ref }) => reconcile(ref.id))
   }),
 )

@@ -1,4 +1,7 @@
-/** How programs commit: on the versions that they read, knowing their own writes, and logging the signals. */
+/**
+ * The two ways in which programs commit. Both log each signal that they store, and both cope with a lost reply: a commit
+ * can land although its caller never hears so, and must then be recognised as a success when it is sent again.
+ */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
@@ -7,8 +10,7 @@ import { audit, type AuditRow, outbox, signalTypes, type Stamp } from "../../dom
 import type { Ref } from "../../domain/store/collection.ts"
 import type { Plan, Write } from "../../domain/store/write.ts"
 import { Conflict, Firestore, type Reader } from "../../services/Firestore.ts"
-import { log, type LogFields } from "../../services/log.ts"
-import { retryContended } from "../../services/resilience.ts"
+import { log, type LogFields } from "../../support/log.ts"
 
 export const newId: Effect.Effect<string, never, Firestore> = Firestore.use((store) => store.newId)
 
@@ -16,16 +18,6 @@ const stampFrom = (store: Firestore["Service"]): Effect.Effect<Stamp> =>
   Effect.zipWith(Clock.currentTimeMillis, store.newId, (at, id) => ({ at, id }))
 
 export const newStamp: Effect.Effect<Stamp, never, Firestore> = Firestore.use(stampFrom)
-
-/** Runs `attempt` again, from its reads, for as long as it loses races. Contention is never a refusal. */
-export const optimistically = <A, E, R>(
-  attempt: Effect.Effect<A, E | Conflict, R>,
-): Effect.Effect<A, Exclude<E, Conflict> | StoreUnavailable, R> =>
-  retryContended(attempt, (error) => error instanceof Conflict).pipe(
-    Effect.mapError((error) =>
-      error instanceof Conflict ? new StoreUnavailable({ code: "contention" }) : (error as Exclude<E, Conflict>),
-    ),
-  )
 
 const announce = (write: Write): Effect.Effect<void> => {
   if (write._tag !== "Create" || write.ref.collection !== outbox) return Effect.void
@@ -39,7 +31,7 @@ const announce = (write: Write): Effect.Effect<void> => {
 const announceAll = (writes: ReadonlyArray<Write>): Effect.Effect<void> =>
   Effect.forEach(writes, announce, { discard: true })
 
-/** A commit's audit row has a random id, so it is there if and only if that commit landed. */
+/** A commit's audit row has a unique id, so that row exists if and only if that commit landed. */
 const witnessOf = (writes: ReadonlyArray<Write>): Ref<AuditRow> | undefined => {
   const row = writes.find((write) => write.ref.collection === audit)
   return row && audit.doc(row.ref.id)
@@ -53,8 +45,8 @@ const hasLanded = (reader: Reader, writes: ReadonlyArray<Write>): Effect.Effect<
 }
 
 /**
- * Commits, then logs the signals among the writes. A commit whose reply was lost is sent again and conflicts with
- * itself; if it carries an audit row, that is recognised here as success.
+ * Commits writes that are conditional on the versions that were read. When a reply is lost, the store's layer sends the
+ * commit again, and it conflicts with itself. If it has an audit row, that case is recognised here and is a success.
  */
 export const commit: (writes: ReadonlyArray<Write>) => Effect.Effect<void, Conflict | StoreUnavailable, Firestore> =
   Effect.fnUntraced(function* (writes) {
@@ -66,13 +58,10 @@ export const commit: (writes: ReadonlyArray<Write>) => Effect.Effect<void, Confl
     yield* announceAll(writes)
   })
 
-/** A transaction with the same two guarantees as `commit`. Each run of the body has a stamp of its own. */
-export const transact: <A, E extends Refused | StoreUnavailable>(
+/** Runs a transaction. Each run of the body gets a new stamp, and first checks whether an earlier run's commit landed. */
+export const transact = Effect.fnUntraced(function* <A, E extends Refused | StoreUnavailable>(
   body: (reader: Reader, stamp: Stamp) => Effect.Effect<Plan<A>, E>,
-) => Effect.Effect<A, E | StoreUnavailable, Firestore> = Effect.fnUntraced(function* <
-  A,
-  E extends Refused | StoreUnavailable,
->(body: (reader: Reader, stamp: Stamp) => Effect.Effect<Plan<A>, E>) {
+): Effect.fn.Return<A, E | StoreUnavailable, Firestore> {
   const store = yield* Firestore
   const sent: Array<Plan<A>> = []
   const landed = yield* store.transaction<Plan<A>, E | StoreUnavailable>(

@@ -1,21 +1,25 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { decodeInput, TypedId } from "../../domain/input.ts"
+import { parseInput, TypedId } from "../../domain/input.ts"
 import { type Collection, undecodable } from "../../domain/store/collection.ts"
 import { Firestore } from "../../services/Firestore.ts"
 
+const IdInput = Schema.Struct({ id: TypedId })
+
 /**
- * One document, decoded, or null if there is none. It reads the id just as the programs do, so a host's ownership
- * check and the program that follows it are about the same document.
+ * Reads and decodes one document, or gives null if there is none. It tidies the id just as the programs do, so a host's
+ * ownership check and the program that follows it are about the same document.
+ *
+ * @example
+ * const booking = yield* findDocument(bookings, sagaId)
  */
-export const findDocument: <A>(
+export const findDocument = Effect.fnUntraced(function* <A>(
   collection: Collection<A>,
   id: string,
-) => Effect.Effect<A | null, Refused | StoreUnavailable, Firestore> = Effect.fnUntraced(function* (collection, typed) {
-  const { id } = yield* Effect.fromResult(decodeInput(Schema.Struct({ id: TypedId }), { id: typed }))
+): Effect.fn.Return<A | null, Refused<"invalid_input" | "record_undecodable"> | StoreUnavailable, Firestore> {
   const store = yield* Firestore
-  const [snapshot] = yield* store.get(collection.doc(id))
+  const [snapshot] = yield* store.get(collection.doc((yield* parseInput(IdInput, { id })).id))
   if (snapshot._tag === "Undecodable") return yield* undecodable(snapshot)
   return snapshot._tag === "Found" ? snapshot.value : null
 })

@@ -1,0 +1,182 @@
+/**
+ * Six documents describe a checkout, and any of them may be missing or may have been damaged by hand. This module reads
+ * them into one value. It is the only one that looks into half-decoded documents, so decisions do not have to.
+ */
+import type * as Data from "effect/Data"
+import type { Refused } from "../errors.ts"
+import type { SeatCount } from "../inventory/ledger.ts"
+import { type Incident, parseIncident, type PaymentIncident } from "../operator/incident.ts"
+import { type CaptureRequest, isStuck, type Saga } from "../payment/documents.ts"
+import { type Found, readable, type Snapshot, undecodable } from "../store/collection.ts"
+import type { Instant } from "../time.ts"
+import { type Booking, type BookingStatus, type Fee, type Hold, isSameSeats, type Seats } from "./documents.ts"
+
+/** The documents that share a checkout's id, as one read found them. */
+export interface CheckoutDocuments {
+  readonly saga: Snapshot<Saga>
+  readonly request: Snapshot<CaptureRequest>
+  readonly hold: Snapshot<Hold>
+  readonly booking: Snapshot<Booking>
+  readonly fee: Snapshot<Fee>
+  readonly incident: Snapshot<PaymentIncident>
+}
+
+/** How far the card payment has come. A value that is missing, or does not decode, is null. */
+export interface PaymentState {
+  readonly status: Saga["status"] | null
+  readonly intentId: string | null
+  readonly nextCheckAt: Instant | null
+  readonly request: {
+    readonly exists: boolean
+    readonly state: CaptureRequest["state"] | null
+    readonly lastErrorCode: string | null
+    readonly createdAt: Instant | null
+    /** An operator has said to charge the card even though its departure has left. */
+    readonly isApprovedLate: boolean
+  }
+}
+
+/** The booking and its hold, taken together. Where one of them is damaged, the other supplies what it can. */
+export interface Reservation {
+  readonly seats: Seats | null
+  /** How the day's counters count those seats now. */
+  readonly countedAs: SeatCount
+  readonly holdStatus: Hold["status"] | null
+  readonly expiresAt: Instant | null
+  readonly listingId: string | null
+  readonly organizationId: string | null
+  /** Someone has edited the hold or the booking, so that they no longer name the same seats. */
+  readonly isAtOdds: boolean
+}
+
+interface Common {
+  readonly sagaId: string
+  /** A payment with no booking, or with one that does not decode, has the status that its other documents imply. */
+  readonly bookingStatus: BookingStatus
+  readonly payment: PaymentState
+  readonly incident: Incident
+  /** The documents as they were read. A commit is conditional on their versions. */
+  readonly stored: CheckoutDocuments
+}
+
+export type CheckoutState = Data.TaggedEnum<{
+  /** The usual case: seats, and the card payment for them. */
+  Booking: Common & { readonly saga: Found<Saga>; readonly reservation: Reservation }
+  /** A host may use capture alone, with a saga of its own making. Such a payment has no seats. */
+  PaymentOnly: Common & { readonly saga: Found<Saga>; readonly reservation: null }
+  /** Too little can be read to settle it. It can still be signalled, inspected and released. */
+  Damaged: Common & { readonly problem: Refused<"record_undecodable">; readonly reservation: Reservation | null }
+}>
+
+export type SoundCheckout = Exclude<CheckoutState, { _tag: "Damaged" }>
+
+const hasReservation = ({ hold, booking }: CheckoutDocuments): boolean =>
+  hold._tag !== "Missing" || booking._tag !== "Missing"
+
+const impliedStatus = (stored: CheckoutDocuments): BookingStatus => {
+  const { status, amountMinor, refundedMinor } = readable(stored.saga)
+  if (status === "CANCELED" || readable(stored.hold).status === "RELEASED") return "CANCELED"
+  if (status !== "CAPTURED" || hasReservation(stored)) return "PENDING"
+  return typeof refundedMinor === "number" && refundedMinor === amountMinor ? "REFUNDED" : "CONFIRMED"
+}
+
+const parsePayment = ({ saga, request }: CheckoutDocuments): PaymentState => {
+  const { status = null, paymentIntentId = null, nextCheckAt = null } = readable(saga)
+  const { state = null, lastErrorCode = null, createdAt = null, lateCaptureApprovedAt = null } = readable(request)
+  return {
+    status,
+    intentId: paymentIntentId,
+    nextCheckAt,
+    request: {
+      exists: request._tag !== "Missing",
+      state,
+      lastErrorCode,
+      createdAt,
+      isApprovedLate: lateCaptureApprovedAt !== null,
+    },
+  }
+}
+
+const countByHold: Readonly<Record<Hold["status"], SeatCount>> = {
+  HELD: "held",
+  AUTHORIZED: "held",
+  BOOKED: "booked",
+  RELEASED: "free",
+}
+
+/** How the day's counters should count the seats of a booking in each status. */
+export const countByBooking: Readonly<Record<BookingStatus, SeatCount>> = {
+  PENDING: "held",
+  CONFIRMED: "booked",
+  CANCELED: "free",
+  REFUNDED: "free",
+}
+
+export const parseReservation = (stored: Pick<CheckoutDocuments, "hold" | "booking">): Reservation => {
+  const [hold, booking] = [readable(stored.hold), readable(stored.booking)]
+  const { listingId, date, startTime, quantity } = { ...booking, ...hold }
+  const isComplete = listingId !== undefined && date !== undefined && startTime !== undefined && quantity !== undefined
+  return {
+    seats: isComplete ? { listingId, date, startTime, quantity } : null,
+    countedAs: hold.status === undefined ? countByBooking[booking.status ?? "CANCELED"] : countByHold[hold.status],
+    holdStatus: hold.status ?? null,
+    expiresAt: hold.expiresAt ?? null,
+    listingId: booking.listingId ?? null,
+    organizationId: booking.organizationId ?? null,
+    isAtOdds:
+      stored.hold._tag === "Found" &&
+      stored.booking._tag === "Found" &&
+      !isSameSeats(stored.hold.value, stored.booking.value),
+  }
+}
+
+/**
+ * The documents that must decode, besides the saga. Confirming a booking needs both its hold and its booking. Once that
+ * is past, damage to either must not keep a refund or a dispute from being recorded.
+ */
+const neededFor = (status: BookingStatus, { hold, booking }: CheckoutDocuments): ReadonlyArray<Snapshot<unknown>> => {
+  switch (status) {
+    case "PENDING":
+      return [hold, booking]
+    case "CONFIRMED":
+    case "CANCELED":
+    case "REFUNDED":
+      return []
+  }
+}
+
+export const parseCheckout = (stored: CheckoutDocuments): CheckoutState => {
+  const { saga } = stored
+  const common: Common = {
+    sagaId: saga.ref.id,
+    bookingStatus: readable(stored.booking).status ?? impliedStatus(stored),
+    payment: parsePayment(stored),
+    incident: parseIncident(stored.incident),
+    stored,
+  }
+  const reservation = hasReservation(stored) ? parseReservation(stored) : null
+  if (saga._tag !== "Found") return { _tag: "Damaged", ...common, reservation, problem: undecodable(saga) }
+  if (reservation === null) return { _tag: "PaymentOnly", ...common, reservation, saga }
+  const broken = neededFor(common.bookingStatus, stored).find(({ _tag }) => _tag !== "Found")
+  return broken === undefined
+    ? { _tag: "Booking", ...common, reservation, saga }
+    : { _tag: "Damaged", ...common, reservation, problem: undecodable(broken) }
+}
+
+/** Whether anything at all is stored under the checkout's id. */
+export const isStored = ({ stored, reservation }: CheckoutState): boolean =>
+  reservation !== null || [stored.saga, stored.request, stored.incident].some(({ _tag }) => _tag !== "Missing")
+
+/** Whether the payment has stopped, and waits for an operator. */
+export const needsOperator = ({ incident, payment }: CheckoutState): boolean =>
+  incident.open || isStuck(payment.request.state) || payment.status === "FROZEN"
+
+/**
+ * Every change to a checkout writes its saga, its request or its incident. Checking the versions of those three therefore
+ * detects any concurrent change.
+ */
+export const sentinelsOf = ({ stored }: CheckoutState): ReadonlyArray<Snapshot<unknown>> => [
+  stored.saga,
+  stored.request,
+  stored.incident,
+]

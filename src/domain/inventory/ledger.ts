@@ -1,0 +1,181 @@
+/** The capacity ledger: every rule about seats is here, and nowhere else. */
+import * as Result from "effect/Result"
+import { type RefusalReason, Refused } from "../errors.ts"
+import { type Existing, type Found, pathOf, type Snapshot } from "../store/collection.ts"
+import { type Instant, instantOf, minuteMs } from "../time.ts"
+import type { Day, Departure } from "./documents.ts"
+
+/** What the ledger needs to know about a listing in order to tell when a departure's sale ends. */
+export interface SaleRules {
+  readonly timeZone: string
+  readonly cutoffMinutes?: number | null
+}
+
+/** The earliest departure that can be booked. */
+export interface NextDeparture {
+  readonly availability: "AVAILABLE" | "LIMITED" | "SOLD_OUT"
+  readonly remainingCapacity: number
+  readonly serviceDate: string | null
+  readonly startsAt: Instant | null
+  readonly bookableUntil: Instant | null
+}
+
+/** The most days that one projection reads, or one call sets. */
+export const maxDays: number = 366
+
+const isCount = (count: number): boolean => Number.isSafeInteger(count) && count >= 0
+
+const seatsLeft = ({ capacity, held, booked }: Departure): number => capacity - held - booked
+
+export const isConsistent = (departure: Departure): boolean =>
+  isCount(departure.capacity) && isCount(departure.held) && isCount(departure.booked) && seatsLeft(departure) >= 0
+
+/** A day is filed under its own date, and no two of its departures share a time. */
+export const isWellFormed = (day: Snapshot<Day>): day is Found<Day> =>
+  day._tag === "Found" &&
+  day.value.date === day.ref.id &&
+  new Set(day.value.departures.map(({ startTime }) => startTime)).size === day.value.departures.length
+
+const inconsistent = (day: Snapshot<Day>): Refused<"day_inconsistent"> =>
+  new Refused({ reason: "day_inconsistent", field: pathOf(day.ref) })
+
+const saleTimes = (
+  date: string,
+  departure: Departure,
+  rules: SaleRules,
+): { startsAt: Instant; bookableUntil: Instant } => {
+  const startsAt = instantOf(date, departure.startTime, rules.timeZone)
+  return { startsAt, bookableUntil: startsAt - (rules.cutoffMinutes ?? 0) * minuteMs }
+}
+
+const soldOut: NextDeparture = {
+  availability: "SOLD_OUT",
+  remainingCapacity: 0,
+  serviceDate: null,
+  startsAt: null,
+  bookableUntil: null,
+}
+
+/** What an experience shows while it is withdrawn. */
+export const offSale: Pick<NextDeparture, "availability" | "bookableUntil"> = {
+  availability: "SOLD_OUT",
+  bookableUntil: null,
+}
+
+const earliestBookable = (day: Day, rules: SaleRules, now: Instant): NextDeparture | undefined =>
+  day.departures
+    .filter((departure) => departure.closed !== true && seatsLeft(departure) > 0)
+    .map((departure) => ({
+      availability: seatsLeft(departure) * 2 < departure.capacity ? ("LIMITED" as const) : ("AVAILABLE" as const),
+      remainingCapacity: seatsLeft(departure),
+      serviceDate: day.date,
+      ...saleTimes(day.date, departure, rules),
+    }))
+    .filter(({ bookableUntil }) => now < bookableUntil)
+    .toSorted((a, b) => a.startsAt - b.startsAt)[0]
+
+/**
+ * The earliest bookable departure among `days`, which are in date order, or else the date of the first inconsistent
+ * day. Counts are never clamped. Unless `checkEveryDay` is set, it looks no further than the departure that it finds.
+ */
+export const nextDeparture = (
+  days: ReadonlyArray<Existing<Day>>,
+  rules: SaleRules,
+  now: Instant,
+  checkEveryDay: boolean,
+): Result.Result<NextDeparture, string> => {
+  let next: NextDeparture | undefined
+  for (const day of days) {
+    if (!isWellFormed(day) || !day.value.departures.every(isConsistent)) return Result.fail(day.ref.id)
+    next ??= earliestBookable(day.value, rules, now)
+    if (next !== undefined && !checkEveryDay) break
+  }
+  return Result.succeed(next ?? soldOut)
+}
+
+/** A day's departures after a change, or the reason why the change cannot be made. */
+type Changed<Reason extends RefusalReason = never> = Result.Result<
+  ReadonlyArray<Departure>,
+  Refused<Reason | "day_inconsistent">
+>
+
+/** Why a departure cannot give the seats that were asked for. */
+export type NoSeats = "departure_not_found" | "departure_closed" | "sold_out"
+
+const replacing = (day: Day, changed: Departure): ReadonlyArray<Departure> =>
+  day.departures.map((departure) => (departure.startTime === changed.startTime ? changed : departure))
+
+interface Wanted {
+  readonly startTime: string
+  readonly quantity: number
+}
+
+/** The day's departures with `quantity` more seats held, if that departure is on sale and has them. */
+export const holdSeats = (day: Snapshot<Day>, wanted: Wanted, rules: SaleRules, now: Instant): Changed<NoSeats> => {
+  if (day._tag === "Missing") return Result.fail(new Refused({ reason: "departure_not_found" }))
+  if (!isWellFormed(day)) return Result.fail(inconsistent(day))
+  const departure = day.value.departures.find(({ startTime }) => startTime === wanted.startTime)
+  if (departure === undefined) return Result.fail(new Refused({ reason: "departure_not_found" }))
+  if (!isConsistent(departure)) return Result.fail(inconsistent(day))
+  if (departure.closed === true || now >= saleTimes(day.value.date, departure, rules).bookableUntil) {
+    return Result.fail(new Refused({ reason: "departure_closed" }))
+  }
+  if (seatsLeft(departure) < wanted.quantity) return Result.fail(new Refused({ reason: "sold_out" }))
+  return Result.succeed(replacing(day.value, { ...departure, held: departure.held + wanted.quantity }))
+}
+
+/** How a day's counters count a seat. A free seat is one that neither of them counts. */
+export type SeatCount = "held" | "booked" | "free"
+
+export interface SeatMove extends Wanted {
+  readonly from: "held" | "booked"
+  readonly to: "booked" | "free"
+}
+
+/** Moves seats that a checkout already has. Such a move cannot oversell, so it checks only that they had been counted. */
+export const moveSeats = (day: Snapshot<Day>, { startTime, quantity, from, to }: SeatMove): Changed => {
+  if (!isWellFormed(day)) return Result.fail(inconsistent(day))
+  const departure = day.value.departures.find((candidate) => candidate.startTime === startTime)
+  if (departure === undefined) return Result.fail(inconsistent(day))
+  const taken = { ...departure, [from]: departure[from] - quantity }
+  const moved = to === "booked" ? { ...taken, booked: taken.booked + quantity } : taken
+  return isCount(moved.held) && isCount(moved.booked)
+    ? Result.succeed(replacing(day.value, moved))
+    : Result.fail(inconsistent(day))
+}
+
+const isInUse = ({ held, booked }: Departure): boolean => held !== 0 || booked !== 0
+
+export interface Offered {
+  readonly startTime: string
+  readonly capacity: number
+  readonly closed?: boolean | undefined
+}
+
+/** The day's departures as `offered` lists them. It never changes `held` or `booked`, or cuts capacity below their sum. */
+export const offerSeats = (day: Snapshot<Day>, offered: ReadonlyArray<Offered>): Changed<"seats_in_use"> => {
+  if (day._tag !== "Missing" && !isWellFormed(day)) return Result.fail(inconsistent(day))
+  const before = new Map(day._tag === "Missing" ? [] : day.value.departures.map((each) => [each.startTime, each]))
+  const after = offered.map(({ startTime, capacity, closed }): Departure => {
+    const kept = before.get(startTime) ?? { held: 0, booked: 0 }
+    before.delete(startTime)
+    return { ...kept, startTime, capacity, ...(closed === undefined ? {} : { closed }) }
+  })
+  if (!after.every(({ held, booked }) => isCount(held) && isCount(booked))) return Result.fail(inconsistent(day))
+  const squeezed = after.find((departure) => seatsLeft(departure) < 0) ?? [...before.values()].find(isInUse)
+  return squeezed === undefined
+    ? Result.succeed(after.toSorted((a, b) => (a.startTime < b.startTime ? -1 : 1)))
+    : Result.fail(new Refused({ reason: "seats_in_use", field: `${day.ref.id} ${squeezed.startTime}` }))
+}
+
+/** Whether anyone has a seat on a departure that has yet to leave. A day that does not decode is assumed to have one. */
+export const hasFutureSeats = (day: Existing<Day>, timeZone: string, now: Instant): boolean =>
+  day._tag === "Undecodable" ||
+  day.value.departures.some((each) => isInUse(each) && instantOf(day.value.date, each.startTime, timeZone) > now)
+
+/** An ordinary listing has at most this many departures a day, and a whole year of such days fits in one page. */
+export const ordinaryDeparturesPerDay: number = 12
+
+/** How many of a listing's days to read at once. Memory grows with departures, so fuller days come in shorter pages. */
+export const daysPerPage = ({ mostDeparturesPerDay }: { readonly mostDeparturesPerDay?: number | null }): number =>
+  Math.ceil((maxDays * ordinaryDeparturesPerDay) / Math.max(mostDeparturesPerDay ?? 0, ordinaryDeparturesPerDay))

@@ -1,0 +1,40 @@
+/** Stripe's refusals to create an intent. Such a listing looks on sale, yet nobody can pay for it. */
+import * as Schema from "effect/Schema"
+import { digest } from "../ids.ts"
+import { emit, type Stamp } from "../journal.ts"
+import { type Collection, collection, readable, type Ref, type Snapshot } from "../store/collection.ts"
+import { createOrUpdate, type Write } from "../store/write.ts"
+import { dayMs } from "../time.ts"
+import { DocumentId, StoredInstant } from "../values.ts"
+
+const RejectionRecordSchema = Schema.Struct({
+  listingId: DocumentId,
+  organizationId: DocumentId,
+  /** Stripe's error code, such as `amount_too_small`. */
+  code: Schema.String,
+  lastRejectedAt: StoredInstant,
+  signalledAt: StoredInstant,
+})
+
+/** There is one of these for each listing and code. */
+export type RejectionRecord = typeof RejectionRecordSchema.Type
+export type Rejection = Pick<RejectionRecord, "listingId" | "organizationId" | "code">
+
+export const checkoutRejections: Collection<RejectionRecord> = collection("checkoutRejections", RejectionRecordSchema)
+
+export const rejectionRef = ({ listingId, code }: Rejection): Ref<RejectionRecord> =>
+  checkoutRejections.doc(digest(JSON.stringify([listingId, code])))
+
+/** Notes the rejection, and signals it unless the same listing and code were signalled within the last day. */
+export const rejectionWrites = (
+  record: Snapshot<RejectionRecord>,
+  rejection: Rejection,
+  { id, at }: Stamp,
+): ReadonlyArray<Write> => {
+  const { signalledAt = -Infinity } = readable(record)
+  const isDue = at - signalledAt >= dayMs
+  return [
+    ...createOrUpdate(record, { ...rejection, lastRejectedAt: at, signalledAt: isDue ? at : signalledAt }),
+    ...(isDue ? [emit(`checkout-rejected-${id}`, { type: "payments.checkout_rejected", payload: rejection }, at)] : []),
+  ]
+}

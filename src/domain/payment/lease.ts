@@ -1,0 +1,98 @@
+/**
+ * The lease that lets one worker at a time capture a payment.
+ *
+ * A lease alone is not enough. A worker can be paused until its lease has expired, and then wake up and write. So each
+ * claim also raises the saga's fencing token, and a worker may write only while the token is still the one that it set.
+ */
+import { digest } from "../ids.ts"
+import { type Found, readable, type Snapshot } from "../store/collection.ts"
+import { isProven, type Proven } from "../store/proven.ts"
+import { type Patch, update, updateUnfenced, type Write } from "../store/write.ts"
+import type { Instant } from "../time.ts"
+import type { Saga } from "./documents.ts"
+
+/** A worker's right to record its result. It lasts until anyone raises the saga's token, however long that takes. */
+class Fence {
+  readonly #sagaId: string
+  readonly #token: number
+
+  constructor(sagaId: string, token: number) {
+    this.#sagaId = sagaId
+    this.#token = token
+  }
+
+  admits(saga: Found<Saga>): boolean {
+    // Types cannot tell one payment's fence from another's, and two sagas often have the same token.
+    if (saga.ref.id !== this.#sagaId) throw new RangeError("A fence was used on another payment")
+    return saga.value.fencingToken === this.#token
+  }
+}
+export type { Fence }
+
+/** Stripe takes a key of up to 255 characters, and an HTTP header carries only printable Latin-1 and tabs. */
+const fitsInHeader = (key: string): boolean => /^[\t\x20-\x7e\x80-\xff]{1,255}$/.test(key)
+
+/**
+ * The idempotency key of a saga's capture. An id that cannot be sent is replaced by its hash. No saga's id has a slash,
+ * so that key is never another saga's.
+ */
+export const captureKey = (sagaId: string): string => {
+  const key = `${sagaId}:CAPTURE`
+  return fitsInHeader(key) ? key : `sha256/${digest(sagaId)}:CAPTURE`
+}
+
+export const hasLiveLease = (saga: Saga, now: Instant): boolean => (saga.lease?.expiresAt ?? now) > now
+
+const nextToken = (saga: Partial<Saga>): number => (saga.fencingToken ?? 0) + 1
+
+export const claim = (saga: Found<Saga>, owner: string, expiresAt: Instant): ReadonlyArray<Write> =>
+  updateUnfenced(saga, { status: "RUNNING", fencingToken: nextToken(saga.value), lease: { owner, expiresAt } })
+
+/** The only way to get a fence is to show a stored saga whose lease is `owner`'s. */
+export const fenceOf = (saga: Snapshot<Saga>, owner: string): Fence | null =>
+  saga._tag === "Found" && saga.value.lease?.owner === owner
+    ? new Fence(saga.ref.id, saga.value.fencingToken ?? 0)
+    : null
+
+/** The statuses in which a capture attempt can leave a saga. */
+export type StatusAfterCapture = "AUTHORIZED" | "FROZEN" | Proven<"CAPTURED">
+
+/** The statuses that settlement and an operator's commands can give a saga. */
+export type NextSagaStatus = StatusAfterCapture | "CANCELED"
+
+const stepsAfter = (saga: Partial<Saga>, status: NextSagaStatus, at: Instant): Pick<Saga, "steps"> =>
+  isProven(status) ? { steps: { ...saga.steps, CAPTURE: { completedAt: new Date(at) } } } : {}
+
+/** Ends a lease. It gives null when the token has moved on, and the worker must then write nothing at all. */
+export const finish = (
+  fence: Fence,
+  saga: Snapshot<Saga>,
+  status: StatusAfterCapture,
+  at: Instant,
+): ReadonlyArray<Write> | null =>
+  saga._tag === "Found" && fence.admits(saga)
+    ? updateUnfenced(saga, { status, lease: null, ...stepsAfter(saga.value, status, at) })
+    : null
+
+/**
+ * Changes a saga's status without holding its lease. That raises the token, so any worker that is still running can no
+ * longer write. CAPTURED and CANCELED are final, so a saga in either status takes only the other fields.
+ */
+export const overrule = (
+  saga: Snapshot<Saga>,
+  status: NextSagaStatus,
+  at: Instant,
+  fields: Patch<Saga> = {},
+): ReadonlyArray<Write> => {
+  const current = readable(saga)
+  if (current.status === "CAPTURED" || current.status === "CANCELED" || current.status === status) {
+    return update(saga, fields)
+  }
+  return updateUnfenced(saga, {
+    ...fields,
+    ...stepsAfter(current, status, at),
+    status,
+    fencingToken: nextToken(current),
+    lease: null,
+  })
+}

@@ -1,0 +1,146 @@
+/**
+ * What the programs give back, as schemas that a host can put into an `HttpApi`. The programs import only the types, so a
+ * deployed function does not build these at its cold start. An instant is a number of milliseconds since the epoch.
+ */
+import * as Schema from "effect/Schema"
+import { bookingStatuses } from "./booking/documents.ts"
+import { settlementChanges } from "./booking/history.ts"
+import { listingStatuses } from "./catalog/documents.ts"
+import { findingKinds } from "./operator/findings.ts"
+import { checkoutRejections } from "./operator/rejection.ts"
+import { captureOutcomes, requestStates, sagaStatuses } from "./payment/documents.ts"
+
+const Text = Schema.NullOr(Schema.String)
+const Millis = Schema.Int
+const Status = Schema.Literals(bookingStatuses)
+
+/** Where a listing stands after a program has run. */
+export const ListingState = Schema.Struct({
+  listingId: Schema.String,
+  slug: Schema.String,
+  status: Schema.Literals(listingStatuses),
+  version: Schema.Natural,
+})
+export type ListingState = typeof ListingState.Type
+
+export const AvailabilityChange = Schema.Struct({ daysChanged: Schema.Natural })
+export type AvailabilityChange = typeof AvailabilityChange.Type
+
+export const Checkout = Schema.Struct({
+  /** This is also the id of the booking, the hold, the fee row and the capture request. */
+  sagaId: Schema.String,
+  paymentIntentId: Schema.String,
+  /** Give it to Stripe.js in this customer's browser. It is never stored or logged. Encoding a `Checkout` reveals it. */
+  clientSecret: Schema.RedactedFromValue(Schema.String),
+  amountMinor: Schema.Natural,
+  currency: Schema.String,
+  /** When the seats go back if the card has not been authorised. */
+  expiresAt: Millis,
+})
+export type Checkout = typeof Checkout.Type
+
+export const Settlement = Schema.Struct({
+  sagaId: Schema.String,
+  /** What this call changed. RECORDED means a refund or a signal, and NONE means that there was nothing left to do. */
+  change: Schema.Literals(settlementChanges),
+  /** DUPLICATE means that Stripe reported money which the saga already showed as captured. The booking may still change. */
+  saga: Schema.Literals(["DUPLICATE", "UPDATED", "UNCHANGED"]),
+  /** The booking's status afterwards. */
+  booking: Status,
+  /** Stripe's status for the intent, or null if the checkout has none. */
+  intentStatus: Text,
+})
+export type Settlement = typeof Settlement.Type
+
+export const WebhookResult = Schema.Union([
+  Schema.TaggedStruct("Ignored", { why: Schema.Literals(["event_type", "livemode", "not_ours"]) }),
+  Schema.TaggedStruct("Settled", Settlement.fields),
+])
+export type WebhookResult = typeof WebhookResult.Type
+
+export const CaptureSuccess = Schema.Literals([
+  "CAPTURED",
+  "ADOPTED_ALREADY_CAPTURED",
+  "SKIPPED_NOT_REQUESTED",
+  "SKIPPED_NOT_AUTHORIZED",
+])
+export type CaptureSuccess = typeof CaptureSuccess.Type
+
+export const CatalogOutcome = Schema.Literals([
+  "PROJECTED",
+  "WITHDRAWN",
+  "SKIPPED_DUPLICATE",
+  "SKIPPED_TYPE",
+  "REFUSED",
+])
+export type CatalogOutcome = typeof CatalogOutcome.Type
+
+/** How many rows ended each way. FAILED rows are left for the next run, and so are DEFERRED ones, for lack of time. */
+export const Counts = Schema.Record(Schema.String, Schema.Natural)
+export type Counts = typeof Counts.Type
+
+/** Where a checkout stands. The status of a document that is missing, or does not decode, is null. */
+const Statuses = Schema.Struct({
+  sagaId: Schema.String,
+  booking: Schema.NullOr(Status),
+  saga: Schema.NullOr(Schema.Literals(sagaStatuses)),
+  request: Schema.NullOr(Schema.Literals(requestStates)),
+  incidentOpen: Schema.Boolean,
+})
+export type Statuses = typeof Statuses.Type
+
+/** FAILED is not one of the capture handler's outcomes. It means that the store failed, so that nothing was recorded. */
+const CaptureReport = Schema.Struct({ outcome: Schema.Literals([...captureOutcomes, "FAILED"]), code: Text })
+export type CaptureReport = typeof CaptureReport.Type
+
+export const CommandResult = Schema.Struct({
+  ...Statuses.fields,
+  dryRun: Schema.Boolean,
+  /** The documents that the command itself changed, or would change, before any capture or settlement. */
+  changes: Schema.Array(Schema.String),
+  /** What came of the capture, if the command ran one. */
+  capture: Schema.NullOr(CaptureReport),
+})
+export type CommandResult = typeof CommandResult.Type
+
+export const RetryAllResult = Schema.Struct({
+  retried: Schema.Array(CommandResult),
+  /** These were left alone, because a card should not be charged unseen for a departure that has left. */
+  departed: Schema.Array(Schema.String),
+  failed: Schema.Array(Schema.Struct({ sagaId: Schema.String, message: Schema.String })),
+})
+export type RetryAllResult = typeof RetryAllResult.Type
+
+const PaymentIncidentSummary = Schema.Struct({
+  ...Statuses.fields,
+  /** The latest reason that was signalled. */
+  reason: Text,
+  lastErrorCode: Text,
+  amountMinor: Schema.NullOr(Schema.Natural),
+  currency: Text,
+  departsAt: Schema.NullOr(Millis),
+  /** The departure, or the authorisation's lapse if that is sooner and the money has not been captured. */
+  deadline: Schema.NullOr(Millis),
+})
+export type PaymentIncidentSummary = typeof PaymentIncidentSummary.Type
+
+export const Incidents = Schema.Struct({
+  payments: Schema.Array(PaymentIncidentSummary),
+  /** For an outbox row that names no listing, `listingId` is `outbox-` and the row's id. */
+  catalog: Schema.Array(Schema.Struct({ listingId: Schema.String, reasons: Schema.Array(Schema.String), date: Text })),
+  /** Listings whose checkouts Stripe has refused within the last day. */
+  rejections: Schema.Array(Schema.toType(checkoutRejections.schema)),
+})
+export type Incidents = typeof Incidents.Type
+
+export const CheckReport = Schema.Struct({
+  listings: Schema.Natural,
+  bookings: Schema.Natural,
+  /** How many findings there are, whether or not they are listed. */
+  total: Schema.Natural,
+  /** The first thousand. */
+  findings: Schema.Array(
+    Schema.Struct({ kind: Schema.Literals(findingKinds), path: Schema.String, detail: Schema.String }),
+  ),
+})
+export type CheckReport = typeof CheckReport.Type

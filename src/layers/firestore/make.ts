@@ -1,0 +1,138 @@
+/** Builds the `Firestore` service on a driver. Decoding, deadlines and retries are here, so every store shares them. */
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Predicate from "effect/Predicate"
+import * as RcMap from "effect/RcMap"
+import * as Result from "effect/Result"
+import * as Scope from "effect/Scope"
+import * as Semaphore from "effect/Semaphore"
+import { type Refused, StoreUnavailable } from "../../domain/errors.ts"
+import { uniqueId } from "../../domain/ids.ts"
+import {
+  type Address,
+  type CollectionNames,
+  type DocumentData,
+  pathOf,
+  type Ref,
+  type Version,
+} from "../../domain/store/collection.ts"
+import type { RawQuery } from "../../domain/store/query.ts"
+import type { Plan, RawWrite } from "../../domain/store/write.ts"
+import {
+  Conflict,
+  Firestore,
+  InsideTransaction,
+  type Reader,
+  type Snapshots,
+  type TransactionBody,
+} from "../../services/Firestore.ts"
+import { Policy } from "../../services/Policy.ts"
+import { withDeadline } from "../../support/deadlines.ts"
+import { retryContended, retryTransient } from "../../support/retries.ts"
+
+export interface RawDocument {
+  readonly id: string
+  readonly version: Version
+  readonly data: DocumentData
+}
+
+export interface RawReader {
+  /** Gives one entry for each address, in order, which is undefined where there is no such document. */
+  readonly get: (
+    addresses: ReadonlyArray<Address>,
+  ) => Effect.Effect<ReadonlyArray<RawDocument | undefined>, StoreUnavailable>
+  readonly query: (query: RawQuery) => Effect.Effect<ReadonlyArray<RawDocument>, StoreUnavailable>
+}
+
+/** The least that a store must do. Each method tries once. It needs no timeout of its own, since the service adds one. */
+export interface FirestoreDriver extends RawReader {
+  /** Makes ids that never repeat. They are random unless this is given. */
+  readonly newId?: () => string
+  /** Applies all of the writes and gives each document's new version, or gives null if any write's condition fails. */
+  readonly commit: (writes: ReadonlyArray<RawWrite>) => Effect.Effect<ReadonlyArray<Version> | null, StoreUnavailable>
+  /** Runs the body and commits its writes. It fails with the code `contention` if what the body read has changed. */
+  readonly transact: <A>(
+    body: (reader: RawReader) => Effect.Effect<Plan<A>, StoreUnavailable>,
+  ) => Effect.Effect<A, StoreUnavailable>
+}
+
+type StoreCall<A> = Effect.Effect<A, StoreUnavailable>
+
+const decoding = (raw: RawReader, send: <A>(call: StoreCall<A>) => StoreCall<A>): Reader => ({
+  get: <const Refs extends ReadonlyArray<Ref<unknown>>>(...refs: Refs) =>
+    Effect.map(
+      refs.length === 0 ? Effect.succeed([]) : send(raw.get(refs)),
+      (found) =>
+        refs.map((ref, index) => {
+          const document = found[index]
+          return document === undefined
+            ? { _tag: "Missing", ref }
+            : ref.collection.decode(ref.id, document.version, document.data)
+        }) as Snapshots<Refs>,
+    ),
+  query: (query) =>
+    Effect.map(send(raw.query(query)), (found) =>
+      found.map(({ id, version, data }) => query.collection.decode(id, version, data)),
+    ),
+})
+
+/** A conditional commit is safe to send again. If the first one landed, the second conflicts with it and changes nothing. */
+const resilient = <A>(call: StoreCall<A>): StoreCall<A> =>
+  Effect.flatMap(Policy, ({ storeCallMs }) => retryTransient(withDeadline(storeCallMs, StoreUnavailable)(call)))
+
+const transactionOn =
+  (driver: FirestoreDriver) =>
+  <A, E extends Refused | StoreUnavailable>(body: TransactionBody<A, E>): Effect.Effect<A, E | StoreUnavailable> => {
+    // A refusal is carried out as a result with no writes. The store then checks that the reads behind it were
+    // consistent, and the retries below never see it.
+    const once = driver.transact((raw) =>
+      Effect.matchEffect(Effect.provideService(body(decoding(raw, (call) => call)), InsideTransaction, true), {
+        onSuccess: ({ result, writes }): StoreCall<Plan<Result.Result<A, E>>> =>
+          Effect.succeed({ result: Result.succeed(result), writes }),
+        onFailure: (error): StoreCall<Plan<Result.Result<A, E>>> =>
+          error instanceof StoreUnavailable
+            ? Effect.fail(error)
+            : Effect.succeed({ result: Result.fail(error), writes: [] }),
+      }),
+    )
+    return Effect.flatMap(Policy, ({ storeCallMs }) =>
+      once.pipe(
+        withDeadline(2 * storeCallMs, StoreUnavailable),
+        retryContended,
+        retryTransient,
+        Effect.flatMap(Effect.fromResult),
+      ),
+    )
+  }
+
+export interface FirestoreNames {
+  /** Part of every checkout's id, so it must never change. */
+  readonly namespace: string
+  /** The collections that the driver stores under other names, if there are any. */
+  readonly collections?: CollectionNames
+}
+
+export const makeFirestore = Effect.fnUntraced(function* (
+  driver: FirestoreDriver,
+  { namespace, collections = {} }: FirestoreNames,
+): Effect.fn.Return<Firestore["Service"], never, Scope.Scope> {
+  // An RcMap keeps a document's lock for as long as any fiber holds it or waits for it, and then drops it.
+  const locks = yield* RcMap.make({ lookup: (_path: string) => Semaphore.make(1) })
+  return Firestore.of({
+    ...decoding(driver, resilient),
+    namespace,
+    collections,
+    newId: Effect.sync(driver.newId ?? uniqueId),
+    commit: (writes) =>
+      Effect.filterOrFail(resilient(driver.commit(writes)), Predicate.isNotNull, () => new Conflict()),
+    transaction: transactionOn(driver),
+    oneAtATime: (document) => (work) =>
+      Effect.scopedWith((scope) =>
+        Effect.flatMap(Scope.provide(RcMap.get(locks, pathOf(document)), scope), (lock) => lock.withPermit(work)),
+      ),
+  })
+})
+
+/** Provides `Firestore` on a driver of your own. */
+export const firestoreLayerFrom = (driver: FirestoreDriver, names: FirestoreNames): Layer.Layer<Firestore> =>
+  Layer.effect(Firestore, makeFirestore(driver, names))

@@ -1,0 +1,145 @@
+/** The fake Stripe's API: requests, errors and idempotency keys, over the payments of `StripeAccount`. */
+import { createHmac } from "node:crypto"
+import { dayMs, type Instant, secondMs } from "../../../domain/time.ts"
+import type { CreateParameters, StripeReply, StripeRequest } from "../make.ts"
+import { intentJson, StripeAccount } from "./account.ts"
+
+/** An answer that Stripe gives in place of the usual one. */
+export interface StripeFailure {
+  readonly status: number
+  readonly code?: string
+  /** Sent in place of an error in Stripe's shape. Over HTTP a string goes out as it is. */
+  readonly body?: unknown
+  /** The request has its effect all the same. */
+  readonly applied?: boolean
+  /** The answer is kept under the idempotency key and replayed for a day, as Stripe does once it has begun the work. */
+  readonly stored?: boolean
+}
+
+interface Answer {
+  readonly status: number
+  readonly body: unknown
+  readonly stored: boolean
+}
+
+const errorTypes: Readonly<Record<number, string>> = { 402: "card_error", 409: "idempotency_error" }
+
+const errorBody = (status: number, code: string | undefined, extra: object = {}): unknown => ({
+  error: {
+    type: status >= 500 ? "api_error" : (errorTypes[status] ?? "invalid_request_error"),
+    code,
+    message: "A provider's message, which may quote customer@example.com",
+    ...extra,
+  },
+})
+
+const rejection = (status: number, code: string): Answer => ({ status, body: errorBody(status, code), stored: false })
+
+const fitsMetadata = (metadata: CreateParameters["metadata"]): boolean =>
+  Object.keys(metadata).length <= 50 &&
+  Object.entries(metadata).every(([key, value]) => Array.from(key).length <= 40 && Array.from(value).length <= 500)
+
+/** The code that Stripe would refuse these parameters with, if any. */
+const invalidity = (parameters: CreateParameters, accountsAbroad: ReadonlySet<string>): string | null => {
+  const { amount, currency, application_fee_amount: fee = 0, transfer_data, on_behalf_of, metadata } = parameters
+  if (!Number.isInteger(amount) || fee > amount) return "parameter_invalid_integer"
+  if (amount < 50) return "amount_too_small"
+  if (amount > 99_999_999) return "amount_too_large"
+  if (!Intl.supportedValuesOf("currency").includes(currency.toUpperCase())) return "currency_not_supported"
+  if (["isk", "ugx"].includes(currency) && amount % 100 !== 0) return "invalid_charge_amount"
+  if (!fitsMetadata(metadata)) return "parameter_invalid_string"
+  if (!transfer_data.destination.startsWith("acct_")) return "resource_missing"
+  const needsOnBehalfOf = accountsAbroad.has(transfer_data.destination) && on_behalf_of !== transfer_data.destination
+  return needsOnBehalfOf ? "transfers_not_allowed" : null
+}
+
+/** Stripe takes a key of up to 255 characters, and it must be text that an HTTP header can carry. */
+const isUsableKey = (key: string): boolean => /^[\t\x20-\x7e\x80-\xff]{0,255}$/.test(key)
+
+export const signatureOf = (secret: string, seconds: number, payload: string | Uint8Array): string =>
+  createHmac("sha256", secret).update(`${seconds}.`).update(payload).digest("hex")
+
+/** One stateful model of Stripe, which the in-memory layer calls directly and `serveFakeStripe` puts on a socket. */
+export class FakeStripe extends StripeAccount {
+  /** The key that the HTTP server accepts. Change it to rotate the key. */
+  secretKey: string = "sk_test_fake"
+  readonly webhookSecret: string = "whsec_fake"
+  /** Connected accounts in another region than the platform. A charge for one of them needs `on_behalf_of`. */
+  readonly accountsAbroad: Set<string> = new Set()
+  /** Every request that arrived, in order. */
+  readonly requests: Array<StripeRequest> = []
+  readonly #keys = new Map<string, { readonly request: string; readonly answer: Answer; readonly at: Instant }>()
+  #failures: Array<{ readonly operation: StripeRequest["operation"]; readonly failure: StripeFailure; times: number }> =
+    []
+
+  /** Answers the next `times` requests of this kind with `failure`. A replay under a used key is not one of them. */
+  failNext(operation: StripeRequest["operation"], failure: StripeFailure, times: number = 1): void {
+    this.#failures.push({ operation, failure, times })
+  }
+
+  /** Forgets the failures still to come. Those already stored under a key are replayed until the key expires. */
+  heal(): void {
+    this.#failures = []
+  }
+
+  /** An event as Stripe would deliver it now. */
+  sign(event: object): { readonly rawBody: string; readonly signature: string } {
+    const rawBody = JSON.stringify(event)
+    const seconds = Math.floor(this.now() / secondMs)
+    return { rawBody, signature: `t=${seconds},v1=${signatureOf(this.webhookSecret, seconds, rawBody)}` }
+  }
+
+  handle(request: StripeRequest): StripeReply {
+    this.requests.push(request)
+    const key = "idempotencyKey" in request ? request.idempotencyKey : ""
+    if (!isUsableKey(key)) return { status: 400, body: errorBody(400, undefined), replayed: false }
+    const earlier = this.#keys.get(key)
+    if (earlier !== undefined && this.now() < earlier.at + dayMs) {
+      return earlier.request === JSON.stringify(request)
+        ? { ...earlier.answer, replayed: true }
+        : { status: 400, body: errorBody(400, undefined, { type: "idempotency_error" }), replayed: false }
+    }
+    const answer = this.#scripted(request) ?? this.#execute(request)
+    if (key !== "" && answer.stored) this.#keys.set(key, { request: JSON.stringify(request), answer, at: this.now() })
+    return { ...answer, replayed: false }
+  }
+
+  #scripted(request: StripeRequest): Answer | undefined {
+    const entry = this.#failures.find(({ operation, times }) => operation === request.operation && times > 0)
+    if (entry === undefined) return undefined
+    entry.times -= 1
+    const { status, code, body = errorBody(status, code), applied = false, stored = false } = entry.failure
+    if (applied) this.#execute(request)
+    return { status, body, stored }
+  }
+
+  #execute(request: StripeRequest): Answer {
+    if (request.operation === "create") return this.#create(request.parameters)
+    const intent = this.intent(request.intentId)
+    if (intent === undefined) return rejection(404, "resource_missing")
+    if (request.operation === "retrieve") {
+      return {
+        status: 200,
+        body: intentJson(intent, request.parameters.expand),
+        stored: false,
+      }
+    }
+    const isDone =
+      request.operation === "capture" ? this.captureUnder(request.idempotencyKey, intent.id) : this.cancel(intent.id)
+    return isDone
+      ? { status: 200, body: intentJson(intent), stored: true }
+      : {
+          status: 400,
+          body: errorBody(400, "payment_intent_unexpected_state", { payment_intent: intentJson(intent) }),
+          stored: true,
+        }
+  }
+
+  #create(parameters: CreateParameters): Answer {
+    const code = invalidity(parameters, this.accountsAbroad)
+    if (code !== null) return rejection(400, code)
+    const { amount, currency, application_fee_amount: fee = null, transfer_data, metadata } = parameters
+    const intent = this.addIntent({ amount, currency, fee, destination: transfer_data.destination, metadata })
+    return { status: 200, body: intentJson(intent), stored: true }
+  }
+}

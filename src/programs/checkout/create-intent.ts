@@ -1,0 +1,63 @@
+/** Creating a checkout's intent at Stripe, and recording it on the saga. */
+import * as Effect from "effect/Effect"
+import type { Held, Order } from "../../domain/booking/order.ts"
+import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
+import { sagas } from "../../domain/payment/documents.ts"
+import type { Intent } from "../../domain/payment/intent.ts"
+import { undecodable } from "../../domain/store/collection.ts"
+import { update } from "../../domain/store/write.ts"
+import { Firestore } from "../../services/Firestore.ts"
+import { Stripe, type StripeError } from "../../services/Stripe.ts"
+import { retryOnConflict, retryWhileUnknown } from "../../support/retries.ts"
+import { settle } from "../settlement/settle.ts"
+import { commit } from "../shared/commit.ts"
+import { reportRejection } from "./report-rejection.ts"
+
+/** Records the intent if the saga is still PENDING and has none. It returns the intent that the saga has afterwards. */
+const recordIntent = Effect.fnUntraced(function* (sagaId: string, paymentIntentId: string) {
+  const store = yield* Firestore
+  const [saga] = yield* store.get(sagas.doc(sagaId))
+  if (saga._tag !== "Found") return yield* undecodable(saga)
+  if (saga.value.paymentIntentId !== null || saga.value.status !== "PENDING") return saga.value.paymentIntentId
+  yield* commit(update(saga, { paymentIntentId }))
+  return paymentIntentId
+}, retryOnConflict)
+
+/**
+ * Stripe may have created the intent even though the call failed. But its client secret has reached nobody, so it cannot
+ * be paid, and the seats can go back. If that fails too, the hold expires in the usual way.
+ */
+const giveSeatsBack = (sagaId: string): Effect.Effect<void, never, Firestore> =>
+  Effect.ignore(settle(sagaId, () => Effect.succeed({ _tag: "NoIntent", givesUp: true } as const)))
+
+/** A 409 means that the first call of a double click is still at Stripe, and it may yet succeed. */
+const isTwinInFlight = (error: StripeError): boolean =>
+  error._tag === "ProviderUnavailable" && error.code === "conflict"
+
+export const createIntent = Effect.fn("createIntent")(function* (
+  { sagaId, listingId }: Order,
+  { saga, organizationId }: Held,
+): Effect.fn.Return<
+  Intent,
+  StripeError | Refused<"organization_unconnected" | "checkout_closed" | "record_undecodable"> | StoreUnavailable,
+  Firestore | Stripe
+> {
+  const { amountMinor, currency, feeMinor, stripeAccountId, createOptions } = saga
+  if (typeof stripeAccountId !== "string") return yield* new Refused({ reason: "organization_unconnected" })
+  const stripe = yield* Stripe
+  const parameters = { ...createOptions, sagaId, amountMinor, currency, feeMinor: feeMinor ?? 0, stripeAccountId }
+  const intent = yield* retryWhileUnknown(stripe.create(parameters, `${sagaId}:CREATE`)).pipe(
+    Effect.tapError((error) => (isTwinInFlight(error) ? Effect.void : giveSeatsBack(sagaId))),
+    Effect.tapErrorTag("Refused", ({ reason, detail = reason }) =>
+      reportRejection(sagaId, { listingId, organizationId, code: detail }),
+    ),
+  )
+  const recordedId = yield* recordIntent(sagaId, intent.id)
+  if (recordedId === intent.id) return intent
+
+  // The checkout was released meanwhile, or it has another intent. Only the recorded one may ever be paid.
+  yield* Effect.ignore(stripe.cancel(intent.id))
+  return recordedId === null
+    ? yield* new Refused({ reason: "checkout_closed" })
+    : yield* retryWhileUnknown(stripe.retrieve(recordedId))
+})

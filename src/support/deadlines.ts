@@ -1,0 +1,43 @@
+/** Every call and every program has a deadline, so that a function always ends in time to say what happened. */
+import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import { ProviderUnavailable, StoreUnavailable, type Transient } from "../domain/errors.ts"
+import { Policy } from "../services/Policy.ts"
+
+/** Turns a timeout into one of the two transient errors. What was in flight may still take effect. */
+export const withDeadline =
+  <Late extends Transient>(durationMs: number, Late: new (fields: { readonly code: "timeout" }) => Late) =>
+  <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E | Late, R> =>
+    Effect.timeoutOrElse(effect, { duration: durationMs, orElse: () => Effect.fail(new Late({ code: "timeout" })) })
+
+/** When the running program must stop waiting for Stripe. Outside `withinAttempt` there is no such time. */
+const StripeDeadline = Context.Reference<number>("effect-bookings/StripeDeadline", { defaultValue: () => Infinity })
+
+/**
+ * Bounds a whole program by `attemptMs`. Waiting for Stripe ends earlier than that, which leaves time to record the
+ * result or to give seats back. A program that still runs out of time has therefore been waiting for the store.
+ */
+export const withinAttempt: <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E | StoreUnavailable, R> =
+  Effect.fnUntraced(function* (effect) {
+    const { attemptMs, storeCallMs } = yield* Policy
+    const now = yield* Clock.currentTimeMillis
+    const stripeDeadline = Math.min(yield* StripeDeadline, now + attemptMs - Math.min(storeCallMs, attemptMs / 4))
+    return yield* effect.pipe(
+      Effect.provideService(StripeDeadline, stripeDeadline),
+      withDeadline(attemptMs, StoreUnavailable),
+    )
+  })
+
+/**
+ * Bounds a wait for Stripe by `mostMs`, and by what is left of Stripe's share of the attempt. If a slow store has used
+ * that share up, Stripe still gets a tenth of a call's time, so that it is not blamed without having been asked.
+ */
+export const waitingForStripe =
+  (mostMs: number) =>
+  <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E | ProviderUnavailable, R> =>
+    Effect.gen(function* () {
+      const { stripeCallMs } = yield* Policy
+      const leftMs = Math.max((yield* StripeDeadline) - (yield* Clock.currentTimeMillis), stripeCallMs / 10)
+      return yield* withDeadline(Math.min(mostMs, leftMs), ProviderUnavailable)(effect)
+    })

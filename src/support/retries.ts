@@ -1,0 +1,67 @@
+/** The kinds of retry. Each takes only the failures that it can mend, so a refusal is never tried again. */
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import * as Schedule from "effect/Schedule"
+import { type ProviderCode, type Refused, type StoreCode, StoreUnavailable, type Transient } from "../domain/errors.ts"
+import type { CheckedPolicy } from "../domain/policy.ts"
+import type { Conflict } from "../services/Firestore.ts"
+import { Policy } from "../services/Policy.ts"
+import type { StripeCall } from "../services/Stripe.ts"
+import { waitingForStripe } from "./deadlines.ts"
+
+/** Failures that a moment's wait will not mend. */
+const lasting = new Set<ProviderCode | StoreCode>([
+  "key_rejected",
+  "stored_failure",
+  "denied",
+  "index_missing",
+  "rejected",
+])
+
+const mayPass = (error: Transient | Refused): boolean => error._tag !== "Refused" && !lasting.has(error.code)
+
+/** Three more tries, with pauses that double. */
+const backoff = ({ retryDelayMs }: CheckedPolicy): Schedule.Schedule<unknown> =>
+  Schedule.exponential(retryDelayMs).pipe(Schedule.jittered, Schedule.upTo({ times: 3 }))
+
+/** The winner of a race has already finished, so these pauses are short, and there are many of them. */
+const afterLostRace = ({ retryDelayMs }: CheckedPolicy): Schedule.Schedule<unknown> =>
+  Schedule.min([Schedule.exponential(retryDelayMs / 50, 1.5), Schedule.spaced(retryDelayMs * 2)]).pipe(
+    Schedule.jittered,
+    Schedule.upTo({ times: 60 }),
+  )
+
+/** Tries again after a failure that may be temporary. An effect that can fail with `Refused` does not compile here. */
+export const retryTransient = <A, E extends Transient, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+  Effect.flatMap(Policy, (policy) => Effect.retry(effect, { schedule: backoff(policy), while: mayPass }))
+
+/** Sends an idempotent Stripe call again while its result is unknown, for as long as the program has time to wait. */
+export const retryWhileUnknown = <A>(call: StripeCall<A>): StripeCall<A> =>
+  Effect.flatMap(Policy, (policy) =>
+    call.pipe(Effect.retry({ schedule: backoff(policy), while: mayPass }), waitingForStripe(Infinity)),
+  )
+
+/** Runs a transaction again after it has lost a race. It takes only a call to the store, so it cannot repeat one to Stripe. */
+export const retryContended = <A>(
+  transaction: Effect.Effect<A, StoreUnavailable>,
+): Effect.Effect<A, StoreUnavailable> =>
+  Effect.flatMap(Policy, (policy) =>
+    Effect.retry(transaction, { schedule: afterLostRace(policy), while: ({ code }) => code === "contention" }),
+  )
+
+const isConflict = (error: unknown): error is Conflict => Predicate.isTagged(error, "Conflict")
+
+/**
+ * Optimistic concurrency: runs `attempt` again, from its reads, each time that its commit finds a document changed. A
+ * caller that loses every time gets `StoreUnavailable`, so contention is never mistaken for a refusal such as "sold out".
+ */
+export const retryOnConflict = <A, E, R>(
+  attempt: Effect.Effect<A, E | Conflict, R>,
+): Effect.Effect<A, Exclude<E, Conflict> | StoreUnavailable, R> =>
+  Effect.flatMap(Policy, (policy) =>
+    Effect.retry(attempt, { schedule: afterLostRace(policy), while: (error): boolean => isConflict(error) }),
+  ).pipe(
+    Effect.mapError((error) =>
+      isConflict(error) ? new StoreUnavailable({ code: "contention" }) : (error as Exclude<E, Conflict>),
+    ),
+  )
