@@ -9,6 +9,9 @@ export default defineConfig({
       {
         test: {
           name: "unit",
+          // No test changes a module, so the files can share a worker and load Effect once.
+          isolate: false,
+          chaiConfig: { truncateThreshold: 400 },
           env,
           testTimeout: 120_000,
           include: ["test/**/*.test.ts"],

@@ -13,6 +13,10 @@ export { listingCreate } from "./programs/listings/listing-create.ts"
 export { listingPublish } from "./programs/listings/listing-publish.ts"
 export { listingUpdate } from "./programs/listings/listing-update.ts"
 export { setAvailability } from "./programs/listings/set-availability.ts"
+export { cancelBooking } from "./programs/refunds/cancel-booking.ts"
+export { cancelDeparture } from "./programs/refunds/cancel-departure.ts"
+export { changeBooking } from "./programs/refunds/change-booking.ts"
+export { refundBooking } from "./programs/refunds/refund-booking.ts"
 export { answerStripeWebhook, handleStripeWebhook } from "./programs/settlement/handle-stripe-webhook.ts"
 export { reconcilePayments } from "./programs/settlement/reconcile-payments.ts"
 export { findDocument } from "./programs/shared/find-document.ts"
@@ -21,7 +25,7 @@ export { findDocument } from "./programs/shared/find-document.ts"
 export { type CheckOptions, checkRecords, checkRecordsAndStripe } from "./programs/operator/check.ts"
 export { inspectCheckout, type Inspection } from "./programs/operator/inspect-checkout.ts"
 export { listIncidents } from "./programs/operator/list-incidents.ts"
-export { acceptPayment, cancelPayment, releaseBooking } from "./programs/operator/resolve.ts"
+export { acceptPayment, cancelPayment, recoverPayment, releaseBooking } from "./programs/operator/resolve.ts"
 export { retryAllPayments, type RetryAllOptions, retryPayment } from "./programs/operator/retry.ts"
 
 // Errors
@@ -36,7 +40,14 @@ export {
 } from "./domain/errors.ts"
 
 // Inputs, results and events
-export { CheckoutInput } from "./domain/booking/input.ts"
+export {
+  CancelBookingInput,
+  CancelDepartureInput,
+  ChangeBookingInput,
+  CheckoutInput,
+  CommandInput,
+  RefundBookingInput,
+} from "./domain/booking/input.ts"
 export { ListingCreateInput, ListingPublishInput, ListingUpdateInput } from "./domain/catalog/listing-input.ts"
 export { BookingEvent, ListingEvent, OutboxEvent, SignalEvent } from "./domain/events.ts"
 export { SetAvailabilityInput } from "./domain/inventory/input.ts"
@@ -45,19 +56,20 @@ export type { Finding } from "./domain/operator/findings.ts"
 export type { Intent } from "./domain/payment/intent.ts"
 export {
   AvailabilityChange,
+  BookingUpdate,
   CaptureSuccess,
   CatalogOutcome,
   Checkout,
   CheckReport,
   CommandResult,
   Counts,
+  DepartureCancellationResult,
   Incidents,
   ListingState,
   RetryAllResult,
   Settlement,
   WebhookResult,
 } from "./domain/results.ts"
-export { CommandInput } from "./programs/operator/command.ts"
 
 // Stored documents
 export { type Booking, bookings, type Fee, fees, type Hold, holds } from "./domain/booking/documents.ts"
@@ -80,6 +92,7 @@ export {
   type Saga,
   sagas,
 } from "./domain/payment/documents.ts"
+export { type RefundRow, refunds } from "./domain/payment/refund.ts"
 export type { Collection } from "./domain/store/collection.ts"
 
 // Services and settings
@@ -96,4 +109,5 @@ export { programLatency, programRuns, sweptRows } from "./support/metrics.ts"
 // For providing the services on a store or a transport of your own
 export { pathOf } from "./domain/store/collection.ts"
 export { type FirestoreDriver, firestoreLayerFrom } from "./layers/firestore/make.ts"
-export { stripeLayerFrom, type StripeReply, type StripeRequest, type StripeTransport } from "./layers/stripe/make.ts"
+export { stripeLayerFrom } from "./layers/stripe/make.ts"
+export { type StripeReply, type StripeRequest, type StripeTransport } from "./layers/stripe/requests.ts"

@@ -71,7 +71,7 @@ const explanations = {
   departure_not_found: "The listing has no departure at that date and time",
   departure_closed: "The departure is closed, or past its cut-off",
   sold_out: "The departure has too few seats left",
-  key_reused: "This customer has used the key for a different checkout",
+  key_reused: "The key has been used already, with other arguments",
   checkout_not_found: "There is no such checkout",
   checkout_closed: "The checkout was released; start another with a new key",
 
@@ -87,6 +87,8 @@ const explanations = {
   under_review: "Stripe Radar has the payment under review",
   departed: "The departure left before the card was charged",
   hold_mismatch: "The hold does not hold the booking's seats",
+
+  refund_too_large: "That is more than is left to refund of the payment",
 
   not_applicable: "The command does not apply to this checkout as it stands",
 } as const
@@ -129,3 +131,7 @@ export type StripeRefusal = "payment_declined" | "request_rejected" | "intent_mi
 
 /** The only failures that are worth another try. */
 export type Transient = ProviderUnavailable | StoreUnavailable
+
+/** The one word that says what went wrong, for a log line. */
+export const codeOfError = (error: Refused | Transient): string =>
+  error._tag === "Refused" ? error.reason : error.code

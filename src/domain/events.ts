@@ -1,6 +1,7 @@
 /** Every kind of row that the package adds to the outbox. A host decodes a row with one of these schemas. */
 import * as Schema from "effect/Schema"
 import { catalogEventTypes, CatalogPayload } from "./catalog/event-types.ts"
+import { cancelCauses } from "./payment/documents.ts"
 
 const event = <const Type extends ReadonlyArray<string>, const Payload extends Schema.Struct.Fields>(
   types: Type,
@@ -17,7 +18,18 @@ export type ListingEvent = typeof ListingEvent.Type
 const booking = { sagaId: Schema.String, listingId: OptionalText, organizationId: OptionalText }
 
 /** Tells the host what has become of a booking. */
-export const BookingEvent = event(["booking.confirmed", "booking.canceled", "booking.refunded"], booking)
+export const BookingEvent = Schema.Union([
+  event(["booking.confirmed", "booking.refunded"], booking),
+  // A row in format 1 has no cause.
+  event(["booking.canceled"], { ...booking, cause: Schema.optionalKey(Schema.Literals(cancelCauses)) }),
+  event(["booking.refund_sent"], {
+    ...booking,
+    refundId: Schema.String,
+    amountMinor: Schema.Natural,
+    currency: Schema.String,
+  }),
+  event(["booking.changed"], { ...booking, date: Schema.String, startTime: Schema.String, quantity: Schema.Natural }),
+])
 export type BookingEvent = typeof BookingEvent.Type
 
 /** Asks for an operator. */

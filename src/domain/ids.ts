@@ -15,10 +15,13 @@ export const prefixedId = (prefix: string, id: string): string =>
 
 /** The one id of a checkout's saga, hold, booking, fee row and capture request. Stored data depends on it. */
 export const checkoutId = (namespace: string, customerId: string, key: string): string =>
-  digest(JSON.stringify([namespace, customerId, key]))
+  derivedId(namespace, customerId, key)
 
 /**
  * 96 bits from the operating system. A commit is recognised by such an id, so it must never repeat. Effect's `Random`
  * would repeat it for a host that runs two calls under one seed.
  */
 export const uniqueId = (): string => randomBytes(12).toString("hex")
+
+/** An id that depends only on its parts, so that a repeated request finds the document that the first one made. */
+export const derivedId = (...parts: ReadonlyArray<string | number>): string => digest(JSON.stringify(parts))

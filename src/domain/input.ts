@@ -20,18 +20,19 @@ export const decodeInput = <A>(schema: Codec<A>, input: unknown): Result.Result<
     return new Refused({ reason: "invalid_input", field: path.slice(0, 100) || "input", detail: first?.message ?? "" })
   })
 
-/** `decodeInput` as an effect. Every public program begins with it, since JavaScript callers have no compiler. */
+/** `decodeInput` as an effect. The public programs check their input with it, since JavaScript callers have no compiler. */
 export const parseInput = <A>(schema: Codec<A>, input: unknown): Effect.Effect<A, InvalidInput> =>
   Effect.fromResult(decodeInput(schema, input))
 
-export const TypedId: Schema.Codec<string> = Schema.Trim.pipe(Schema.decodeTo(DocumentId))
+/** An id as a person may enter it, with spaces around it. */
+export const IdInput: Schema.Codec<string> = Schema.Trim.pipe(Schema.decodeTo(DocumentId))
 
 /** An optional function among a program's options. The schema can check only that it is a function. */
 export const callback = <F>(): Schema.optional<Schema.declare<F>> =>
   Schema.optional(Schema.declare((value): value is F => typeof value === "function", { expected: "a function" }))
 
 /** The input of the programs that take nothing but a checkout's id. */
-export const SagaIdInput = Schema.Struct({ sagaId: TypedId })
+export const SagaIdInput = Schema.Struct({ sagaId: IdInput })
 export type SagaIdInput = typeof SagaIdInput.Type
 
 /** The longest emoji takes 35 bytes, so text reaches this many for each character only by piling up marks. */
@@ -72,8 +73,11 @@ export const text = (least: 0 | 1, most: number, bytes: number = most * bytesPer
   )
 
 /** Takes plain digits too, as a form sends them. "1,000" and "20.00" are refused, because each can be read two ways. */
-export const wholeNumber = (least: number, most: number): Schema.Codec<number, number | string> => {
-  const message = `Expected a whole number from ${least} to ${most}`
+export const wholeNumber = (
+  least: number,
+  most: number,
+  message: string = `Expected a whole number from ${least} to ${most}`,
+): Schema.Codec<number, number | string> => {
   const inRange = Schema.Number.annotate({ message }).check(
     Schema.isInt({ message }).abort(),
     Schema.isBetween({ minimum: least, maximum: most }, { message }),
@@ -95,5 +99,20 @@ export const distinctBy = <S extends Schema.Top>(
     expecting(
       `each ${field} once`,
       (items: ReadonlyArray<S["Type"]>) => new Set(items.map((each) => each[field])).size === items.length,
+    ),
+  )
+
+/** One of a few words, in either case and with any spaces around it. */
+export const oneOf = <const Word extends string>(
+  words: ReadonlyArray<Word>,
+  message: string = `Expected one of ${words.join(", ")}`,
+): Schema.Codec<Word, string> =>
+  Schema.String.annotate({ description: words.join(" | "), message }).pipe(
+    Schema.decodeTo(
+      Schema.Literals(words).annotate({ message }),
+      SchemaTransformation.transform<Word, string>({
+        decode: (typed) => typed.trim().toLowerCase() as Word,
+        encode: (word) => word,
+      }),
     ),
   )

@@ -1,7 +1,7 @@
 import * as Result from "effect/Result"
 import { Refused } from "./errors.ts"
 import { withoutUndefined } from "./fields.ts"
-import { dayMs, hourMs, minuteMs, secondMs } from "./time.ts"
+import { dayMs, hourMs, type Instant, minuteMs, secondMs } from "./time.ts"
 
 /** Every number that the programs go by. */
 export interface PolicySettings {
@@ -17,7 +17,7 @@ export interface PolicySettings {
   readonly maxAttempts: number
   /** The deadline of one Stripe call. An attempt can make three calls, and must have time left to record its result. */
   readonly stripeCallMs: number
-  /** The deadline of one Firestore call. The SDK's own is longer than a function runs. It takes 7 s to report a denial. */
+  /** The deadline of one Firestore call. Keep it above 7 s, which the SDK needs in order to report a denial. */
   readonly storeCallMs: number
   /** The first pause before a transient failure is tried again. It doubles each time. */
   readonly retryDelayMs: number
@@ -35,8 +35,6 @@ export interface PolicySettings {
   readonly recheckMaxMs: number
   /** How long after its hold's expiry a booking that is still PENDING is signalled. */
   readonly overdueMs: number
-  /** How long before departure a confirmed booking is read once more, in case a refund's webhook was lost. */
-  readonly finalCheckMs: number
   /** How often the catalogue sweep gets round to every listing, since nothing watches organizations. */
   readonly roundMs: number
 }
@@ -66,7 +64,6 @@ const defaults: Settings = {
   recheckMs: 5 * minuteMs,
   recheckMaxMs: hourMs,
   overdueMs: hourMs,
-  finalCheckMs: dayMs,
   roundMs: dayMs,
 }
 
@@ -106,4 +103,10 @@ export const makePolicy = (
   return broken === undefined
     ? Result.succeed(policy as CheckedPolicy)
     : Result.fail(new Refused({ reason: "invalid_input", field: broken[0], detail: `Expected ${broken[1]}` }))
+}
+
+/** What a decision knows besides what it has read. */
+export interface Moment {
+  readonly now: Instant
+  readonly policy: CheckedPolicy
 }

@@ -9,6 +9,7 @@ import { listingStatuses } from "./catalog/documents.ts"
 import { findingKinds } from "./operator/findings.ts"
 import { checkoutRejections } from "./operator/rejection.ts"
 import { captureOutcomes, requestStates, sagaStatuses } from "./payment/documents.ts"
+import { refundStates } from "./payment/refund.ts"
 
 const Text = Schema.NullOr(Schema.String)
 const Millis = Schema.Int
@@ -52,6 +53,39 @@ export const Settlement = Schema.Struct({
 })
 export type Settlement = typeof Settlement.Type
 
+/** What has come of `refundBooking`, `cancelBooking` or `changeBooking`. */
+export const BookingUpdate = Schema.Struct({
+  sagaId: Schema.String,
+  /** The booking's status afterwards. */
+  booking: Status,
+  /** Null if nothing was to be refunded. */
+  refund: Schema.NullOr(
+    Schema.Struct({
+      refundId: Schema.String,
+      amountMinor: Schema.Natural,
+      currency: Schema.String,
+      state: Schema.Literals(refundStates),
+      /** Whether Stripe has it yet. If not, it is still owed, and reconciliation sends it. */
+      sent: Schema.Boolean,
+    }),
+  ),
+  /** The same request had had its effect already, so this call changed nothing. */
+  repeated: Schema.Boolean,
+  dryRun: Schema.Boolean,
+})
+export type BookingUpdate = typeof BookingUpdate.Type
+
+export const DepartureCancellationResult = Schema.Struct({
+  /** How many checkouts the cancellation has ended, or would end, in this call and in earlier ones. */
+  checkouts: Schema.Natural,
+  /** What Stripe has refunded to them so far. */
+  refundedMinor: Schema.Natural,
+  /** How many of them have work left, such as a refund to send. Reconciliation does it, and so does calling again. */
+  unfinished: Schema.Natural,
+  dryRun: Schema.Boolean,
+})
+export type DepartureCancellationResult = typeof DepartureCancellationResult.Type
+
 export const WebhookResult = Schema.Union([
   Schema.TaggedStruct("Ignored", { why: Schema.Literals(["event_type", "livemode", "not_ours"]) }),
   Schema.TaggedStruct("Settled", Settlement.fields),
@@ -86,10 +120,13 @@ const Statuses = Schema.Struct({
   saga: Schema.NullOr(Schema.Literals(sagaStatuses)),
   request: Schema.NullOr(Schema.Literals(requestStates)),
   incidentOpen: Schema.Boolean,
+  /** What is still to be sent to the customer, and what is still to be taken back from the organization. */
+  owedToCustomerMinor: Schema.Natural,
+  owedByOrganizationMinor: Schema.Natural,
 })
 export type Statuses = typeof Statuses.Type
 
-/** FAILED is not one of the capture handler's outcomes. It means that the store failed, so that nothing was recorded. */
+/** FAILED is not one of the capture handler's outcomes. It means that the store gave no answer, so the outcome is unknown. */
 const CaptureReport = Schema.Struct({ outcome: Schema.Literals([...captureOutcomes, "FAILED"]), code: Text })
 export type CaptureReport = typeof CaptureReport.Type
 
@@ -116,6 +153,7 @@ const PaymentIncidentSummary = Schema.Struct({
   /** The latest reason that was signalled. */
   reason: Text,
   lastErrorCode: Text,
+  hasStuckRefund: Schema.Boolean,
   amountMinor: Schema.NullOr(Schema.Natural),
   currency: Text,
   departsAt: Schema.NullOr(Millis),

@@ -11,6 +11,8 @@ const SweepCursorSchema = Schema.Struct({
   afterCreatedAt: maybe(Schema.Unknown),
   /** The collection that a round or a rebuild has reached. It is null once the work has finished. */
   stage: maybe(Schema.Literals(["listings", "experiences"])),
+  /** For Stripe's events, the end of the stretch of time that is being read. `at` is its start. */
+  until: maybe(StoredInstant),
   /** Outbox rows behind the cursor whose projection failed, and must be tried again. */
   retryIds: maybe(Schema.Array(DocumentId)),
 })

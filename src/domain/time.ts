@@ -37,3 +37,9 @@ export const isSameZone = (a: string, b: string): boolean => a === b || resolved
 
 /** A saga that a host wrote has no departure, so for it the answer is always no. */
 export const hasDeparted = (departsAt: Instant | null, now: Instant): boolean => departsAt !== null && departsAt <= now
+
+/** The earliest of the instants that are given, or null if none is. */
+export const earliest = (...instants: ReadonlyArray<Instant | null>): Instant | null => {
+  const given = instants.filter((at) => at !== null)
+  return given.length === 0 ? null : Math.min(...given)
+}

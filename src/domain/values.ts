@@ -77,7 +77,7 @@ const slugRule = "lower-case letters and digits in words joined by single hyphen
 const isSlug = (text: string): boolean => text.length <= 100 && /^[a-z0-9]+(?:-[a-z0-9]+)*$/.test(text)
 
 export const Slug: Schema.Codec<string> = Schema.String.check(expecting(slugRule, isSlug))
-export const TypedSlug: Schema.Codec<string> = tidied(slugRule, (text) => text.toLowerCase(), isSlug)
+export const SlugInput: Schema.Codec<string> = tidied(slugRule, (text) => text.toLowerCase(), isSlug)
 
 /** A currency as it is stored, or as Stripe reports it. Any three letters pass, since a code can be withdrawn. */
 export const Currency: Schema.Codec<string> = tidied(
@@ -87,7 +87,7 @@ export const Currency: Schema.Codec<string> = tidied(
 )
 
 /** A currency as a caller gives it, which must be in the runtime's copy of ISO 4217. */
-export const TypedCurrency: Schema.Codec<string> = tidied(
+export const CurrencyInput: Schema.Codec<string> = tidied(
   "an ISO 4217 currency code, such as usd",
   (text) => text.toLowerCase(),
   (text) => /^[a-z]{3}$/.test(text) && Intl.supportedValuesOf("currency").includes(text.toUpperCase()),

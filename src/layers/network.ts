@@ -1,14 +1,8 @@
 import * as Effect from "effect/Effect"
+import type { StripeOperation } from "./stripe/requests.ts"
 
 /** A call that leaves the process. */
-export type Call =
-  | "firestore.get"
-  | "firestore.query"
-  | "firestore.commit"
-  | "stripe.create"
-  | "stripe.retrieve"
-  | "stripe.capture"
-  | "stripe.cancel"
+export type Call = "firestore.get" | "firestore.query" | "firestore.commit" | `stripe.${StripeOperation}`
 
 /**
  * What lies between a program and the in-memory servers. `act` is the call having its effect there, and `lost` is

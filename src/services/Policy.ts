@@ -11,7 +11,7 @@ export const Policy: Context.Reference<CheckedPolicy> = Context.Reference("effec
 })
 
 /**
- * Changes the settings that are named, over the policy in force where it is provided. It fails on settings that are out
+ * Overrides the settings that are named, and keeps the rest as they are. It fails on settings that are out
  * of range or contradict each other.
  */
 export const policyLayer = (settings: Partial<PolicySettings>): Layer.Layer<never, Refused<"invalid_input">> =>

@@ -1,4 +1,4 @@
-/** The in-memory layers, and a handle on everything around the programs: the platform, Stripe and the network. */
+/** The in-memory layers, and a handle on everything around the programs: Firebase, Stripe and the network. */
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -59,7 +59,7 @@ export class TestWorld extends Context.Service<
 
 type Trigger = Effect.Effect<unknown, never, Services>
 
-/** What the platform runs when a document is created, if anything. */
+/** What Firebase runs when a document is created, if anything. */
 export const triggerFor = (path: string, data: DocumentData): Trigger | null => {
   const [collection, id = ""] = path.split("/")
   if (collection === "paymentCaptureRequests") return handleCaptureRequest(id)

@@ -6,7 +6,8 @@ import { Result } from "effect"
 import { providerCodes, refusalReasons, storeCodes } from "../../src/domain/errors.ts"
 import { signalTypes } from "../../src/domain/journal.ts"
 import { findingKinds } from "../../src/domain/operator/findings.ts"
-import { attentionReasons } from "../../src/domain/operator/incident.ts"
+import { attentionReasons } from "../../src/domain/payment/incident.ts"
+import { moneyBackEventTypes, paymentEventTypes } from "../../src/domain/payment/stripe-events.ts"
 import { makePolicy } from "../../src/domain/policy.ts"
 import { collectionNames } from "../../src/domain/store/collection.ts"
 import * as Firebase from "../../src/firebase.ts"
@@ -122,10 +123,6 @@ it("every export, setting, collection and webhook event is documented", () => {
   ).toEqual([])
   expect(missingFrom("docs/testing.md", Object.keys(Testing))).toEqual([])
   expect(missingFrom("docs/documents.md", collectionNames, (name) => `${name}/{`)).toEqual([])
-  const events = matches(
-    read("src/programs/settlement/handle-stripe-webhook.ts"),
-    /"((?:payment_intent|charge|review)\.[\w.]+)"/g,
-  ).flat()
-  expect(events.length).toBe(7)
+  const events = [...paymentEventTypes, ...moneyBackEventTypes]
   expect(missingFrom("docs/deployment.md", events)).toEqual([])
 })

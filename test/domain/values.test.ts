@@ -4,7 +4,7 @@ import { feeOf } from "../../src/domain/booking/order.ts"
 import { checkoutId, isDocumentId } from "../../src/domain/ids.ts"
 import { decodeInput, fitsIn } from "../../src/domain/input.ts"
 import { makePolicy } from "../../src/domain/policy.ts"
-import { LocalDate, LocalTime, TimeZone, TypedCurrency } from "../../src/domain/values.ts"
+import { LocalDate, LocalTime, TimeZone, CurrencyInput } from "../../src/domain/values.ts"
 import { keywordsOf } from "../../src/index.ts"
 import { MemoryDatabase } from "../../src/layers/firestore/memory-database.ts"
 import { detailsWithPathOf } from "../support/seeds.ts"
@@ -35,11 +35,11 @@ it("reads times, dates and zones as people type them, and refuses what could be 
 })
 
 it.each(["usd", "eur", "jpy", "isk", "xof", "xpf", "sle"])("takes %s as a currency", (code) =>
-  expect(Result.getOrNull(decodeInput(TypedCurrency, code.toUpperCase()))).toBe(code),
+  expect(Result.getOrNull(decodeInput(CurrencyInput, code.toUpperCase()))).toBe(code),
 )
 
 it.each(["abc", "btc", "xxx", "us"])("refuses %s as a currency", (code) =>
-  expect(Result.isFailure(decodeInput(TypedCurrency, code))).toBe(true),
+  expect(Result.isFailure(decodeInput(CurrencyInput, code))).toBe(true),
 )
 
 it.each([

@@ -61,12 +61,12 @@ it("a publication and each step of a booking cost what the docs say", async () =
   expect(await event("e3", "listing.refresh_requested")).toEqual({ trips: 3, reads: 9, writes: 2, stripe: 0 })
 })
 
-it("idle sweeps read two documents and write none, however many rows are stored", async () => {
+it("idle sweeps read three documents and write none, however many rows are stored", async () => {
   const { cost, event, run } = await withTour()
   const sweeps = Effect.all([sweepCatalog, redriveCaptures, reconcilePayments])
   for (const rows of [1, 30]) {
     for (let index = 0; index < rows; index++) await event(`e${rows}-${index}`, "listing.refresh_requested")
     await run(sweeps)
-    expect(await cost(sweeps)).toEqual({ trips: 6, reads: 2, writes: 0, stripe: 0 })
+    expect(await cost(sweeps)).toEqual({ trips: 8, reads: 3, writes: 0, stripe: 1 })
   }
 })

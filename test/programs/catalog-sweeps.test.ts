@@ -110,7 +110,7 @@ describe("sweepCatalog", () => {
   })
 
   scenario(
-    "costs seven reads and no write when idle, with all three sweeps and however much is stored",
+    "costs nine reads, one call to Stripe and no write when idle, with all three sweeps and however much is stored",
     function* (world) {
       seedListings(world, 250)
       for (let index = 0; index < 250; index++) {
@@ -125,8 +125,13 @@ describe("sweepCatalog", () => {
       expect(Object.keys(world.list("catalogProjections"))).toHaveLength(250)
       const before = world.calls.length
       yield* sweepAfter(world, "5 minutes")
-      // One of the calls reads two cursors; the five queries find nothing.
-      expect(world.calls.slice(before).toSorted()).toEqual(["firestore.get", ...Array(5).fill("firestore.query")])
+      // Two calls read the three cursors, and the six queries find nothing.
+      expect(world.calls.slice(before).toSorted()).toEqual([
+        "firestore.get",
+        "firestore.get",
+        ...Array(6).fill("firestore.query"),
+        "stripe.listEvents",
+      ])
     },
   )
 

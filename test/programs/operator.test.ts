@@ -283,7 +283,7 @@ describe("release", () => {
       world.write(`holds/${id}`, undefined)
       expect((yield* releaseBooking({ sagaId: id })).incidentOpen).toBe(true)
       expect(seats(world, tour).held).toBe(0)
-      expect(yield* adviceOn(id)).toEqual(["refund_in_dashboard", "cancel"])
+      expect(yield* adviceOn(id)).toEqual([null, "refund"])
       expect((yield* cancelPayment({ sagaId: id })).incidentOpen).toBe(true)
       world.stripe.refund(intent)
       expect((yield* cancelPayment({ sagaId: id })).incidentOpen).toBe(false)

@@ -82,17 +82,14 @@ scenario("backs off to an hour, and never cancels an authorisation, captures or 
   expect(world.read(`paymentCaptureRequests/${id}`).attempts).toBe(3)
 })
 
-scenario(
-  "reads a confirmed booking once more, a day before it departs, and finds a refund whose webhook was lost",
-  function* (world) {
-    const [kept, refunded] = [yield* paid(), yield* paid({ slug: "other" })]
-    world.stripe.refund(refunded.intent)
-    expect(nextCheckAt(world, kept.id)).toEqual(new Date("2026-03-30T17:00Z"))
-    expect(yield* reconcileAfter("29 days")).toEqual({})
-    expect(yield* reconcileAfter("5 hours")).toEqual({ NONE: 1, REFUNDED: 1 })
-    expect(yield* reconcileAfter("9 days")).toEqual({})
-  },
-)
+scenario("never polls a confirmed booking, and reads one that format 1 had scheduled only once", function* (world) {
+  const [quiet, scheduled] = [yield* paid(), yield* paid({ slug: "other" })]
+  patch(world, `paymentSagas/${scheduled.id}`, { nextCheckAt: new Date(now + 60 * minute) })
+  expect(nextCheckAt(world, quiet.id)).toBeNull()
+  expect(yield* reconcileAfter("2 hours")).toEqual({ NONE: 1 })
+  expect(yield* reconcileAfter("40 days")).toEqual({})
+  expect(logged(world, "webhook_missed")).toEqual([])
+})
 
 describe("a booking still PENDING an hour after its hold's expiry", () => {
   for (const [cause, arrange] of [

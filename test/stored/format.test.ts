@@ -21,7 +21,7 @@ const { at, tour, documents, intents } = JSON.parse(readFileSync("test/stored/fo
 const domain = Object.values(import.meta.glob("../../src/domain/**/*.ts", { eager: true })).flatMap(Object.values)
 const collections = [...domain.filter((each) => each.decode && each.doc), availabilityOf("any")]
 
-const addedSinceFormat1 = ["checkoutRejections"]
+const addedSinceFormat1 = ["paymentRefunds", "bookingOperations", "departureCancellations", "checkoutRejections"]
 
 scenario("a store written in format 1 opens whole, and its open checkouts finish", function* (world) {
   yield* TestClock.setTime(at.getTime())

@@ -30,5 +30,7 @@ export const runEveryQuery = Effect.fnUntraced(function* (put, stripe) {
     Bookings.listIncidents,
     Bookings.inspectCheckout({ sagaId: "s1" }),
     Bookings.checkRecords(),
+    Bookings.checkRecords({ since: date }),
+    Bookings.cancelDeparture({ listingId: "l1", date, startTime: "10:00" }),
   ])
 })

@@ -42,7 +42,7 @@ export const statuses = (world, id: string) => ({
 export const confirmed = { saga: "CAPTURED", request: "CAPTURED", hold: "BOOKED", booking: "CONFIRMED" }
 
 const collections =
-  "listings slugs outbox catalogProjections experiences searchProjection audit paymentSagas paymentCaptureRequests holds bookings fees paymentIncidents catalogIncidents"
+  "listings slugs outbox catalogProjections experiences searchProjection audit paymentSagas paymentCaptureRequests holds bookings fees paymentRefunds bookingOperations departureCancellations paymentIncidents catalogIncidents"
 
 /** Every stored document but the sweeps' cursors, to compare before and after. */
 export const everything = (world) => {

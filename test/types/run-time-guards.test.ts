@@ -1,7 +1,8 @@
 /** The mistakes that compile, and so are stopped when they run. */
 import { expect } from "@effect/vitest"
 import { Cause, Effect } from "effect"
-import { claim, fenceOf, finish } from "../../src/domain/payment/lease.ts"
+import { fenceOf } from "../../src/domain/payment/fence.ts"
+import { claim, finish } from "../../src/domain/payment/lease.ts"
 import { examine } from "../../src/domain/payment/proof.ts"
 import { update } from "../../src/domain/store/write.ts"
 import { bookings, Firestore, sagas, Stripe } from "../../src/index.ts"

@@ -3,7 +3,8 @@ import { compile } from "../support/compile.ts"
 
 const prelude = `
 import * as Effect from "effect/Effect"
-import { type Fence, finish } from "../../src/domain/payment/lease.ts"
+import type { Fence } from "../../src/domain/payment/fence.ts"
+import { finish } from "../../src/domain/payment/lease.ts"
 import { storedProof, type Verdict } from "../../src/domain/payment/proof.ts"
 import type { CheckedPolicy } from "../../src/domain/policy.ts"
 import type { Found } from "../../src/domain/store/collection.ts"

@@ -1,40 +1,43 @@
 /** What each transition does to each of a checkout's documents. */
-import type { BookingEvent } from "../events.ts"
-import {
-  acknowledge,
-  attention,
-  close,
-  forget,
-  type Incident,
-  isKnown,
-  raise,
-  raiseOnce,
-} from "../operator/incident.ts"
-import { type CaptureRequest, freshRequest, isStuck, type Saga } from "../payment/documents.ts"
-import { type Intent, keptMinor } from "../payment/intent.ts"
+import { type CancelCause, type CaptureRequest, freshRequest, isStuck, type Saga } from "../payment/documents.ts"
+import { acknowledge, attention, close, forget, type Incident, isKnown, raise, raiseOnce } from "../payment/incident.ts"
+import { keptMinor } from "../payment/intent.ts"
 import type { NextSagaStatus } from "../payment/lease.ts"
+import type { MoneyBack } from "../payment/money-back.ts"
+import { acceptTroubles, assignLostDisputes } from "../payment/troubles.ts"
+import type { Moment } from "../policy.ts"
 import type { Proven } from "../store/proven.ts"
 import type { Patch } from "../store/write.ts"
-import type { CheckoutState } from "./checkout-state.ts"
-import type { Booking, Fee, Hold } from "./documents.ts"
-import type { Moment } from "./fact.ts"
+import { earliest, type Instant } from "../time.ts"
+import { type CheckoutState, countByBooking } from "./checkout-state.ts"
+import { type Booking, type Fee, type Hold, isSameSeats } from "./documents.ts"
+import type { HostRequest } from "./fact.ts"
+import { withBooks, withMoneyBack } from "./money-back-changes.ts"
+import { isUndecided } from "./on-command.ts"
 import type { SeatsTarget } from "./seats.ts"
-import type { Transition } from "./transition.ts"
+import type { Followed, Transition } from "./transition.ts"
 
 /** A document that is not named here is left as it is. */
 export interface Changes {
   readonly sagaStatus?: NextSagaStatus
-  readonly saga?: Patch<Saga>
+  readonly saga?: Omit<Patch<Saga>, "nextCheckAt" | "moneyBack">
+  readonly nextCheckAt?: Instant | null
   /** Creates the capture request, which fires the capture trigger. */
   readonly requestsCapture?: boolean
   readonly request?: Patch<CaptureRequest>
   readonly hold?: Patch<Hold>
-  readonly booking?: Patch<Booking>
-  /** Tells the host of the booking's new status. */
-  readonly event?: BookingEvent["type"]
+  /** The booking's new status. The host's event and these fields are written only if it did not have that status yet. */
+  readonly ending?: { readonly fields: Patch<Booking> } & (
+    | { readonly event: "booking.confirmed" | "booking.refunded" }
+    | { readonly event: "booking.canceled"; readonly cause: CancelCause }
+  )
+  readonly booking?: Omit<Patch<Booking>, "status">
   readonly fee?: Pick<Fee, "amountMinor" | "currency">
+  readonly moneyBack?: MoneyBack
   readonly incident?: Incident
   readonly seats?: SeatsTarget
+  /** The host's request that these changes carry out. It is recorded, so that a repeat of it has no effect. */
+  readonly operation?: HostRequest
 }
 
 type Of<Tag extends Transition["_tag"]> = Extract<Transition, { _tag: Tag }>
@@ -45,7 +48,7 @@ const authorize = (
   { now, policy }: Moment,
 ): Changes => ({
   ...(payment.status === "PENDING"
-    ? { sagaStatus: "AUTHORIZED", saga: { captureBefore, nextCheckAt: now + policy.recheckMs } }
+    ? { sagaStatus: "AUTHORIZED", saga: { captureBefore }, nextCheckAt: now + policy.recheckMs }
     : {}),
   ...(reservation?.holdStatus === "HELD" ? { hold: { status: "AUTHORIZED" } } : {}),
   ...(payment.request.state === "SKIPPED" ? { request: { state: "REQUESTED" } } : {}),
@@ -67,56 +70,59 @@ const markCaptured = ({ payment }: CheckoutState, captured: Proven<"CAPTURED">):
   }
 }
 
-const refundedSoFar = (checkout: CheckoutState, { refundedMinor }: Intent): Patch<Saga> =>
-  checkout._tag !== "Damaged" && refundedMinor > (checkout.saga.value.refundedMinor ?? 0) ? { refundedMinor } : {}
-
-const confirm = (
-  checkout: CheckoutState,
-  { intent, proof, departsAt }: Of<"Confirm">,
-  { now, policy }: Moment,
-): Changes => {
-  const finalCheckAt = (departsAt ?? now) - policy.finalCheckMs
-  const isNewDispute = intent.disputed && !isKnown(checkout.incident, "disputed")
-  return {
-    ...markCaptured(checkout, proof.captured),
-    saga: { ...refundedSoFar(checkout, intent), nextCheckAt: finalCheckAt > now ? finalCheckAt : null },
-    booking: { status: proof.confirmed, amountMinor: keptMinor(intent), currency: intent.currency },
+const confirm = (checkout: CheckoutState, { intent, proof }: Of<"Confirm">): Changes => ({
+  ...markCaptured(checkout, proof.captured),
+  nextCheckAt: null,
+  ending: {
     event: "booking.confirmed",
-    hold: { status: "BOOKED" },
-    seats: { to: "booked" },
-    fee: { amountMinor: intent.feeMinor, currency: intent.currency },
-    incident: isNewDispute ? raiseOnce(checkout.incident, "disputed") : close(checkout.incident),
-  }
-}
+    fields: { status: proof.confirmed, amountMinor: keptMinor(intent), currency: intent.currency },
+  },
+  hold: { status: "BOOKED" },
+  seats: { to: "booked" },
+  fee: { amountMinor: intent.feeMinor, currency: intent.currency },
+  incident: close(checkout.incident),
+})
 
-const cancel = ({ payment, incident }: CheckoutState): Changes => {
+const cancel = ({ payment, incident, bookingStatus }: CheckoutState, cause: CancelCause): Changes => {
   const isFinished = payment.request.state === "CAPTURED" || payment.request.state === "SKIPPED"
   return {
     sagaStatus: "CANCELED",
-    saga: { nextCheckAt: null },
+    // A booking that has ended already keeps the cause that it has.
+    saga: countByBooking[bookingStatus] === "free" ? {} : { cancelCause: cause },
     ...(isFinished ? {} : { request: { state: "SKIPPED", outcome: "SKIPPED_NOT_AUTHORIZED" } }),
-    booking: { status: "CANCELED" },
-    event: "booking.canceled",
+    ending: { event: "booking.canceled", cause, fields: { status: "CANCELED" } },
     hold: { status: "RELEASED" },
     seats: { to: "free" },
     incident: close(incident),
   }
 }
 
-const refund = (checkout: CheckoutState, { intent, captured }: Of<"Refund">): Changes => ({
+const refund = (checkout: CheckoutState, { captured }: Of<"Refund">): Changes => ({
   ...markCaptured(checkout, captured),
-  saga: { refundedMinor: intent.refundedMinor, nextCheckAt: null },
-  booking: { status: "REFUNDED" },
-  event: "booking.refunded",
+  nextCheckAt: null,
+  ending: { event: "booking.refunded", fields: { status: "REFUNDED" } },
   hold: { status: "RELEASED" },
   seats: { to: "free" },
   incident: close(checkout.incident),
 })
 
-const noteChargeAfterRelease = ({ incident }: CheckoutState, { isRefunded }: Of<"NoteChargeAfterRelease">): Changes => {
-  const told = raiseOnce(incident, "captured_after_release")
-  return isRefunded ? { saga: { nextCheckAt: null }, incident: close(told) } : { incident: told }
+const noteChargeAfterRelease = (
+  { incident }: CheckoutState,
+  { isRefunded, isStillCharged }: Of<"NoteChargeAfterRelease">,
+): Changes => {
+  const told = isRefunded || isStillCharged ? raiseOnce(incident, "captured_after_release") : incident
+  return { nextCheckAt: null, incident: isRefunded ? close(told) : told }
 }
+
+const changeSeats = ({ reservation }: CheckoutState, { seats, departsAt }: Of<"ChangeSeats">): Changes =>
+  reservation?.seats && isSameSeats(reservation.seats, seats)
+    ? {}
+    : {
+        saga: departsAt === null ? {} : { seatsDepartAt: departsAt },
+        hold: seats,
+        booking: seats,
+        seats: { to: "booked", seats },
+      }
 
 /**
  * The incident is closed before the retry has done its work, so a poll is scheduled with it. If the command then fails,
@@ -124,7 +130,7 @@ const noteChargeAfterRelease = ({ incident }: CheckoutState, { isRefunded }: Of<
  */
 const reopen = (
   checkout: CheckoutState,
-  { chargesLate, isUnsettled }: Of<"Reopen">,
+  { chargesLate, needsPoll }: Of<"Reopen">,
   { now, policy }: Moment,
 ): Changes => {
   const { sagaId, payment, incident } = checkout
@@ -134,31 +140,40 @@ const reopen = (
     : {}
   return {
     ...(payment.status === "FROZEN" ? { sagaStatus: "AUTHORIZED" } : {}),
-    saga: isUnsettled ? { nextCheckAt: now + policy.recheckMs } : {},
+    ...(needsPoll ? { nextCheckAt: now + policy.recheckMs } : {}),
     request: { ...reopened, ...(chargesLate ? { lateCaptureApprovedAt: now } : {}) },
     incident: forget(incident),
   }
 }
 
 /**
- * Nobody has asked Stripe, so reconciliation goes on polling the intent, and signals any money that turns out to have
- * moved. That is left out if the operator was told of a dispute, since the lost money is then their reason for releasing.
+ * Nobody has asked Stripe, so reconciliation polls the intent, and signals any money that turns out to have moved. An
+ * operator who releases a disputed booking knows about the dispute, so that is taken as accepted.
  */
 const release = (checkout: CheckoutState, { now, policy }: Moment): Changes => {
-  const { payment, reservation } = checkout
-  const closed = close(checkout.incident)
-  const released: Changes = { ...cancel(checkout), seats: { to: "free", evenIfUncounted: true } }
-  if (isKnown(closed, "disputed")) return { ...released, incident: acknowledge(closed, "captured_after_release") }
-  const isCharged = payment.status === "CAPTURED" && reservation !== null
-  return {
-    ...released,
-    saga: { nextCheckAt: payment.intentId === null ? null : now + policy.recheckMs },
-    incident: isCharged ? raiseOnce(checkout.incident, "captured_after_release") : closed,
+  const { payment, reservation, incident } = checkout
+  const moneyBack = checkout._tag === "Damaged" ? null : checkout.moneyBack
+  const isDisputed =
+    moneyBack === null ? isKnown(incident, "disputed") : moneyBack.disputes.some(({ state }) => state !== "WON")
+  const isCharged = payment.status === "CAPTURED" && reservation !== null && !isDisputed
+  const released: Changes = {
+    ...cancel(checkout, "released"),
+    seats: { to: "free", evenIfUncounted: true },
+    nextCheckAt: payment.intentId === null ? null : now + policy.recheckMs,
+    incident: acceptTroubles(isCharged ? raiseOnce(incident, "captured_after_release") : close(incident), ["disputed"]),
   }
+  return withMoneyBack(released, checkout, moneyBack && assignLostDisputes(moneyBack, "platform"), now)
 }
 
+const withRequest = (changes: Changes, request: HostRequest | null): Changes =>
+  request === null ? changes : { ...changes, operation: request }
+
 export const changesOf = (checkout: CheckoutState, transition: Transition, moment: Moment): Changes => {
-  const { incident } = checkout
+  const { incident, payment } = checkout
+  const { now, policy } = moment
+  const and = (moneyBack: MoneyBack | null, changes: Changes): Changes =>
+    withMoneyBack(changes, checkout, moneyBack, now)
+  const andBooks = (followed: Followed | null, changes: Changes): Changes => withBooks(changes, checkout, followed, now)
   switch (transition._tag) {
     case "Stay":
       return {}
@@ -166,47 +181,72 @@ export const changesOf = (checkout: CheckoutState, transition: Transition, momen
       return authorize(checkout, transition, moment)
     case "ResumeAfterReview":
       // The incident stays open until the booking is confirmed.
-      return {
-        sagaStatus: "AUTHORIZED",
-        saga: { nextCheckAt: moment.now + moment.policy.recheckMs },
-        request: freshRequest,
-      }
-    case "Freeze":
-      return { ...freeze(checkout, transition.reason), incident: raiseOnce(incident, transition.reason) }
+      return { sagaStatus: "AUTHORIZED", nextCheckAt: now + policy.recheckMs, request: freshRequest }
+    case "Freeze": {
+      // Each dispute is signalled as a trouble of its own.
+      const told = transition.reason === "disputed" ? incident : raiseOnce(incident, transition.reason)
+      return andBooks(transition.moneyBack, { ...freeze(checkout, transition.reason), incident: told })
+    }
     case "Confirm":
-      return confirm(checkout, transition, moment)
+      return andBooks(transition.moneyBack, confirm(checkout, transition))
     case "Cancel":
-      return cancel(checkout)
+      return { ...cancel(checkout, transition.cause), nextCheckAt: null }
     case "Refund":
-      return refund(checkout, transition)
-    case "NoteMoneyBack":
-      return {
-        saga: refundedSoFar(checkout, transition.intent),
-        incident: transition.intent.disputed ? raiseOnce(incident, "disputed") : incident,
-      }
+      return andBooks(transition.moneyBack, refund(checkout, transition))
+    case "UndoRefund":
+      return andBooks(transition.moneyBack, {
+        ...cancel(checkout, "refund_failed"),
+        saga: { cancelCause: "refund_failed" },
+        nextCheckAt: null,
+      })
+    case "FollowBooks":
+      return andBooks(transition.moneyBack, { nextCheckAt: null })
     case "NoteChargeAfterRelease":
-      return noteChargeAfterRelease(checkout, transition)
+      return andBooks(transition.moneyBack, noteChargeAfterRelease(checkout, transition))
+    case "UpdateMoneyBack":
+      return and(
+        transition.moneyBack,
+        withRequest({ nextCheckAt: earliest(payment.nextCheckAt, transition.readsBackAt) }, transition.request),
+      )
+    case "NoteCancelCause":
+      return { saga: { cancelCause: transition.cause } }
+    case "CancelBooking": {
+      // If the booking was not confirmed yet, its intent must still be canceled, or its capture must be found.
+      const poll = isUndecided(checkout.bookingStatus) ? { nextCheckAt: now } : {}
+      return and(
+        transition.moneyBack,
+        withRequest({ ...cancel(checkout, transition.cause), ...poll }, transition.request),
+      )
+    }
+    case "ChangeSeats":
+      return and(transition.moneyBack, withRequest(changeSeats(checkout, transition), transition.request))
     case "SignalDamage":
       return {
         ...(transition.stopsCapture ? freeze(checkout, transition.damage) : {}),
         incident: raiseOnce(incident, "settlement_blocked", transition.damage),
       }
     case "Reschedule":
-      return { saga: { nextCheckAt: transition.nextCheckAt } }
+      // A debt can become overdue while Stripe cannot be read, so the troubles are worked out here too.
+      return {
+        ...and(checkout._tag === "Damaged" ? null : checkout.moneyBack, {}),
+        nextCheckAt: transition.nextCheckAt,
+      }
+    case "ReadBooksNow":
+      return { moneyBack: transition.moneyBack, nextCheckAt: moment.now }
     case "SignalOverdue":
       return {
-        saga: { nextCheckAt: transition.nextCheckAt },
+        nextCheckAt: transition.nextCheckAt,
         incident: raise(incident, attention("booking_overdue", transition.errorCode)),
       }
     case "Reopen":
-      return reopen(checkout, transition, moment)
+      return and(transition.moneyBack, reopen(checkout, transition, moment))
     case "AcceptAmount":
       return {
         saga: { acceptedMinor: transition.keptMinor },
-        incident: { ...acknowledge(incident, transition.reason), open: true },
+        incident: { ...acceptTroubles(acknowledge(incident, transition.reason), ["disputed"]), paymentOpen: true },
       }
-    case "CloseIncident":
-      return { incident: close(incident) }
+    case "AcceptLosses":
+      return and(transition.moneyBack, { incident: acceptTroubles(close(incident), ["disputed", "refund_refused"]) })
     case "Release":
       return release(checkout, moment)
   }

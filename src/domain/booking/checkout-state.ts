@@ -1,13 +1,16 @@
 /**
- * Six documents describe a checkout, and any of them may be missing or may have been damaged by hand. This module reads
- * them into one value. It is the only one that looks into half-decoded documents, so decisions do not have to.
+ * Six documents describe a checkout, and one more for each refund. Any of them may be missing or may have been damaged by hand. This module reads
+ * them into one value. The decisions about a checkout then never have to look into a half-decoded document.
  */
+import * as Arr from "effect/Array"
 import type * as Data from "effect/Data"
 import type { Refused } from "../errors.ts"
 import type { SeatCount } from "../inventory/ledger.ts"
-import { type Incident, parseIncident, type PaymentIncident } from "../operator/incident.ts"
-import { type CaptureRequest, isStuck, type Saga } from "../payment/documents.ts"
-import { type Found, readable, type Snapshot, undecodable } from "../store/collection.ts"
+import { type CancelCause, type CaptureRequest, isStuck, type Saga } from "../payment/documents.ts"
+import { type Incident, isOpen, parseIncident, type PaymentIncident } from "../payment/incident.ts"
+import type { MoneyBack } from "../payment/money-back.ts"
+import type { RefundOwner, RefundRow } from "../payment/refund.ts"
+import { type Found, isSameVersion, readable, type Snapshot, undecodable } from "../store/collection.ts"
 import type { Instant } from "../time.ts"
 import { type Booking, type BookingStatus, type Fee, type Hold, isSameSeats, type Seats } from "./documents.ts"
 
@@ -19,6 +22,8 @@ export interface CheckoutDocuments {
   readonly booking: Snapshot<Booking>
   readonly fee: Snapshot<Fee>
   readonly incident: Snapshot<PaymentIncident>
+  /** The refunds that the saga lists. */
+  readonly refunds: ReadonlyArray<Snapshot<RefundRow>>
 }
 
 /** How far the card payment has come. A value that is missing, or does not decode, is null. */
@@ -26,6 +31,7 @@ export interface PaymentState {
   readonly status: Saga["status"] | null
   readonly intentId: string | null
   readonly nextCheckAt: Instant | null
+  readonly cancelCause: CancelCause | null
   readonly request: {
     readonly exists: boolean
     readonly state: CaptureRequest["state"] | null
@@ -59,11 +65,17 @@ interface Common {
   readonly stored: CheckoutDocuments
 }
 
+interface CardPayment extends Common {
+  readonly saga: Found<Saga>
+  /** Null until any money has gone back, or has been asked for. */
+  readonly moneyBack: MoneyBack | null
+}
+
 export type CheckoutState = Data.TaggedEnum<{
   /** The usual case: seats, and the card payment for them. */
-  Booking: Common & { readonly saga: Found<Saga>; readonly reservation: Reservation }
+  Booking: CardPayment & { readonly reservation: Reservation }
   /** A host may use capture alone, with a saga of its own making. Such a payment has no seats. */
-  PaymentOnly: Common & { readonly saga: Found<Saga>; readonly reservation: null }
+  PaymentOnly: CardPayment & { readonly reservation: null }
   /** Too little can be read to settle it. It can still be signalled, inspected and released. */
   Damaged: Common & { readonly problem: Refused<"record_undecodable">; readonly reservation: Reservation | null }
 }>
@@ -81,12 +93,13 @@ const impliedStatus = (stored: CheckoutDocuments): BookingStatus => {
 }
 
 const parsePayment = ({ saga, request }: CheckoutDocuments): PaymentState => {
-  const { status = null, paymentIntentId = null, nextCheckAt = null } = readable(saga)
+  const { status = null, paymentIntentId = null, nextCheckAt = null, cancelCause = null } = readable(saga)
   const { state = null, lastErrorCode = null, createdAt = null, lateCaptureApprovedAt = null } = readable(request)
   return {
     status,
     intentId: paymentIntentId,
     nextCheckAt,
+    cancelCause,
     request: {
       exists: request._tag !== "Missing",
       state,
@@ -145,6 +158,15 @@ const neededFor = (status: BookingStatus, { hold, booking }: CheckoutDocuments):
   }
 }
 
+const parseMoneyBack = ({ moneyBack }: Saga, stored: CheckoutDocuments): MoneyBack | null => {
+  if (moneyBack === undefined || moneyBack === null) return null
+  const { refundIds: _, ...record } = moneyBack
+  return {
+    ...record,
+    refunds: stored.refunds.flatMap((row) => (row._tag === "Found" ? [{ ...row.value, id: row.ref.id }] : [])),
+  }
+}
+
 export const parseCheckout = (stored: CheckoutDocuments): CheckoutState => {
   const { saga } = stored
   const common: Common = {
@@ -156,12 +178,21 @@ export const parseCheckout = (stored: CheckoutDocuments): CheckoutState => {
   }
   const reservation = hasReservation(stored) ? parseReservation(stored) : null
   if (saga._tag !== "Found") return { _tag: "Damaged", ...common, reservation, problem: undecodable(saga) }
-  if (reservation === null) return { _tag: "PaymentOnly", ...common, reservation, saga }
-  const broken = neededFor(common.bookingStatus, stored).find(({ _tag }) => _tag !== "Found")
-  return broken === undefined
-    ? { _tag: "Booking", ...common, reservation, saga }
-    : { _tag: "Damaged", ...common, reservation, problem: undecodable(broken) }
+  const needed = reservation === null ? stored.refunds : [...neededFor(common.bookingStatus, stored), ...stored.refunds]
+  const broken = needed.find(({ _tag }) => _tag !== "Found")
+  if (broken !== undefined) return { _tag: "Damaged", ...common, reservation, problem: undecodable(broken) }
+  const card = { ...common, saga, moneyBack: parseMoneyBack(saga.value, stored) }
+  return reservation === null
+    ? { _tag: "PaymentOnly", ...card, reservation }
+    : { _tag: "Booking", ...card, reservation }
 }
+
+/** The payment that a new refund on this checkout belongs to. */
+export const refundOwnerOf = ({ sagaId, saga, reservation }: SoundCheckout): RefundOwner => ({
+  sagaId,
+  organizationId: reservation?.organizationId ?? null,
+  currency: saga.value.currency,
+})
 
 /** Whether anything at all is stored under the checkout's id. */
 export const isStored = ({ stored, reservation }: CheckoutState): boolean =>
@@ -169,14 +200,19 @@ export const isStored = ({ stored, reservation }: CheckoutState): boolean =>
 
 /** Whether the payment has stopped, and waits for an operator. */
 export const needsOperator = ({ incident, payment }: CheckoutState): boolean =>
-  incident.open || isStuck(payment.request.state) || payment.status === "FROZEN"
+  isOpen(incident) || isStuck(payment.request.state) || payment.status === "FROZEN"
 
 /**
- * Every change to a checkout writes its saga, its request or its incident. Checking the versions of those three therefore
- * detects any concurrent change.
+ * Every change to a checkout writes its saga, its request, its hold, its incident or one of its refunds. Checking the
+ * versions of those therefore detects any concurrent change.
  */
 export const sentinelsOf = ({ stored }: CheckoutState): ReadonlyArray<Snapshot<unknown>> => [
   stored.saga,
   stored.request,
+  stored.hold,
   stored.incident,
+  ...stored.refunds,
 ]
+
+export const isUnchanged = (before: CheckoutState, after: CheckoutState): boolean =>
+  Arr.zipWith(sentinelsOf(before), sentinelsOf(after), isSameVersion).every(Boolean)

@@ -1,7 +1,16 @@
+import type { Moment } from "../policy.ts"
 import type { CheckoutState } from "./checkout-state.ts"
-import type { Fact, FactTag, Moment } from "./fact.ts"
-import { onAccept, onCancel, onRelease, onRetry } from "./on-command.ts"
-import { onBlocked, onPoll } from "./on-poll.ts"
+import type { Fact, FactTag } from "./fact.ts"
+import { onRefundAttempt, onReversalFailure } from "./on-attempt.ts"
+import { onAccept, onCancel, onRecover, onRelease, onRetry } from "./on-command.ts"
+import { onBlocked, onHint, onPoll } from "./on-poll.ts"
+import {
+  onCancelRequest,
+  onChangeRequest,
+  onDepartureCanceled,
+  onRefundRequest,
+  type RequestRefusal,
+} from "./on-request.ts"
 import { onNoIntent, onStripeReport } from "./on-stripe-report.ts"
 import type { Decision } from "./transition.ts"
 
@@ -11,6 +20,14 @@ export interface RefusalsOf {
   NoIntent: "record_undecodable"
   Blocked: never
   Polled: never
+  Hinted: never
+  RefundAttempted: "record_undecodable"
+  ReversalFailed: "record_undecodable"
+  RefundRequested: RequestRefusal
+  CancelRequested: RequestRefusal
+  ChangeRequested: RequestRefusal | "invalid_input"
+  DepartureCanceled: "record_undecodable"
+  RecoverCommand: "not_applicable" | "record_undecodable"
   RetryCommand: "not_applicable" | "hold_mismatch"
   CancelCommand: "not_applicable" | "record_undecodable"
   AcceptCommand: "not_applicable" | "record_undecodable"
@@ -24,6 +41,14 @@ const deciders: {
   NoIntent: onNoIntent,
   Blocked: onBlocked,
   Polled: onPoll,
+  Hinted: onHint,
+  RefundAttempted: onRefundAttempt,
+  ReversalFailed: onReversalFailure,
+  RefundRequested: onRefundRequest,
+  CancelRequested: onCancelRequest,
+  ChangeRequested: onChangeRequest,
+  DepartureCanceled: onDepartureCanceled,
+  RecoverCommand: onRecover,
   RetryCommand: onRetry,
   CancelCommand: onCancel,
   AcceptCommand: onAccept,

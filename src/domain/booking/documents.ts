@@ -1,5 +1,7 @@
 /** The documents that make a payment a booking. They share their id with its saga. */
 import * as Schema from "effect/Schema"
+import { cancelCauses } from "../payment/documents.ts"
+import { added } from "../store/added-field.ts"
 import { type Collection, collection } from "../store/collection.ts"
 import type { Restricted } from "../store/write.ts"
 import { Currency, DocumentId, LocalDate, LocalTime, Positive, StoredInstant } from "../values.ts"
@@ -37,6 +39,9 @@ const BookingSchema = Schema.Struct({
   organizationId: DocumentId,
   amountMinor: Positive,
   currency: Currency,
+  /** The refunds that are pending or have succeeded, as Stripe last reported them. */
+  refundedMinor: added(Schema.Natural),
+  cancellation: added(Schema.Struct({ cause: Schema.Literals(cancelCauses), at: StoredInstant })),
 })
 
 /** What the customer has bought. The customer can read this document, so it carries no bookkeeping. */
@@ -55,3 +60,15 @@ const FeeSchema = Schema.Struct({
 export type Fee = typeof FeeSchema.Type
 
 export const fees: Collection<Fee> = collection("fees", FeeSchema)
+
+const OperationSchema = Schema.Struct({
+  sagaId: DocumentId,
+  /** A hash of the arguments, which tells a repeat of the request from another request under the same key. */
+  fingerprint: Schema.String,
+  createdAt: StoredInstant,
+})
+
+/** Says that a refund, a cancellation or a change has had its effect. Its id is made from the saga's id and the caller's key. */
+export type Operation = typeof OperationSchema.Type
+
+export const operations: Collection<Operation> = collection("bookingOperations", OperationSchema)

@@ -1,7 +1,12 @@
-/** The things that can happen to a checkout: Stripe's word, the passing of time, and an operator's commands. */
+/** The things that can happen to a checkout: Stripe's word, the passing of time, the host's requests and an operator's commands. */
+import type { CancelCause } from "../payment/documents.ts"
+import type { Fence } from "../payment/fence.ts"
 import type { Intent } from "../payment/intent.ts"
-import type { CheckedPolicy } from "../policy.ts"
+import type { ReversalFailure } from "../payment/recovery.ts"
+import type { Bearer, RefundAttempt } from "../payment/refund.ts"
+import type { Snapshot } from "../store/collection.ts"
 import type { Instant } from "../time.ts"
+import type { Operation, Seats } from "./documents.ts"
 
 /** How one of reconciliation's polls of Stripe has ended. */
 export interface Poll {
@@ -21,6 +26,17 @@ interface Command {
   readonly note: string | null
 }
 
+/** A request of the host's, which must have its effect once however often it is made. */
+export interface HostRequest extends Command {
+  /** The id of the operation's document, and of the refund that it makes, if it makes one. */
+  readonly id: string
+  readonly fingerprint: string
+  /** That document as it was read. It exists if this is a repeat. */
+  readonly earlier: Snapshot<Operation>
+  readonly refundMinor: number | "all"
+  readonly borneBy: Bearer
+}
+
 interface Facts {
   /** What Stripe says of the intent. It was read after the checkout's documents. */
   StripeReported: {
@@ -34,8 +50,21 @@ interface Facts {
   /** An attempt to settle the checkout was refused for this damage. */
   Blocked: { readonly damage: Damage }
   Polled: Poll
-  /** `chargesLate` is the operator's word that the card may be charged although its departure has left. */
-  RetryCommand: Command & { readonly chargesLate: boolean }
+  /** Stripe's list of events names this payment, so its books may have changed. */
+  Hinted: {}
+  /** The worker that holds this fence has made an attempt to send the refund. */
+  RefundAttempted: { readonly refundId: string; readonly fence: Fence; readonly attempt: RefundAttempt }
+  ReversalFailed: ReversalFailure
+
+  RefundRequested: HostRequest
+  CancelRequested: HostRequest & { readonly cause: CancelCause }
+  /** `seats` are the booking's seats as they are to be, and `departsAt` is when those leave. */
+  ChangeRequested: HostRequest & { readonly seats: Seats | null; readonly departsAt: Instant | null }
+  DepartureCanceled: Omit<Seats, "quantity">
+
+  /** Only when an operator has named this very payment may a retry charge a card late, or repeat a refund that failed. */
+  RetryCommand: Command & { readonly isNamed: boolean; readonly departsAt: Instant | null }
+  RecoverCommand: Command
   CancelCommand: Command
   /** The intent is read only where the booking is still to be confirmed. */
   AcceptCommand: Command & { readonly intent: Intent | null }
@@ -45,9 +74,3 @@ interface Facts {
 export type FactTag = keyof Facts
 
 export type Fact<Tag extends FactTag = FactTag> = { [T in Tag]: { readonly _tag: T } & Facts[T] }[Tag]
-
-/** What a decision knows besides the checkout and the fact. */
-export interface Moment {
-  readonly now: Instant
-  readonly policy: CheckedPolicy
-}

@@ -22,14 +22,20 @@ export const changeNames: Readonly<Record<Transition["_tag"], SettlementChange>>
   Confirm: "CONFIRMED",
   Cancel: "CANCELED",
   Refund: "REFUNDED",
-  NoteMoneyBack: "RECORDED",
+  UndoRefund: "CANCELED",
+  FollowBooks: "RECORDED",
+  UpdateMoneyBack: "RECORDED",
+  NoteCancelCause: "RECORDED",
+  CancelBooking: "CANCELED",
+  ChangeSeats: "RECORDED",
   NoteChargeAfterRelease: "RECORDED",
   SignalDamage: "RECORDED",
-  Reschedule: "NONE",
+  Reschedule: "RECORDED",
+  ReadBooksNow: "RECORDED",
   SignalOverdue: "RECORDED",
   Reopen: "RECORDED",
   AcceptAmount: "RECORDED",
-  CloseIncident: "RECORDED",
+  AcceptLosses: "RECORDED",
   Release: "CANCELED",
 }
 
@@ -39,9 +45,8 @@ type Entry = Pick<AuditRow, "action" | "outcome" | "reason">
  * The audit row for a transition, if it gets one. An operator's command always does. Other facts are repeated all the time,
  * so they are audited only when they change something that is worth reading about.
  */
-export const auditEntryOf = (fact: Fact, transition: Transition, hasWrites: boolean): Entry | null => {
+export const auditEntryOf = (fact: Fact, transition: Transition, isNews: boolean): Entry | null => {
   const outcome = changeNames[transition._tag]
-  const isNews = hasWrites && outcome !== "NONE"
   switch (fact._tag) {
     case "StripeReported":
     case "NoIntent":
@@ -50,6 +55,28 @@ export const auditEntryOf = (fact: Fact, transition: Transition, hasWrites: bool
       return isNews ? { action: "paymentSettle", outcome, reason: fact.damage } : null
     case "Polled":
       return isNews ? { action: "paymentOverdue", outcome: null, reason: fact.errorCode } : null
+    case "Hinted":
+      return null
+    case "RefundAttempted":
+      return isNews
+        ? {
+            action: "refundAttempt",
+            outcome: fact.attempt._tag.toUpperCase(),
+            reason: fact.attempt._tag === "Sent" ? null : fact.attempt.code,
+          }
+        : null
+    case "ReversalFailed":
+      return isNews ? { action: "transferReversal", outcome: "FAILED", reason: fact.code } : null
+    case "RefundRequested":
+      return isNews ? { action: "refundBooking", outcome, reason: fact.note } : null
+    case "CancelRequested":
+      return isNews ? { action: "cancelBooking", outcome, reason: fact.note } : null
+    case "ChangeRequested":
+      return isNews ? { action: "changeBooking", outcome, reason: fact.note } : null
+    case "DepartureCanceled":
+      return isNews ? { action: "cancelDeparture", outcome, reason: null } : null
+    case "RecoverCommand":
+      return { action: "operatorRecover", outcome: null, reason: fact.note }
     case "RetryCommand":
       return { action: "operatorRetry", outcome: null, reason: fact.note }
     case "CancelCommand":

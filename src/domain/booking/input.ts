@@ -1,6 +1,9 @@
-/** The inputs of the programs that sell seats. */
+/** The inputs of the programs that sell seats, and of those that give them or their money back. */
 import * as Schema from "effect/Schema"
-import { fitsIn, text, TypedId, wholeNumber } from "../input.ts"
+import { fitsIn, IdInput, oneOf, text, wholeNumber } from "../input.ts"
+import { DepartureInput } from "../inventory/input.ts"
+import { requestedCauses } from "../payment/documents.ts"
+import { bearers } from "../payment/refund.ts"
 import { expecting, LocalDate, LocalTime } from "../values.ts"
 
 /** It is not trimmed. "a" and "a " can be two signed-in users, and the rules compare it with the user's id exactly. */
@@ -11,14 +14,70 @@ const CustomerId = Schema.String.check(
   ),
 )
 
+const Key = text(1, 255)
+const Quantity = wholeNumber(1, 1000)
+
 /** Hosts pass a browser's input straight to checkout, so this has no field for a price or a fee. */
 export const CheckoutInput = Schema.Struct({
   /** The client makes a key for each try at buying, and sends it again with each repeat of that try. */
-  key: text(1, 255),
+  key: Key,
   customerId: CustomerId,
-  listingId: TypedId,
+  listingId: IdInput,
   date: LocalDate,
   startTime: LocalTime,
-  quantity: wholeNumber(1, 1000),
+  quantity: Quantity,
 })
 export type CheckoutInput = typeof CheckoutInput.Type
+
+export const CommandOptions = Schema.Struct({
+  /** It is kept in the audit row. At most 1,000 characters. */
+  reason: Schema.optional(text(1, 1000)),
+  /** Checks that the request applies and says what it would do, but changes nothing here or at Stripe. */
+  dryRun: Schema.optional(Schema.Boolean),
+})
+
+export const CommandInput = Schema.Struct({ ...CommandOptions.fields, sagaId: IdInput })
+export type CommandInput = typeof CommandInput.Type
+
+/** A whole number of minor units, or "all" for whatever is left of the payment. */
+const amountOrAll = (least: 0 | 1) => {
+  const message = `Expected a whole number of minor units, at least ${least}, or "all"`
+  return Schema.Union([wholeNumber(least, 999_999_999_999, message), oneOf(["all"], message)]).annotate({ message })
+}
+
+/** The organization bears a refund unless this says otherwise. */
+const BorneBy = Schema.optional(oneOf(bearers))
+
+export const RefundBookingInput = Schema.Struct({
+  ...CommandInput.fields,
+  key: Key,
+  amountMinor: amountOrAll(1),
+  borneBy: BorneBy,
+})
+export type RefundBookingInput = typeof RefundBookingInput.Type
+
+export const CancelBookingInput = Schema.Struct({
+  ...CommandInput.fields,
+  /** Who decided to cancel. */
+  cause: oneOf(requestedCauses),
+  /** It has no default, because how much goes back is the host's own policy. */
+  refundMinor: amountOrAll(0),
+  borneBy: BorneBy,
+})
+export type CancelBookingInput = typeof CancelBookingInput.Type
+
+export const ChangeBookingInput = Schema.Struct({
+  ...CommandInput.fields,
+  key: Key,
+  date: Schema.optional(LocalDate),
+  startTime: Schema.optional(LocalTime),
+  /** The seats that the booking keeps. */
+  quantity: Schema.optional(Quantity),
+  /** Nothing is refunded unless this is given. */
+  refundMinor: Schema.optional(amountOrAll(0)),
+  borneBy: BorneBy,
+})
+export type ChangeBookingInput = typeof ChangeBookingInput.Type
+
+export const CancelDepartureInput = Schema.Struct({ ...DepartureInput.fields, ...CommandOptions.fields })
+export type CancelDepartureInput = typeof CancelDepartureInput.Type

@@ -1,10 +1,15 @@
 /** Whether each of an operator's commands applies to a checkout, and what it then does. */
 import * as Result from "effect/Result"
 import { Refused } from "../errors.ts"
-import { isBlocked, isKnown } from "../operator/incident.ts"
 import { isStuck } from "../payment/documents.ts"
+import { isBlocked, isKnown, isOpen } from "../payment/incident.ts"
 import { keptMinor } from "../payment/intent.ts"
+import { noMoneyBack } from "../payment/money-back.ts"
 import { irregularityOf } from "../payment/proof.ts"
+import { isUnresolvedFailure } from "../payment/refund.ts"
+import { acceptLosses, recoverLosses, retryRefunds, troublesOf } from "../payment/troubles.ts"
+import type { Moment } from "../policy.ts"
+import { hasDeparted } from "../time.ts"
 import { type CheckoutState, countByBooking, needsOperator } from "./checkout-state.ts"
 import type { BookingStatus } from "./documents.ts"
 import type { Fact } from "./fact.ts"
@@ -14,7 +19,7 @@ import { type Decision, stay } from "./transition.ts"
 export const notApplicable = (detail: string): Decision<"not_applicable"> =>
   Result.fail(new Refused({ reason: "not_applicable", detail }))
 
-const wrongStatus = ({ bookingStatus }: CheckoutState): Decision<"not_applicable"> =>
+export const wrongStatus = ({ bookingStatus }: CheckoutState): Decision<"not_applicable"> =>
   notApplicable(`the booking is ${bookingStatus}`)
 
 /** Whether the booking is still to be confirmed or canceled. */
@@ -22,15 +27,48 @@ export const isUndecided = (status: BookingStatus): boolean => countByBooking[st
 
 export const onRetry = (
   checkout: CheckoutState,
-  { chargesLate }: Fact<"RetryCommand">,
+  { isNamed, departsAt }: Fact<"RetryCommand">,
+  { now }: Moment,
 ): Decision<"not_applicable" | "hold_mismatch"> => {
   const { state } = checkout.payment.request
+  const before = checkout._tag === "Damaged" ? null : checkout.moneyBack
+  const hasRefundToRetry =
+    before?.refunds.some((refund) => isStuck(refund.state) || (isNamed && isUnresolvedFailure(refund))) === true
+  const moneyBack =
+    checkout._tag !== "Damaged" && before !== null && hasRefundToRetry
+      ? retryRefunds(checkout.saga.value, before, isNamed, now)
+      : null
+
   const isPending = isUndecided(checkout.bookingStatus)
-  const isUnsettled = isPending || isKnown(checkout.incident, "settlement_blocked")
-  if (!isStuck(state) && !isUnsettled) return wrongStatus(checkout)
+  const needsPoll = isPending || isKnown(checkout.incident, "settlement_blocked")
+  if (!isStuck(state) && !needsPoll) {
+    return moneyBack === null
+      ? wrongStatus(checkout)
+      : Result.succeed({ _tag: "UpdateMoneyBack", moneyBack, readsBackAt: null, request: null })
+  }
   if (!needsOperator(checkout) && state !== "REQUESTED") return notApplicable("nothing is stalled, frozen or overdue")
   if (isPending && hasLostItsSeats(checkout)) return Result.fail(holdMismatch(checkout))
-  return Result.succeed({ _tag: "Reopen", chargesLate, isUnsettled })
+  return Result.succeed({ _tag: "Reopen", chargesLate: isNamed && hasDeparted(departsAt, now), needsPoll, moneyBack })
+}
+
+export const onRecover = (
+  checkout: CheckoutState,
+  _: Fact<"RecoverCommand">,
+  { now }: Moment,
+): Decision<"not_applicable" | "record_undecodable"> => {
+  if (checkout._tag === "Damaged") return Result.fail(checkout.problem)
+  const before = checkout.moneyBack ?? noMoneyBack
+  const isUnassigned = troublesOf(before, now).some(
+    ({ reason }) => reason === "transfer_not_reversed" || reason === "dispute_lost",
+  )
+  return isUnassigned || (before.recovery?.owedMinor ?? 0) > 0
+    ? Result.succeed({
+        _tag: "UpdateMoneyBack",
+        moneyBack: recoverLosses(before, now),
+        readsBackAt: now,
+        request: null,
+      })
+    : notApplicable("the organization owes nothing")
 }
 
 /** The command itself changes nothing. It goes on to cancel the intent, and the checkout then follows Stripe's word. */
@@ -41,13 +79,14 @@ export const onCancel = (checkout: CheckoutState): Decision<"not_applicable" | "
       return checkout._tag === "Damaged" ? Result.fail(checkout.problem) : Result.succeed(stay)
     case "CONFIRMED":
     case "REFUNDED":
-      return notApplicable(`the booking is ${checkout.bookingStatus}; refunds are made in the Stripe Dashboard`)
+      return notApplicable(`the booking is ${checkout.bookingStatus}; use cancel-booking or refund`)
   }
 }
 
 export const onAccept = (
   checkout: CheckoutState,
   { intent }: Fact<"AcceptCommand">,
+  { now }: Moment,
 ): Decision<"not_applicable" | "record_undecodable"> => {
   if (checkout._tag === "Damaged") return Result.fail(checkout.problem)
   if (isBlocked(checkout.incident)) return notApplicable("settlement is blocked; repair what inspect names, then retry")
@@ -61,7 +100,12 @@ export const onAccept = (
     case "CONFIRMED":
     case "CANCELED":
     case "REFUNDED":
-      return checkout.incident.open ? Result.succeed({ _tag: "CloseIncident" }) : wrongStatus(checkout)
+      return isOpen(checkout.incident)
+        ? Result.succeed({
+            _tag: "AcceptLosses",
+            moneyBack: checkout.moneyBack && acceptLosses(checkout.moneyBack, now),
+          })
+        : wrongStatus(checkout)
   }
 }
 

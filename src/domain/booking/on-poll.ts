@@ -1,9 +1,11 @@
 /** When reconciliation next polls a payment, and when it stops waiting and tells an operator. */
 import * as Num from "effect/Number"
 import * as Result from "effect/Result"
-import { dayMs, type Instant } from "../time.ts"
+import { noMoneyBack, workDueAt } from "../payment/money-back.ts"
+import type { Moment } from "../policy.ts"
+import { dayMs, earliest, type Instant } from "../time.ts"
 import { type CheckoutState, countByBooking, needsOperator } from "./checkout-state.ts"
-import type { Fact, Moment, Poll } from "./fact.ts"
+import type { Fact, Poll } from "./fact.ts"
 import { type Decision, stay } from "./transition.ts"
 
 /** Whether seats are held for a payment that has not ended yet. */
@@ -35,24 +37,10 @@ const lastWorthAsking = ({ reservation, payment }: CheckoutState): Instant => {
   return (date === undefined ? (payment.request.createdAt ?? -Infinity) : Date.parse(date)) + 10 * dayMs
 }
 
-/** Whether the checkout waits for something even after Stripe's last word about its intent. */
-const isStillWaiting = (checkout: CheckoutState): boolean => {
-  switch (checkout.bookingStatus) {
-    case "PENDING":
-      return checkout.reservation !== null
-    case "CANCELED":
-      // An open incident here is a customer who was charged, and it closes when their refund is seen.
-      return needsOperator(checkout)
-    case "CONFIRMED":
-    case "REFUNDED":
-      return false
-  }
-}
-
 const nextPollAt = (checkout: CheckoutState, poll: Poll, moment: Moment): Instant | null => {
   const { now, policy } = moment
   const isOver = poll.isFinal || (poll.isRefused && now > lastWorthAsking(checkout))
-  if (isOver && !isStillWaiting(checkout)) return null
+  if (isOver && !isHoldingSeats(checkout)) return null
   // Each wait is as long as the hold has been expired. That doubles the wait each time, with no counter to store.
   const expiredForMs = now - (checkout.reservation?.expiresAt ?? -Infinity)
   const next = now + Num.clamp(expiredForMs, { minimum: policy.recheckMs, maximum: policy.recheckMaxMs })
@@ -63,7 +51,13 @@ const nextPollAt = (checkout: CheckoutState, poll: Poll, moment: Moment): Instan
 export const onPoll = (checkout: CheckoutState, poll: Poll, moment: Moment): Decision => {
   const scheduled = checkout.payment.nextCheckAt
   // A time in the future was set by something that happened during the poll, and is kept.
-  const nextCheckAt = scheduled !== null && scheduled > moment.now ? scheduled : nextPollAt(checkout, poll, moment)
+  const pollAt = scheduled !== null && scheduled > moment.now ? scheduled : nextPollAt(checkout, poll, moment)
+  // Work that is still due could not be done in this sweep, so it is left for the next.
+  const workAt = checkout._tag === "Damaged" ? null : workDueAt(checkout.moneyBack ?? noMoneyBack)
+  const nextCheckAt = earliest(
+    pollAt,
+    workAt === null ? null : Math.max(workAt, moment.now + moment.policy.triggerGraceMs),
+  )
   const isOverdue = isHoldingSeats(checkout) && overdueAt(checkout, moment) <= moment.now
   return Result.succeed(
     isOverdue && !needsOperator(checkout)
@@ -71,6 +65,14 @@ export const onPoll = (checkout: CheckoutState, poll: Poll, moment: Moment): Dec
       : { _tag: "Reschedule", nextCheckAt },
   )
 }
+
+/** Makes the payment due now. Giving it a record of money back makes that poll, and every later one, read Stripe's books. */
+export const onHint = (checkout: CheckoutState, _: Fact<"Hinted">, { now }: Moment): Decision =>
+  Result.succeed(
+    checkout._tag === "Damaged"
+      ? { _tag: "Reschedule", nextCheckAt: now }
+      : { _tag: "ReadBooksNow", moneyBack: checkout.moneyBack ?? noMoneyBack },
+  )
 
 /**
  * A PENDING booking that cannot be settled is signalled when it becomes overdue, so it needs no signal here. The exception

@@ -1,12 +1,18 @@
 /** What a checkout does when Stripe says where its payment stands. */
 import * as Result from "effect/Result"
+import * as Struct from "effect/Struct"
+import { followBooks } from "../payment/follow-books.ts"
 import type { Intent } from "../payment/intent.ts"
+import { isBlockedByDispute, leftToRefund, lostIn, noMoneyBack } from "../payment/money-back.ts"
 import { examine, isAuthorized, type Verdict } from "../payment/proof.ts"
+import { totalOf } from "../payment/refund.ts"
+import type { Moment } from "../policy.ts"
 import { hasDeparted, type Instant } from "../time.ts"
-import type { CheckoutState, SoundCheckout } from "./checkout-state.ts"
-import type { Fact, Moment } from "./fact.ts"
+import { type CheckoutState, refundOwnerOf, type SoundCheckout } from "./checkout-state.ts"
+import type { Fact } from "./fact.ts"
+import { departureRefund } from "./on-request.ts"
 import { hasLostItsSeats, holdMismatch } from "./seats.ts"
-import { type Decision, stay, type Transition } from "./transition.ts"
+import { type Decision, type Followed, stay, type Transition } from "./transition.ts"
 
 type Report = Fact<"StripeReported">
 
@@ -44,67 +50,149 @@ const whenAuthorized = (
   const hasMissedDeparture = hasDeparted(departsAt, now) && !request.isApprovedLate
   if (isTooLate(checkout, departsAt, now)) return stay
   // No capture attempt will run for a request that has stopped, so it is here that its departure is noticed.
-  if (hasMissedDeparture && (request.state === "STALLED" || awaitsReview)) return { _tag: "Freeze", reason: "departed" }
+  if (hasMissedDeparture && (request.state === "STALLED" || awaitsReview))
+    return { _tag: "Freeze", reason: "departed", moneyBack: null }
   if (awaitsReview && verdict._tag === "Capturable") return { _tag: "ResumeAfterReview" }
   return status === "PENDING" || status === "AUTHORIZED"
     ? { _tag: "Authorize", captureBefore: intent.captureBefore }
     : stay
 }
 
+/** The payment's money back as this report leaves it. It is null if there has never been any, unless `isNeeded` is set. */
+const follow = (
+  checkout: SoundCheckout,
+  intent: Intent,
+  moment: Moment,
+  isNeeded: boolean = false,
+): Followed | null => {
+  const { books, receivedMinor, refundedMinor } = intent
+  const before = checkout.moneyBack ?? noMoneyBack
+  if (books === null) return isNeeded ? { ...before, receivedMinor, reported: {} } : null
+  const hasAnything =
+    books.refunds.length +
+      books.disputes.length +
+      (books.transfer?.reversedMinor ?? 0) +
+      (checkout.saga.value.refundedMinor ?? 0) >
+    0
+  if (checkout.moneyBack === null && !hasAnything && !isNeeded) return null
+
+  const { transfer } = books
+  const reported = {
+    refundedMinor,
+    lostMinor: lostIn(books.disputes),
+    ...(transfer && {
+      transfer: Struct.pick(transfer, ["amountMinor", "reversedMinor", "feeRefundedMinor", "currency"]),
+    }),
+  }
+  return {
+    ...followBooks(before, intent, books, refundOwnerOf(checkout), moment),
+    reported: hasAnything ? reported : {},
+  }
+}
+
 const whilePending = (
   checkout: SoundCheckout,
   verdict: Verdict,
   report: Report,
-  now: Instant,
+  moment: Moment,
 ): Decision<"hold_mismatch"> => {
-  const { intent, departsAt } = report
+  const { intent } = report
   const ifSeatsAreHeld = (next: Transition): Decision<"hold_mismatch"> =>
     hasLostItsSeats(checkout) ? Result.fail(holdMismatch(checkout)) : Result.succeed(next)
   switch (verdict._tag) {
     case "Capturable":
     case "UnderReview":
     case "WronglyAuthorized":
-      return ifSeatsAreHeld(whenAuthorized(checkout, verdict, report, now))
+      return ifSeatsAreHeld(whenAuthorized(checkout, verdict, report, moment.now))
     case "Paid":
-      return ifSeatsAreHeld({ _tag: "Confirm", intent, proof: verdict, departsAt })
+      return ifSeatsAreHeld({ _tag: "Confirm", intent, proof: verdict, moneyBack: follow(checkout, intent, moment) })
     case "Irregular":
-      return ifSeatsAreHeld({ _tag: "Freeze", reason: verdict.reason })
+      // What Stripe received is recorded, since a refund of this payment cannot go by its price.
+      return ifSeatsAreHeld({
+        _tag: "Freeze",
+        reason: verdict.reason,
+        moneyBack: follow(checkout, intent, moment, true),
+      })
     case "Refunded":
-      return Result.succeed({ _tag: "Refund", intent, captured: verdict.captured })
+      return Result.succeed({ _tag: "Refund", captured: verdict.captured, moneyBack: follow(checkout, intent, moment) })
     case "Canceled":
-      return Result.succeed({ _tag: "Cancel" })
+      return Result.succeed(unpaid(checkout))
     case "Waiting":
     case "Unknown":
       return Result.succeed(stay)
   }
 }
 
-const afterPayment = (verdict: Verdict, { intent }: Report): Transition => {
-  if (verdict._tag === "Refunded") return { _tag: "Refund", intent, captured: verdict.captured }
-  return verdict._tag === "Paid" || verdict._tag === "Irregular" ? { _tag: "NoteMoneyBack", intent } : stay
+const unpaid = ({ payment }: SoundCheckout): Transition => ({
+  _tag: "Cancel",
+  cause: payment.cancelCause ?? "abandoned",
+})
+
+const afterPayment = (
+  checkout: SoundCheckout,
+  verdict: Verdict,
+  intent: Intent,
+  moment: Moment,
+  ifKept: "FollowBooks" | "UndoRefund",
+): Transition => {
+  if (intent.status !== "succeeded") return stay
+  const moneyBack = follow(checkout, intent, moment)
+  return verdict._tag === "Refunded"
+    ? { _tag: "Refund", captured: verdict.captured, moneyBack }
+    : { _tag: ifKept, moneyBack }
 }
 
-const afterCancellation = ({ _tag }: Verdict): Transition => {
-  if (_tag === "Canceled") return { _tag: "Cancel" }
-  const wasCharged = _tag === "Paid" || _tag === "Irregular" || _tag === "Refunded"
-  return wasCharged ? { _tag: "NoteChargeAfterRelease", isRefunded: _tag === "Refunded" } : stay
+/**
+ * A canceled departure owes its customer everything. This finds what the cancellation itself could not: a capture that was
+ * under way at the time, or a charge that a dispute was blocking. A refund that failed is an operator's to repeat.
+ */
+const refundTheRest = (checkout: SoundCheckout, moneyBack: Followed, now: Instant): Followed => {
+  const failedMinor = totalOf(moneyBack.refunds.filter(({ state }) => state === "FAILED"))
+  const amountMinor = leftToRefund(checkout.saga.value, moneyBack) - failedMinor
+  if (amountMinor <= 0 || isBlockedByDispute(moneyBack)) return moneyBack
+  return { ...moneyBack, refunds: [...moneyBack.refunds, departureRefund(checkout, amountMinor, now)] }
+}
+
+const afterCancellation = (checkout: SoundCheckout, verdict: Verdict, intent: Intent, moment: Moment): Transition => {
+  if (verdict._tag === "Canceled") return unpaid(checkout)
+  if (intent.status !== "succeeded") return stay
+  // A saga that was canceled before its capture does not say that anything was paid, so what Stripe received is recorded.
+  const moneyBack = follow(checkout, intent, moment, checkout.payment.status !== "CAPTURED")
+  switch (checkout.payment.cancelCause) {
+    case "customer":
+    case "organization":
+    case "platform":
+    case "refund_failed":
+      return { _tag: "FollowBooks", moneyBack }
+    case "departure_canceled":
+      return { _tag: "FollowBooks", moneyBack: moneyBack && refundTheRest(checkout, moneyBack, moment.now) }
+    case "abandoned":
+    case "released":
+    case null: {
+      // A dispute has a signal of its own. If it is won, the customer is charged again, and that is signalled then.
+      const isRefunded = verdict._tag === "Refunded"
+      return { _tag: "NoteChargeAfterRelease", isRefunded, isStillCharged: !isRefunded && !intent.disputed, moneyBack }
+    }
+  }
 }
 
 export const onStripeReport = (
   checkout: CheckoutState,
   report: Report,
-  { now }: Moment,
+  moment: Moment,
 ): Decision<"record_undecodable" | "hold_mismatch"> => {
   if (checkout._tag === "Damaged") return Result.fail(checkout.problem)
-  const verdict = examine(report.intent, checkout.saga)
+  const { intent } = report
+  const verdict = examine(intent, checkout.saga)
   switch (checkout.bookingStatus) {
     case "PENDING":
-      return whilePending(checkout, verdict, report, now)
+      return whilePending(checkout, verdict, report, moment)
     case "CONFIRMED":
+      return Result.succeed(afterPayment(checkout, verdict, intent, moment, "FollowBooks"))
     case "REFUNDED":
-      return Result.succeed(afterPayment(verdict, report))
+      return Result.succeed(afterPayment(checkout, verdict, intent, moment, "UndoRefund"))
     case "CANCELED":
-      return Result.succeed(afterCancellation(verdict))
+      return Result.succeed(afterCancellation(checkout, verdict, intent, moment))
   }
 }
 
@@ -112,5 +200,5 @@ export const onStripeReport = (
 export const onNoIntent = (checkout: CheckoutState, { givesUp }: Fact<"NoIntent">): Decision<"record_undecodable"> => {
   if (checkout._tag === "Damaged") return Result.fail(checkout.problem)
   const { intentId, status } = checkout.payment
-  return Result.succeed(givesUp && intentId === null && status !== "CAPTURED" ? { _tag: "Cancel" } : stay)
+  return Result.succeed(givesUp && intentId === null && status !== "CAPTURED" ? unpaid(checkout) : stay)
 }

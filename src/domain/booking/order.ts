@@ -10,6 +10,7 @@ import { holdSeats, type NoSeats } from "../inventory/ledger.ts"
 import type { Stamp } from "../journal.ts"
 import { IntentOptions } from "../payment/create-options.ts"
 import { type Saga, sagas } from "../payment/documents.ts"
+import { shareOf } from "../payment/recovery.ts"
 import { type Found, readable, type Snapshot } from "../store/collection.ts"
 import { create, guarded, type Plan, update } from "../store/write.ts"
 import { type Instant, instantOf } from "../time.ts"
@@ -65,9 +66,8 @@ export const sellerOf = (
 export const isSameOrder = (booking: Booking, order: Order): boolean =>
   booking.customerId === order.customerId && isSameSeats(booking, order)
 
-/** The fee is rounded down, in the organization's favour. It uses BigInt, since the product can be too large for a double. */
-export const feeOf = (amountMinor: number, feeBps: number): number =>
-  Number((BigInt(amountMinor) * BigInt(feeBps)) / 10_000n)
+/** The fee is rounded down, in the organization's favour. */
+export const feeOf = (amountMinor: number, feeBps: number): number => shareOf(amountMinor, feeBps, 10_000)
 
 /** Holds the seats and creates the checkout's documents. The commit fails if the listing that set the price has changed. */
 export const planHold = (

@@ -1,29 +1,48 @@
 /** What a checkout's transition does to the counters of its day. */
 import * as Result from "effect/Result"
 import type { Listing } from "../catalog/documents.ts"
-import { catalogEvent } from "../catalog/events.ts"
+import { refreshWrites } from "../catalog/events.ts"
 import { Refused } from "../errors.ts"
 import type { Day } from "../inventory/documents.ts"
-import { isWellFormed, moveSeats, type SeatMove } from "../inventory/ledger.ts"
+import {
+  holdSeats,
+  isWellFormed,
+  type LedgerDay,
+  moveSeats,
+  type NoSeats,
+  type SeatMove,
+  withDepartures,
+} from "../inventory/ledger.ts"
 import type { Stamp } from "../journal.ts"
-import { pathOf, readable, type Snapshot } from "../store/collection.ts"
+import { pathOf, type Snapshot } from "../store/collection.ts"
 import { update, type Write } from "../store/write.ts"
+import type { Instant } from "../time.ts"
 import type { CheckoutState } from "./checkout-state.ts"
 import type { Seats } from "./documents.ts"
 
 /** Where a transition takes the checkout's seats. */
 export interface SeatsTarget {
   readonly to: SeatMove["to"]
+  /** The seats that the booking is to have in place of its own, if it is being changed. */
+  readonly seats?: Seats
   /** Goes ahead even if the day is gone or never counted these seats. Only an operator's release does that. */
   readonly evenIfUncounted?: boolean
 }
 
-export type SeatChange = SeatsTarget & SeatMove & Seats
+export interface SeatChange extends SeatsTarget {
+  /** The seats that the checkout has now, and how they are counted. */
+  readonly before: Seats
+  readonly from: SeatMove["from"]
+}
+
+/** The dates of the one or two days that a change touches, in order. */
+export const datesOf = ({ before, seats = before }: SeatChange): ReadonlyArray<string> =>
+  [...new Set([before.date, seats.date])].toSorted()
 
 /** The documents that a change of seats reads. */
 export interface Inventory {
   readonly listing: Snapshot<Listing>
-  readonly day: Snapshot<Day>
+  readonly days: ReadonlyArray<Snapshot<Day>>
 }
 
 export const holdMismatch = ({ stored }: CheckoutState): Refused<"hold_mismatch"> =>
@@ -43,27 +62,53 @@ export const seatChangeOf = (
 ): Result.Result<SeatChange | null, Refused<"hold_mismatch">> => {
   if (target === undefined || checkout.reservation === null) return Result.succeed(null)
   const { seats, countedAs: from, isAtOdds } = checkout.reservation
-  if (seats === null || from === "free" || from === target.to) return Result.succeed(null)
-  return isAtOdds ? Result.fail(holdMismatch(checkout)) : Result.succeed({ ...seats, ...target, from })
+  if (seats === null || from === "free" || (from === target.to && target.seats === undefined))
+    return Result.succeed(null)
+  return isAtOdds ? Result.fail(holdMismatch(checkout)) : Result.succeed({ ...target, before: seats, from })
 }
 
-/**
- * The day's new counts, and the event that refreshes the catalogue. The event is written whatever the listing's status,
- * since the listing may be published again between our read and our commit.
- */
+/** Why a booking cannot have the seats that it is to be moved to. */
+export type MoveRefusal = NoSeats | "listing_not_found"
+
+/** What the change does to one of its days. The old seats are given up first, and any new ones are taken after that. */
+const changeDay = (
+  day: LedgerDay,
+  listing: Snapshot<Listing>,
+  { before, from, to, seats: after, evenIfUncounted }: SeatChange,
+  now: Instant,
+): Result.Result<LedgerDay, Refused<MoveRefusal | "day_inconsistent">> =>
+  Result.gen(function* () {
+    if (after === undefined) {
+      const moved = moveSeats(day, { ...before, from, to })
+      // A day that does not decode may well count these seats, so to skip it would lose them for good.
+      const isUncounted = Result.isFailure(moved) && (day._tag === "Missing" || isWellFormed(day))
+      return isUncounted && evenIfUncounted === true ? day : withDepartures(day, yield* moved)
+    }
+    // Seats that stay on their departure are not taken again, so a party can shrink even after the sale has ended.
+    const staysPut = before.date === after.date && before.startTime === after.startTime
+    const givenUp = {
+      ...before,
+      quantity: before.quantity - (staysPut ? after.quantity : 0),
+      from,
+      to: "free",
+    } as const
+    const freed = day.ref.id === before.date ? withDepartures(day, yield* moveSeats(day, givenUp)) : day
+    if (staysPut || day.ref.id !== after.date) return freed
+    if (listing._tag !== "Found") return yield* Result.fail(new Refused({ reason: "listing_not_found" }))
+    return withDepartures(day, yield* holdSeats(freed, after, listing.value, now, "booked"))
+  })
+
+/** The days' new counts, and the event that refreshes the catalogue. */
 export const seatWrites = (
-  { listing, day }: Inventory,
+  { listing, days }: Inventory,
   change: SeatChange,
   stamp: Stamp,
-): Result.Result<ReadonlyArray<Write>, Refused<"day_inconsistent">> => {
-  const moved = moveSeats(day, change)
-  if (Result.isFailure(moved)) {
-    // A day that does not decode may well count these seats, so to skip it would lose them for good.
-    const isUncounted = day._tag === "Missing" || isWellFormed(day)
-    return isUncounted && change.evenIfUncounted === true ? Result.succeed([]) : Result.fail(moved.failure)
-  }
-  const { slug } = readable(listing)
-  const refresh =
-    slug === undefined ? [] : [catalogEvent("listing.refresh_requested", { listingId: listing.ref.id, slug }, stamp)]
-  return Result.succeed([...update(day, { departures: moved.success }), ...refresh])
-}
+): Result.Result<ReadonlyArray<Write>, Refused<MoveRefusal | "day_inconsistent">> =>
+  Result.gen(function* () {
+    const writes: Array<Write> = []
+    for (const day of days) {
+      const after = yield* changeDay(day, listing, change, stamp.at)
+      if (after._tag === "Found") writes.push(...update(day, { departures: after.value.departures }))
+    }
+    return writes.length === 0 ? writes : [...writes, ...refreshWrites(listing, stamp)]
+  })

@@ -1,23 +1,79 @@
 /** The one place that turns a checkout's changes into writes. */
-import type { BookingEvent } from "../events.ts"
+import * as Struct from "effect/Struct"
+import { withoutUndefined } from "../fields.ts"
 import { prefixedId } from "../ids.ts"
 import { emit, type Stamp } from "../journal.ts"
-import { incidentWrites } from "../operator/incident.ts"
 import { newCaptureRequest } from "../payment/documents.ts"
-import { overrule } from "../payment/lease.ts"
+import { incidentWrites } from "../payment/incident.ts"
+import { overrule, rewriteRefund } from "../payment/lease.ts"
+import { isSent, type Refund, refunds } from "../payment/refund.ts"
+import { unlessTheHosts } from "../store/added-field.ts"
 import { create, update, type Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
 import type { Changes } from "./changes.ts"
 import type { CheckoutState } from "./checkout-state.ts"
+import { operations } from "./documents.ts"
 
-/** A booking passes through each status once, so an event can take its id from the two. */
-const eventWrite = ({ sagaId, reservation }: CheckoutState, type: BookingEvent["type"], at: Instant): Write => {
-  const payload = {
-    sagaId,
-    listingId: reservation?.listingId ?? null,
-    organizationId: reservation?.organizationId ?? null,
+const subjectOf = ({ sagaId, reservation }: CheckoutState) => ({
+  sagaId,
+  listingId: reservation?.listingId ?? null,
+  organizationId: reservation?.organizationId ?? null,
+})
+
+/** A booking passes through each status once, so the event's id can be its type and the saga's id. */
+const bookingWrites = (
+  checkout: CheckoutState,
+  { ending, booking = {} }: Changes,
+  at: Instant,
+): ReadonlyArray<Write> => {
+  const stored = checkout.stored.booking
+  if (ending === undefined || update(stored, Struct.pick(ending.fields, ["status"])).length === 0)
+    return update(stored, booking)
+  const id = prefixedId(ending.event.replace(".", "-"), checkout.sagaId)
+  const subject = subjectOf(checkout)
+  if (ending.event !== "booking.canceled") {
+    return [...update(stored, { ...booking, ...ending.fields }), emit(id, { type: ending.event, payload: subject }, at)]
   }
-  return emit(prefixedId(type.replace(".", "-"), sagaId), { type, payload }, at)
+  const { cause } = ending
+  return [
+    ...update(stored, { ...booking, ...ending.fields, ...unlessTheHosts(stored, { cancellation: { cause, at } }) }),
+    emit(id, { type: ending.event, payload: { ...subject, cause } }, at),
+  ]
+}
+
+/** The host is told of each refund once, in the commit that first shows that Stripe has it. */
+const refundWrites = (checkout: CheckoutState, { id, ...row }: Refund, at: Instant): ReadonlyArray<Write> => {
+  const stored = checkout.stored.refunds.find(({ ref }) => ref.id === id)
+  const isNewAtStripe = isSent(row) && (stored?._tag !== "Found" || stored.value.stripeRefundId === null)
+  const payload = { ...subjectOf(checkout), refundId: id, amountMinor: row.amountMinor, currency: row.currency }
+  return [
+    ...(stored?._tag === "Found" ? rewriteRefund(stored, row) : [create(refunds.doc(id), row)]),
+    ...(isNewAtStripe && checkout.reservation !== null
+      ? [emit(`booking-refund-sent-${id}`, { type: "booking.refund_sent", payload }, at)]
+      : []),
+  ]
+}
+
+const operationWrites = (checkout: CheckoutState, { operation, seats }: Changes, at: Instant): ReadonlyArray<Write> => {
+  if (operation === undefined) return []
+  const { id, fingerprint } = operation
+  const record = create(operations.doc(id), { sagaId: checkout.sagaId, fingerprint, createdAt: at })
+  if (seats?.seats === undefined) return [record]
+  const payload = { ...subjectOf(checkout), ...Struct.pick(seats.seats, ["date", "startTime", "quantity"]) }
+  return [record, emit(`booking-changed-${id}`, { type: "booking.changed", payload }, at)]
+}
+
+const sagaWrites = (
+  { stored }: CheckoutState,
+  { sagaStatus, saga, nextCheckAt, moneyBack }: Changes,
+  at: Instant,
+): ReadonlyArray<Write> => {
+  const record = moneyBack && {
+    ...Struct.omit(moneyBack, ["refunds"]),
+    refundIds: moneyBack.refunds.map(({ id }) => id),
+  }
+  const fields = { ...saga, ...withoutUndefined({ nextCheckAt, moneyBack: record }) }
+  return sagaStatus === undefined ? update(stored.saga, fields) : overrule(stored.saga, sagaStatus, at, fields)
 }
 
 const feeWrites = ({ stored, reservation }: CheckoutState, { fee }: Changes, at: Instant): ReadonlyArray<Write> => {
@@ -30,15 +86,20 @@ const feeWrites = ({ stored, reservation }: CheckoutState, { fee }: Changes, at:
 /** The writes to the checkout's own documents. There are none for changes that have been made already. */
 export const writesOf = (checkout: CheckoutState, changes: Changes, stamp: Stamp): ReadonlyArray<Write> => {
   const { stored, sagaId } = checkout
-  const { sagaStatus, saga = {}, request = {}, hold = {}, booking = {}, event, incident } = changes
-  const bookingWrites = update(stored.booking, booking)
+  const { request = {}, hold = {}, moneyBack, incident } = changes
+  const { at } = stamp
   return [
-    ...(sagaStatus === undefined ? update(stored.saga, saga) : overrule(stored.saga, sagaStatus, stamp.at, saga)),
-    ...(changes.requestsCapture === true ? [newCaptureRequest(sagaId, stamp.at)] : update(stored.request, request)),
+    ...sagaWrites(checkout, changes, at),
+    ...(changes.requestsCapture === true ? [newCaptureRequest(sagaId, at)] : update(stored.request, request)),
     ...update(stored.hold, hold),
-    ...bookingWrites,
-    ...(event === undefined || bookingWrites.length === 0 ? [] : [eventWrite(checkout, event, stamp.at)]),
-    ...feeWrites(checkout, changes, stamp.at),
+    ...bookingWrites(checkout, changes, at),
+    ...feeWrites(checkout, changes, at),
+    ...(moneyBack?.refunds ?? []).flatMap((refund) => refundWrites(checkout, refund, at)),
+    ...operationWrites(checkout, changes, at),
     ...(incident === undefined ? [] : incidentWrites(stored.incident, incident, stamp)),
   ]
 }
+
+/** Whether the writes do more than set the time of the next poll. */
+export const isNews = (writes: ReadonlyArray<Write>): boolean =>
+  writes.some((write) => write._tag !== "Update" || Object.keys(write.data).some((field) => field !== "nextCheckAt"))

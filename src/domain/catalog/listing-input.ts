@@ -2,17 +2,17 @@
 import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
 import { detailsWithin } from "../details.ts"
-import { text, TypedId, wholeNumber } from "../input.ts"
+import { IdInput, text, wholeNumber } from "../input.ts"
 import { maxDays } from "../inventory/ledger.ts"
 import { isSameZone } from "../time.ts"
-import { TimeZone, TypedCurrency, TypedSlug } from "../values.ts"
+import { CurrencyInput, SlugInput, TimeZone } from "../values.ts"
 
 const ListingContent = Schema.Struct({
-  slug: TypedSlug,
+  slug: SlugInput,
   title: text(1, 300),
   summary: text(0, 20_000, 200_000),
   priceMinor: wholeNumber(1, 999_999_999_999),
-  currency: TypedCurrency,
+  currency: CurrencyInput,
   timeZone: TimeZone,
   details: Schema.optional(Schema.NullOr(detailsWithin({ bytes: 200_000, values: 5000 }))),
   cutoffMinutes: Schema.optional(Schema.NullOr(wholeNumber(0, maxDays * 24 * 60))),
@@ -39,14 +39,14 @@ export const spelledAsStored = <Given extends Partial<Spelled>>(given: Given, st
 
 export const ListingCreateInput = Schema.Struct({
   ...ListingContent.fields,
-  organizationId: TypedId,
+  organizationId: IdInput,
   /** Random unless given. Give one to make the call safe to repeat. */
-  listingId: Schema.optional(TypedId),
+  listingId: Schema.optional(IdInput),
 })
 export type ListingCreateInput = typeof ListingCreateInput.Type
 
 export const ListingPublishInput = Schema.Struct({
-  listingId: TypedId,
+  listingId: IdInput,
   /** The version that the caller saw. If it is given, the call is refused once the listing has another. */
   version: Schema.optional(wholeNumber(0, Number.MAX_SAFE_INTEGER)),
 })

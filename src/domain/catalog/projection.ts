@@ -191,7 +191,7 @@ export const refusalWrites = (
   { reason, date }: Refusal,
   stamp: Stamp,
 ): ReadonlyArray<Write> => {
-  const { reasons = [] } = readable(incident)
+  const { reasons = [], date: dayAtFault = null } = readable(incident)
   const isKnown = reasons.includes(reason)
   if (isKnown && cause.type === "listing.refresh_requested") return date === undefined ? [] : update(incident, { date })
   const { listingId, outboxId } = cause
@@ -202,13 +202,14 @@ export const refusalWrites = (
       { type: "catalog.projection_refused", payload },
       stamp.at,
     ),
-    replace(incident.ref, { reasons: isKnown ? reasons : [...reasons, reason], date: payload.date }),
+    replace(incident.ref, { reasons: isKnown ? reasons : [...reasons, reason], date: date ?? dayAtFault }),
   ]
 }
 
 /**
  * A projection that succeeds clears the listing's incident, but only if it has looked at what was wrong. It has not if
- * it stopped reading before the day at fault, or if it was about a slug that the listing no longer has.
+ * it stopped reading before the day at fault, or if it was about a slug that the listing no longer has. A
+ * withdrawal clears it without reading any days, since they are all checked when the listing is next published.
  */
 export const clearingWrites = (
   { listing, experience, incident }: CatalogRecords,

@@ -1,7 +1,7 @@
 /** Where seats are counted: one document for each of a listing's local dates. */
 import * as Schema from "effect/Schema"
 import { type Collection, collection, underListing } from "../store/collection.ts"
-import { type Codec, LocalDate, LocalTime, maybe, OpenMap } from "../values.ts"
+import { type Codec, DocumentId, LocalDate, LocalTime, maybe, OpenMap, StoredInstant } from "../values.ts"
 
 // The ledger judges the counts, so the schema takes any number.
 const DepartureFields = Schema.Struct({
@@ -10,6 +10,8 @@ const DepartureFields = Schema.Struct({
   held: Schema.Number,
   booked: Schema.Number,
   closed: maybe(Schema.Boolean),
+  /** It is `true` once the departure is canceled. Any other value is the host's own, and is carried along. */
+  canceled: Schema.optionalKey(Schema.Unknown),
 })
 export type Departure = typeof DepartureFields.Type
 
@@ -22,3 +24,20 @@ export type Day = typeof DaySchema.Type
 const days = collection("availability", DaySchema)
 
 export const availabilityOf = (listingId: string): Collection<Day> => underListing(listingId, days)
+
+const CancellationSchema = Schema.Struct({
+  listingId: DocumentId,
+  date: LocalDate,
+  startTime: LocalTime,
+  /** True until every checkout on the departure has been canceled. Reconciliation finishes those that are open. */
+  open: Schema.Boolean,
+  createdAt: StoredInstant,
+})
+
+/** Is committed together with a departure's cancellation, so that the work goes on even if its caller dies. */
+export type DepartureCancellation = typeof CancellationSchema.Type
+
+export const departureCancellations: Collection<DepartureCancellation> = collection(
+  "departureCancellations",
+  CancellationSchema,
+)

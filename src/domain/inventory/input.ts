@@ -1,6 +1,6 @@
 /** The inputs of the programs that change what a listing's days offer. */
 import * as Schema from "effect/Schema"
-import { distinctBy, TypedId, wholeNumber } from "../input.ts"
+import { distinctBy, IdInput, wholeNumber } from "../input.ts"
 import { expecting, LocalDate, LocalTime } from "../values.ts"
 import { maxDays } from "./ledger.ts"
 
@@ -21,7 +21,7 @@ const DayInput = Schema.Struct({
 })
 
 export const SetAvailabilityInput = Schema.Struct({
-  listingId: TypedId,
+  listingId: IdInput,
   /** Each day's departures in full. A departure that is left out is dropped, and a day that is left out is untouched. */
   days: distinctBy(DayInput, "date", maxDays).check(
     expecting(
@@ -32,3 +32,7 @@ export const SetAvailabilityInput = Schema.Struct({
   ),
 })
 export type SetAvailabilityInput = typeof SetAvailabilityInput.Type
+
+/** Names one departure. */
+export const DepartureInput = Schema.Struct({ listingId: IdInput, date: LocalDate, startTime: LocalTime })
+export type DepartureInput = typeof DepartureInput.Type

@@ -1,7 +1,7 @@
 /** The capacity ledger: every rule about seats is here, and nowhere else. */
 import * as Result from "effect/Result"
 import { type RefusalReason, Refused } from "../errors.ts"
-import { type Existing, type Found, pathOf, type Snapshot } from "../store/collection.ts"
+import { type Existing, pathOf, type Ref } from "../store/collection.ts"
 import { type Instant, instantOf, minuteMs } from "../time.ts"
 import type { Day, Departure } from "./documents.ts"
 
@@ -30,13 +30,27 @@ const seatsLeft = ({ capacity, held, booked }: Departure): number => capacity - 
 export const isConsistent = (departure: Departure): boolean =>
   isCount(departure.capacity) && isCount(departure.held) && isCount(departure.booked) && seatsLeft(departure) >= 0
 
+/** A day as it was read, or as it stands after changes that have not been committed yet. */
+export type LedgerDay =
+  | { readonly _tag: "Found"; readonly ref: Ref<Day>; readonly value: Day }
+  | { readonly _tag: "Missing" | "Undecodable"; readonly ref: Ref<Day> }
+
+export const withDepartures = ({ ref }: LedgerDay, departures: ReadonlyArray<Departure>): LedgerDay => ({
+  _tag: "Found",
+  ref,
+  value: { date: ref.id, departures },
+})
+
+const isCanceled = (departure: Departure): boolean => departure.canceled === true
+const isClosed = (departure: Departure): boolean => departure.closed === true || isCanceled(departure)
+
 /** A day is filed under its own date, and no two of its departures share a time. */
-export const isWellFormed = (day: Snapshot<Day>): day is Found<Day> =>
+export const isWellFormed = <D extends LedgerDay>(day: D): day is Extract<D, { _tag: "Found" }> =>
   day._tag === "Found" &&
   day.value.date === day.ref.id &&
   new Set(day.value.departures.map(({ startTime }) => startTime)).size === day.value.departures.length
 
-const inconsistent = (day: Snapshot<Day>): Refused<"day_inconsistent"> =>
+const inconsistent = (day: LedgerDay): Refused<"day_inconsistent"> =>
   new Refused({ reason: "day_inconsistent", field: pathOf(day.ref) })
 
 const saleTimes = (
@@ -64,7 +78,7 @@ export const offSale: Pick<NextDeparture, "availability" | "bookableUntil"> = {
 
 const earliestBookable = (day: Day, rules: SaleRules, now: Instant): NextDeparture | undefined =>
   day.departures
-    .filter((departure) => departure.closed !== true && seatsLeft(departure) > 0)
+    .filter((departure) => !isClosed(departure) && seatsLeft(departure) > 0)
     .map((departure) => ({
       availability: seatsLeft(departure) * 2 < departure.capacity ? ("LIMITED" as const) : ("AVAILABLE" as const),
       remainingCapacity: seatsLeft(departure),
@@ -110,19 +124,47 @@ interface Wanted {
   readonly quantity: number
 }
 
-/** The day's departures with `quantity` more seats held, if that departure is on sale and has them. */
-export const holdSeats = (day: Snapshot<Day>, wanted: Wanted, rules: SaleRules, now: Instant): Changed<NoSeats> => {
+interface OneDeparture {
+  readonly departure: Departure
+  /** The day's departures with this one changed. */
+  readonly replacedBy: (changed: Departure) => ReadonlyArray<Departure>
+}
+
+const findDeparture = (
+  day: LedgerDay,
+  startTime: string,
+): Result.Result<OneDeparture, Refused<"departure_not_found" | "day_inconsistent">> => {
   if (day._tag === "Missing") return Result.fail(new Refused({ reason: "departure_not_found" }))
   if (!isWellFormed(day)) return Result.fail(inconsistent(day))
-  const departure = day.value.departures.find(({ startTime }) => startTime === wanted.startTime)
-  if (departure === undefined) return Result.fail(new Refused({ reason: "departure_not_found" }))
-  if (!isConsistent(departure)) return Result.fail(inconsistent(day))
-  if (departure.closed === true || now >= saleTimes(day.value.date, departure, rules).bookableUntil) {
-    return Result.fail(new Refused({ reason: "departure_closed" }))
-  }
-  if (seatsLeft(departure) < wanted.quantity) return Result.fail(new Refused({ reason: "sold_out" }))
-  return Result.succeed(replacing(day.value, { ...departure, held: departure.held + wanted.quantity }))
+  const departure = day.value.departures.find((each) => each.startTime === startTime)
+  return departure === undefined
+    ? Result.fail(new Refused({ reason: "departure_not_found" }))
+    : Result.succeed({ departure, replacedBy: (changed) => replacing(day.value, changed) })
 }
+
+/** The day's departures with `quantity` more seats held or booked, if that departure is on sale and has them. */
+export const holdSeats = (
+  day: LedgerDay,
+  wanted: Wanted,
+  rules: SaleRules,
+  now: Instant,
+  as: "held" | "booked" = "held",
+): Changed<NoSeats> => {
+  return Result.flatMap(findDeparture(day, wanted.startTime), ({ departure, replacedBy }): Changed<NoSeats> => {
+    if (!isConsistent(departure)) return Result.fail(inconsistent(day))
+    if (isClosed(departure) || now >= saleTimes(day.ref.id, departure, rules).bookableUntil) {
+      return Result.fail(new Refused({ reason: "departure_closed" }))
+    }
+    if (seatsLeft(departure) < wanted.quantity) return Result.fail(new Refused({ reason: "sold_out" }))
+    return Result.succeed(replacedBy({ ...departure, [as]: departure[as] + wanted.quantity }))
+  })
+}
+
+/** The day's departures with this one off sale for good. Its counters stay, and fall as its checkouts are canceled. */
+export const markCanceled = (day: LedgerDay, startTime: string): Changed<"departure_not_found"> =>
+  Result.map(findDeparture(day, startTime), ({ departure, replacedBy }) =>
+    replacedBy({ ...departure, closed: true, canceled: true }),
+  )
 
 /** How a day's counters count a seat. A free seat is one that neither of them counts. */
 export type SeatCount = "held" | "booked" | "free"
@@ -133,7 +175,7 @@ export interface SeatMove extends Wanted {
 }
 
 /** Moves seats that a checkout already has. Such a move cannot oversell, so it checks only that they had been counted. */
-export const moveSeats = (day: Snapshot<Day>, { startTime, quantity, from, to }: SeatMove): Changed => {
+export const moveSeats = (day: LedgerDay, { startTime, quantity, from, to }: SeatMove): Changed => {
   if (!isWellFormed(day)) return Result.fail(inconsistent(day))
   const departure = day.value.departures.find((candidate) => candidate.startTime === startTime)
   if (departure === undefined) return Result.fail(inconsistent(day))
@@ -153,16 +195,21 @@ export interface Offered {
 }
 
 /** The day's departures as `offered` lists them. It never changes `held` or `booked`, or cuts capacity below their sum. */
-export const offerSeats = (day: Snapshot<Day>, offered: ReadonlyArray<Offered>): Changed<"seats_in_use"> => {
+export const offerSeats = (day: LedgerDay, offered: ReadonlyArray<Offered>): Changed<"seats_in_use"> => {
   if (day._tag !== "Missing" && !isWellFormed(day)) return Result.fail(inconsistent(day))
-  const before = new Map(day._tag === "Missing" ? [] : day.value.departures.map((each) => [each.startTime, each]))
-  const after = offered.map(({ startTime, capacity, closed }): Departure => {
+  const before = new Map(day._tag === "Found" ? day.value.departures.map((each) => [each.startTime, each]) : [])
+  const listed = offered.map(({ startTime, capacity, closed }): Departure => {
     const kept = before.get(startTime) ?? { held: 0, booked: 0 }
     before.delete(startTime)
-    return { ...kept, startTime, capacity, ...(closed === undefined ? {} : { closed }) }
+    const changed = { ...kept, startTime, capacity, ...(closed === undefined ? {} : { closed }) }
+    return isCanceled(changed) ? { ...changed, closed: true } : changed
   })
+  // A canceled departure is kept even if it is left out, since otherwise it could be added again and go back on sale.
+  const dropped = [...before.values()]
+  const after = [...listed, ...dropped.filter(isCanceled)]
   if (!after.every(({ held, booked }) => isCount(held) && isCount(booked))) return Result.fail(inconsistent(day))
-  const squeezed = after.find((departure) => seatsLeft(departure) < 0) ?? [...before.values()].find(isInUse)
+  const squeezed =
+    after.find((departure) => seatsLeft(departure) < 0) ?? dropped.find((each) => isInUse(each) && !isCanceled(each))
   return squeezed === undefined
     ? Result.succeed(after.toSorted((a, b) => (a.startTime < b.startTime ? -1 : 1)))
     : Result.fail(new Refused({ reason: "seats_in_use", field: `${day.ref.id} ${squeezed.startTime}` }))

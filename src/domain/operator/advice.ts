@@ -4,18 +4,15 @@ import { isUndecided } from "../booking/on-command.ts"
 import { hasLostItsSeats, holdMismatch } from "../booking/seats.ts"
 import type { ProviderUnavailable, Refused, StripeRefusal } from "../errors.ts"
 import { isStuck } from "../payment/documents.ts"
+import { isBlocked } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
+import { isBlockedByDispute, type MoneyBack } from "../payment/money-back.ts"
 import { examine, type Verdict } from "../payment/proof.ts"
-import { isBlocked } from "./incident.ts"
+import { type Trouble, troublesOf } from "../payment/troubles.ts"
+import type { Instant } from "../time.ts"
 
-export const adviceCommands = ["retry", "cancel", "accept", "release"] as const
-export const adviceSteps = [
-  "wait",
-  "repair",
-  "capture_in_dashboard",
-  "refund_in_dashboard",
-  "review_in_dashboard",
-] as const
+export const adviceCommands = ["retry", "cancel", "accept", "release", "refund", "recover"] as const
+export const adviceSteps = ["wait", "repair", "capture_in_dashboard", "review_in_dashboard"] as const
 
 export interface Advice {
   /** Null when there is nothing to do. */
@@ -35,6 +32,7 @@ export type StripeView =
 export interface Situation {
   readonly checkout: CheckoutState
   readonly stripe: StripeView
+  readonly now: Instant
   readonly hasDeparted: boolean
   /** The errors of the last day's capture attempts. The request itself keeps only the latest. */
   readonly recentErrors: ReadonlyArray<string>
@@ -88,7 +86,7 @@ const advisePending = (situation: Situation, verdict: Verdict): Advice => {
     case "Irregular":
       return advise(
         "accept",
-        `Stripe took money, but not as agreed (${verdict.reason}). Accept it, or refund it all in the Dashboard.`,
+        `Stripe took money, but not as agreed (${verdict.reason}). Accept it, or else refund it all.`,
       )
     case "WronglyAuthorized":
       return advise("cancel", `The authorisation is not for the checkout's price (${verdict.reason}).`)
@@ -102,31 +100,78 @@ const advisePending = (situation: Situation, verdict: Verdict): Advice => {
 }
 
 const adviseCanceled = (intent: Intent, verdict: Verdict): Advice => {
-  if (verdict._tag !== "Paid" && verdict._tag !== "Irregular") {
+  if (verdict._tag !== "Paid" && verdict._tag !== "Irregular")
     return advise("cancel", "The booking is canceled and Stripe keeps no money for it.")
-  }
   return intent.disputed
     ? advise(
         "accept",
         "The booking is canceled and the customer has disputed the charge. Concede the dispute in the Dashboard.",
       )
     : advise(
-        "cancel",
-        "The customer was charged for a canceled booking. Refund it in the Dashboard; the command checks that.",
-        "refund_in_dashboard",
+        "refund",
+        "The customer was charged for a canceled booking. Refund all of it, or else accept to keep the money.",
       )
 }
 
-const advisePaid = ({ payment }: CheckoutState, intent: Intent): Advice => {
-  if (isStuck(payment.request.state)) {
-    return advise("retry", "The payment is captured, and its request does not say so yet. The retry charges nothing.")
-  }
-  return intent.disputed
-    ? advise(
-        "accept",
-        "The payment is disputed. Answer in the Dashboard, and accept to keep the booking; if the dispute is lost, release.",
+const advisePaid = ({ payment }: CheckoutState): Advice =>
+  isStuck(payment.request.state)
+    ? advise("retry", "The payment is captured, and its request does not say so yet. The retry charges nothing.")
+    : advise("accept", "Nothing is wrong with the payment itself. Accepting closes the incident.")
+
+const adviseTrouble = ({ reason, code }: Trouble, moneyBack: MoneyBack): Advice => {
+  switch (reason) {
+    case "refund_stalled":
+      return code === "stored_failure"
+        ? advise(
+            "retry",
+            "Stripe replays a stored failure to this refund for a day. Retry it once that day is over.",
+            "wait",
+          )
+        : advise(
+            "retry",
+            "Stripe gave no usable answer about a refund. The retry looks for it first, so it cannot pay twice.",
+          )
+    case "refund_refused":
+      return isBlockedByDispute(moneyBack)
+        ? advise(
+            "accept",
+            "A dispute keeps Stripe from making a refund. If the dispute is open and is then won, the refund is sent.",
+          )
+        : advise("retry", `Stripe refused a refund (${code}). Retry it, or else accept to give it up.`)
+    case "refund_failed":
+      return isBlockedByDispute(moneyBack)
+        ? advise("accept", "A refund has failed, and a dispute keeps it from being made again.")
+        : advise(
+            "retry",
+            "A refund has failed, and the customer does not have it. Retry sends it again. Accept if you paid them another way.",
+          )
+    case "transfer_not_reversed":
+      return advise(
+        "recover",
+        "The customer was refunded and the organization has kept that money. Take it back, or else accept that the platform bears it.",
       )
-    : advise("accept", "Nothing is wrong at Stripe now. Accepting closes the incident.")
+    case "dispute_lost":
+      return advise(
+        "recover",
+        "A dispute was lost. Take it back from the organization, or else accept that the platform bears it. The seats stay until cancel-booking.",
+      )
+    case "disputed":
+      return advise(
+        "accept",
+        "The payment is disputed. Answer it in the Dashboard. The incident closes if it is won, or when you accept it.",
+      )
+  }
+}
+
+/** The open trouble to deal with first. `accept` ends most of them at once, so those that need another command come before it. */
+const adviseTroubles = ({ moneyBack, incident }: SoundCheckout, now: Instant): Advice | undefined => {
+  if (moneyBack === null) return undefined
+  const isOpenTrouble = ({ reason, about }: Trouble): boolean =>
+    incident.troubles.some((each) => each.open && each.reason === reason && each.about === about)
+  const all = troublesOf(moneyBack, now)
+    .filter(isOpenTrouble)
+    .map((trouble) => adviseTrouble(trouble, moneyBack))
+  return all.find(({ command }) => command !== "accept") ?? all[0]
 }
 
 const adviseOnIntent = (situation: Situation, checkout: SoundCheckout, intent: Intent): Advice => {
@@ -138,7 +183,7 @@ const adviseOnIntent = (situation: Situation, checkout: SoundCheckout, intent: I
       return adviseCanceled(intent, verdict)
     case "CONFIRMED":
     case "REFUNDED":
-      return advisePaid(checkout, intent)
+      return advisePaid(checkout)
   }
 }
 
@@ -163,6 +208,10 @@ export const adviceFor = (situation: Situation): Advice => {
   }
   if (seatFault !== null && (isPending || isBlocked(checkout.incident))) return adviseRepair(seatFault)
   if (isBlocked(checkout.incident)) return advise("retry", "The documents that blocked settlement have been repaired.")
+
+  const onTroubles = adviseTroubles(checkout, situation.now)
+  const isOnlyTroubles = !isPending && !checkout.incident.paymentOpen && !isStuck(state)
+  if (onTroubles !== undefined && (isOnlyTroubles || onTroubles.command !== "accept")) return onTroubles
 
   switch (stripe._tag) {
     case "Read":

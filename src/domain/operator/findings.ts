@@ -1,11 +1,18 @@
 /** What `check` compares. Each function takes documents that were read as of one moment. */
+import * as Result from "effect/Result"
+import { changesOf } from "../booking/changes.ts"
+import type { SoundCheckout } from "../booking/checkout-state.ts"
+import { decide } from "../booking/decide.ts"
 import { type Booking, type BookingStatus, type Fee, type Hold, isSameSeats } from "../booking/documents.ts"
+import { isNews, writesOf } from "../booking/writes.ts"
 import type { Day } from "../inventory/documents.ts"
 import { isConsistent } from "../inventory/ledger.ts"
-import type { Saga } from "../payment/documents.ts"
+import type { Stamp } from "../journal.ts"
+import { latestReason } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
 import { examine, type Verdict } from "../payment/proof.ts"
-import { type Existing, type Found, pathOf, readable, type Snapshot } from "../store/collection.ts"
+import type { Moment } from "../policy.ts"
+import { type Existing, pathOf, readable, type Snapshot } from "../store/collection.ts"
 
 export const findingKinds = [
   "counter_mismatch",
@@ -110,24 +117,51 @@ export const bookingFindings = (
   return findings
 }
 
-const agreesWithStripe = ({ status, amountMinor }: Booking, { _tag }: Verdict, intent: Intent): boolean => {
+const agreesWithStripe = (status: BookingStatus, { _tag }: Verdict): boolean => {
   switch (status) {
     case "PENDING":
       return _tag === "Waiting" || _tag === "Capturable" || _tag === "UnderReview" || _tag === "Unknown"
     case "CONFIRMED":
       // A part refund or a dispute leaves a confirmed booking standing.
-      return (_tag === "Paid" || _tag === "Irregular") && intent.receivedMinor >= amountMinor
+      return _tag === "Paid" || _tag === "Irregular"
     case "CANCELED":
-      // An operator may have released the booking because its money was lost to a dispute.
-      return _tag === "Canceled" || _tag === "Refunded" || _tag === "Waiting" || intent.disputed
+      // A cancellation may keep some or all of the money. If it should not have, there is an incident.
+      return _tag !== "Capturable" && _tag !== "UnderReview" && _tag !== "WronglyAuthorized"
     case "REFUNDED":
       return _tag === "Refunded"
   }
 }
 
-export const stripeFindings = (booking: Found<Booking>, saga: Found<Saga>, intent: Intent): ReadonlyArray<Finding> => {
-  if (agreesWithStripe(booking.value, examine(intent, saga), intent)) return []
-  const { status, amountMinor } = booking.value
-  const detail = `is ${status} at ${amountMinor}, and Stripe says ${intent.status}, ${intent.receivedMinor} received and ${intent.refundedMinor} refunded`
-  return [{ kind: "stripe_mismatch", path: pathOf(booking.ref), detail }]
+/** Whether settling on this intent would record anything about its money. */
+const isBehindStripe = (checkout: SoundCheckout, intent: Intent, moment: Moment, stamp: Stamp): boolean => {
+  if (intent.status !== "succeeded") return false
+  const decision = decide(checkout, { _tag: "StripeReported", intent, departsAt: null, isOurDoing: false }, moment)
+  if (Result.isFailure(decision)) return true
+  const changes = changesOf(checkout, decision.success, moment)
+  // A reversal that is due to be tried again is work in hand, and not a mismatch.
+  const { recovery = null, reversalCount = 0 } = checkout.moneyBack ?? {}
+  const inHand = changes.moneyBack && recovery ? { moneyBack: { ...changes.moneyBack, recovery, reversalCount } } : {}
+  return isNews(writesOf(checkout, { ...changes, ...inHand }, stamp))
+}
+
+/** Each finding names the command that puts it right. */
+export const stripeFindings = (
+  checkout: SoundCheckout,
+  intent: Intent,
+  moment: Moment,
+  stamp: Stamp,
+): ReadonlyArray<Finding> => {
+  const { bookingStatus, incident, stored } = checkout
+  const finding = (detail: string): ReadonlyArray<Finding> => [
+    { kind: "stripe_mismatch", path: pathOf(stored.booking.ref), detail },
+  ]
+  const agrees = agreesWithStripe(bookingStatus, examine(intent, checkout.saga))
+  // An open dispute has moved no money for good, so it is not a mismatch.
+  const waits = incident.paymentOpen || incident.troubles.some(({ open, reason }) => open && reason !== "disputed")
+  if (waits && (!agrees || intent.status === "succeeded"))
+    return finding(`has an open incident (${latestReason(incident)}); run inspect`)
+  if (agrees && !isBehindStripe(checkout, intent, moment, stamp)) return []
+  return finding(
+    `is ${bookingStatus}, and Stripe says ${intent.status}, ${intent.receivedMinor} received and ${intent.refundedMinor} refunded; run retry`,
+  )
 }

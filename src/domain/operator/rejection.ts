@@ -1,6 +1,6 @@
 /** Stripe's refusals to create an intent. Such a listing looks on sale, yet nobody can pay for it. */
 import * as Schema from "effect/Schema"
-import { digest } from "../ids.ts"
+import { derivedId } from "../ids.ts"
 import { emit, type Stamp } from "../journal.ts"
 import { type Collection, collection, readable, type Ref, type Snapshot } from "../store/collection.ts"
 import { createOrUpdate, type Write } from "../store/write.ts"
@@ -23,7 +23,7 @@ export type Rejection = Pick<RejectionRecord, "listingId" | "organizationId" | "
 export const checkoutRejections: Collection<RejectionRecord> = collection("checkoutRejections", RejectionRecordSchema)
 
 export const rejectionRef = ({ listingId, code }: Rejection): Ref<RejectionRecord> =>
-  checkoutRejections.doc(digest(JSON.stringify([listingId, code])))
+  checkoutRejections.doc(derivedId(listingId, code))
 
 /** Notes the rejection, and signals it unless the same listing and code were signalled within the last day. */
 export const rejectionWrites = (

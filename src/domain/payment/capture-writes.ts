@@ -3,7 +3,8 @@ import { type Patch, update, type Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
 import { type CaptureRecords, type CaptureResult, isRequested, type Ready } from "./capture.ts"
 import type { CaptureRequest } from "./documents.ts"
-import { type Fence, finish, overrule, type StatusAfterCapture } from "./lease.ts"
+import type { Fence } from "./fence.ts"
+import { finish, overrule, type StatusAfterCapture } from "./lease.ts"
 
 interface Consequences {
   readonly request: Patch<CaptureRequest>

@@ -4,7 +4,7 @@ import { type Existing, type Found, readable, type Snapshot, undecodable } from 
 import type { Proven } from "../store/proven.ts"
 import { hasDeparted, type Instant } from "../time.ts"
 import type { CaptureRequest, Saga } from "./documents.ts"
-import { hasLiveLease } from "./lease.ts"
+import { hasLiveLease } from "./fence.ts"
 import { type Irregularity, storedProof, type Verdict } from "./proof.ts"
 
 export interface CaptureRecords {
@@ -24,7 +24,8 @@ export type FreezeReason =
 /** How one attempt has ended. */
 export type CaptureResult =
   | { readonly outcome: "CAPTURED" | "ADOPTED_ALREADY_CAPTURED"; readonly captured: Proven<"CAPTURED"> }
-  | { readonly outcome: "SKIPPED_NOT_REQUESTED" | "SKIPPED_NOT_AUTHORIZED" | "LEASE_BUSY" }
+  | { readonly outcome: "SKIPPED_NOT_REQUESTED" | "SKIPPED_NOT_AUTHORIZED" }
+  | { readonly outcome: "LEASE_BUSY"; readonly sagaId: string }
   | { readonly outcome: "FROZEN"; readonly refusal: Refused<FreezeReason> }
   | { readonly outcome: "PROVIDER_UNAVAILABLE" | "STALLED"; readonly code: ProviderCode }
 
@@ -74,7 +75,7 @@ export const checkPreconditions = (
   if (captured !== null) return stop({ outcome: "ADOPTED_ALREADY_CAPTURED", captured })
   if (status !== "AUTHORIZED" && status !== "RUNNING") return stop({ outcome: "SKIPPED_NOT_AUTHORIZED" })
   if (intentId === null) return stop({ outcome: "FROZEN", refusal: undecodable(saga) })
-  if (hasLiveLease(saga.value, now)) return stop({ outcome: "LEASE_BUSY" })
+  if (hasLiveLease(saga.value, now)) return stop({ outcome: "LEASE_BUSY", sagaId: saga.ref.id })
 
   const begun = request.value.attempts ?? 0
   const isExhausted = begun >= maxAttempts

@@ -6,8 +6,21 @@ import { create, type Restricted, type Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
 import { Currency, DocumentId, maybe, OpenMap, Positive, StoredInstant, StripeId } from "../values.ts"
 import { CreateOptions } from "./create-options.ts"
+import { leaseFields } from "./fence.ts"
+import { MoneyBackRecord } from "./money-back.ts"
 
 export const sagaStatuses = ["PENDING", "AUTHORIZED", "RUNNING", "CAPTURED", "FROZEN", "CANCELED"] as const
+
+/** Who may have decided to cancel a booking. */
+export const requestedCauses = ["customer", "organization", "platform"] as const
+export const cancelCauses = [
+  ...requestedCauses,
+  "departure_canceled",
+  "abandoned",
+  "released",
+  "refund_failed",
+] as const
+export type CancelCause = (typeof cancelCauses)[number]
 
 const SagaSchema = Schema.Struct({
   status: Schema.Literals(sagaStatuses),
@@ -17,10 +30,19 @@ const SagaSchema = Schema.Struct({
   feeMinor: maybe(Schema.Natural),
   /** What an operator agreed to keep of a payment that was not as the checkout priced it. */
   acceptedMinor: maybe(Schema.Natural),
+  /** The refunds that are pending or have succeeded. This and the next two are as Stripe last reported them. */
   refundedMinor: maybe(Schema.Natural),
-  /** Rises with every claim of the lease, and with every change of status that is made without the lease. */
-  fencingToken: maybe(Schema.Natural),
-  lease: maybe(Schema.Struct({ owner: Schema.String, expiresAt: StoredInstant })),
+  /** The disputes that have been lost. */
+  lostMinor: added(Schema.Natural),
+  transfer: added(
+    Schema.Struct({
+      amountMinor: Schema.Natural,
+      reversedMinor: Schema.Natural,
+      feeRefundedMinor: Schema.Natural,
+      currency: Currency,
+    }),
+  ),
+  ...leaseFields,
   steps: maybe(OpenMap),
   /** When reconciliation next polls Stripe about this payment. It is null once nothing is left to wait for. */
   nextCheckAt: maybe(StoredInstant),
@@ -31,6 +53,10 @@ const SagaSchema = Schema.Struct({
   /** When the checkout's departure leaves. After that, only an operator may have the card charged. */
   seatsDepartAt: added(StoredInstant),
   createOptions: added(CreateOptions),
+  /** Why the booking was canceled, or is about to be. */
+  cancelCause: added(Schema.Literals(cancelCauses)),
+  /** Present once any money has gone back or is to go back. From then on, every read of Stripe includes the books. */
+  moneyBack: added(MoneyBackRecord),
 })
 
 /** The record of one card payment, from the start of its checkout to its end. */

@@ -1,33 +1,12 @@
-/**
- * The lease that lets one worker at a time capture a payment.
- *
- * A lease alone is not enough. A worker can be paused until its lease has expired, and then wake up and write. So each
- * claim also raises the saga's fencing token, and a worker may write only while the token is still the one that it set.
- */
+/** Every write to the fenced fields of a saga or a refund. `fence.ts` explains why they are fenced. */
 import { digest } from "../ids.ts"
 import { type Found, readable, type Snapshot } from "../store/collection.ts"
 import { isProven, type Proven } from "../store/proven.ts"
 import { type Patch, update, updateUnfenced, type Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
 import type { Saga } from "./documents.ts"
-
-/** A worker's right to record its result. It lasts until anyone raises the saga's token, however long that takes. */
-class Fence {
-  readonly #sagaId: string
-  readonly #token: number
-
-  constructor(sagaId: string, token: number) {
-    this.#sagaId = sagaId
-    this.#token = token
-  }
-
-  admits(saga: Found<Saga>): boolean {
-    // Types cannot tell one payment's fence from another's, and two sagas often have the same token.
-    if (saga.ref.id !== this.#sagaId) throw new RangeError("A fence was used on another payment")
-    return saga.value.fencingToken === this.#token
-  }
-}
-export type { Fence }
+import { type Fence, nextToken } from "./fence.ts"
+import type { RefundRow } from "./refund.ts"
 
 /** Stripe takes a key of up to 255 characters, and an HTTP header carries only printable Latin-1 and tabs. */
 const fitsInHeader = (key: string): boolean => /^[\t\x20-\x7e\x80-\xff]{1,255}$/.test(key)
@@ -41,18 +20,8 @@ export const captureKey = (sagaId: string): string => {
   return fitsInHeader(key) ? key : `sha256/${digest(sagaId)}:CAPTURE`
 }
 
-export const hasLiveLease = (saga: Saga, now: Instant): boolean => (saga.lease?.expiresAt ?? now) > now
-
-const nextToken = (saga: Partial<Saga>): number => (saga.fencingToken ?? 0) + 1
-
 export const claim = (saga: Found<Saga>, owner: string, expiresAt: Instant): ReadonlyArray<Write> =>
   updateUnfenced(saga, { status: "RUNNING", fencingToken: nextToken(saga.value), lease: { owner, expiresAt } })
-
-/** The only way to get a fence is to show a stored saga whose lease is `owner`'s. */
-export const fenceOf = (saga: Snapshot<Saga>, owner: string): Fence | null =>
-  saga._tag === "Found" && saga.value.lease?.owner === owner
-    ? new Fence(saga.ref.id, saga.value.fencingToken ?? 0)
-    : null
 
 /** The statuses in which a capture attempt can leave a saga. */
 export type StatusAfterCapture = "AUTHORIZED" | "FROZEN" | Proven<"CAPTURED">
@@ -95,4 +64,22 @@ export const overrule = (
     fencingToken: nextToken(current),
     lease: null,
   })
+}
+
+/** Takes a refund's lease, and counts the attempt before it is made, so that a worker that dies still uses one up. */
+export const claimRefund = (
+  row: Found<RefundRow>,
+  owner: string,
+  expiresAt: Instant,
+  attempts: number,
+): ReadonlyArray<Write> =>
+  updateUnfenced(row, { attempts, fencingToken: nextToken(row.value), lease: { owner, expiresAt } })
+
+/** Stores a refund's new value. Ending its lease or changing its state raises the token, which fences out any worker. */
+export const rewriteRefund = (
+  row: Found<RefundRow>,
+  { lease, fencingToken: _, ...next }: RefundRow,
+): ReadonlyArray<Write> => {
+  const endsLease = next.state !== row.value.state || (lease ?? null) !== (row.value.lease ?? null)
+  return updateUnfenced(row, endsLease ? { ...next, lease: null, fencingToken: nextToken(row.value) } : next)
 }

@@ -98,9 +98,9 @@ export const updateUnfenced = <A>(
   // An absent field already means null. A field that is present but does not decode always counts as different.
   const isStored = (value: unknown, field: string): boolean =>
     data[field] === undefined ? value === null : isDeepStrictEqual(current[field], value)
-  return Record.every(fields, isStored)
-    ? []
-    : [issue({ _tag: "Update", ref, version, data: ref.collection.encode(fields) })]
+  if (Record.every(fields, isStored)) return []
+  const changed = Record.filter(fields, (value, field) => data[field] === undefined || !isStored(value, field))
+  return [issue({ _tag: "Update", ref, version, data: ref.collection.encode(changed) })]
 }
 
 /**

@@ -2,6 +2,7 @@
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Num from "effect/Number"
 import * as TestClock from "effect/testing/TestClock"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import type { Checkout } from "../../domain/results.ts"
@@ -13,6 +14,8 @@ import { listingUpdate } from "../../programs/listings/listing-update.ts"
 import { setAvailability } from "../../programs/listings/set-availability.ts"
 import { inspectCheckout } from "../../programs/operator/inspect-checkout.ts"
 import { cancelPayment } from "../../programs/operator/resolve.ts"
+import { cancelBooking } from "../../programs/refunds/cancel-booking.ts"
+import { cancelDeparture } from "../../programs/refunds/cancel-departure.ts"
 import { type LogLine, testLayer, TestWorld } from "../../testing/world.ts"
 import { type Cell, plural, table } from "./text.ts"
 
@@ -57,7 +60,7 @@ const logRows = ({ level, message, fields: { outcome, change, code, reason } }: 
   const words = (...parts: ReadonlyArray<unknown>): string => parts.filter((part) => typeof part === "string").join(" ")
   if (message === "capture_attempt") return [["> capture", words(outcome, code)]]
   if (message === "traveler_trigger" && outcome !== "SKIPPED_TYPE") return [["> catalogue", words(outcome)]]
-  if (message === "stripe_webhook") return [["> webhook", change === "NONE" ? "nothing to change" : words(change)]]
+  if (message === "stripe_webhook") return change === "NONE" ? [] : [["> webhook", words(change)]]
   return level === "Error" ? [["> signal", words(message, reason)]] : []
 }
 
@@ -153,6 +156,52 @@ const failures = Effect.gen(function* () {
   )
 })
 
+const moneyRows = (world: TestWorld["Service"], checkout: Checkout): ReadonlyArray<Row> => {
+  const intent = world.stripe.intent(checkout.paymentIntentId)
+  const atStripe = {
+    received: intent?.received,
+    refunded: intent?.refunded,
+    reversed: intent?.transfer?.reversed,
+    feeReturned: intent?.feeRefunded,
+  }
+  return [
+    ["booking", fields(world.read(`bookings/${checkout.sagaId}`), "status", "amountMinor", "refundedMinor")],
+    ["at Stripe", fields(atStripe, ...Object.keys(atStripe))],
+    ...paymentRows(world, checkout).filter(([label]) => label === "seats"),
+  ]
+}
+
+const stormRows = (world: TestWorld["Service"]): ReadonlyArray<Row> => [
+  ...Object.values(world.list("bookings")).map((booking): Row => {
+    const cause = fields(booking["cancellation"] as DocumentData, "cause")
+    return [String(booking["customerId"]), `${fields(booking, "status", "refundedMinor")}, ${cause}`]
+  }),
+  [
+    "at Stripe",
+    `${Num.sumAll(world.stripe.intents().map(({ received, refunded }) => received - refunded))} kept of all payments`,
+  ],
+  ...catalogRows(world).slice(0, 1),
+]
+
+const moneyBack = Effect.gen(function* () {
+  const world = yield* TestWorld
+  const paid = yield* pay("customer-5")
+  yield* world.deliver
+  const halfBack = cancelBooking({ sagaId: paid.sagaId, cause: "customer", refundMinor: 1000 })
+  yield* step(
+    "7. A customer cancels with half back, which the organization bears",
+    Effect.as(halfBack, paid),
+    moneyRows,
+  )
+
+  yield* checkOut("customer-6")
+  yield* step(
+    "8. A storm cancels the departure, with three paid bookings and an unpaid checkout",
+    cancelDeparture(departure),
+    stormRows,
+  )
+})
+
 export const demo: Effect.Effect<void> = Effect.gen(function* () {
   yield* Console.log(
     "The real programs, on an in-memory Firestore and a fake Stripe. A line with > is a handler's run; the rest is what is stored.",
@@ -160,4 +209,5 @@ export const demo: Effect.Effect<void> = Effect.gen(function* () {
   yield* TestClock.setTime(Date.parse("2027-06-01T12:00:00Z"))
   yield* journey
   yield* failures
+  yield* moneyBack
 }).pipe(Effect.provide(Layer.provideMerge(testLayer({ feeBps: 1000 }), TestClock.layer())), Effect.orDie)

@@ -54,7 +54,6 @@ const firstSteps: Readonly<Record<NonNullable<Advice["first"]>, string>> = {
   wait: "After that",
   repair: "After the repair",
   capture_in_dashboard: "After the capture",
-  refund_in_dashboard: "After the refund",
   review_in_dashboard: "If the approval does not capture it",
 }
 
@@ -62,7 +61,7 @@ const adviceView = ({ advice: { command, first, why }, sagaId }: Inspection): st
   `What to do next\n  ${printable(why)}` +
   (command === null
     ? ""
-    : `\n  ${first === null ? "Run" : firstSteps[first]}: effect-bookings ${command} ${shellWord(sagaId)}`)
+    : `\n  ${first === null ? "Run" : firstSteps[first]}: effect-bookings ${command} ${shellWord(sagaId)}${command === "refund" ? " all" : ""}`)
 
 const stripeRows = ({
   stripe,
@@ -87,6 +86,8 @@ const stripeRows = ({
           phrases(
             `${stripe.receivedMinor} of ${stripe.amountMinor} ${stripe.currency} received`,
             `${stripe.refundedMinor} refunded`,
+            stripe.books?.transfer &&
+              `${stripe.books.transfer.reversedMinor} of the ${stripe.books.transfer.amountMinor} ${stripe.books.transfer.currency} transfer reversed`,
             stripe.disputed && "disputed",
             stripe.underReview && "under review",
           ),
@@ -105,6 +106,7 @@ const recordRows = ({
   incidentOpen,
   departsAt,
   damaged,
+  refunds,
 }: Inspection): ReadonlyArray<ReadonlyArray<Cell>> => [
   [
     "Booking",
@@ -137,6 +139,27 @@ const recordRows = ({
       ),
   ],
   ["Fee", fee && `${fee.amountMinor} ${fee.currency} in minor units`],
+  ...refunds.map(({ state, amountMinor, currency, borneBy, lastErrorCode }) => [
+    "Refund",
+    phrases(
+      state,
+      `${amountMinor} ${currency} in minor units`,
+      borneBy && `borne by the ${borneBy}`,
+      lastErrorCode && `last error ${lastErrorCode}`,
+    ),
+  ]),
+  ...(saga?.moneyBack?.disputes ?? []).map(({ id, state, amountMinor }) => [
+    "Dispute",
+    phrases(state, `${amountMinor} in minor units`, id),
+  ]),
+  ...(saga?.moneyBack?.recovery
+    ? [
+        [
+          "Organization",
+          phrases(`owes ${saga.moneyBack.recovery.owedMinor} in minor units`, saga.moneyBack.recovery.lastErrorCode),
+        ],
+      ]
+    : []),
   ["Incident", incidentOpen ? phrases("open", ...(incident?.reasons ?? [])) : "none open"],
   ...damaged.map((path) => ["Damaged", path]),
 ]
@@ -158,8 +181,19 @@ export const inspectionView = (inspection: Inspection): string =>
   )
 
 /** Whether the command leaves nothing for its operator to come back to. */
-export const isResolved = ({ dryRun, incidentOpen, booking, capture }: CommandResult): boolean =>
-  dryRun || (!incidentOpen && (booking === null || !isUndecided(booking)) && (capture?.code ?? null) === null)
+export const isResolved = ({
+  dryRun,
+  incidentOpen,
+  booking,
+  capture,
+  owedToCustomerMinor,
+  owedByOrganizationMinor,
+}: CommandResult): boolean =>
+  dryRun ||
+  (!incidentOpen &&
+    owedToCustomerMinor + owedByOrganizationMinor === 0 &&
+    (booking === null || !isUndecided(booking)) &&
+    (capture?.code ?? null) === null)
 
 const resultTable = (results: ReadonlyArray<CommandResult>): string =>
   table([
@@ -186,6 +220,9 @@ export const commandView =
           "It would first write",
           result.changes.map((path) => [path]),
         ),
+      !result.dryRun &&
+        result.owedByOrganizationMinor > 0 &&
+        `The organization still owes ${result.owedByOrganizationMinor}. The sweep goes on trying.`,
       !isResolved(result) && `Not resolved yet. Next: effect-bookings inspect ${shellWord(result.sagaId)}`,
     )
 

@@ -5,11 +5,11 @@ import type { Transaction, WriteBatch } from "firebase-admin/firestore"
 import { type CatalogEventType, catalogEventTypes, type CatalogPayload } from "../../domain/catalog/event-types.ts"
 import { catalogEvent } from "../../domain/catalog/events.ts"
 import { uniqueId } from "../../domain/ids.ts"
-import { decodeInput, SagaIdInput, TypedId, wholeNumber } from "../../domain/input.ts"
+import { decodeInput, IdInput, SagaIdInput, wholeNumber } from "../../domain/input.ts"
 import { newCaptureRequest } from "../../domain/payment/documents.ts"
 import { pathOf } from "../../domain/store/collection.ts"
 import type { Write } from "../../domain/store/write.ts"
-import { TypedSlug } from "../../domain/values.ts"
+import { SlugInput } from "../../domain/values.ts"
 import { stage } from "../../layers/firestore/admin-driver.ts"
 import { checkedNames, databaseOf, type StoreOptions } from "../../layers/firestore/admin.ts"
 
@@ -19,8 +19,8 @@ export interface CatalogEvent extends CatalogPayload {
 
 const CatalogEvent = Schema.Struct({
   type: Schema.Literals(catalogEventTypes),
-  listingId: TypedId,
-  slug: TypedSlug,
+  listingId: IdInput,
+  slug: SlugInput,
   version: Schema.optional(Schema.NullOr(wholeNumber(0, Number.MAX_SAFE_INTEGER))),
 })
 

@@ -12,7 +12,7 @@ export type Runner<R> = <A>(program: Effect.Effect<A, never, R>) => Promise<A>
 const logSetting = ({ message }: Refused | Config.ConfigError): Effect.Effect<void> =>
   Effect.provide(log("Error", "configuration_invalid", { detail: message }), cloudLoggerLayer)
 
-/** The platform logs whatever a function throws, so a defect is logged our way and replaced. */
+/** Firebase logs whatever a function throws, so a defect is logged our way and replaced. */
 const withheld = (defect: unknown): Effect.Effect<never> =>
   Effect.andThen(logDefect(defect), Effect.die(new Error("effect-bookings met a defect; see the log line before this")))
 

@@ -83,7 +83,7 @@ const resilient = <A>(call: StoreCall<A>): StoreCall<A> =>
 const transactionOn =
   (driver: FirestoreDriver) =>
   <A, E extends Refused | StoreUnavailable>(body: TransactionBody<A, E>): Effect.Effect<A, E | StoreUnavailable> => {
-    // A refusal is carried out as a result with no writes. The store then checks that the reads behind it were
+    // A refusal is returned as a value, with no writes. The store then checks that the reads behind it were
     // consistent, and the retries below never see it.
     const once = driver.transact((raw) =>
       Effect.matchEffect(Effect.provideService(body(decoding(raw, (call) => call)), InsideTransaction, true), {

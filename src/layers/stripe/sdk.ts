@@ -12,7 +12,8 @@ import { ProviderUnavailable, Refused } from "../../domain/errors.ts"
 import { Stripe } from "../../services/Stripe.ts"
 import { StripeWebhooks, type WebhookRequest } from "../../services/StripeWebhooks.ts"
 import { apiUrl, secretKey, webhookSecrets } from "../settings.ts"
-import { makeStripe, type StripeReply, type StripeRequest, type StripeTransport } from "./make.ts"
+import { makeStripe } from "./make.ts"
+import type { StripeReply, StripeRequest, StripeTransport } from "./requests.ts"
 import type Sdk from "stripe"
 
 const loadSdk = Effect.promise(async () => (await import("stripe")).default)
@@ -54,7 +55,10 @@ const httpClient = (origin: URL, signal: AbortSignal, onResponse: (response: Inc
   },
 })
 
-const dispatch = ({ paymentIntents }: Sdk, request: StripeRequest): Promise<unknown> => {
+const dispatch = (
+  { paymentIntents, refunds, transfers, disputes, events }: Sdk,
+  request: StripeRequest,
+): Promise<unknown> => {
   switch (request.operation) {
     case "create":
       return paymentIntents.create(request.parameters, { idempotencyKey: request.idempotencyKey })
@@ -64,6 +68,20 @@ const dispatch = ({ paymentIntents }: Sdk, request: StripeRequest): Promise<unkn
       return paymentIntents.capture(request.intentId, {}, { idempotencyKey: request.idempotencyKey })
     case "cancel":
       return paymentIntents.cancel(request.intentId)
+    case "refund":
+      return refunds.create(request.parameters, { idempotencyKey: request.idempotencyKey })
+    case "reverse":
+      return transfers.createReversal(request.transferId, request.parameters, {
+        idempotencyKey: request.idempotencyKey,
+      })
+    case "listRefunds":
+      return refunds.list(request.parameters)
+    case "listDisputes":
+      return disputes.list(request.parameters)
+    case "listReversals":
+      return transfers.listReversals(request.transferId, request.parameters)
+    case "listEvents":
+      return events.list(request.parameters)
   }
 }
 

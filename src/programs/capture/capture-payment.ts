@@ -106,7 +106,7 @@ const attempt = Effect.fnUntraced(function* (
   const next = yield* preflight(ready, departsAt)
   if (next._tag === "Stop") return yield* recordWithoutLease(ready, next.result)
 
-  // 3. Only one worker wins the lease.
+  // 3. Only one worker wins the lease. A success is always recorded under it, so adopting takes it too.
   const lease = yield* claimLease(ready)
 
   // 4. That worker charges the card, or adopts the charge that Stripe already has.
@@ -119,7 +119,7 @@ const attempt = Effect.fnUntraced(function* (
 export type CaptureError = ProviderUnavailable | LeaseBusy | Refused<FreezeReason | "invalid_input"> | StoreUnavailable
 
 /** Puts a result into Effect's success channel or its error channel. */
-const conclude = (result: CaptureResult, sagaId: string): Effect.Effect<CaptureSuccess, CaptureError> => {
+const conclude = (result: CaptureResult): Effect.Effect<CaptureSuccess, CaptureError> => {
   switch (result.outcome) {
     case "CAPTURED":
     case "ADOPTED_ALREADY_CAPTURED":
@@ -127,7 +127,7 @@ const conclude = (result: CaptureResult, sagaId: string): Effect.Effect<CaptureS
     case "SKIPPED_NOT_AUTHORIZED":
       return Effect.succeed(result.outcome)
     case "LEASE_BUSY":
-      return Effect.fail(new LeaseBusy({ sagaId }))
+      return Effect.fail(new LeaseBusy({ sagaId: result.sagaId }))
     case "FROZEN":
       return Effect.fail(result.refusal)
     case "PROVIDER_UNAVAILABLE":
@@ -143,7 +143,7 @@ export const reportOfError = (error: Refused | Transient | LeaseBusy): CaptureRe
     case "LeaseBusy":
       return { outcome: "LEASE_BUSY", code: null }
     case "Refused":
-      return { outcome: "FROZEN", code: error.reason }
+      return { outcome: error.reason === "invalid_input" ? "FAILED" : "FROZEN", code: error.reason }
     case "ProviderUnavailable":
       return { outcome: error.stalled === true ? "STALLED" : "PROVIDER_UNAVAILABLE", code: error.code }
     case "StoreUnavailable":
@@ -158,8 +158,8 @@ const RequestIdInput = Schema.Struct({ requestId: Schema.String })
  * request, at any time, and the card is still captured once. It never confirms a booking or moves a seat, which is
  * settlement's job.
  *
- * Every failure but `StoreUnavailable` is recorded on the request before it is raised. `Refused` means that the request
- * is now frozen.
+ * What Stripe answered is recorded on the request before an error is raised, unless the worker has been fenced out. Apart
+ * from `invalid_input`, a `Refused` means that the request is now frozen.
  *
  * @example
  * const outcome = yield* capturePayment(sagaId).pipe(Effect.catchTag("LeaseBusy", () => Effect.succeed("later")))
@@ -169,7 +169,8 @@ export const capturePayment = Effect.fn("capturePayment")(
     yield* parseInput(RequestIdInput, { requestId })
     if (!isDocumentId(requestId)) return "SKIPPED_NOT_REQUESTED"
     yield* Effect.annotateCurrentSpan({ requestId })
-    return yield* conclude(yield* attempt(requestId), requestId)
+    const result = yield* attempt(requestId)
+    return yield* conclude(result)
   },
   withinAttempt,
   measured("capturePayment", (error) => reportOfError(error).outcome),

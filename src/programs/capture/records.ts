@@ -3,7 +3,6 @@ import * as Effect from "effect/Effect"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { prefixedId } from "../../domain/ids.ts"
 import { audited, outbox, type Stamp } from "../../domain/journal.ts"
-import { incidentWrites, parseIncident, paymentIncidents, raise, type Signal } from "../../domain/operator/incident.ts"
 import {
   consequencesOf,
   finishWrites,
@@ -18,7 +17,9 @@ import {
   stallIfLast,
 } from "../../domain/payment/capture.ts"
 import { captureRequests, sagas } from "../../domain/payment/documents.ts"
-import { claim, type Fence, fenceOf } from "../../domain/payment/lease.ts"
+import { type Fence, fenceOf } from "../../domain/payment/fence.ts"
+import { incidentWrites, parseIncident, paymentIncidents, raise, type Signal } from "../../domain/payment/incident.ts"
+import { claim } from "../../domain/payment/lease.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { afterCommit, guarded, update, type Write } from "../../domain/store/write.ts"
 import { Conflict, Firestore } from "../../services/Firestore.ts"
@@ -36,7 +37,7 @@ export const readCaptureRecords = Effect.fnUntraced(function* (
   return { request, saga: sagaId === requestId ? saga : (yield* store.get(sagas.doc(sagaId)))[0] }
 })
 
-/** The signal for a request that has frozen or stalled. A payment's first one has a fixed id, and later ones add the stamp's. */
+/** The signal for a request that has frozen or stalled. A host can look up the first by its documented id, and later ones add a suffix. */
 const signalWrites = Effect.fnUntraced(function* (sagaId: string, result: CaptureResult, stamp: Stamp) {
   if (result.outcome !== "FROZEN" && result.outcome !== "STALLED") return []
   const kind = result.outcome === "FROZEN" ? "frozen" : "stalled"
@@ -125,7 +126,11 @@ const finishOn = Effect.fnUntraced(function* (
 ): Recorded<CaptureResult> {
   const stamp = yield* newStamp
   const writes = finishWrites(fence, records, result, stamp.at)
-  if (writes === null) return { outcome: isRequested(records.request) ? "LEASE_BUSY" : "SKIPPED_NOT_REQUESTED" }
+  if (writes === null) {
+    return isRequested(records.request)
+      ? { outcome: "LEASE_BUSY", sagaId: records.saga.ref.id }
+      : { outcome: "SKIPPED_NOT_REQUESTED" }
+  }
   return yield* record(records, result, writes, stamp)
 })
 

@@ -17,7 +17,7 @@ import {
 } from "../../domain/catalog/projection.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { isDocumentId } from "../../domain/ids.ts"
-import { audited, type Stamp } from "../../domain/journal.ts"
+import { audited, signalTypes, type Stamp } from "../../domain/journal.ts"
 import type { CatalogOutcome } from "../../domain/results.ts"
 import { create, type Plan, type Write } from "../../domain/store/write.ts"
 import { Firestore, type Reader } from "../../services/Firestore.ts"
@@ -30,7 +30,7 @@ import { reverify } from "./reverify.ts"
 
 type Planned = Plan<Projection | { readonly outcome: "SKIPPED_DUPLICATE" }>
 
-/** Every outcome is committed with a receipt, which turns a later delivery of the same row into a duplicate. */
+/** PROJECTED, WITHDRAWN and REFUSED are committed with a receipt, which turns a later delivery of the same row into a duplicate. */
 const withReceipt = (
   outboxId: string,
   listingId: string | null,
@@ -62,6 +62,7 @@ const planProjection = Effect.fnUntraced(function* (
   if (event._tag === "AlreadyProjected") return { result: { outcome: "SKIPPED_DUPLICATE" }, writes: [] }
   if (event._tag === "Malformed") {
     const refused = refusal("record_undecodable")
+    // It is refused as a publication would be, because those are signalled every time, and refreshes only once.
     const signal = refusalWrites(
       { type: "listing.published", listingId: null, outboxId },
       event.incident,
@@ -95,20 +96,25 @@ const inTurn = <A, E, R>(event: DeliveredEvent, work: Effect.Effect<A, E, R>): E
 
 type ProjectionError = Refused<ProjectionRefusal | "invalid_input"> | StoreUnavailable
 
-/** FAILED is not one of the handler's outcomes. It means that the store failed, so that nothing was recorded. */
+/** FAILED is not one of the handler's outcomes. It means that the store gave no answer, so the outcome is unknown. */
 const outcomeOfError = ({ _tag }: { readonly _tag: string }): "REFUSED" | "FAILED" =>
   _tag === "Refused" ? "REFUSED" : "FAILED"
 
-/** Writes the one log line that every run has, however the run ends. */
+/**
+ * Logs a run's success, failure or defect. The handler's requirements fix the line's name, and log filters depend on it.
+ * A signal is logged when it is committed, but its process can die first, so the line for a signal's row names it again.
+ */
 const logged = Effect.fnUntraced(function* <A extends string, R>(
   run: Effect.Effect<A, ProjectionError, R>,
-  outboxId: string,
+  { id: outboxId, type }: DeliveredEvent,
 ) {
   const startedAt = yield* Clock.currentTimeMillis
   const exit = yield* Effect.exit(run)
   const latencyMs = (yield* Clock.currentTimeMillis) - startedAt
+  const signal = signalTypes.find((known) => known === type)
   const error = Option.getOrUndefined(Exit.findErrorOption(exit))
-  if (Exit.isSuccess(exit)) yield* log("Info", "traveler_trigger", { outcome: exit.value, outboxId, latencyMs })
+  if (Exit.isSuccess(exit))
+    yield* log("Info", "traveler_trigger", { outcome: exit.value, outboxId, latencyMs, ...(signal && { signal }) })
   else if (error?._tag === "Refused")
     yield* log("Warn", "traveler_trigger", { outcome: "REFUSED", code: error.reason, outboxId, latencyMs })
   else
@@ -123,7 +129,7 @@ const hasId: (event: unknown) => boolean = Schema.is(Schema.Struct({ id: Schema.
  * Brings the public catalogue in line with one outbox row, in one transaction that also writes the row's receipt. Rows
  * may arrive twice, late and in any order. The row itself is never changed.
  *
- * A `Refused` has been recorded and signalled. A `StoreUnavailable` leaves no receipt, so `sweepCatalog` tries again.
+ * A `Refused` has been recorded and signalled. After a `StoreUnavailable`, `sweepCatalog` tries again if there is no receipt.
  *
  * @example
  * const outcome = yield* projectOutboxEvent({ id: outboxId, type: "listing.published" })
@@ -145,7 +151,7 @@ export const projectOutboxEvent = Effect.fn("projectOutboxEvent")(
     )
     return result.outcome === "REFUSED" ? yield* new Refused({ reason: result.reason }) : result.outcome
   },
-  (run, event) => (hasId(event) ? logged(run, event.id) : run),
+  (run, event) => (hasId(event) ? logged(run, event) : run),
   measured("projectOutboxEvent", outcomeOfError),
 )
 

@@ -13,7 +13,7 @@ import type { Snapshot } from "../../domain/store/collection.ts"
 import type { Reader } from "../../services/Firestore.ts"
 import { readCatalog } from "./reverify.ts"
 
-/** An outbox row as the platform delivered it. Only its id is trusted. */
+/** An outbox row as Firebase delivered it. Only its id is trusted. */
 export interface DeliveredEvent {
   readonly id: string
   readonly type: unknown

@@ -4,7 +4,7 @@ import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import { catalogIncidents, experiences, listings } from "../../domain/catalog/documents.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { callback, type InvalidInput, parseInput, TypedId } from "../../domain/input.ts"
+import { callback, IdInput, type InvalidInput, parseInput } from "../../domain/input.ts"
 import type { Counts } from "../../domain/results.ts"
 import { replace } from "../../domain/store/write.ts"
 import { sweepCursors } from "../../domain/sweep-cursor.ts"
@@ -21,7 +21,7 @@ import { type Position, roundStart, targetOfListing, targetsOfExperience, walkCa
 
 const RebuildOptions = Schema.Struct({
   /** Only this listing. */
-  listingId: Schema.optional(TypedId),
+  listingId: Schema.optional(IdInput),
   /** Begin again, even if a rebuild was cut short within the last hour. */
   restart: Schema.optional(Schema.Boolean),
   /** Is given the counts so far after each page. */
@@ -108,7 +108,7 @@ export const rebuildCatalog = Effect.fn("rebuildCatalog")(function* (
   return sweep.counts
 })
 
-const OrganizationInput = Schema.Struct({ organizationId: TypedId })
+const OrganizationInput = Schema.Struct({ organizationId: IdInput })
 
 /**
  * Refreshes one organization's listings now. Call it when its verification or its payouts change.

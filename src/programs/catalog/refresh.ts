@@ -1,4 +1,4 @@
-/** A refresh that no outbox row has asked for. The sweep, `rebuildCatalog` and `refreshOrganization` make these. */
+/** Refreshes a listing directly, with no outbox row and so no receipt. The sweep, `rebuildCatalog` and `refreshOrganization` do that. */
 import * as Effect from "effect/Effect"
 import { catalogIncidents, experiences, listings } from "../../domain/catalog/documents.ts"
 import {

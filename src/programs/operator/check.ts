@@ -18,21 +18,26 @@ import {
   stripeFindings,
   type Tally,
 } from "../../domain/operator/findings.ts"
-import { sagas } from "../../domain/payment/documents.ts"
 import type { CheckReport } from "../../domain/results.ts"
 import { type Existing, pathOf, readable } from "../../domain/store/collection.ts"
+import { LocalDate } from "../../domain/values.ts"
 import { Firestore, type Reader } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { Stripe } from "../../services/Stripe.ts"
 import { planRefresh, type RefreshTarget } from "../catalog/refresh.ts"
 import { roundStart, walkCatalog } from "../catalog/round.ts"
+import { readCheckout } from "../settlement/read-checkout.ts"
 import { newStamp } from "../shared/commit.ts"
 import { allRows, listingPageSize, type Page, pageSize, pagesOf } from "../shared/pages.ts"
 import { paced } from "../shared/sweep.ts"
 
 export type CheckProgress = Omit<CheckReport, "findings">
 
-const CheckOptions = Schema.Struct({ onProgress: callback<(progress: CheckProgress) => Effect.Effect<void>>() })
+const CheckOptions = Schema.Struct({
+  /** Only the bookings whose departure is on this local date or later. Counters and the catalogue are checked in full. */
+  since: Schema.optional(LocalDate),
+  onProgress: callback<(progress: CheckProgress) => Effect.Effect<void>>(),
+})
 export type CheckOptions = typeof CheckOptions.Type
 
 type Findings<R = Firestore> = Effect.Effect<ReadonlyArray<Finding>, StoreUnavailable, R>
@@ -113,13 +118,14 @@ const activeListingId = (booking: Existing<Booking>): ReadonlyArray<string> => {
 const checkIntent = Effect.fnUntraced(function* ({
   ref,
 }: Existing<Booking>): Effect.fn.Return<ReadonlyArray<Finding>, StoreUnavailable, Firestore | Stripe> {
-  const store = yield* Firestore
-  const stripe = yield* Stripe
-  const [booking, saga] = yield* store.get(ref, sagas.doc(ref.id))
-  if (saga._tag !== "Found") return [damageFinding(saga)]
-  if (booking._tag !== "Found" || saga.value.paymentIntentId === null) return []
-  return yield* Effect.match(stripe.retrieve(saga.value.paymentIntentId), {
-    onSuccess: (intent) => stripeFindings(booking, saga, intent),
+  const checkout = yield* readCheckout(ref.id)
+  // Damage to the booking or the hold is found by the check of the records.
+  if (checkout._tag === "Damaged")
+    return [checkout.stored.saga, ...checkout.stored.refunds].filter(({ _tag }) => _tag !== "Found").map(damageFinding)
+  if (checkout.payment.intentId === null) return []
+  const [stripe, policy, stamp] = [yield* Stripe, yield* Policy, yield* newStamp]
+  return yield* Effect.match(stripe.retrieve(checkout.payment.intentId, { withBooks: true }), {
+    onSuccess: (intent) => stripeFindings(checkout, intent, { now: stamp.at, policy }, stamp),
     onFailure: ({ message }) => [{ kind: "stripe_unreadable", path: pathOf(ref), detail: message }] as const,
   })
 })
@@ -128,7 +134,7 @@ const check = Effect.fnUntraced(function* <R>(
   options: CheckOptions,
   checkPayments: (page: Page<Booking>) => Findings<R>,
 ) {
-  const { onProgress } = yield* parseInput(CheckOptions, options)
+  const { since, onProgress } = yield* parseInput(CheckOptions, options)
   const store = yield* Firestore
   const { sweepConcurrency: concurrency } = yield* Policy
   const progress = { listings: 0, bookings: 0, total: 0 }
@@ -152,7 +158,11 @@ const check = Effect.fnUntraced(function* <R>(
     }),
   )
   yield* Stream.runForEach(
-    pagesOf(store, { collection: bookings, limit: pageSize }),
+    pagesOf(store, {
+      collection: bookings,
+      ...(since === undefined ? {} : { where: [["date", ">=", since]], orderBy: "date" }),
+      limit: pageSize,
+    }),
     Effect.fnUntraced(function* (page) {
       const records = yield* checkBookings(store, page)
       const payments = yield* checkPayments(page)

@@ -11,9 +11,10 @@ import { availabilityOf } from "../../domain/inventory/documents.ts"
 import { moveSeats } from "../../domain/inventory/ledger.ts"
 import { audit, type AuditRow } from "../../domain/journal.ts"
 import { type Advice, adviceFor, type StripeView } from "../../domain/operator/advice.ts"
-import type { PaymentIncident } from "../../domain/operator/incident.ts"
 import type { CaptureRequest, Saga } from "../../domain/payment/documents.ts"
+import type { PaymentIncident } from "../../domain/payment/incident.ts"
 import type { Intent } from "../../domain/payment/intent.ts"
+import type { RefundRow } from "../../domain/payment/refund.ts"
 import { pathOf, readable, type Snapshot } from "../../domain/store/collection.ts"
 import { dayMs, hasDeparted, type Instant } from "../../domain/time.ts"
 import { Firestore } from "../../services/Firestore.ts"
@@ -34,6 +35,7 @@ export interface Inspection {
   readonly booking: Partial<Booking> | null
   readonly fee: Partial<Fee> | null
   readonly incident: Partial<PaymentIncident> | null
+  readonly refunds: ReadonlyArray<Partial<RefundRow> & { readonly id: string }>
   /** The paths of the documents above that do not decode. */
   readonly damaged: ReadonlyArray<string>
   /** Oldest first. */
@@ -81,9 +83,9 @@ const findSeatFault = Effect.fnUntraced(function* (checkout: CheckoutState) {
   const change = seatChangeOf(checkout, { to: "free" })
   if (Result.isFailure(change)) return change.failure
   if (change.success === null) return null
-  const store = yield* Firestore
-  const [day] = yield* store.get(availabilityOf(change.success.listingId).doc(change.success.date))
-  return Option.getOrNull(Result.getFailure(moveSeats(day, change.success)))
+  const { before, from } = change.success
+  const [day] = yield* (yield* Firestore).get(availabilityOf(before.listingId).doc(before.date))
+  return Option.getOrNull(Result.getFailure(moveSeats(day, { ...before, from, to: "free" })))
 })
 
 /** Stripe replays a result under an idempotency key for a day, so older errors no longer matter. */
@@ -108,7 +110,7 @@ export const inspectCheckout = Effect.fn("inspectCheckout")(
   > {
     const { sagaId } = yield* parseInput(SagaIdInput, input)
     const checkout = yield* requireStored(yield* readCheckout(sagaId))
-    const { saga, request, hold, booking, fee, incident } = checkout.stored
+    const { saga, request, hold, booking, fee, incident, refunds } = checkout.stored
 
     const view = yield* viewStripe(checkout)
     const departsAt = yield* readDeparture(saga)
@@ -127,7 +129,8 @@ export const inspectCheckout = Effect.fn("inspectCheckout")(
       booking: shown(booking),
       fee: shown(fee),
       incident: shown(incident),
-      damaged: [saga, request, hold, booking, fee]
+      refunds: refunds.map((row) => ({ ...readable(row), id: row.ref.id })),
+      damaged: [saga, request, hold, booking, fee, ...refunds]
         .filter(({ _tag }) => _tag === "Undecodable")
         .map(({ ref }) => pathOf(ref)),
       history,
@@ -137,6 +140,7 @@ export const inspectCheckout = Effect.fn("inspectCheckout")(
       advice: adviceFor({
         checkout,
         stripe: view,
+        now,
         hasDeparted: hasDeparted(departsAt, now),
         recentErrors: recentCaptureErrors(history, now),
         seatFault,

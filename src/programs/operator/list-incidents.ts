@@ -2,12 +2,12 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { catalogIncidents } from "../../domain/catalog/documents.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
-import { paymentIncidents } from "../../domain/operator/incident.ts"
 import { checkoutRejections } from "../../domain/operator/rejection.ts"
-import { captureRequests, sagas } from "../../domain/payment/documents.ts"
+import { captureRequests, isStuck, sagas } from "../../domain/payment/documents.ts"
+import { latestReason, paymentIncidents } from "../../domain/payment/incident.ts"
 import type { Incidents, PaymentIncidentSummary } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
-import { dayMs } from "../../domain/time.ts"
+import { dayMs, earliest } from "../../domain/time.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
@@ -21,15 +21,17 @@ const summarize = Effect.fnUntraced(function* (
   const checkout = yield* readCheckout(sagaId)
   const departsAt = yield* readDeparture(checkout.stored.saga)
   const { status, captureBefore = null, amountMinor = null, currency = null } = readable(checkout.stored.saga)
-  const deadlines = [departsAt, status === "CAPTURED" ? null : captureBefore].filter((at) => at !== null)
+  const refunds = checkout._tag === "Damaged" ? [] : (checkout.moneyBack?.refunds ?? [])
+  const stuckRefund = refunds.find(({ state }) => isStuck(state))
   return {
     ...statusesOf(checkout),
-    reason: checkout.incident.reasons.at(-1) ?? null,
-    lastErrorCode: checkout.payment.request.lastErrorCode,
+    reason: latestReason(checkout.incident),
+    lastErrorCode: stuckRefund?.lastErrorCode ?? checkout.payment.request.lastErrorCode,
+    hasStuckRefund: stuckRefund !== undefined,
     amountMinor,
     currency,
     departsAt,
-    deadline: deadlines.length === 0 ? null : Math.min(...deadlines),
+    deadline: earliest(departsAt, status === "CAPTURED" ? null : captureBefore),
   }
 })
 

@@ -1,5 +1,6 @@
-/** The commands that end a checkout: `cancel`, `accept` and `release`. */
+/** The commands that end an incident: `cancel`, `accept`, `recover` and `release`. */
 import * as Effect from "effect/Effect"
+import { CommandInput } from "../../domain/booking/input.ts"
 import { isUndecided } from "../../domain/booking/on-command.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { parseInput } from "../../domain/input.ts"
@@ -8,8 +9,10 @@ import type { Firestore } from "../../services/Firestore.ts"
 import { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"
+import { finishPayment } from "../refunds/finish-payment.ts"
+import { followStripeFirst } from "../settlement/follow-first.ts"
 import { followStripe, type SettlementError } from "../settlement/follow-stripe.ts"
-import { CommandInput, type CommandRefusal, commandResult, settleCommand } from "./command.ts"
+import { type CommandRefusal, commandResult, settleCommand } from "./command.ts"
 
 type StripeCommand = Effect.fn.Return<CommandResult, SettlementError | Refused<CommandRefusal>, Firestore | Stripe>
 
@@ -35,7 +38,8 @@ export const cancelPayment = Effect.fn("cancelPayment")(
 
 /**
  * Confirms a PENDING booking at the amount that Stripe has kept of an irregular payment, such as a part capture. On any
- * other booking it closes the open incident, and leaves the booking and the money as they are.
+ * other booking it closes the incident and moves no money: the platform bears whatever was lost, and a refund that failed
+ * or was refused is given up.
  *
  * @example
  * yield* acceptPayment({ sagaId, reason: "Agreed discount" })
@@ -57,6 +61,27 @@ export const acceptPayment = Effect.fn("acceptPayment")(
   },
   withinAttempt,
   measured("acceptPayment"),
+)
+
+/**
+ * Takes back from the organization what it owes. That includes a lost dispute, and a refund that was made in the Dashboard
+ * with the transfer left alone. If its balance is short, reconciliation goes on trying.
+ *
+ * @example
+ * const { owedByOrganizationMinor } = yield* recoverPayment({ sagaId, reason: "Refunded by hand" })
+ */
+export const recoverPayment = Effect.fn("recoverPayment")(
+  function* (input: CommandInput): StripeCommand {
+    const command = yield* parseInput(CommandInput, input)
+    yield* followStripeFirst(command)
+    const { written } = yield* settleCommand(command, () =>
+      Effect.succeed({ _tag: "RecoverCommand", note: command.reason ?? null } as const),
+    )
+    if (command.dryRun !== true) yield* finishPayment(command.sagaId, { goal: "record_books", mayOweRefunds: false })
+    return yield* commandResult(command, written)
+  },
+  withinAttempt,
+  measured("recoverPayment"),
 )
 
 /**

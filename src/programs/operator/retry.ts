@@ -4,7 +4,9 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
-import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
+import type { Damage } from "../../domain/booking/fact.ts"
+import { CommandInput, CommandOptions } from "../../domain/booking/input.ts"
+import type { Refused, StoreUnavailable, StripeRefusal } from "../../domain/errors.ts"
 import { callback, type InvalidInput, parseInput } from "../../domain/input.ts"
 import { isStuck } from "../../domain/payment/documents.ts"
 import type { CommandResult, PaymentIncidentSummary, RetryAllResult } from "../../domain/results.ts"
@@ -15,38 +17,66 @@ import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
-import { followStripe, type SettlementError } from "../settlement/follow-stripe.ts"
+import { finishPayment, tryToFinish } from "../refunds/finish-payment.ts"
+import { followStripe, type Goal, type SettlementError, type StripeFact } from "../settlement/follow-stripe.ts"
+import { readCheckout } from "../settlement/read-checkout.ts"
+import type { Settled } from "../settlement/settle.ts"
 import { readDeparture } from "../shared/departure.ts"
-import { paced } from "../shared/sweep.ts"
-import { CommandInput, CommandOptions, type CommandRefusal, commandResult, settleCommand } from "./command.ts"
+import { paced, refundWeight } from "../shared/sweep.ts"
+import { type CommandRefusal, commandResult, settleCommand } from "./command.ts"
 import { listPaymentIncidents } from "./list-incidents.ts"
 
-/** `mayChargeLate` is true only where an operator has named this very payment. */
-const retry = Effect.fnUntraced(function* (command: CommandInput, mayChargeLate: boolean) {
+const followAndSend = (
+  sagaId: string,
+  goal: Goal,
+): Effect.Effect<Settled<StripeFact>, SettlementError, Firestore | Stripe> =>
+  withinAttempt(finishPayment(sagaId, { goal, mayOweRefunds: true }))
+
+const retry = Effect.fnUntraced(function* (command: CommandInput, isNamed: boolean) {
   const { sagaId } = command
-  const { checkout, written } = yield* withinAttempt(
+  const { checkout, transition, written } = yield* withinAttempt(
     settleCommand(
       command,
       Effect.fnUntraced(function* ({ stored }) {
-        const chargesLate =
-          mayChargeLate && hasDeparted(yield* readDeparture(stored.saga), yield* Clock.currentTimeMillis)
-        return { _tag: "RetryCommand", note: command.reason ?? null, chargesLate } as const
+        return {
+          _tag: "RetryCommand",
+          note: command.reason ?? null,
+          isNamed,
+          departsAt: yield* readDeparture(stored.saga),
+        } as const
       }),
     ),
   )
   if (command.dryRun === true) return yield* commandResult(command, written)
+  if (transition._tag !== "Reopen") {
+    yield* tryToFinish(sagaId)
+    return yield* commandResult(command, written)
+  }
 
   // If the authorisation's webhook was lost too, there is no request yet, and settlement is what creates it.
   if (!checkout.payment.request.exists) yield* withinAttempt(followStripe(sagaId))
   const capture = yield* handleCaptureRequest(sagaId)
-  if (capture.code === null && checkout.stored.saga._tag !== "Missing") yield* withinAttempt(followStripe(sagaId))
+  if (capture.code === null && checkout.stored.saga._tag !== "Missing") yield* followAndSend(sagaId, "record")
   return yield* commandResult(command, written, capture)
 })
 
+/** Nothing is known to be wrong, but the records may be behind Stripe. The refusal stands only if they are not. */
+const catchUpInstead = Effect.fnUntraced(function* (
+  command: CommandInput,
+  refusal: Refused<CommandRefusal> | Refused<StripeRefusal | Damage>,
+) {
+  if (refusal.reason !== "not_applicable" || command.dryRun === true) return yield* refusal
+  if ((yield* readCheckout(command.sagaId))._tag === "Damaged") return yield* refusal
+  const { isNews, written } = yield* followAndSend(command.sagaId, "record_books")
+  return isNews ? yield* commandResult(command, written) : yield* refusal
+})
+
 /**
- * Reopens a stalled or frozen payment with no attempts, captures it at once, and then settles, so that the result shows
- * the booking without waiting for a webhook. If the capture fails again, that is in the result and is not an error, since
- * the re-drive carries on from there. This is the only way to charge a card after its departure.
+ * Tries again whatever has stopped. A stalled or frozen capture has its attempts reset, and is run at once. So is a refund
+ * that is stalled or frozen, and one that failed is made anew. With nothing stopped, it brings the records up to date
+ * with Stripe. This is the only way to charge a card after its departure.
+ *
+ * If the capture or the refund fails again, that is in the result and is not an error, since the sweeps carry on from there.
  *
  * @example
  * const { booking, capture } = yield* retryPayment({ sagaId, reason: "The key is fixed" })
@@ -54,7 +84,8 @@ const retry = Effect.fnUntraced(function* (command: CommandInput, mayChargeLate:
 export const retryPayment = Effect.fn("retryPayment")(function* (
   input: CommandInput,
 ): Effect.fn.Return<CommandResult, SettlementError | Refused<CommandRefusal>, Firestore | Stripe> {
-  return yield* retry(yield* parseInput(CommandInput, input), true)
+  const command = yield* parseInput(CommandInput, input)
+  return yield* Effect.catchTag(retry(command, true), "Refused", (refusal) => catchUpInstead(command, refusal))
 }, measured("retryPayment"))
 
 const RetryAllOptions = Schema.Struct({
@@ -64,11 +95,11 @@ const RetryAllOptions = Schema.Struct({
 export type RetryAllOptions = typeof RetryAllOptions.Type
 
 /** A payment under review is captured when the review is approved. To retry it before then would only signal it again. */
-const isWorthRetrying = ({ request, lastErrorCode }: PaymentIncidentSummary): boolean =>
+const hasStuckCapture = ({ request, lastErrorCode }: PaymentIncidentSummary): boolean =>
   isStuck(request) && lastErrorCode !== "under_review"
 
 /**
- * Retries every stalled or frozen payment whose departure is still ahead. It takes the nearest deadline first, and stays
+ * Retries every stalled or frozen refund, and every such capture whose departure is still ahead. It takes the nearest deadline first, and stays
  * within Stripe's rate limit.
  *
  * @example
@@ -80,12 +111,13 @@ export const retryAllPayments = Effect.fn("retryAllPayments")(function* (
   const { onProgress, ...options } = yield* parseInput(RetryAllOptions, input)
   const { sweepConcurrency, sweepSpacingMs } = yield* Policy
   const now = yield* Clock.currentTimeMillis
-  const stuck = (yield* listPaymentIncidents).filter(isWorthRetrying)
-  const departed = stuck.filter(({ departsAt }) => hasDeparted(departsAt, now))
-  const due = stuck.filter(({ departsAt }) => !hasDeparted(departsAt, now))
+  const incidents = yield* listPaymentIncidents
+  const departed = incidents.filter((each) => hasStuckCapture(each) && hasDeparted(each.departsAt, now))
+  const due = incidents.filter((each) => (hasStuckCapture(each) ? !departed.includes(each) : each.hasStuckRefund))
 
-  // A retry also settles. That is one more call to Stripe than the re-drive makes, so the retries are further apart.
-  const results = yield* paced(due, options.dryRun === true ? 0 : sweepSpacingMs * 1.5).pipe(
+  // A retry also settles, which is one more call to Stripe than the re-drive makes, and a refund makes more still.
+  const weight = due.some(({ hasStuckRefund }) => hasStuckRefund) ? refundWeight : 1.5
+  const results = yield* paced(due, options.dryRun === true ? 0 : sweepSpacingMs * weight).pipe(
     Stream.mapEffect(
       ({ sagaId }) =>
         Effect.result(Effect.mapError(retry({ ...options, sagaId }, false), ({ message }) => ({ sagaId, message }))),

@@ -1,4 +1,4 @@
-/** The guard for a command that could not learn the deployment's collection names. */
+/** The check for a command that could not learn the deployment's collection names. */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import { type CheckoutState, countByBooking } from "../../domain/booking/checkout-state.ts"

@@ -1,7 +1,7 @@
 /** Makes a checkout's documents agree with Stripe. The webhook, reconciliation and the commands all settle on this fact. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import type { CheckoutState } from "../../domain/booking/checkout-state.ts"
+import { type CheckoutState, isUnchanged } from "../../domain/booking/checkout-state.ts"
 import { type BookingStatus, bookingStatuses } from "../../domain/booking/documents.ts"
 import { type Damage, damageReasons, type Fact } from "../../domain/booking/fact.ts"
 import { changeNames, type SettlementChange } from "../../domain/booking/history.ts"
@@ -19,22 +19,24 @@ import { type SeatRefusal, settle, type Settled } from "./settle.ts"
 export type Goal =
   /** Only to record what Stripe says. */
   | "record"
+  /** The same, and to read the books even if nothing that is stored suggests that money has gone back. */
+  | "record_books"
   /** To cancel it if the customer's time to pay has run out. */
   | "expire"
   /** To cancel it in any case. If the money has been taken already, that is recorded instead. */
   | "give_up"
 
 /** Stripe refuses to cancel an intent that has succeeded or is canceled already. A read then tells which it is. */
-const cancelOrRead = Effect.fnUntraced(function* (intentId: string) {
+const cancelOrRead = Effect.fnUntraced(function* (intentId: string, withBooks: boolean) {
   const stripe = yield* Stripe
   return yield* Effect.catchIf(
     stripe.cancel(intentId),
     (error) => error._tag === "Refused" && error.reason === "unexpected_state",
-    () => stripe.retrieve(intentId),
+    () => stripe.retrieve(intentId, { withBooks }),
   )
 })
 
-type StripeFact = "StripeReported" | "NoIntent"
+export type StripeFact = "StripeReported" | "NoIntent"
 
 const askStripe = Effect.fnUntraced(function* (
   checkout: CheckoutState,
@@ -50,18 +52,20 @@ const askStripe = Effect.fnUntraced(function* (
   if (intentId === null) return { _tag: "NoIntent", givesUp: goal === "give_up" || hasExpired }
 
   const departsAt = yield* readDeparture(checkout.saga)
+  const withBooks =
+    goal === "record_books" || checkout.moneyBack !== null || (checkout.saga.value.refundedMinor ?? 0) > 0
   if (goal !== "give_up") {
-    const intent = yield* (yield* Stripe).retrieve(intentId)
+    const intent = yield* (yield* Stripe).retrieve(intentId, { withBooks })
     // Nothing slow comes between this read and the cancel, so a card that is authorised at the last moment is rarely lost.
     const isAbandoned = hasExpired && isWaitingForCustomer(intent.status)
     if (!isAbandoned && !isUnwanted(checkout, intent, departsAt, yield* Clock.currentTimeMillis)) {
       return { _tag: "StripeReported", intent, departsAt, isOurDoing: false }
     }
   }
-  return { _tag: "StripeReported", intent: yield* cancelOrRead(intentId), departsAt, isOurDoing: true }
+  return { _tag: "StripeReported", intent: yield* cancelOrRead(intentId, withBooks), departsAt, isOurDoing: true }
 })
 
-const signalIfDamaged = (
+export const signalIfDamaged = (
   sagaId: string,
   { reason }: Refused,
 ): Effect.Effect<unknown, Refused<SeatRefusal> | StoreUnavailable, Firestore> => {
@@ -72,20 +76,26 @@ const signalIfDamaged = (
 export type SettlementError = ProviderUnavailable | Refused<StripeRefusal | Damage> | StoreUnavailable
 
 /** Settles a checkout on what Stripe says now. It may be run any number of times, and by any number of workers at once. */
-export const followStripe = (
+export const followStripe = Effect.fnUntraced(function* (
   sagaId: string,
   goal: Goal = "record",
-): Effect.Effect<Settled<StripeFact>, SettlementError, Firestore | Stripe> =>
-  settle(sagaId, (checkout) => askStripe(checkout, goal)).pipe(
-    Effect.tapError((error) => (error._tag === "Refused" ? signalIfDamaged(sagaId, error) : Effect.void)),
-  )
+): Effect.fn.Return<Settled<StripeFact>, SettlementError, Firestore | Stripe> {
+  let last: { readonly checkout: CheckoutState; readonly fact: Fact<StripeFact> } | undefined
+  // Losing a race for the day's counters says nothing new about the payment, so Stripe is not asked again for that.
+  const learn = Effect.fnUntraced(function* (checkout: CheckoutState) {
+    if (last === undefined || !isUnchanged(last.checkout, checkout))
+      last = { checkout, fact: yield* askStripe(checkout, goal) }
+    return last.fact
+  })
+  return yield* Effect.tapErrorTag(settle(sagaId, learn), "Refused", (refusal) => signalIfDamaged(sagaId, refusal))
+})
 
-const statusAfter = (change: SettlementChange, before: BookingStatus): BookingStatus =>
+export const statusAfter = (change: SettlementChange, before: BookingStatus): BookingStatus =>
   bookingStatuses.find((status) => status === change) ?? before
 
 /** What came of following Stripe, as the public programs report it. */
-export const settlementOf = ({ checkout, fact, transition, written }: Settled<StripeFact>): Settlement => {
-  const change = written.length === 0 ? "NONE" : changeNames[transition._tag]
+export const settlementOf = ({ checkout, fact, transition, isNews }: Settled<StripeFact>): Settlement => {
+  const change = isNews ? changeNames[transition._tag] : "NONE"
   const intentStatus = fact._tag === "StripeReported" ? fact.intent.status : null
   const isDuplicate = checkout.payment.status === "CAPTURED" && intentStatus === "succeeded"
   return {

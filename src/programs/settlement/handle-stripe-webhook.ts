@@ -1,10 +1,9 @@
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { Refused } from "../../domain/errors.ts"
 import { sagas } from "../../domain/payment/documents.ts"
+import { hintOf } from "../../domain/payment/stripe-events.ts"
 import type { WebhookResult } from "../../domain/results.ts"
-import { StripeId } from "../../domain/values.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { StripeWebhooks, type WebhookRequest } from "../../services/StripeWebhooks.ts"
@@ -14,33 +13,11 @@ import { measured } from "../../support/metrics.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
 import { followStripe, type SettlementError, settlementOf } from "./follow-stripe.ts"
 
-const intentEventTypes = [
-  "payment_intent.amount_capturable_updated",
-  "payment_intent.succeeded",
-  "payment_intent.canceled",
-  "payment_intent.payment_failed",
-] as const
-const chargeEventTypes = ["charge.refunded", "charge.dispute.created", "review.closed"] as const
-
-/** An event's shape follows the endpoint's API version, so this decodes only the fields that every version has. */
-const Event = Schema.Union([
-  Schema.Struct({
-    type: Schema.Literals(intentEventTypes),
-    livemode: Schema.Boolean,
-    data: Schema.Struct({ object: Schema.Struct({ id: StripeId }) }),
-  }),
-  Schema.Struct({
-    type: Schema.Literals(chargeEventTypes),
-    livemode: Schema.Boolean,
-    data: Schema.Struct({ object: Schema.Struct({ payment_intent: StripeId }) }),
-  }),
-])
-
 const hasBody: (request: unknown) => boolean = Schema.is(
   Schema.Struct({ rawBody: Schema.Union([Schema.String, Schema.Uint8Array]) }),
 )
 
-/** Stripe's newer kind of event, which carries no payment. An endpoint sends either that kind or the kind above. */
+/** Stripe's newer kind of event, which carries no payment. An endpoint sends only one kind. */
 const isThinEvent = Schema.is(Schema.Struct({ object: Schema.Literal("v2.core.event") }))
 
 /**
@@ -68,17 +45,16 @@ export const handleStripeWebhook = Effect.fn("handleStripeWebhook")(
     const webhooks = yield* StripeWebhooks
     const body = yield* webhooks.verify(request)
     if (isThinEvent(body)) return yield* new Refused({ reason: "thin_event" })
-    const event = Option.getOrUndefined(Schema.decodeUnknownOption(Event)(body))
-    if (event === undefined) return { _tag: "Ignored", why: "event_type" }
-    if (event.livemode !== webhooks.livemode) return { _tag: "Ignored", why: "livemode" }
+    const hint = hintOf(body)
+    if (hint === null) return { _tag: "Ignored", why: "event_type" }
+    if (hint.livemode !== webhooks.livemode) return { _tag: "Ignored", why: "livemode" }
 
-    const { object } = event.data
-    const intentId = "id" in object ? object.id : object.payment_intent
+    const { intentId, isMoneyBack } = hint
     const store = yield* Firestore
     const [saga] = yield* store.query({ collection: sagas, where: [["paymentIntentId", "==", intentId]], limit: 1 })
     if (saga === undefined) return { _tag: "Ignored", why: "not_ours" }
 
-    const settled = yield* followStripe(saga.ref.id)
+    const settled = yield* followStripe(saga.ref.id, isMoneyBack ? "record_books" : "record")
     // Only a new request fires the capture trigger. This one has been reopened, so the capture is run from here.
     if (settled.transition._tag === "ResumeAfterReview") yield* handleCaptureRequest(saga.ref.id)
     return { _tag: "Settled", ...settlementOf(settled) }

@@ -1,71 +1,33 @@
 /** Reconciliation polls Stripe, as the backstop for webhooks that are lost. */
 import * as Arr from "effect/Array"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
-import { bookingStatuses, holds } from "../../domain/booking/documents.ts"
-import type { Poll } from "../../domain/booking/fact.ts"
-import type { SettlementChange } from "../../domain/booking/history.ts"
-import { isUndecided } from "../../domain/booking/on-command.ts"
+import { holds } from "../../domain/booking/documents.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
-import { parseIncident, type PaymentIncident, paymentIncidents } from "../../domain/operator/incident.ts"
+import { departureCancellations } from "../../domain/inventory/documents.ts"
 import { type Saga, sagas } from "../../domain/payment/documents.ts"
+import { isOpen, parseIncident, type PaymentIncident, paymentIncidents } from "../../domain/payment/incident.ts"
 import type { Counts } from "../../domain/results.ts"
-import type { Snapshot } from "../../domain/store/collection.ts"
+import { readable, type Snapshot } from "../../domain/store/collection.ts"
 import type { Instant } from "../../domain/time.ts"
 import { Firestore, type Reader } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
-import { withinAttempt } from "../../support/deadlines.ts"
-import { log, logDefect } from "../../support/log.ts"
-import { type Page, pageSize, pagesOf } from "../shared/pages.ts"
-import { sweeping } from "../shared/sweep.ts"
-import { followStripe, type SettlementError, settlementOf } from "./follow-stripe.ts"
-import { settle } from "./settle.ts"
+import { cancelCheckoutsOn } from "../refunds/departure-checkouts.ts"
+import { allRows, type Page, pageSize, pagesOf } from "../shared/pages.ts"
+import { refundWeight, sweeping } from "../shared/sweep.ts"
+import { catchUpOnEvents } from "./catch-up.ts"
+import { reconcilePayment } from "./reconcile-payment.ts"
 
-interface Polled extends Poll {
-  readonly outcome: SettlementChange | "FAILED"
-}
+const hasRefunds = (saga: Snapshot<Saga>): boolean => (readable(saga).moneyBack?.refundIds.length ?? 0) > 0
 
-const pollStripe = Effect.fnUntraced(function* (
-  sagaId: string,
-): Effect.fn.Return<Polled, SettlementError, Firestore | Stripe> {
-  const settled = yield* followStripe(sagaId, "expire")
-  const { change, booking, intentStatus } = settlementOf(settled)
-  const isNews = change !== "NONE" && settled.fact._tag === "StripeReported" && !settled.fact.isOurDoing
-  if (isNews) yield* log("Warn", "webhook_missed", { sagaId, change })
-  const isFinal =
-    intentStatus === null ? !isUndecided(booking) : intentStatus === "succeeded" || intentStatus === "canceled"
-  return { outcome: change, isFinal, isRefused: false, errorCode: null }
+const finishCanceledDepartures = Effect.fnUntraced(function* (hasTime: Effect.Effect<boolean>) {
+  const open = yield* allRows(yield* Firestore, { collection: departureCancellations, where: [["open", "==", true]] })
+  for (const cancellation of open) {
+    if (cancellation._tag === "Found") yield* cancelCheckoutsOn(cancellation, hasTime)
+  }
 })
-
-const failedPoll = (sagaId: string, errorCode: string, isRefused: boolean = false): Effect.Effect<Polled> =>
-  Effect.as(log("Warn", "reconcile_failed", { sagaId, code: errorCode }), {
-    outcome: "FAILED",
-    isFinal: false,
-    isRefused,
-    errorCode,
-  })
-
-/** Polls one payment. Whatever comes of that, its next poll is put off, so that it cannot crowd out the other payments. */
-const reconcile = Effect.fn("reconcilePayment")(
-  function* (sagaId: string) {
-    const { outcome, ...poll } = yield* pollStripe(sagaId).pipe(
-      Effect.catchTags({
-        Refused: ({ reason }) => failedPoll(sagaId, reason, true),
-        ProviderUnavailable: ({ code }) => failedPoll(sagaId, code),
-        StoreUnavailable: ({ code }) => failedPoll(sagaId, code),
-      }),
-      Effect.catchDefect((defect) => Effect.andThen(logDefect(defect), failedPoll(sagaId, "defect"))),
-    )
-    // A transition that gave the booking a new status has set the time of the next poll itself.
-    const hasNewStatus = bookingStatuses.some((status) => status === outcome)
-    if (!hasNewStatus) yield* settle(sagaId, () => Effect.succeed({ _tag: "Polled", ...poll } as const))
-    return outcome
-  },
-  withinAttempt,
-  // The next poll could not be recorded, so the payment is still due, and the next sweep will take it.
-  Effect.orElseSucceed(() => "FAILED"),
-)
 
 const dueSagas = (reader: Reader, now: Instant): Stream.Stream<Page<Saga>, StoreUnavailable> =>
   pagesOf(reader, {
@@ -76,8 +38,8 @@ const dueSagas = (reader: Reader, now: Instant): Stream.Stream<Page<Saga>, Store
   })
 
 /**
- * Backstop: finds long-expired holds whose saga is missing or has no `nextCheckAt`, which the main query cannot see. It
- * gives their incident documents, leaving out those that are open, since an operator already knows about them.
+ * Backstop: finds every long-expired hold, including those whose saga is missing or has no `nextCheckAt`, which the main
+ * query cannot see. It gives their incident documents, leaving out the open ones, since an operator knows about those.
  */
 const unwatchedHolds = (
   reader: Reader,
@@ -93,12 +55,12 @@ const unwatchedHolds = (
     limit: pageSize,
   }).pipe(
     Stream.mapEffect((page) => reader.get(...page.map(({ ref }) => paymentIncidents.doc(ref.id)))),
-    Stream.map(Arr.filter((incident) => !parseIncident(incident).open)),
+    Stream.map(Arr.filter((incident) => !isOpen(parseIncident(incident)))),
   )
 
 /**
- * Stands in for lost webhooks, expires abandoned holds, and signals any booking that stays PENDING too long. It never
- * captures a payment, and never resets a request's attempts.
+ * Finishes whatever was left. It stands in for lost webhooks, expires abandoned holds, sends the refunds that are owed,
+ * takes back what organizations owe, and signals any booking that stays PENDING too long. It never captures a payment.
  *
  * @example
  * const counts = yield* reconcilePayments // { CANCELED: 12, CONFIRMED: 1 }
@@ -109,8 +71,17 @@ export const reconcilePayments: Effect.Effect<Counts, StoreUnavailable, Firestor
   Effect.fn("reconcilePayments")(function* (sweep) {
     const store = yield* Firestore
     const { overdueMs } = yield* Policy
-    yield* sweep.runPages(dueSagas(store, sweep.startedAt), ({ ref }) => reconcile(ref.id))
-    if (yield* sweep.hasTime)
-      yield* sweep.runPages(unwatchedHolds(store, sweep.startedAt - overdueMs), ({ ref }) => reconcile(ref.id))
+    // These two only make payments due, so they come first, and their payments are dealt with in this same sweep.
+    yield* finishCanceledDepartures(sweep.hasTime)
+    yield* catchUpOnEvents(sweep.hasTime)
+    yield* sweep.runPages(
+      dueSagas(store, yield* Clock.currentTimeMillis),
+      (saga) => reconcilePayment(saga.ref.id, hasRefunds(saga)),
+      (saga) => (hasRefunds(saga) ? refundWeight : 1),
+    )
+    if (!(yield* sweep.hasTime)) return
+    yield* sweep.runPages(unwatchedHolds(store, sweep.startedAt - overdueMs), ({ ref }) =>
+      reconcilePayment(ref.id, false),
+    )
   }),
 )

@@ -1,11 +1,11 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { parseInput, TypedId } from "../../domain/input.ts"
+import { IdInput, parseInput } from "../../domain/input.ts"
 import { type Collection, undecodable } from "../../domain/store/collection.ts"
 import { Firestore } from "../../services/Firestore.ts"
 
-const IdInput = Schema.Struct({ id: TypedId })
+const DocumentInput = Schema.Struct({ id: IdInput })
 
 /**
  * Reads and decodes one document, or gives null if there is none. It tidies the id just as the programs do, so a host's
@@ -19,7 +19,7 @@ export const findDocument = Effect.fnUntraced(function* <A>(
   id: string,
 ): Effect.fn.Return<A | null, Refused<"invalid_input" | "record_undecodable"> | StoreUnavailable, Firestore> {
   const store = yield* Firestore
-  const [snapshot] = yield* store.get(collection.doc((yield* parseInput(IdInput, { id })).id))
+  const [snapshot] = yield* store.get(collection.doc((yield* parseInput(DocumentInput, { id })).id))
   if (snapshot._tag === "Undecodable") return yield* undecodable(snapshot)
   return snapshot._tag === "Found" ? snapshot.value : null
 })

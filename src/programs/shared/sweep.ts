@@ -16,6 +16,12 @@ import { measured, sweptRows } from "../../support/metrics.ts"
 /** The work for one row. It must turn each of its errors into an outcome, so that one row cannot stop the others. */
 export type RowWork<Row, R> = (row: Row) => Effect.Effect<string, never, R>
 
+/** How many gaps a row takes up, since some rows make more calls to Stripe than others. It is 1 unless this is given. */
+export type Weigh<Row> = (row: Row) => number
+
+/** A refund, its reversal and their webhooks come to about eight calls, where a capture comes to three. */
+export const refundWeight: number = 3
+
 export interface Sweep {
   readonly startedAt: Instant
   readonly counts: Counts
@@ -25,11 +31,13 @@ export interface Sweep {
   readonly run: <Row, R>(
     rows: ReadonlyArray<Row>,
     work: RowWork<Row, R>,
+    weigh?: Weigh<Row>,
   ) => Effect.Effect<ReadonlyArray<string>, never, R>
   /** Runs one page after another, until there are no more or the time is up. */
   readonly runPages: <Row, E, R1, R2>(
     pages: Stream.Stream<ReadonlyArray<Row>, E, R1>,
     work: RowWork<Row, R2>,
+    weigh?: Weigh<Row>,
   ) => Effect.Effect<void, E, R1 | R2>
 }
 
@@ -54,10 +62,11 @@ export const makeSweep = Effect.fnUntraced(function* (
 
   // Each row sleeps while it holds the only permit, so rows pass this gate one by one, `spacingMs` apart.
   const gate = yield* Semaphore.make(1)
-  const waitForTurn = spacingMs === 0 ? Effect.void : gate.withPermit(Effect.when(Effect.sleep(spacingMs), hasTime))
+  const waitForTurn = (weight: number): Effect.Effect<unknown> =>
+    spacingMs === 0 ? Effect.void : gate.withPermit(Effect.when(Effect.sleep(spacingMs * weight), hasTime))
 
-  const runRow = Effect.fnUntraced(function* <R>(work: Effect.Effect<string, never, R>) {
-    yield* waitForTurn
+  const runRow = Effect.fnUntraced(function* <R>(work: Effect.Effect<string, never, R>, weight: number) {
+    yield* waitForTurn(weight)
     const outcome = (yield* hasTime)
       ? yield* Effect.catchDefect(work, (defect) => Effect.as(logDefect(defect), "FAILED"))
       : "DEFERRED"
@@ -66,10 +75,18 @@ export const makeSweep = Effect.fnUntraced(function* (
     return outcome
   })
 
-  const run: Sweep["run"] = (rows, work) =>
-    Effect.forEach(rows, (row) => runRow(Effect.suspend(() => work(row))), { concurrency: sweepConcurrency })
-  const runPages: Sweep["runPages"] = (pages, work) =>
-    Stream.runForEachWhile(pages, (page) => Effect.andThen(run(page, work), hasTime))
+  const run: Sweep["run"] = (rows, work, weigh) =>
+    Effect.forEach(
+      rows,
+      (row) =>
+        runRow(
+          Effect.suspend(() => work(row)),
+          weigh?.(row) ?? 1,
+        ),
+      { concurrency: sweepConcurrency },
+    )
+  const runPages: Sweep["runPages"] = (pages, work, weigh) =>
+    Stream.runForEachWhile(pages, (page) => Effect.andThen(run(page, work, weigh), hasTime))
   return { startedAt, counts, hasTime, run, runPages }
 })
 

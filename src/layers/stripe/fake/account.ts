@@ -1,86 +1,11 @@
 /** The fake Stripe's payments: what can happen to an intent, and the events that say so. */
 import { dayMs, type Instant, secondMs } from "../../../domain/time.ts"
-
-export interface FakeIntent {
-  readonly id: string
-  status: string
-  readonly amount: number
-  readonly currency: string
-  readonly fee: number | null
-  readonly destination: string | null
-  readonly metadata: Readonly<Record<string, string>>
-  received: number
-  refunded: number
-  disputed: boolean
-  /** Radar's review of the payment, if it has had one. */
-  review: "open" | "closed" | null
-  /** Whether the uncaptured rest of a part capture counts in `amount_refunded`, as in older API versions. */
-  showsRestAsRefund: boolean
-  /** When the authorisation lapses. Null until a card has been authorised. */
-  captureBefore: Instant | null
-}
-
-export interface FakeEvent {
-  readonly id: string
-  readonly object: "event"
-  readonly type: string
-  readonly livemode: boolean
-  readonly data: { readonly object: Readonly<Record<string, unknown>> }
-}
+import { type FakeEvent, type FakeIntent, type FakeTransfer, intentJson, reviewJson } from "./objects.ts"
 
 export type NewFakeIntent = Pick<FakeIntent, "amount" | "currency"> & Partial<FakeIntent>
 
 const authorizationMs = 7 * dayMs
 const open = ["requires_payment_method", "requires_confirmation", "requires_action"]
-
-const chargeJson = (intent: FakeIntent, captureBefore: Instant): Record<string, unknown> => ({
-  id: `ch_${intent.id}`,
-  object: "charge",
-  payment_intent: intent.id,
-  amount: intent.amount,
-  amount_captured: intent.received,
-  amount_refunded: intent.refunded + (intent.showsRestAsRefund ? intent.amount - intent.received : 0),
-  refunded: intent.received > 0 && intent.refunded === intent.received,
-  application_fee_amount:
-    intent.fee === null || intent.received === 0 ? intent.fee : Math.min(intent.fee, intent.received),
-  disputed: intent.disputed,
-  payment_method_details: {
-    type: "card",
-    card: { last4: "4242", capture_before: Math.floor(captureBefore / secondMs) },
-  },
-})
-
-const reviewJson = (intent: FakeIntent): Record<string, unknown> => ({
-  id: `prv_${intent.id}`,
-  object: "review",
-  payment_intent: intent.id,
-  open: intent.review === "open",
-})
-
-/** An intent as the API shows it, with the secret and the email that must never reach a log. */
-export const intentJson = (intent: FakeIntent, expand: ReadonlyArray<string> = []): Record<string, unknown> => ({
-  id: intent.id,
-  object: "payment_intent",
-  status: intent.status,
-  livemode: false,
-  amount: intent.amount,
-  amount_capturable: intent.status === "requires_capture" ? intent.amount : 0,
-  amount_received: intent.received,
-  currency: intent.currency,
-  capture_method: "manual",
-  application_fee_amount: intent.fee,
-  transfer_data: intent.destination === null ? null : { destination: intent.destination },
-  metadata: intent.metadata,
-  client_secret: `${intent.id}_secret_fake`,
-  receipt_email: "customer@example.com",
-  latest_charge:
-    intent.captureBefore === null
-      ? null
-      : expand.includes("latest_charge")
-        ? chargeJson(intent, intent.captureBefore)
-        : `ch_${intent.id}`,
-  review: intent.review === null ? null : expand.includes("review") ? reviewJson(intent) : `prv_${intent.id}`,
-})
 
 /** What customers, the Dashboard and time do to payments. Each step returns false, and does nothing, where Stripe would refuse it. */
 export class StripeAccount {
@@ -88,9 +13,12 @@ export class StripeAccount {
   readonly events: Array<FakeEvent> = []
   /** Every capture that moved money. The key is null for one made in the Dashboard. */
   readonly captures: Array<{ readonly intentId: string; readonly amount: number; readonly key: string | null }> = []
+  /** Connected accounts that are paid in another currency than the charge's, with the rate of exchange. */
+  readonly accountCurrencies: Map<string, { readonly currency: string; readonly rate: number }> = new Map()
+  /** Every event, as Stripe's list of events has them. */
+  protected readonly eventLog: Array<FakeEvent> = []
   protected readonly now: () => Instant
   readonly #intents = new Map<string, FakeIntent>()
-  #eventCount = 0
 
   constructor(now: () => Instant) {
     this.now = now
@@ -107,12 +35,17 @@ export class StripeAccount {
       received: 0,
       refunded: 0,
       disputed: false,
+      feeRefunded: 0,
+      refunds: [],
+      disputes: [],
+      transfer: null,
       review: null,
       showsRestAsRefund: false,
       captureBefore: null,
       ...fields,
     }
     this.#intents.set(intent.id, intent)
+    intent.transfer ??= this.#transferFor(intent)
     return intent
   }
 
@@ -121,7 +54,7 @@ export class StripeAccount {
     const intent = this.#intents.get(id)
     if (intent?.status === "requires_capture" && (intent.captureBefore ?? Infinity) <= this.now()) {
       intent.status = "canceled"
-      this.#emit("payment_intent.canceled", intentJson(intent))
+      this.emit("payment_intent.canceled", intentJson(intent))
     }
     return intent
   }
@@ -149,7 +82,7 @@ export class StripeAccount {
     const intent = this.#intents.get(id)
     if (intent?.review !== "open") return false
     intent.review = "closed"
-    this.#emit("review.closed", reviewJson(intent))
+    this.emit("review.closed", reviewJson(intent))
     return true
   }
 
@@ -171,25 +104,6 @@ export class StripeAccount {
     return this.#step(id, ["requires_capture"], "payment_intent.canceled", { status: "canceled" })
   }
 
-  /** Refunds all that is left, unless a part is given. A disputed charge cannot be refunded. */
-  refund(id: string, amount?: number): boolean {
-    const intent = this.#intents.get(id)
-    if (intent?.status !== "succeeded" || intent.disputed) return false
-    const refunded = amount === undefined ? intent.received : intent.refunded + amount
-    if (refunded <= intent.refunded || refunded > intent.received) return false
-    intent.refunded = refunded
-    this.#emit("charge.refunded", chargeJson(intent, intent.captureBefore ?? 0))
-    return true
-  }
-
-  dispute(id: string): boolean {
-    const intent = this.#intents.get(id)
-    if (intent?.status !== "succeeded" || intent.disputed) return false
-    intent.disputed = true
-    this.#emit("charge.dispute.created", { id: `dp_${id}`, object: "dispute", charge: `ch_${id}`, payment_intent: id })
-    return true
-  }
-
   protected captureUnder(key: string | null, id: string, part?: number, showsRestAsRefund: boolean = false): boolean {
     const whole = this.intent(id)?.amount ?? 0
     const amount = part ?? whole
@@ -201,19 +115,44 @@ export class StripeAccount {
         received: amount,
         showsRestAsRefund,
       })
-    if (captured) this.captures.push({ intentId: id, amount, key })
-    return captured
+    const intent = this.#intents.get(id)
+    if (!captured || intent === undefined) return false
+    this.captures.push({ intentId: id, amount, key })
+    intent.transfer = this.#transferFor(intent)
+    return true
+  }
+
+  /** On a destination charge, all that is captured is sent on, and the fee then comes back to the platform. */
+  #transferFor({ id, destination, received, currency }: FakeIntent): FakeTransfer | null {
+    if (destination === null || received === 0) return null
+    const paidIn = this.accountCurrencies.get(destination) ?? { currency, rate: 1 }
+    return {
+      id: `tr_${id}`,
+      amount: Math.round(received * paidIn.rate),
+      currency: paidIn.currency,
+      reversed: 0,
+      reversals: [],
+    }
   }
 
   #step(id: string, from: ReadonlyArray<string>, event: string, change: Partial<FakeIntent>): boolean {
     const intent = this.intent(id)
     if (intent === undefined || !from.includes(intent.status)) return false
-    this.#emit(event, intentJson(Object.assign(intent, change)))
+    this.emit(event, intentJson(Object.assign(intent, change)))
     return true
   }
 
-  #emit(type: string, object: Record<string, unknown>): void {
-    this.#eventCount += 1
-    this.events.push({ id: `evt_fake${this.#eventCount}`, object: "event", type, livemode: false, data: { object } })
+  protected emit(type: string, object: Record<string, unknown>): void {
+    const id = `evt_fake${this.eventLog.length + 1}`
+    const event: FakeEvent = {
+      id,
+      object: "event",
+      type,
+      livemode: false,
+      created: Math.floor(this.now() / secondMs),
+      data: { object },
+    }
+    this.events.push(event)
+    this.eventLog.push(event)
   }
 }

@@ -1,8 +1,10 @@
-/** The fake Stripe's API: requests, errors and idempotency keys, over the payments of `StripeAccount`. */
+/** The fake Stripe's API: requests, errors and idempotency keys, over the payments of `StripeBooks`. */
 import { createHmac } from "node:crypto"
+import * as Result from "effect/Result"
 import { dayMs, type Instant, secondMs } from "../../../domain/time.ts"
-import type { CreateParameters, StripeReply, StripeRequest } from "../make.ts"
-import { intentJson, StripeAccount } from "./account.ts"
+import type { CreateParameters, StripeReply, StripeRequest } from "../requests.ts"
+import { type Denial, StripeBooks } from "./money-back.ts"
+import { disputeJson, intentJson, listedRefunds, listJson, refundJson, reversalJson } from "./objects.ts"
 
 /** An answer that Stripe gives in place of the usual one. */
 export interface StripeFailure {
@@ -35,6 +37,17 @@ const errorBody = (status: number, code: string | undefined, extra: object = {})
 
 const rejection = (status: number, code: string): Answer => ({ status, body: errorBody(status, code), stored: false })
 
+const ok = (body: unknown): Answer => ({ status: 200, body, stored: true })
+
+/** Stripe has begun the work by the time that it says no, so the no is kept under the key. */
+const made = <A>(result: Result.Result<A, Denial>, show: (created: A) => unknown): Answer =>
+  Result.match(result, {
+    onSuccess: (created) => ok(show(created)),
+    onFailure: ({ code }) => ({ status: 400, body: errorBody(400, code), stored: true }),
+  })
+
+const page = (list: unknown): Answer => (list === null ? rejection(400, "resource_missing") : ok(list))
+
 const fitsMetadata = (metadata: CreateParameters["metadata"]): boolean =>
   Object.keys(metadata).length <= 50 &&
   Object.entries(metadata).every(([key, value]) => Array.from(key).length <= 40 && Array.from(value).length <= 500)
@@ -59,8 +72,14 @@ const isUsableKey = (key: string): boolean => /^[\t\x20-\x7e\x80-\xff]{0,255}$/.
 export const signatureOf = (secret: string, seconds: number, payload: string | Uint8Array): string =>
   createHmac("sha256", secret).update(`${seconds}.`).update(payload).digest("hex")
 
+/** The intent that a request is about. The fake makes a transfer's id from its intent's. */
+export const intentIdOf = (request: Exclude<StripeRequest, { operation: "create" | "listEvents" }>): string => {
+  if ("intentId" in request) return request.intentId
+  return "transferId" in request ? request.transferId.replace(/^tr_/, "") : request.parameters.payment_intent
+}
+
 /** One stateful model of Stripe, which the in-memory layer calls directly and `serveFakeStripe` puts on a socket. */
-export class FakeStripe extends StripeAccount {
+export class FakeStripe extends StripeBooks {
   /** The key that the HTTP server accepts. Change it to rotate the key. */
   secretKey: string = "sk_test_fake"
   readonly webhookSecret: string = "whsec_fake"
@@ -115,24 +134,53 @@ export class FakeStripe extends StripeAccount {
 
   #execute(request: StripeRequest): Answer {
     if (request.operation === "create") return this.#create(request.parameters)
-    const intent = this.intent(request.intentId)
+    if (request.operation === "listEvents") return this.#listEvents(request.parameters)
+    const intent = this.intent(intentIdOf(request))
     if (intent === undefined) return rejection(404, "resource_missing")
-    if (request.operation === "retrieve") {
-      return {
-        status: 200,
-        body: intentJson(intent, request.parameters.expand),
-        stored: false,
+    const changed = (isDone: boolean): Answer =>
+      isDone
+        ? ok(intentJson(intent))
+        : {
+            status: 400,
+            body: errorBody(400, "payment_intent_unexpected_state", { payment_intent: intentJson(intent) }),
+            stored: true,
+          }
+
+    switch (request.operation) {
+      case "retrieve":
+        return ok(intentJson(intent, request.parameters.expand))
+      case "capture":
+        return changed(this.captureUnder(request.idempotencyKey, intent.id))
+      case "cancel":
+        return changed(this.cancel(intent.id))
+      case "refund":
+        return made(
+          this.createRefund(intent, request.parameters.amount, request.parameters.metadata, false),
+          (refund) => refundJson(intent, refund),
+        )
+      case "reverse": {
+        const { amount, metadata, refund_application_fee } = request.parameters
+        return made(this.createReversal(intent, amount, metadata, refund_application_fee), reversalJson)
       }
+      case "listRefunds":
+        return page(listJson(listedRefunds(intent), request.parameters, (refund) => refundJson(intent, refund)))
+      case "listDisputes":
+        return page(listJson(intent.disputes, request.parameters, (dispute) => disputeJson(intent, dispute)))
+      case "listReversals":
+        return page(listJson(intent.transfer?.reversals ?? [], request.parameters, reversalJson))
     }
-    const isDone =
-      request.operation === "capture" ? this.captureUnder(request.idempotencyKey, intent.id) : this.cancel(intent.id)
-    return isDone
-      ? { status: 200, body: intentJson(intent), stored: true }
-      : {
-          status: 400,
-          body: errorBody(400, "payment_intent_unexpected_state", { payment_intent: intentJson(intent) }),
-          stored: true,
-        }
+  }
+
+  #listEvents({
+    types,
+    created,
+    ...position
+  }: Extract<StripeRequest, { operation: "listEvents" }>["parameters"]): Answer {
+    const from = Math.max(created.gte, (this.now() - 30 * dayMs) / secondMs)
+    const matching = this.eventLog.filter(
+      (event) => types.includes(event.type) && event.created >= from && event.created < created.lt,
+    )
+    return page(listJson(matching, position, (event) => event))
   }
 
   #create(parameters: CreateParameters): Answer {
@@ -140,6 +188,6 @@ export class FakeStripe extends StripeAccount {
     if (code !== null) return rejection(400, code)
     const { amount, currency, application_fee_amount: fee = null, transfer_data, metadata } = parameters
     const intent = this.addIntent({ amount, currency, fee, destination: transfer_data.destination, metadata })
-    return { status: 200, body: intentJson(intent), stored: true }
+    return ok(intentJson(intent))
   }
 }

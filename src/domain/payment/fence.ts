@@ -1,0 +1,46 @@
+/**
+ * What captures and refunds have in common: a lease on a document, which lets one worker at a time call Stripe about it.
+ *
+ * A lease alone is not enough. A worker can be paused until its lease has expired, and then wake up and write. So each
+ * claim also raises the document's fencing token, and a worker may write only while the token is still the one it set.
+ */
+import * as Schema from "effect/Schema"
+import { type Found, pathOf, type Snapshot } from "../store/collection.ts"
+import type { Instant } from "../time.ts"
+import { maybe, StoredInstant } from "../values.ts"
+
+export const leaseFields = {
+  /** Rises with every claim of the lease, and with every change of state that is made without the lease. */
+  fencingToken: maybe(Schema.Natural),
+  lease: maybe(Schema.Struct({ owner: Schema.String, expiresAt: StoredInstant })),
+}
+
+export type Leased = Schema.Struct<typeof leaseFields>["Type"]
+
+/** A worker's right to record its result. It lasts until anyone raises the document's token, however long that takes. */
+class Fence {
+  readonly #path: string
+  readonly #token: number
+
+  constructor(path: string, token: number) {
+    this.#path = path
+    this.#token = token
+  }
+
+  admits(document: Found<Leased>): boolean {
+    // Types cannot tell one payment's fence from another's, and two documents often have the same token.
+    if (pathOf(document.ref) !== this.#path) throw new RangeError("A fence was used on another payment")
+    return document.value.fencingToken === this.#token
+  }
+}
+export type { Fence }
+
+/** The only way to get a fence is to show a stored document whose lease is `owner`'s. */
+export const fenceOf = (document: Snapshot<Leased>, owner: string): Fence | null =>
+  document._tag === "Found" && document.value.lease?.owner === owner
+    ? new Fence(pathOf(document.ref), document.value.fencingToken ?? 0)
+    : null
+
+export const hasLiveLease = ({ lease }: Leased, now: Instant): boolean => (lease?.expiresAt ?? now) > now
+
+export const nextToken = ({ fencingToken }: Leased): number => (fencingToken ?? 0) + 1

@@ -1,0 +1,76 @@
+/** Makes a payment's refunds and disputes agree with Stripe's books. The records follow Stripe down as well as up. */
+import { derivedId } from "../ids.ts"
+import type { Moment } from "../policy.ts"
+import type { Instant } from "../time.ts"
+import { type Books, type Intent, keptMinor, type StripeRefund } from "./intent.ts"
+import { isBlockedByDispute, lostIn, mapRefunds, type MoneyBack, withRefund } from "./money-back.ts"
+import { planRecovery } from "./recovery.ts"
+import {
+  asStripeHasIt,
+  givenUp,
+  isOwed,
+  isUnresolvedFailure,
+  newRefund,
+  type Refund,
+  type RefundOwner,
+  requestedAgain,
+} from "./refund.ts"
+
+/** Our refund is found by the id that we put in its metadata, so it is adopted even if we never heard Stripe's reply. */
+const isSameRefund = (refund: Refund, atStripe: StripeRefund): boolean =>
+  refund.stripeRefundId === null ? refund.id === atStripe.refundId : refund.stripeRefundId === atStripe.id
+
+const followRefunds = (before: MoneyBack, books: Books, owner: RefundOwner, now: Instant): MoneyBack => {
+  const hasTransfer = books.transfer !== null || books.awaitsTransfer
+  let moneyBack = before
+  for (const atStripe of books.refunds) {
+    const known = moneyBack.refunds.find((refund) => isSameRefund(refund, atStripe))
+    if (known !== undefined) {
+      moneyBack = mapRefunds(moneyBack, (each) => (each === known ? asStripeHasIt(each, atStripe) : each))
+      continue
+    }
+    const id = derivedId(owner.sagaId, "stripe", atStripe.id)
+    const borneBy = atStripe.reversedTransfer ? "organization" : hasTransfer ? null : "platform"
+    const added = asStripeHasIt(
+      newRefund(owner, { id, amountMinor: atStripe.amountMinor, borneBy, isAllThatIsLeft: false }, now),
+      atStripe,
+    )
+    // Someone else's refund can be meant to make up for a failure only if that failure had been reported before it.
+    moneyBack = before.refunds.some(isUnresolvedFailure)
+      ? withRefund(moneyBack, added)
+      : { ...moneyBack, refunds: [...moneyBack.refunds, added] }
+  }
+  return moneyBack
+}
+
+/** What becomes of a refund that Stripe does not have, now that Stripe has `leftMinor` of the payment left. */
+const fitToWhatIsLeft = (refund: Refund, leftMinor: number, isUnblocked: boolean, now: Instant): Refund => {
+  // The customer has had everything back in other ways, so nothing is owed and no failure matters.
+  if (leftMinor <= 0 && isOwed(refund)) return givenUp(refund, "nothing_left")
+  if (leftMinor <= 0 && isUnresolvedFailure(refund)) return { ...refund, isResolved: true }
+  // A request for the old amount can no longer succeed, so it is safe to send the new amount under a new key.
+  if (isOwed(refund) && refund.isAllThatIsLeft && refund.amountMinor > leftMinor) {
+    return { ...requestedAgain(refund, now), amountMinor: leftMinor, keyVersion: refund.keyVersion + 1 }
+  }
+  const waitedForDispute = refund.state === "FROZEN" && refund.lastErrorCode === "charge_disputed"
+  return waitedForDispute && isUnblocked ? requestedAgain(refund, now) : refund
+}
+
+export const followBooks = (
+  before: MoneyBack,
+  intent: Intent,
+  books: Books,
+  owner: RefundOwner,
+  moment: Moment,
+): MoneyBack => {
+  const disputes = books.disputes.map((dispute) => ({
+    ...dispute,
+    borneBy: before.disputes.find(({ id }) => id === dispute.id)?.borneBy ?? null,
+  }))
+  const leftMinor = keptMinor(intent) - lostIn(disputes)
+  const isUnblocked = isBlockedByDispute(before) && !isBlockedByDispute({ disputes })
+  const followed = mapRefunds(followRefunds(before, books, owner, moment.now), (refund) =>
+    fitToWhatIsLeft(refund, leftMinor, isUnblocked, moment.now),
+  )
+  return planRecovery({ ...followed, disputes, receivedMinor: intent.receivedMinor }, books, owner.sagaId, moment)
+}

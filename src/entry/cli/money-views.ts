@@ -1,0 +1,38 @@
+/** The results of the commands that send money back, in plain words. */
+import type { BookingUpdate, DepartureCancellationResult } from "../../domain/results.ts"
+import { plural } from "./text.ts"
+
+const refundWords = ({ refund, dryRun }: BookingUpdate): string => {
+  if (refund === null) return "Nothing is refunded."
+  const amount = `${refund.amountMinor} ${refund.currency} in minor units`
+  if (refund.sent) return `Stripe has the refund of ${amount} (${refund.state}).`
+  if (refund.state !== "REQUESTED") return `The refund of ${amount} is ${refund.state}. Run inspect.`
+  return dryRun
+    ? `It would refund ${amount}.`
+    : `The refund of ${amount} is recorded as owed, and the sweep will send it.`
+}
+
+export const updateView = (update: BookingUpdate): string =>
+  [
+    update.dryRun && "Dry run: nothing was changed.",
+    update.repeated &&
+      "This had been done already, so nothing more was done. To refund the same amount again, give refund a new --key.",
+    `The booking ${update.dryRun ? "would be" : "is"} ${update.booking}. ${refundWords(update)}`,
+  ]
+    .filter(Boolean)
+    .join("\n")
+
+export const departureView = ({
+  checkouts,
+  refundedMinor,
+  unfinished,
+  dryRun,
+}: DepartureCancellationResult): string => {
+  if (dryRun)
+    return `Dry run: nothing was changed. It would end ${plural(checkouts, "checkout")}, and refund all that they have paid.`
+  const rest =
+    unfinished === 0
+      ? "Nothing is left to do."
+      : `${unfinished} of them are not finished yet, and the sweep will finish them.`
+  return `The departure is canceled, with ${plural(checkouts, "checkout")}. Stripe has refunded ${refundedMinor} in minor units. ${rest}`
+}

@@ -1,0 +1,208 @@
+/** What the fake Stripe knows about a payment, and how its API shows that. */
+import { type Instant, secondMs } from "../../../domain/time.ts"
+import type { PageParameters } from "../requests.ts"
+
+export interface FakeRefund {
+  readonly id: string
+  readonly amount: number
+  status: "pending" | "succeeded" | "failed"
+  readonly metadata: Readonly<Record<string, string>>
+  /** The reversal that was made as part of it, if one was. */
+  readonly reversalId: string | null
+}
+
+export interface FakeDispute {
+  readonly id: string
+  readonly amount: number
+  status: "needs_response" | "warning_needs_response" | "won" | "lost" | "warning_closed"
+}
+
+export interface FakeReversal {
+  readonly id: string
+  readonly amount: number
+  readonly metadata: Readonly<Record<string, string>>
+}
+
+export interface FakeTransfer {
+  readonly id: string
+  readonly amount: number
+  readonly currency: string
+  reversed: number
+  readonly reversals: Array<FakeReversal>
+}
+
+export interface FakeIntent {
+  readonly id: string
+  status: string
+  readonly amount: number
+  readonly currency: string
+  readonly fee: number | null
+  readonly destination: string | null
+  readonly metadata: Readonly<Record<string, string>>
+  received: number
+  /** The refunds that are pending or have succeeded. */
+  refunded: number
+  /** As at Stripe, it stays true after a win. */
+  disputed: boolean
+  /** How much of the application fee has been returned. */
+  feeRefunded: number
+  readonly refunds: Array<FakeRefund>
+  readonly disputes: Array<FakeDispute>
+  /** What was sent on to the destination at the capture. */
+  transfer: FakeTransfer | null
+  /** Radar's review of the payment, if it has had one. */
+  review: "open" | "closed" | null
+  /** Whether the uncaptured rest of a part capture is shown as a refund, as in older API versions. */
+  showsRestAsRefund: boolean
+  /** When the authorisation lapses. Null until a card has been authorised. */
+  captureBefore: Instant | null
+}
+
+export interface FakeEvent {
+  readonly id: string
+  readonly object: "event"
+  readonly type: string
+  readonly livemode: boolean
+  /** In seconds. */
+  readonly created: number
+  readonly data: { readonly object: Readonly<Record<string, unknown>> }
+}
+
+type Json = Record<string, unknown>
+
+/** A page of a list as Stripe gives it, newest first. `items` are oldest first. It is null if the cursor is not among them. */
+export const listJson = <A extends { readonly id: string }>(
+  items: ReadonlyArray<A>,
+  { limit, starting_after }: PageParameters,
+  show: (item: A) => unknown,
+): Json | null => {
+  const end = starting_after === undefined ? items.length : items.findIndex(({ id }) => id === starting_after)
+  const start = Math.max(0, end - limit)
+  return end < 0 ? null : { object: "list", data: items.slice(start, end).toReversed().map(show), has_more: start > 0 }
+}
+
+const embedded: PageParameters = { limit: 10 }
+
+export const refundJson = (intent: FakeIntent, { id, amount, status, metadata, reversalId }: FakeRefund): Json => ({
+  id,
+  object: "refund",
+  amount,
+  currency: intent.currency,
+  status,
+  metadata,
+  charge: `ch_${intent.id}`,
+  payment_intent: intent.id,
+  transfer_reversal: reversalId,
+  ...(status === "failed" ? { failure_reason: "expired_or_canceled_card" } : {}),
+})
+
+const uncapturedRest = (intent: FakeIntent): number => (intent.showsRestAsRefund ? intent.amount - intent.received : 0)
+
+/** The refunds as the API lists them, which may begin with the uncaptured rest. */
+export const listedRefunds = (intent: FakeIntent): ReadonlyArray<FakeRefund> =>
+  uncapturedRest(intent) === 0
+    ? intent.refunds
+    : [
+        {
+          id: `re_rest_${intent.id}`,
+          amount: uncapturedRest(intent),
+          status: "succeeded",
+          metadata: {},
+          reversalId: null,
+        },
+        ...intent.refunds,
+      ]
+
+export const blocksRefunds = ({ status }: FakeDispute): boolean => status === "needs_response" || status === "lost"
+
+export const disputeJson = (intent: FakeIntent, dispute: FakeDispute): Json => ({
+  ...dispute,
+  object: "dispute",
+  currency: intent.currency,
+  charge: `ch_${intent.id}`,
+  payment_intent: intent.id,
+  is_charge_refundable: !blocksRefunds(dispute),
+})
+
+export const reversalJson = (reversal: FakeReversal): Json => ({ ...reversal, object: "transfer_reversal" })
+
+export const transferJson = (
+  intent: FakeIntent,
+  { id, amount, currency, reversed, reversals }: FakeTransfer,
+): Json => ({
+  id,
+  object: "transfer",
+  amount,
+  amount_reversed: reversed,
+  currency,
+  destination: intent.destination,
+  transfer_group: `group_${intent.id}`,
+  reversals: listJson(reversals, embedded, reversalJson),
+})
+
+/** The fee that was really taken. Stripe caps it at what was captured. */
+export const feeTaken = ({ fee, received }: FakeIntent): number => Math.min(fee ?? 0, received)
+
+export const chargeJson = (intent: FakeIntent, expand: ReadonlyArray<string> = []): Json => {
+  const { id, transfer } = intent
+  const fee = {
+    id: `fee_${id}`,
+    object: "application_fee",
+    amount: feeTaken(intent),
+    amount_refunded: intent.feeRefunded,
+  }
+  return {
+    id: `ch_${id}`,
+    object: "charge",
+    payment_intent: id,
+    amount: intent.amount,
+    amount_captured: intent.received,
+    amount_refunded: intent.refunded + uncapturedRest(intent),
+    refunded: intent.received > 0 && intent.refunded === intent.received,
+    application_fee_amount: intent.fee === null || intent.received === 0 ? intent.fee : fee.amount,
+    application_fee: fee.amount === 0 ? null : expand.includes("latest_charge.application_fee") ? fee : fee.id,
+    disputed: intent.disputed,
+    payment_method_details: {
+      type: "card",
+      card: { last4: "4242", capture_before: Math.floor((intent.captureBefore ?? 0) / secondMs) },
+    },
+    ...(transfer === null
+      ? {}
+      : { transfer: expand.includes("latest_charge.transfer") ? transferJson(intent, transfer) : transfer.id }),
+    ...(expand.includes("latest_charge.refunds")
+      ? { refunds: listJson(listedRefunds(intent), embedded, (each) => refundJson(intent, each)) }
+      : {}),
+  }
+}
+
+export const reviewJson = (intent: FakeIntent): Json => ({
+  id: `prv_${intent.id}`,
+  object: "review",
+  payment_intent: intent.id,
+  open: intent.review === "open",
+})
+
+/** An intent as the API shows it, with the secret and the email that must never reach a log. */
+export const intentJson = (intent: FakeIntent, expand: ReadonlyArray<string> = []): Json => ({
+  id: intent.id,
+  object: "payment_intent",
+  status: intent.status,
+  livemode: false,
+  amount: intent.amount,
+  amount_capturable: intent.status === "requires_capture" ? intent.amount : 0,
+  amount_received: intent.received,
+  currency: intent.currency,
+  capture_method: "manual",
+  application_fee_amount: intent.fee,
+  transfer_data: intent.destination === null ? null : { destination: intent.destination },
+  metadata: intent.metadata,
+  client_secret: `${intent.id}_secret_fake`,
+  receipt_email: "customer@example.com",
+  latest_charge:
+    intent.captureBefore === null && intent.received === 0
+      ? null
+      : expand.some((path) => path.startsWith("latest_charge"))
+        ? chargeJson(intent, expand)
+        : `ch_${intent.id}`,
+  review: intent.review === null ? null : expand.includes("review") ? reviewJson(intent) : `prv_${intent.id}`,
+})

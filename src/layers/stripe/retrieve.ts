@@ -1,0 +1,106 @@
+/** Reading an intent, and with it everything that has happened to its money. */
+import * as Effect from "effect/Effect"
+import { ProviderUnavailable } from "../../domain/errors.ts"
+import { withoutUndefined } from "../../domain/fields.ts"
+import type { Books } from "../../domain/payment/intent.ts"
+import type { StripeCall, StripeError } from "../../services/Stripe.ts"
+import {
+  type ChargeJson,
+  chargeOf,
+  DisputeJson,
+  disputeOf,
+  IntentJson,
+  intentOf,
+  type List,
+  listOf,
+  RefundJson,
+  refundOf,
+  reversalIdsOf,
+  ReversalJson,
+  withoutUncapturedRest,
+} from "./replies.ts"
+import type { PageParameters } from "./requests.ts"
+import type { Send } from "./send.ts"
+
+const plain = ["latest_charge", "review"]
+
+/** One request with these gives the refunds, the transfer and the fee as of a single moment. It needs a wider key. */
+const withBooks = ["latest_charge.refunds", "latest_charge.transfer", "latest_charge.application_fee", "review"]
+
+export const undecodableReply = (): ProviderUnavailable => new ProviderUnavailable({ code: "undecodable_reply" })
+
+/** An intent that is not the one that was asked for is no answer. */
+export const intentWithId = (intent: IntentJson, intentId: string): StripeCall<IntentJson> =>
+  intent.id === intentId ? Effect.succeed(intent) : Effect.fail(undecodableReply())
+
+const maxPages = 10
+const [RefundList, DisputeList, ReversalList] = [listOf(RefundJson), listOf(DisputeJson), listOf(ReversalJson)]
+
+/** All of a list, oldest first. Stripe gives the newest first, and only ten where the list is part of another object. */
+const wholeList = Effect.fnUntraced(function* <A extends { readonly id: string }>(
+  first: List<A>,
+  next: (page: PageParameters) => StripeCall<List<A>>,
+) {
+  const items = [...first.data]
+  for (let pages = 0, page = first; page.has_more; pages++) {
+    // Part of a list could hide our own refund, and it would then be sent again. So a list that is too long is unknown.
+    if (pages === maxPages) return yield* undecodableReply()
+    page = yield* next({ limit: 100, ...withoutUndefined({ starting_after: items.at(-1)?.id }) })
+    items.push(...page.data)
+  }
+  return items.toReversed()
+})
+
+const readBooks = Effect.fnUntraced(function* (
+  send: Send,
+  intent: IntentJson,
+  charge: ChargeJson,
+): Effect.fn.Return<Books, StripeError> {
+  const { transfer = null, application_fee: fee = null } = charge
+  if (!charge.refunds || typeof transfer === "string" || typeof fee === "string") return yield* undecodableReply()
+  const payment_intent = intent.id
+  const refunds = yield* wholeList(charge.refunds, (page) =>
+    send({ operation: "listRefunds", parameters: { ...page, payment_intent } }, RefundList),
+  )
+  const disputes = yield* wholeList({ data: [], has_more: charge.disputed }, (page) =>
+    send({ operation: "listDisputes", parameters: { ...page, payment_intent } }, DisputeList),
+  )
+  const reversals =
+    transfer === null
+      ? []
+      : yield* wholeList(transfer.reversals, (parameters) =>
+          send({ operation: "listReversals", transferId: transfer.id, parameters }, ReversalList),
+        )
+  return {
+    refunds: withoutUncapturedRest(intent, refunds.map(refundOf)),
+    disputes: disputes.map(disputeOf),
+    transfer: transfer && {
+      id: transfer.id,
+      currency: transfer.currency,
+      amountMinor: transfer.amount,
+      reversedMinor: transfer.amount_reversed,
+      reversalIds: reversalIdsOf(reversals),
+      feeMinor: fee?.amount ?? 0,
+      feeRefundedMinor: fee?.amount_refunded ?? 0,
+    },
+    awaitsTransfer: transfer === null && (intent.transfer_data ?? null) !== null,
+  }
+})
+
+export const retrieveIntent: (send: Send, intentId: string, wantsBooks: boolean) => StripeCall = Effect.fnUntraced(
+  function* (send, intentId, wantsBooks) {
+    const reply = yield* send(
+      { operation: "retrieve", intentId, parameters: { expand: wantsBooks ? withBooks : plain } },
+      IntentJson,
+    )
+    const intent = yield* intentWithId(reply, intentId)
+    // With only the ids of the charge and the review, a refund or an open review would go unseen.
+    if (typeof intent.latest_charge === "string" || typeof intent.review === "string") return yield* undecodableReply()
+    const charge = chargeOf(intent)
+    if (charge === null || intent.status !== "succeeded") return intentOf(intent)
+    if (wantsBooks) return intentOf(intent, yield* readBooks(send, intent, charge))
+    return charge.amount_refunded > 0 || charge.disputed
+      ? yield* retrieveIntent(send, intentId, true)
+      : intentOf(intent)
+  },
+)

@@ -1,0 +1,46 @@
+import * as Effect from "effect/Effect"
+import { CancelBookingInput } from "../../domain/booking/input.ts"
+import { ProviderUnavailable, type StripeRefusal } from "../../domain/errors.ts"
+import { parseInput } from "../../domain/input.ts"
+import type { BookingUpdate } from "../../domain/results.ts"
+import type { Firestore } from "../../services/Firestore.ts"
+import type { Stripe } from "../../services/Stripe.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
+import { measured } from "../../support/metrics.ts"
+import { settleCommand } from "../operator/command.ts"
+import { followStripeFirst } from "../settlement/follow-first.ts"
+import { followStripe } from "../settlement/follow-stripe.ts"
+import { finishRequest, readRequest, type RequestError } from "./host-request.ts"
+
+/**
+ * Cancels a booking and frees its seats, in the same commit that records its refund as owed. A checkout that has not been
+ * paid is canceled at Stripe first, and has nothing to refund. It is an ordinary event, and raises no signal.
+ *
+ * @example
+ * const { booking, refund } = yield* cancelBooking({ sagaId, cause: "customer", refundMinor: 2000 })
+ */
+export const cancelBooking = Effect.fn("cancelBooking")(
+  function* (
+    input: CancelBookingInput,
+  ): Effect.fn.Return<BookingUpdate, RequestError<StripeRefusal> | ProviderUnavailable, Firestore | Stripe> {
+    const { cause, ...command } = yield* parseInput(CancelBookingInput, input)
+    const askToCancel = settleCommand(
+      command,
+      Effect.fnUntraced(function* (checkout) {
+        return { _tag: "CancelRequested", cause, ...(yield* readRequest(checkout, command, cause)) } as const
+      }),
+    )
+    yield* followStripeFirst(command)
+    const first = yield* askToCancel
+    if (first.transition._tag !== "NoteCancelCause") return yield* finishRequest(first, command)
+    if (command.dryRun === true) return { ...(yield* finishRequest(first, command)), booking: "CANCELED" }
+
+    // The checkout was unpaid. Stripe either cancels it, or says that the money was taken meanwhile, which confirms it.
+    yield* followStripe(command.sagaId, "give_up")
+    const second = yield* askToCancel
+    if (second.transition._tag === "NoteCancelCause") return yield* new ProviderUnavailable({ code: "unsettled" })
+    return yield* finishRequest(second, command)
+  },
+  withinAttempt,
+  measured("cancelBooking"),
+)

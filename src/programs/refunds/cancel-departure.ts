@@ -1,0 +1,126 @@
+import * as Arr from "effect/Array"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Num from "effect/Number"
+import * as Stream from "effect/Stream"
+import { CancelDepartureInput } from "../../domain/booking/input.ts"
+import { listings } from "../../domain/catalog/documents.ts"
+import { refreshWrites } from "../../domain/catalog/events.ts"
+import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
+import { derivedId } from "../../domain/ids.ts"
+import { parseInput } from "../../domain/input.ts"
+import { availabilityOf, departureCancellations } from "../../domain/inventory/documents.ts"
+import type { DepartureInput } from "../../domain/inventory/input.ts"
+import { markCanceled } from "../../domain/inventory/ledger.ts"
+import { audited } from "../../domain/journal.ts"
+import { sagas } from "../../domain/payment/documents.ts"
+import type { DepartureCancellationResult } from "../../domain/results.ts"
+import { readable } from "../../domain/store/collection.ts"
+import { create, guarded, update } from "../../domain/store/write.ts"
+import type { Instant } from "../../domain/time.ts"
+import { Firestore, type Reader } from "../../services/Firestore.ts"
+import { Policy } from "../../services/Policy.ts"
+import type { Stripe } from "../../services/Stripe.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
+import { measured } from "../../support/metrics.ts"
+import { retryOnConflict } from "../../support/retries.ts"
+import { reconcilePayment } from "../settlement/reconcile-payment.ts"
+import { commit, newStamp } from "../shared/commit.ts"
+import { makeSweep, refundWeight } from "../shared/sweep.ts"
+import { cancelCheckoutsOn, holdsOn, isLive } from "./departure-checkouts.ts"
+
+/** Marks the departure as canceled and creates its cancellation, in one commit. A repeat finds that cancellation. */
+const takeOffSale = Effect.fnUntraced(function* ({ listingId, date, startTime, reason, dryRun }: CancelDepartureInput) {
+  const store = yield* Firestore
+  const ref = departureCancellations.doc(derivedId(listingId, date, startTime))
+  const [listing, day, earlier] = yield* store.get(listings.doc(listingId), availabilityOf(listingId).doc(date), ref)
+  if (earlier._tag !== "Missing") return ref
+  const departures = yield* Effect.fromResult(markCanceled(day, startTime))
+  const stamp = yield* newStamp
+  const writes = [
+    ...update(day, { departures }),
+    create(ref, { listingId, date, startTime, open: true, createdAt: stamp.at }),
+    ...refreshWrites(listing, stamp),
+    audited(stamp, { action: "cancelDeparture", listingId, reason: reason ?? null }),
+  ]
+  if (dryRun !== true) yield* commit(guarded(writes, day))
+  return ref
+}, retryOnConflict)
+
+interface Affected {
+  readonly sagaId: string
+  readonly refundedMinor: number
+  /** When its next piece of work is due, or null if it has none left. */
+  readonly dueAt: Instant | null
+  readonly isCanceled: boolean
+}
+
+/** The checkouts that the cancellation has ended or has still to end. */
+const affectedBy = (
+  reader: Reader,
+  departure: DepartureInput,
+): Stream.Stream<ReadonlyArray<Affected>, StoreUnavailable> =>
+  Stream.mapEffect(holdsOn(reader, departure), (page) =>
+    Effect.map(reader.get(...page.map(({ ref }) => sagas.doc(ref.id))), (found) =>
+      Arr.zip(page, found).flatMap(([hold, saga]) => {
+        const { cancelCause, nextCheckAt = null, refundedMinor } = readable(saga)
+        if (!isLive(hold) && cancelCause !== "departure_canceled") return []
+        return [
+          { sagaId: hold.ref.id, refundedMinor: refundedMinor ?? 0, dueAt: nextCheckAt, isCanceled: !isLive(hold) },
+        ]
+      }),
+    ),
+  )
+
+/**
+ * Takes a departure off sale for good. Every checkout on it ends either never charged or wholly refunded, and the
+ * organization bears the refunds. Once its first commit has landed, reconciliation finishes the work even if the caller dies.
+ *
+ * It sends refunds within Stripe's rate limit for as long as one program may run. `unfinished` counts what is left.
+ *
+ * @example
+ * const { checkouts, unfinished } = yield* cancelDeparture({ listingId, date: "2027-06-12", startTime: "18:30" })
+ */
+export const cancelDeparture = Effect.fn("cancelDeparture")(
+  function* (
+    input: CancelDepartureInput,
+  ): Effect.fn.Return<
+    DepartureCancellationResult,
+    Refused<"invalid_input" | "departure_not_found" | "day_inconsistent"> | StoreUnavailable,
+    Firestore | Stripe
+  > {
+    const departure = yield* parseInput(CancelDepartureInput, input)
+    const { dryRun = false } = departure
+    const store = yield* Firestore
+    const { attemptMs, stripeCallMs, sweepSpacingMs } = yield* Policy
+    const sweep = yield* makeSweep("cancelDeparture", {
+      durationMs: attemptMs - 2 * stripeCallMs,
+      spacingMs: sweepSpacingMs,
+    })
+
+    const [cancellation] = yield* store.get(yield* takeOffSale(departure))
+    if (!dryRun && cancellation._tag === "Found") {
+      if (cancellation.value.open) yield* cancelCheckoutsOn(cancellation, sweep.hasTime)
+      const now = yield* Clock.currentTimeMillis
+      const due = Stream.map(
+        affectedBy(store, departure),
+        Arr.filter(({ dueAt, isCanceled }) => isCanceled && dueAt !== null && dueAt <= now),
+      )
+      yield* sweep.runPages(
+        due,
+        ({ sagaId }) => reconcilePayment(sagaId, true),
+        () => refundWeight,
+      )
+    }
+
+    const affected = (yield* Stream.runCollect(affectedBy(store, departure))).flat()
+    return {
+      checkouts: affected.length,
+      refundedMinor: Num.sumAll(affected.map(({ refundedMinor }) => refundedMinor)),
+      unfinished: affected.filter(({ dueAt, isCanceled }) => !isCanceled || dueAt !== null).length,
+      dryRun,
+    }
+  },
+  withinAttempt,
+  measured("cancelDeparture"),
+)
