@@ -7,12 +7,15 @@ export { projectOutboxEvent } from "./programs/catalog/project-outbox-event.ts"
 export type { DeliveredEvent } from "./programs/catalog/read-event.ts"
 export { rebuildCatalog, type RebuildOptions, refreshOrganization } from "./programs/catalog/rebuild-catalog.ts"
 export { sweepCatalog } from "./programs/catalog/sweep-catalog.ts"
+export { bookFree, recordExternalBooking } from "./programs/checkout/book-without-card.ts"
 export { cancelCheckout } from "./programs/checkout/cancel-checkout.ts"
 export { startCheckout } from "./programs/checkout/start-checkout.ts"
 export { listingCreate } from "./programs/listings/listing-create.ts"
+export { listingPause, listingResume } from "./programs/listings/listing-pause.ts"
 export { listingPublish } from "./programs/listings/listing-publish.ts"
 export { listingUpdate } from "./programs/listings/listing-update.ts"
 export { setAvailability } from "./programs/listings/set-availability.ts"
+export { updateDeparture } from "./programs/listings/update-departure.ts"
 export { cancelBooking } from "./programs/refunds/cancel-booking.ts"
 export { cancelDeparture } from "./programs/refunds/cancel-departure.ts"
 export { changeBooking } from "./programs/refunds/change-booking.ts"
@@ -20,6 +23,9 @@ export { refundBooking } from "./programs/refunds/refund-booking.ts"
 export { answerStripeWebhook, handleStripeWebhook } from "./programs/settlement/handle-stripe-webhook.ts"
 export { reconcilePayments } from "./programs/settlement/reconcile-payments.ts"
 export { findDocument } from "./programs/shared/find-document.ts"
+export { getAvailability } from "./programs/storefront/get-availability.ts"
+export { listBookings } from "./programs/storefront/list-bookings.ts"
+export { quoteCheckout } from "./programs/storefront/quote-checkout.ts"
 
 // The operator's programs
 export { type CheckOptions, checkRecords, checkRecordsAndStripe } from "./programs/operator/check.ts"
@@ -46,17 +52,24 @@ export {
   ChangeBookingInput,
   CheckoutInput,
   CommandInput,
+  QuoteInput,
   RefundBookingInput,
 } from "./domain/booking/input.ts"
 export { ListingCreateInput, ListingPublishInput, ListingUpdateInput } from "./domain/catalog/listing-input.ts"
 export { BookingEvent, ListingEvent, OutboxEvent, SignalEvent } from "./domain/events.ts"
-export { SetAvailabilityInput } from "./domain/inventory/input.ts"
+export {
+  AvailabilityInput,
+  ListBookingsInput,
+  SetAvailabilityInput,
+  UpdateDepartureInput,
+} from "./domain/inventory/input.ts"
 export type { Advice } from "./domain/operator/advice.ts"
 export type { Finding } from "./domain/operator/findings.ts"
 export type { Intent } from "./domain/payment/intent.ts"
 export {
   AvailabilityChange,
   BookingUpdate,
+  CalendarEntry,
   CaptureSuccess,
   CatalogOutcome,
   Checkout,
@@ -64,8 +77,11 @@ export {
   CommandResult,
   Counts,
   DepartureCancellationResult,
+  DirectBooking,
   Incidents,
   ListingState,
+  ManifestEntry,
+  Quote,
   RetryAllResult,
   Settlement,
   WebhookResult,
@@ -96,7 +112,7 @@ export { type RefundRow, refunds } from "./domain/payment/refund.ts"
 export type { Collection } from "./domain/store/collection.ts"
 
 // Services and settings
-export type { PricedOrder } from "./domain/booking/order.ts"
+export type { PricedOrder } from "./domain/booking/card-sale.ts"
 export type { IntentOptions } from "./domain/payment/create-options.ts"
 export type { PolicySettings } from "./domain/policy.ts"
 export { Firestore } from "./services/Firestore.ts"

@@ -3,9 +3,10 @@
  * deployed function does not build these at its cold start. An instant is a number of milliseconds since the epoch.
  */
 import * as Schema from "effect/Schema"
-import { bookingStatuses } from "./booking/documents.ts"
+import { BookingSchema, bookingStatuses, Ticket } from "./booking/documents.ts"
 import { settlementChanges } from "./booking/history.ts"
 import { listingStatuses } from "./catalog/documents.ts"
+import { departureStatuses } from "./inventory/ledger.ts"
 import { findingKinds } from "./operator/findings.ts"
 import { checkoutRejections } from "./operator/rejection.ts"
 import { captureOutcomes, requestStates, sagaStatuses } from "./payment/documents.ts"
@@ -39,6 +40,37 @@ export const Checkout = Schema.Struct({
   expiresAt: Millis,
 })
 export type Checkout = typeof Checkout.Type
+
+/** A booking that was confirmed at once, with no card. */
+export const DirectBooking = Schema.Struct({ sagaId: Schema.String, reference: Schema.String })
+export type DirectBooking = typeof DirectBooking.Type
+
+export const Quote = Schema.Struct({
+  tickets: Schema.Array(Ticket),
+  /** The number of seats. */
+  quantity: Schema.Natural,
+  amountMinor: Schema.Natural,
+  currency: Schema.String,
+})
+export type Quote = typeof Quote.Type
+
+/** One departure in a calendar. */
+export const CalendarEntry = Schema.Struct({
+  date: Schema.String,
+  startTime: Schema.String,
+  startsAt: Millis,
+  bookableUntil: Millis,
+  status: Schema.Literals(departureStatuses),
+  /** The seats that nobody has, even if the departure is CLOSED. */
+  remainingCapacity: Schema.Natural,
+  /** The price of each of the listing's ticket types on this departure. */
+  ticketPrices: Schema.Record(Schema.String, Schema.Natural),
+})
+export type CalendarEntry = typeof CalendarEntry.Type
+
+/** One confirmed booking in a manifest. */
+export const ManifestEntry = Schema.toType(Schema.Struct({ ...BookingSchema.fields, sagaId: Schema.String }))
+export type ManifestEntry = typeof ManifestEntry.Type
 
 export const Settlement = Schema.Struct({
   sagaId: Schema.String,

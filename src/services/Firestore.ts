@@ -51,6 +51,15 @@ export class Firestore extends Context.Service<
     readonly transaction: <A, E extends Refused | StoreUnavailable>(
       body: TransactionBody<A, E>,
     ) => Effect.Effect<A, E | StoreUnavailable>
+    /**
+     * Group commit. The job waits its turn for the document, and whoever has the turn passes all the jobs that are waiting
+     * to `runAll`. It ends once the job has been passed on and that run is over. All jobs for one document must be of one type.
+     */
+    readonly together: <Job, R>(
+      document: Address,
+      job: Job,
+      runAll: (takeWaiting: () => ReadonlyArray<Job>) => Effect.Effect<void, never, R>,
+    ) => Effect.Effect<void, never, R>
     /** Queues this process's work on one busy document, so that the work can conflict only with other processes. */
     readonly oneAtATime: (document: Address) => <A, E, R>(work: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
   }

@@ -1,6 +1,6 @@
 import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
-import type { PricedOrder } from "../domain/booking/order.ts"
+import type { PricedOrder } from "../domain/booking/card-sale.ts"
 import type { IntentOptions } from "../domain/payment/create-options.ts"
 
 type OptionsFor = (order: PricedOrder) => IntentOptions

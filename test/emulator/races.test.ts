@@ -1,7 +1,14 @@
 /** Each racer has layers of its own, as a separate instance would, so nothing in the process queues them. */
 import { expect, it } from "@effect/vitest"
 import { Effect, Result } from "effect"
-import { checkRecords, listingCreate, listingPublish, startCheckout } from "../../src/index.ts"
+import {
+  bookFree,
+  checkRecords,
+  listingCreate,
+  listingPublish,
+  recordExternalBooking,
+  startCheckout,
+} from "../../src/index.ts"
 import { handleCaptureRequest } from "../../src/programs/capture/handle-capture-request.ts"
 import { handleOutboxEvent } from "../../src/programs/catalog/project-outbox-event.ts"
 import { project, servedStripe } from "../support/emulator.ts"
@@ -51,6 +58,34 @@ it("50 buyers for 5 seats make exactly 5 holds, and 45 are told that it is sold 
   )
   expect((await store.list("holds")).length).toBe(5)
   expect((await store.read(`listings/l1/availability/${date}`)).departures[0].held).toBe(5)
+  expect((await store.run(checkRecords())).findings.filter(({ kind }) => kind !== "catalog_stale")).toEqual([])
+})
+
+it("30 card buyers, free bookings and walk-ups who race for 10 seats get exactly 10", async () => {
+  const store = project()
+  await seedTour(store)
+  const ticketTypes = [
+    { id: "adult", title: "Adult", priceMinor: 4500 },
+    { id: "guest", title: "Guest", priceMinor: 0 },
+  ]
+  await store.put("listings/l1", listing({ ticketTypes }))
+  await store.put(`listings/l1/availability/${date}`, { date, departures: [departure({ capacity: 10 })] })
+  const ways = [
+    (order) => startCheckout({ ...order, tickets: { adult: 1 } }),
+    (order) => bookFree({ ...order, tickets: { guest: 1 } }),
+    (order) => recordExternalBooking({ ...order, tickets: { adult: 1 } }),
+  ]
+  const results = await race(30, (index) =>
+    store.run(
+      Effect.result(ways[index % 3]({ key: "k", customerId: `m${index}`, listingId: "l1", date, startTime: "13:00" })),
+    ),
+  )
+  expect(results.filter(Result.isFailure).map(({ failure }) => failure.reason ?? failure.code)).toEqual(
+    Array(20).fill("sold_out"),
+  )
+  const [{ held, booked }] = (await store.read(`listings/l1/availability/${date}`)).departures
+  expect(held + booked).toBe(10)
+  expect(await store.list("bookings")).toHaveLength(10)
   expect((await store.run(checkRecords())).findings.filter(({ kind }) => kind !== "catalog_stale")).toEqual([])
 })
 

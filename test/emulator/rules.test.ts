@@ -42,6 +42,30 @@ it("a customer lists bookings only by their own id", async () => {
   expect(await query("owner", {})).toBe(403)
 })
 
+it("a customer lists their own bookings in date order, on a declared index", async () => {
+  const departures = ["2027-07-01 09:00", "2027-06-12 18:30", "2027-06-12 10:00"]
+  for (const [index, departure] of departures.entries()) {
+    const [date, startTime] = departure.split(" ")
+    await put(`bookings/in-order-${index}`, { customerId: "traveller", date, startTime })
+  }
+  const structuredQuery = {
+    from: [{ collectionId: "bookings" }],
+    where: { fieldFilter: { field: { fieldPath: "customerId" }, op: "EQUAL", value: { stringValue: "traveller" } } },
+    orderBy: ["date", "startTime"].map((fieldPath) => ({ field: { fieldPath } })),
+  }
+  const response = await fetch(`${emulator}/v1/projects/${deployedProject}/databases/(default)/documents:runQuery`, {
+    method: "POST",
+    headers: bearer({ sub: "traveller" }),
+    body: JSON.stringify({ structuredQuery }),
+  })
+  const found = (await response.json()).map(
+    ({ document: { fields } }) => `${fields.date.stringValue} ${fields.startTime.stringValue}`,
+  )
+  expect(found).toEqual(departures.toSorted())
+  expect(await asClient("other", "POST", ":runQuery", { structuredQuery })).toBe(403)
+  await Promise.all(departures.map((_, index) => database.doc(`bookings/in-order-${index}`).delete()))
+})
+
 it("no client creates, changes or deletes anything", async () => {
   const body = { fields: { customerId: { stringValue: "owner" } } }
   for (const uid of [null, "owner"]) {

@@ -118,6 +118,7 @@ it("the refund, cancel-booking and recover commands move money once, and a webho
     fee: 200,
     destination: "acct_1",
   })
+  await store.put("listings/commands", listing({ slug: "commands", status: "DRAFT" }))
   await store.put(`listings/commands/availability/${date}`, { date, departures: [departure({ booked: 1 })] })
   await store.put("paymentSagas/b1", {
     status: "CAPTURED",

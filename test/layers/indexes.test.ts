@@ -23,7 +23,8 @@ it.live("every query in the source has its composite index, or uses no field tha
         .filter(([{ where = [] }]) => where.length > 1)
         .map(([{ collection, where }]) => [collection.name, ...where.map(([field]) => field)].join(" ")),
     )
-    expect([...composite].toSorted()).toEqual(
+    // The last is for a customer's own query of their bookings, which no program makes.
+    expect([...composite, "bookings customerId date startTime"].toSorted()).toEqual(
       indexes
         .map(({ collectionGroup, fields }) => [collectionGroup, ...fields.map(({ fieldPath }) => fieldPath)].join(" "))
         .toSorted(),

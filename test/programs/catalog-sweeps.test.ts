@@ -25,20 +25,14 @@ const seedListings = (world, count: number) => {
     world.write(`listings/l${1000 + index}`, listing({ slug: `tour-${index}` }))
 }
 
-/** A store that fails every transaction that reads one listing. */
+/** A store that fails every read of one listing together with its experience, as a refresh makes. */
 const brokenFor = (listingId: string) =>
   Effect.updateService(Firestore, (store) => ({
     ...store,
-    transaction: (body) =>
-      store.transaction((reader) =>
-        body({
-          ...reader,
-          get: (...refs) =>
-            refs.some(({ id }) => id === listingId)
-              ? Effect.fail(new StoreUnavailable({ code: "rejected" }))
-              : reader.get(...refs),
-        }),
-      ),
+    get: (...refs) =>
+      refs.some(({ id }) => id === listingId) && refs.some(({ collection }) => collection.name === "experiences")
+        ? Effect.fail(new StoreUnavailable({ code: "rejected" }))
+        : store.get(...refs),
   }))
 
 describe("sweepCatalog", () => {
@@ -110,7 +104,7 @@ describe("sweepCatalog", () => {
   })
 
   scenario(
-    "costs nine reads, one call to Stripe and no write when idle, with all three sweeps and however much is stored",
+    "costs ten reads, one call to Stripe and no write when idle, with all three sweeps and however much is stored",
     function* (world) {
       seedListings(world, 250)
       for (let index = 0; index < 250; index++) {
@@ -125,11 +119,11 @@ describe("sweepCatalog", () => {
       expect(Object.keys(world.list("catalogProjections"))).toHaveLength(250)
       const before = world.calls.length
       yield* sweepAfter(world, "5 minutes")
-      // Two calls read the three cursors, and the six queries find nothing.
+      // Two calls read the three cursors, and the seven queries find nothing.
       expect(world.calls.slice(before).toSorted()).toEqual([
         "firestore.get",
         "firestore.get",
-        ...Array(6).fill("firestore.query"),
+        ...Array(7).fill("firestore.query"),
         "stripe.listEvents",
       ])
     },

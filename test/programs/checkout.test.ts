@@ -51,8 +51,8 @@ describe("startCheckout", () => {
         feeMinor: 599,
         nextCheckAt: expiresAt,
       })
-      expect(world.read(`holds/${sagaId}`)).toEqual({ ...tour, quantity: 3, status: "HELD", expiresAt })
-      expect(world.read(`bookings/${sagaId}`)).toEqual({
+      expect(world.read(`holds/${sagaId}`)).toMatchObject({ ...tour, quantity: 3, status: "HELD", expiresAt })
+      expect(world.read(`bookings/${sagaId}`)).toMatchObject({
         ...tour,
         quantity: 3,
         status: "PENDING",

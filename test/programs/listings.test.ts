@@ -68,7 +68,7 @@ describe("listingCreate", () => {
     ["currency", "$"],
     ["priceMinor", 19.99],
     ["priceMinor", "2,000"],
-    ["priceMinor", 0],
+    ["priceMinor", -1],
     ["cutoffMinutes", -1],
     ["listingId", "a/b/c"],
     ["organizationId", "__x__"],

@@ -5,7 +5,11 @@ import { TestClock } from "effect/testing"
 import { collectionNames } from "../../src/domain/store/collection.ts"
 import {
   availabilityOf,
+  cancelBooking,
+  changeBooking,
   checkRecords,
+  listBookings,
+  setAvailability,
   findDocument,
   listIncidents,
   organizations,
@@ -21,7 +25,13 @@ const { at, tour, documents, intents } = JSON.parse(readFileSync("test/stored/fo
 const domain = Object.values(import.meta.glob("../../src/domain/**/*.ts", { eager: true })).flatMap(Object.values)
 const collections = [...domain.filter((each) => each.decode && each.doc), availabilityOf("any")]
 
-const addedSinceFormat1 = ["paymentRefunds", "bookingOperations", "departureCancellations", "checkoutRejections"]
+const addedSinceFormat1 = [
+  "paymentRefunds",
+  "bookingOperations",
+  "departureCancellations",
+  "catalogRefreshes",
+  "checkoutRejections",
+]
 
 scenario("a store written in format 1 opens whole, and its open checkouts finish", function* (world) {
   yield* TestClock.setTime(at.getTime())
@@ -85,3 +95,36 @@ scenario("a host's own field with a new field's name and another shape is left a
   expect(world.read(`paymentSagas/${id}`)).toMatchObject({ status: "CAPTURED", ...hostFields })
   expect(yield* findDocument(organizations, "harbour-boats")).toMatchObject({ verified: true })
 })
+
+scenario(
+  "a host's own title and reference on a format 1 booking are kept through a move, a refund and a cancellation",
+  function* (world) {
+    yield* TestClock.setTime(at.getTime())
+    open(world)
+    const sagaId = idOf(world, "paid")
+    const hostFields = {
+      title: { en: "Harbour", fr: "Port" },
+      reference: "INV-7",
+      startsAt: "after lunch",
+      tickets: 2,
+      details: "vegan",
+    }
+    patch(world, `bookings/${sagaId}`, hostFields)
+    expect(yield* listBookings({ listingId: tour.listingId, date: tour.date })).toMatchObject([
+      { sagaId, reference: "INV-7" },
+    ])
+    yield* setAvailability({
+      listingId: tour.listingId,
+      days: [{ date: "2026-04-02", departures: [{ startTime: "13:00", capacity: 5 }] }],
+    })
+    yield* changeBooking({ sagaId, key: "move", date: "2026-04-02", refundMinor: 100 })
+    yield* cancelBooking({ sagaId, cause: "customer", refundMinor: "all" })
+    expect(world.read(`bookings/${sagaId}`)).toMatchObject({
+      ...hostFields,
+      date: "2026-04-02",
+      status: "CANCELED",
+      refundedMinor: 2000,
+    })
+    expect((yield* checkRecords()).findings.filter(({ kind }) => kind !== "catalog_stale")).toEqual([])
+  },
+)

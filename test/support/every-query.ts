@@ -28,6 +28,7 @@ export const runEveryQuery = Effect.fnUntraced(function* (put, stripe) {
     Bookings.rebuildCatalog({ listingId: "l1" }),
     Bookings.refreshOrganization({ organizationId: "org" }),
     Bookings.listIncidents,
+    Bookings.listBookings({ listingId: "l1", date }),
     Bookings.inspectCheckout({ sagaId: "s1" }),
     Bookings.checkRecords(),
     Bookings.checkRecords({ since: date }),

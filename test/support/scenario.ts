@@ -1,7 +1,7 @@
 import { it } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { TestClock } from "effect/testing"
-import { startCheckout } from "../../src/index.ts"
+import { Firestore, startCheckout } from "../../src/index.ts"
 import { publishedTour, testLayer, TestWorld } from "../../src/testing.ts"
 
 export const now = Date.parse("2026-03-01T12:00:00Z")
@@ -103,3 +103,13 @@ export const stalled = Effect.fnUntraced(function* (failure = { status: 503 }, o
 /** Lets a fault's hook run a program on this test's services. */
 export const hook = (program) =>
   Effect.map(Effect.context(), (context) => Effect.provideContext(Effect.exit(program), context))
+
+/** Runs a program as another process would, so that it does not wait in this one's queues. */
+export const elsewhere = Effect.updateService(Firestore, (store) => ({
+  ...store,
+  oneAtATime: () => (work) => work,
+  together: (_document, job, runAll) => {
+    const waiting = [job]
+    return runAll(() => waiting.splice(0))
+  },
+}))

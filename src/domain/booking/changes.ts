@@ -1,4 +1,5 @@
 /** What each transition does to each of a checkout's documents. */
+import { isDeepStrictEqual } from "node:util"
 import { type CancelCause, type CaptureRequest, freshRequest, isStuck, type Saga } from "../payment/documents.ts"
 import { acknowledge, attention, close, forget, type Incident, isKnown, raise, raiseOnce } from "../payment/incident.ts"
 import { keptMinor } from "../payment/intent.ts"
@@ -6,6 +7,7 @@ import type { NextSagaStatus } from "../payment/lease.ts"
 import type { MoneyBack } from "../payment/money-back.ts"
 import { acceptTroubles, assignLostDisputes } from "../payment/troubles.ts"
 import type { Moment } from "../policy.ts"
+import { unlessTheHosts } from "../store/added-field.ts"
 import type { Proven } from "../store/proven.ts"
 import type { Patch } from "../store/write.ts"
 import { earliest, type Instant } from "../time.ts"
@@ -14,6 +16,7 @@ import { type Booking, type Fee, type Hold, isSameSeats } from "./documents.ts"
 import type { HostRequest } from "./fact.ts"
 import { withBooks, withMoneyBack } from "./money-back-changes.ts"
 import { isUndecided } from "./on-command.ts"
+import { ticketsOf } from "./price.ts"
 import type { SeatsTarget } from "./seats.ts"
 import type { Followed, Transition } from "./transition.ts"
 
@@ -114,15 +117,27 @@ const noteChargeAfterRelease = (
   return { nextCheckAt: null, incident: isRefunded ? close(told) : told }
 }
 
-const changeSeats = ({ reservation }: CheckoutState, { seats, departsAt }: Of<"ChangeSeats">): Changes =>
-  reservation?.seats && isSameSeats(reservation.seats, seats)
-    ? {}
-    : {
-        saga: departsAt === null ? {} : { seatsDepartAt: departsAt },
-        hold: seats,
-        booking: seats,
-        seats: { to: "booked", seats },
-      }
+const changeSeats = (
+  { reservation, stored }: CheckoutState,
+  { seats, ticketLines, departsAt }: Of<"ChangeSeats">,
+): Changes => {
+  if (
+    reservation?.seats &&
+    isSameSeats(reservation.seats, seats) &&
+    isDeepStrictEqual(reservation.ticketLines, ticketLines)
+  )
+    return {}
+  const described = ticketLines && {
+    tickets: ticketsOf(ticketLines),
+    ...(departsAt === null ? {} : { startsAt: departsAt }),
+  }
+  return {
+    saga: departsAt === null ? {} : { seatsDepartAt: departsAt },
+    hold: { ...seats, ...(ticketLines && { ticketLines }) },
+    booking: { ...seats, ...unlessTheHosts(stored.booking, described ?? {}) },
+    seats: { to: "booked", seats },
+  }
+}
 
 /**
  * The incident is closed before the retry has done its work, so a poll is scheduled with it. If the command then fails,
@@ -152,7 +167,7 @@ const reopen = (
  */
 const release = (checkout: CheckoutState, { now, policy }: Moment): Changes => {
   const { payment, reservation, incident } = checkout
-  const moneyBack = checkout._tag === "Damaged" ? null : checkout.moneyBack
+  const moneyBack = checkout.moneyBack
   const isDisputed =
     moneyBack === null ? isKnown(incident, "disputed") : moneyBack.disputes.some(({ state }) => state !== "WON")
   const isCharged = payment.status === "CAPTURED" && reservation !== null && !isDisputed
@@ -228,7 +243,7 @@ export const changesOf = (checkout: CheckoutState, transition: Transition, momen
     case "Reschedule":
       // A debt can become overdue while Stripe cannot be read, so the troubles are worked out here too.
       return {
-        ...and(checkout._tag === "Damaged" ? null : checkout.moneyBack, {}),
+        ...and(checkout.moneyBack, {}),
         nextCheckAt: transition.nextCheckAt,
       }
     case "ReadBooksNow":
@@ -246,7 +261,9 @@ export const changesOf = (checkout: CheckoutState, transition: Transition, momen
         incident: { ...acceptTroubles(acknowledge(incident, transition.reason), ["disputed"]), paymentOpen: true },
       }
     case "AcceptLosses":
-      return and(transition.moneyBack, { incident: acceptTroubles(close(incident), ["disputed", "refund_refused"]) })
+      return and(transition.moneyBack, {
+        incident: acceptTroubles(close(incident), ["disputed", "refund_refused", "refund_failed"]),
+      })
     case "Release":
       return release(checkout, moment)
   }

@@ -13,6 +13,7 @@ import type { RefundOwner, RefundRow } from "../payment/refund.ts"
 import { type Found, isSameVersion, readable, type Snapshot, undecodable } from "../store/collection.ts"
 import type { Instant } from "../time.ts"
 import { type Booking, type BookingStatus, type Fee, type Hold, isSameSeats, type Seats } from "./documents.ts"
+import type { TicketLine } from "./price.ts"
 
 /** The documents that share a checkout's id, as one read found them. */
 export interface CheckoutDocuments {
@@ -51,6 +52,10 @@ export interface Reservation {
   readonly expiresAt: Instant | null
   readonly listingId: string | null
   readonly organizationId: string | null
+  /** The tickets as they were sold. It is null in format 1, where every seat is one standard ticket. */
+  readonly ticketLines: ReadonlyArray<TicketLine> | null
+  readonly listingSlug: string | null
+  readonly hasNoCard: boolean
   /** Someone has edited the hold or the booking, so that they no longer name the same seats. */
   readonly isAtOdds: boolean
 }
@@ -61,14 +66,14 @@ interface Common {
   readonly bookingStatus: BookingStatus
   readonly payment: PaymentState
   readonly incident: Incident
+  /** Null until any money has gone back or has been asked for, and where there is no card payment that can be read. */
+  readonly moneyBack: MoneyBack | null
   /** The documents as they were read. A commit is conditional on their versions. */
   readonly stored: CheckoutDocuments
 }
 
 interface CardPayment extends Common {
   readonly saga: Found<Saga>
-  /** Null until any money has gone back, or has been asked for. */
-  readonly moneyBack: MoneyBack | null
 }
 
 export type CheckoutState = Data.TaggedEnum<{
@@ -76,11 +81,17 @@ export type CheckoutState = Data.TaggedEnum<{
   Booking: CardPayment & { readonly reservation: Reservation }
   /** A host may use capture alone, with a saga of its own making. Such a payment has no seats. */
   PaymentOnly: CardPayment & { readonly reservation: null }
+  /** A booking that was free or was paid for elsewhere. It has no saga. */
+  WithoutCard: Common & { readonly reservation: Reservation }
   /** Too little can be read to settle it. It can still be signalled, inspected and released. */
   Damaged: Common & { readonly problem: Refused<"record_undecodable">; readonly reservation: Reservation | null }
 }>
 
 export type SoundCheckout = Exclude<CheckoutState, { _tag: "Damaged" }>
+export type CardCheckout = Exclude<SoundCheckout, { _tag: "WithoutCard" }>
+
+export const isByCard = (checkout: CheckoutState): checkout is CardCheckout =>
+  checkout._tag === "Booking" || checkout._tag === "PaymentOnly"
 
 const hasReservation = ({ hold, booking }: CheckoutDocuments): boolean =>
   hold._tag !== "Missing" || booking._tag !== "Missing"
@@ -136,6 +147,9 @@ export const parseReservation = (stored: Pick<CheckoutDocuments, "hold" | "booki
     expiresAt: hold.expiresAt ?? null,
     listingId: booking.listingId ?? null,
     organizationId: booking.organizationId ?? null,
+    ticketLines: hold.ticketLines ?? null,
+    listingSlug: hold.listingSlug ?? null,
+    hasNoCard: (hold.noCard ?? booking.noCard ?? null) !== null,
     isAtOdds:
       stored.hold._tag === "Found" &&
       stored.booking._tag === "Found" &&
@@ -174,9 +188,11 @@ export const parseCheckout = (stored: CheckoutDocuments): CheckoutState => {
     bookingStatus: readable(stored.booking).status ?? impliedStatus(stored),
     payment: parsePayment(stored),
     incident: parseIncident(stored.incident),
+    moneyBack: null,
     stored,
   }
   const reservation = hasReservation(stored) ? parseReservation(stored) : null
+  if (saga._tag === "Missing" && reservation?.hasNoCard === true) return { _tag: "WithoutCard", ...common, reservation }
   if (saga._tag !== "Found") return { _tag: "Damaged", ...common, reservation, problem: undecodable(saga) }
   const needed = reservation === null ? stored.refunds : [...neededFor(common.bookingStatus, stored), ...stored.refunds]
   const broken = needed.find(({ _tag }) => _tag !== "Found")
@@ -188,7 +204,7 @@ export const parseCheckout = (stored: CheckoutDocuments): CheckoutState => {
 }
 
 /** The payment that a new refund on this checkout belongs to. */
-export const refundOwnerOf = ({ sagaId, saga, reservation }: SoundCheckout): RefundOwner => ({
+export const refundOwnerOf = ({ sagaId, saga, reservation }: CardCheckout): RefundOwner => ({
   sagaId,
   organizationId: reservation?.organizationId ?? null,
   currency: saga.value.currency,

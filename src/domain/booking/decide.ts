@@ -3,14 +3,9 @@ import type { CheckoutState } from "./checkout-state.ts"
 import type { Fact, FactTag } from "./fact.ts"
 import { onRefundAttempt, onReversalFailure } from "./on-attempt.ts"
 import { onAccept, onCancel, onRecover, onRelease, onRetry } from "./on-command.ts"
+import { onDepartureCanceled } from "./on-departure-canceled.ts"
 import { onBlocked, onHint, onPoll } from "./on-poll.ts"
-import {
-  onCancelRequest,
-  onChangeRequest,
-  onDepartureCanceled,
-  onRefundRequest,
-  type RequestRefusal,
-} from "./on-request.ts"
+import { onCancelRequest, onChangeRequest, onRefundRequest, type RequestRefusal } from "./on-request.ts"
 import { onNoIntent, onStripeReport } from "./on-stripe-report.ts"
 import type { Decision } from "./transition.ts"
 

@@ -4,7 +4,7 @@ import { cancelCauses } from "../payment/documents.ts"
 import { added } from "../store/added-field.ts"
 import { type Collection, collection } from "../store/collection.ts"
 import type { Restricted } from "../store/write.ts"
-import { Currency, DocumentId, LocalDate, LocalTime, Positive, StoredInstant } from "../values.ts"
+import { Currency, DocumentId, LocalDate, LocalTime, OpenMap, Positive, Slug, StoredInstant } from "../values.ts"
 
 const SeatsSchema = Schema.Struct({ listingId: DocumentId, date: LocalDate, startTime: LocalTime, quantity: Positive })
 
@@ -14,10 +14,29 @@ export type Seats = typeof SeatsSchema.Type
 export const isSameSeats = (a: Seats, b: Seats): boolean =>
   a.listingId === b.listingId && a.date === b.date && a.startTime === b.startTime && a.quantity === b.quantity
 
+export const Ticket = Schema.Struct({
+  id: Schema.String,
+  title: Schema.String,
+  count: Positive,
+  priceMinor: Schema.Natural,
+})
+export type Ticket = typeof Ticket.Type
+
+/** Why a booking has no card payment: it was free, or it was paid for elsewhere. */
+const NoCard = Schema.Literals(["free", "external"])
+export type NoCard = typeof NoCard.Type
+
 const HoldSchema = Schema.Struct({
   ...SeatsSchema.fields,
   status: Schema.Literals(["HELD", "AUTHORIZED", "BOOKED", "RELEASED"]),
   expiresAt: StoredInstant,
+  /** The booking's tickets, with the seats that each took when it was sold. */
+  ticketLines: added(Schema.Array(Schema.Struct({ ...Ticket.fields, seats: Schema.Natural }))),
+  /** A hash of the order as it was first made, which tells a repeat of it from another order under the same key. */
+  orderFingerprint: added(Schema.String),
+  /** The listing's slug, so that its experience can be read in the same round trip as the day. */
+  listingSlug: added(Slug),
+  noCard: added(NoCard),
 })
 
 /** A checkout's claim on its seats. A day's counters are the sum of its holds. */
@@ -32,13 +51,24 @@ export const holds: Collection<Hold> = collection("holds", HoldSchema)
 export const bookingStatuses = ["PENDING", "CONFIRMED", "CANCELED", "REFUNDED"] as const
 export type BookingStatus = (typeof bookingStatuses)[number]
 
-const BookingSchema = Schema.Struct({
+export const BookingSchema = Schema.Struct({
   ...SeatsSchema.fields,
   status: Schema.Literals(bookingStatuses),
   customerId: Schema.NonEmptyString,
   organizationId: DocumentId,
-  amountMinor: Positive,
+  amountMinor: Schema.Natural,
   currency: Currency,
+  /** This and the next six are as they were when the booking was made, apart from what `changeBooking` has changed. */
+  tickets: added(Schema.Array(Ticket)),
+  /** A short code that is safe to read aloud. It is not an id, since two bookings may rarely share one. */
+  reference: added(Schema.String),
+  title: added(Schema.String),
+  timeZone: added(Schema.String),
+  startsAt: added(StoredInstant),
+  createdAt: added(StoredInstant),
+  /** The host's own small map, such as the lead traveller. It never reaches a log or the journal. */
+  details: added(OpenMap),
+  noCard: added(NoCard),
   /** The refunds that are pending or have succeeded, as Stripe last reported them. */
   refundedMinor: added(Schema.Natural),
   cancellation: added(Schema.Struct({ cause: Schema.Literals(cancelCauses), at: StoredInstant })),

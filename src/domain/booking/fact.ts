@@ -1,4 +1,5 @@
 /** The things that can happen to a checkout: Stripe's word, the passing of time, the host's requests and an operator's commands. */
+import type { DepartureCancellation } from "../inventory/documents.ts"
 import type { CancelCause } from "../payment/documents.ts"
 import type { Fence } from "../payment/fence.ts"
 import type { Intent } from "../payment/intent.ts"
@@ -7,6 +8,7 @@ import type { Bearer, RefundAttempt } from "../payment/refund.ts"
 import type { Snapshot } from "../store/collection.ts"
 import type { Instant } from "../time.ts"
 import type { Operation, Seats } from "./documents.ts"
+import type { Party } from "./price.ts"
 
 /** How one of reconciliation's polls of Stripe has ended. */
 export interface Poll {
@@ -57,9 +59,14 @@ interface Facts {
   ReversalFailed: ReversalFailure
 
   RefundRequested: HostRequest
-  CancelRequested: HostRequest & { readonly cause: CancelCause }
-  /** `seats` are the booking's seats as they are to be, and `departsAt` is when those leave. */
-  ChangeRequested: HostRequest & { readonly seats: Seats | null; readonly departsAt: Instant | null }
+  /** The departure's own cancellation is as it was read, and is null for a payment that has no seats. */
+  CancelRequested: HostRequest & {
+    readonly cause: CancelCause
+    readonly departureCancellation: Snapshot<DepartureCancellation> | null
+  }
+  /** Whatever is not given stays as it is. `timeZone` is the listing's, or null if the listing cannot be read. */
+  ChangeRequested: HostRequest &
+    Party & { readonly date?: string; readonly startTime?: string; readonly timeZone: string | null }
   DepartureCanceled: Omit<Seats, "quantity">
 
   /** Only when an operator has named this very payment may a retry charge a card late, or repeat a refund that failed. */

@@ -1,10 +1,13 @@
 /** The inputs of the programs that sell seats, and of those that give them or their money back. */
 import * as Schema from "effect/Schema"
+import { byTicket, maxSeatsPerOrder } from "../catalog/tickets.ts"
+import { detailsWithin } from "../details.ts"
 import { fitsIn, IdInput, oneOf, text, wholeNumber } from "../input.ts"
 import { DepartureInput } from "../inventory/input.ts"
 import { requestedCauses } from "../payment/documents.ts"
 import { bearers } from "../payment/refund.ts"
 import { expecting, LocalDate, LocalTime } from "../values.ts"
+import type { Party } from "./price.ts"
 
 /** It is not trimmed. "a" and "a " can be two signed-in users, and the rules compare it with the user's id exactly. */
 const CustomerId = Schema.String.check(
@@ -15,18 +18,39 @@ const CustomerId = Schema.String.check(
 )
 
 const Key = text(1, 255)
-const Quantity = wholeNumber(1, 1000)
+const Quantity = wholeNumber(1, maxSeatsPerOrder)
 
-/** Hosts pass a browser's input straight to checkout, so this has no field for a price or a fee. */
+const partyFields = {
+  /** The number of seats, for a listing that has no ticket types. */
+  quantity: Schema.optional(Quantity),
+  /** How many of each ticket, as in `{ adult: 2, child: 1 }`. */
+  tickets: Schema.optional(byTicket(wholeNumber(0, maxSeatsPerOrder))),
+}
+
+const notBoth = Schema.makeFilter<Party>(
+  ({ quantity, tickets }) =>
+    quantity === undefined ||
+    tickets === undefined || { path: ["quantity"], issue: "Expected quantity or tickets, and not both" },
+)
+
+const oneOfThem = Schema.makeFilter<Party>(
+  ({ quantity, tickets }) =>
+    quantity !== undefined || tickets !== undefined || { path: ["quantity"], issue: "Expected quantity or tickets" },
+)
+
+export const QuoteInput = Schema.Struct({ ...DepartureInput.fields, ...partyFields }).check(oneOfThem, notBoth)
+export type QuoteInput = typeof QuoteInput.Type
+
+/** Hosts pass a browser's input straight to checkout, so nothing in here can set a price or a fee, or skip the payment. */
 export const CheckoutInput = Schema.Struct({
   /** The client makes a key for each try at buying, and sends it again with each repeat of that try. */
   key: Key,
   customerId: CustomerId,
-  listingId: IdInput,
-  date: LocalDate,
-  startTime: LocalTime,
-  quantity: Quantity,
-})
+  ...QuoteInput.fields,
+  /** The total that the customer was shown. It never sets the price: if the real total differs, the order is refused. */
+  expectedAmountMinor: Schema.optional(wholeNumber(0, Number.MAX_SAFE_INTEGER)),
+  details: Schema.optional(detailsWithin({ bytes: 10_000, values: 500 })),
+}).check(oneOfThem, notBoth)
 export type CheckoutInput = typeof CheckoutInput.Type
 
 export const CommandOptions = Schema.Struct({
@@ -71,12 +95,12 @@ export const ChangeBookingInput = Schema.Struct({
   key: Key,
   date: Schema.optional(LocalDate),
   startTime: Schema.optional(LocalTime),
-  /** The seats that the booking keeps. */
-  quantity: Schema.optional(Quantity),
+  // These say what the booking keeps, and not what it gives up.
+  ...partyFields,
   /** Nothing is refunded unless this is given. */
   refundMinor: Schema.optional(amountOrAll(0)),
   borneBy: BorneBy,
-})
+}).check(notBoth)
 export type ChangeBookingInput = typeof ChangeBookingInput.Type
 
 export const CancelDepartureInput = Schema.Struct({ ...DepartureInput.fields, ...CommandOptions.fields })

@@ -1,6 +1,6 @@
 /** Whatever changes a payment's money back also changes its incident and the time of its next poll. That is done here. */
 import { type MoneyBack, noMoneyBack, workDueAt } from "../payment/money-back.ts"
-import { followTroubles, takeOverDisputeSignal, troublesOf } from "../payment/troubles.ts"
+import { followTroubles, recallPostponed, takeOverDisputeSignal, troublesOf } from "../payment/troubles.ts"
 import { unlessTheHosts } from "../store/added-field.ts"
 import { earliest, type Instant } from "../time.ts"
 import type { Changes } from "./changes.ts"
@@ -16,7 +16,8 @@ export const withMoneyBack = (
 ): Changes => {
   if (moneyBack === null || checkout._tag === "Damaged") return changes
   const { nextCheckAt = checkout.payment.nextCheckAt, incident = checkout.incident } = changes
-  const told = takeOverDisputeSignal(incident, checkout.moneyBack ?? noMoneyBack, moneyBack)
+  const before = checkout.moneyBack ?? noMoneyBack
+  const told = recallPostponed(takeOverDisputeSignal(incident, before, moneyBack), before, moneyBack)
   return {
     ...changes,
     moneyBack,

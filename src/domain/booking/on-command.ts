@@ -7,10 +7,10 @@ import { keptMinor } from "../payment/intent.ts"
 import { noMoneyBack } from "../payment/money-back.ts"
 import { irregularityOf } from "../payment/proof.ts"
 import { isUnresolvedFailure } from "../payment/refund.ts"
-import { acceptLosses, recoverLosses, retryRefunds, troublesOf } from "../payment/troubles.ts"
+import { acceptLosses, isRepeatable, recoverLosses, retryRefunds, troublesOf } from "../payment/troubles.ts"
 import type { Moment } from "../policy.ts"
 import { hasDeparted } from "../time.ts"
-import { type CheckoutState, countByBooking, needsOperator } from "./checkout-state.ts"
+import { type CheckoutState, countByBooking, isByCard, needsOperator } from "./checkout-state.ts"
 import type { BookingStatus } from "./documents.ts"
 import type { Fact } from "./fact.ts"
 import { hasLostItsSeats, holdMismatch } from "./seats.ts"
@@ -31,20 +31,22 @@ export const onRetry = (
   { now }: Moment,
 ): Decision<"not_applicable" | "hold_mismatch"> => {
   const { state } = checkout.payment.request
-  const before = checkout._tag === "Damaged" ? null : checkout.moneyBack
+  const before = checkout.moneyBack
   const hasRefundToRetry =
-    before?.refunds.some((refund) => isStuck(refund.state) || (isNamed && isUnresolvedFailure(refund))) === true
+    before?.refunds.some((refund) => isStuck(refund.state) || (isNamed && isRepeatable(refund))) === true
   const moneyBack =
-    checkout._tag !== "Damaged" && before !== null && hasRefundToRetry
+    isByCard(checkout) && before !== null && hasRefundToRetry
       ? retryRefunds(checkout.saga.value, before, isNamed, now)
       : null
 
   const isPending = isUndecided(checkout.bookingStatus)
   const needsPoll = isPending || isKnown(checkout.incident, "settlement_blocked")
   if (!isStuck(state) && !needsPoll) {
-    return moneyBack === null
-      ? wrongStatus(checkout)
-      : Result.succeed({ _tag: "UpdateMoneyBack", moneyBack, readsBackAt: null, request: null })
+    if (moneyBack !== null)
+      return Result.succeed({ _tag: "UpdateMoneyBack", moneyBack, readsBackAt: null, request: null })
+    return before?.refunds.some(isUnresolvedFailure) === true
+      ? notApplicable("a later refund may have made up for the one that failed; see inspect")
+      : wrongStatus(checkout)
   }
   if (!needsOperator(checkout) && state !== "REQUESTED") return notApplicable("nothing is stalled, frozen or overdue")
   if (isPending && hasLostItsSeats(checkout)) return Result.fail(holdMismatch(checkout))
@@ -92,7 +94,8 @@ export const onAccept = (
   if (isBlocked(checkout.incident)) return notApplicable("settlement is blocked; repair what inspect names, then retry")
   switch (checkout.bookingStatus) {
     case "PENDING": {
-      const reason = intent === null ? null : irregularityOf(intent, checkout.saga.value)
+      const reason =
+        intent === null || checkout._tag === "WithoutCard" ? null : irregularityOf(intent, checkout.saga.value)
       return intent === null || reason === null
         ? notApplicable("the payment has not succeeded irregularly")
         : Result.succeed({ _tag: "AcceptAmount", keptMinor: keptMinor(intent), reason })

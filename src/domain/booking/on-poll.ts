@@ -53,7 +53,7 @@ export const onPoll = (checkout: CheckoutState, poll: Poll, moment: Moment): Dec
   // A time in the future was set by something that happened during the poll, and is kept.
   const pollAt = scheduled !== null && scheduled > moment.now ? scheduled : nextPollAt(checkout, poll, moment)
   // Work that is still due could not be done in this sweep, so it is left for the next.
-  const workAt = checkout._tag === "Damaged" ? null : workDueAt(checkout.moneyBack ?? noMoneyBack)
+  const workAt = workDueAt(checkout.moneyBack ?? noMoneyBack)
   const nextCheckAt = earliest(
     pollAt,
     workAt === null ? null : Math.max(workAt, moment.now + moment.policy.triggerGraceMs),

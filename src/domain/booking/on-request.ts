@@ -1,7 +1,7 @@
 /** What a checkout does when the host asks for a refund, a cancellation or a change. */
 import * as Result from "effect/Result"
+import { standardTicketId } from "../catalog/tickets.ts"
 import { type RefusalReason, Refused } from "../errors.ts"
-import { derivedId } from "../ids.ts"
 import {
   isBlockedByDispute,
   leftToRefund,
@@ -10,14 +10,15 @@ import {
   paidOf,
   withRefund,
 } from "../payment/money-back.ts"
-import { newRefund, type Refund } from "../payment/refund.ts"
+import { newRefund } from "../payment/refund.ts"
 import type { Moment } from "../policy.ts"
 import { readable } from "../store/collection.ts"
-import type { Instant } from "../time.ts"
+import { type Instant, instantOf } from "../time.ts"
 import { type CheckoutState, countByBooking, refundOwnerOf, type SoundCheckout } from "./checkout-state.ts"
-import { isSameSeats } from "./documents.ts"
 import type { Fact, HostRequest } from "./fact.ts"
 import { notApplicable, wrongStatus } from "./on-command.ts"
+import { cancelWithDeparture } from "./on-departure-canceled.ts"
+import { linesKept, seatsIn } from "./price.ts"
 import { type Decision, stay } from "./transition.ts"
 
 export type RequestRefusal = "record_undecodable" | "key_reused" | "not_applicable" | "refund_too_large" | "disputed"
@@ -31,9 +32,12 @@ const tooLarge = (leftMinor: number): Refused<"refund_too_large"> =>
 /** The payment's money back with the requested refund added as owed, or null if the request comes to nothing. */
 const promise = (
   checkout: SoundCheckout,
-  request: HostRequest,
+  request: Fact<"RefundRequested" | "CancelRequested" | "ChangeRequested">,
   now: Instant,
 ): Result.Result<MoneyBack | null, Refused<RequestRefusal>> => {
+  if (checkout._tag === "WithoutCard") {
+    return request.refundMinor === "all" || request.refundMinor === 0 ? Result.succeed(null) : Result.fail(tooLarge(0))
+  }
   const moneyBack = checkout.moneyBack ?? noMoneyBack
   const leftMinor = leftToRefund(checkout.saga.value, moneyBack)
   const amountMinor = request.refundMinor === "all" ? leftMinor : request.refundMinor
@@ -49,7 +53,9 @@ const promise = (
     borneBy: request.borneBy,
     isAllThatIsLeft: request.refundMinor === "all",
   }
-  return Result.succeed(withRefund(moneyBack, newRefund(refundOwnerOf(checkout), terms, now)))
+  // A refund that comes with a cancellation or a change is for that, and repeats no other.
+  const mayRepeat = request._tag === "RefundRequested"
+  return Result.succeed(withRefund(moneyBack, newRefund(refundOwnerOf(checkout), terms, now), { mayRepeat }))
 }
 
 /** Lets `decideFirst` decide only about the first request under a key. A repeat of that request changes nothing. */
@@ -66,7 +72,8 @@ const once = <Reason extends RefusalReason>(
 
 const keyReused = (): Refused<"key_reused"> => new Refused({ reason: "key_reused", field: "key" })
 
-const wasCharged = ({ saga, moneyBack }: SoundCheckout): boolean => paidOf(saga.value, moneyBack ?? noMoneyBack) > 0
+const isUnpaidCard = (checkout: SoundCheckout): boolean =>
+  checkout._tag !== "WithoutCard" && paidOf(checkout.saga.value, checkout.moneyBack ?? noMoneyBack) === 0
 
 export const onRefundRequest = (
   state: CheckoutState,
@@ -74,7 +81,7 @@ export const onRefundRequest = (
   { now }: Moment,
 ): Decision<RequestRefusal> =>
   once(state, request, keyReused(), (checkout): Decision<RequestRefusal> => {
-    if (!wasCharged(checkout)) return notApplicable("the card has not been charged")
+    if (isUnpaidCard(checkout)) return notApplicable("the card has not been charged")
     return Result.flatMap(promise(checkout, request, now), (moneyBack): Decision<"refund_too_large"> =>
       moneyBack === null
         ? Result.fail(tooLarge(0))
@@ -94,12 +101,16 @@ export const onCancelRequest = (
   })
   return once(state, request, canceledOtherwise, (checkout): Decision<RequestRefusal> => {
     if (checkout._tag === "PaymentOnly") return notApplicable("the payment has no booking")
+    // The departure was canceled first, so the customer is owed everything, whatever the host's own policy says.
+    if (request.departureCancellation?._tag === "Found" && countByBooking[checkout.bookingStatus] !== "free") {
+      return Result.succeed(cancelWithDeparture(checkout, request, now))
+    }
     const cancelNow = (): Decision<RequestRefusal> =>
       Result.map(promise(checkout, request, now), (moneyBack) => ({ _tag: "CancelBooking", cause, moneyBack, request }))
-    const { amountMinor } = checkout.saga.value
+    const amountMinor = checkout._tag === "Booking" ? checkout.saga.value.amountMinor : 0
     switch (checkout.bookingStatus) {
       case "PENDING":
-        if (wasCharged(checkout)) return cancelNow()
+        if (!isUnpaidCard(checkout)) return cancelNow()
         return refundMinor !== "all" && refundMinor > amountMinor
           ? Result.fail(tooLarge(amountMinor))
           : Result.succeed({ _tag: "NoteCancelCause", cause })
@@ -107,7 +118,7 @@ export const onCancelRequest = (
         return cancelNow()
       case "CANCELED":
         // An unpaid checkout that has been canceled is what the caller wanted, whoever canceled it.
-        return wasCharged(checkout) ? wrongStatus(checkout) : Result.succeed(stay)
+        return isUnpaidCard(checkout) ? Result.succeed(stay) : wrongStatus(checkout)
       case "REFUNDED":
         return wrongStatus(checkout)
     }
@@ -120,44 +131,21 @@ export const onChangeRequest = (
   { now }: Moment,
 ): Decision<RequestRefusal | "invalid_input"> =>
   once(state, request, keyReused(), (checkout): Decision<RequestRefusal | "invalid_input"> => {
-    const { seats, departsAt } = request
-    const before = checkout.reservation?.seats ?? null
-    if (countByBooking[checkout.bookingStatus] !== "booked") return wrongStatus(checkout)
-    if (seats === null || before === null) return notApplicable("the payment has no seats")
-    if (seats.quantity > before.quantity) {
-      const detail = `Expected at most the ${before.quantity} seats that the booking has`
-      return Result.fail(new Refused({ reason: "invalid_input", field: "quantity", detail }))
-    }
-    return Result.map(promise(checkout, request, now), (moneyBack) => ({
-      _tag: "ChangeSeats",
-      seats,
-      departsAt,
-      moneyBack,
-      request,
-    }))
+    const { reservation, bookingStatus } = checkout
+    if (countByBooking[bookingStatus] !== "booked") return wrongStatus(checkout)
+    if (!reservation?.seats) return notApplicable("the payment has no seats")
+    const { date = reservation.seats.date, startTime = reservation.seats.startTime, timeZone } = request
+    const { listingId, quantity } = reservation.seats
+    const standard = { id: standardTicketId, title: "", priceMinor: 0, seats: 1, count: quantity }
+    return Result.gen(function* () {
+      const kept = yield* linesKept(reservation.ticketLines ?? [standard], request)
+      return {
+        _tag: "ChangeSeats",
+        seats: { listingId, date, startTime, quantity: seatsIn(kept) },
+        ticketLines: reservation.ticketLines && kept,
+        departsAt: timeZone === null ? null : instantOf(date, startTime, timeZone),
+        moneyBack: yield* promise(checkout, request, now),
+        request,
+      } as const
+    })
   })
-
-export const departureRefund = (checkout: SoundCheckout, amountMinor: number, now: Instant): Refund => {
-  const id = derivedId(checkout.sagaId, "departure", checkout.moneyBack?.refunds.length ?? 0)
-  return newRefund(refundOwnerOf(checkout), { id, amountMinor, borneBy: "organization", isAllThatIsLeft: true }, now)
-}
-
-/**
- * This does not wait for Stripe, so it works through an outage. Canceling the saga stops any capture that has not begun.
- * Reconciliation then cancels the intent, or refunds it if a capture got there first.
- */
-export const onDepartureCanceled = (
-  checkout: CheckoutState,
-  departure: Fact<"DepartureCanceled">,
-  { now }: Moment,
-): Decision<"record_undecodable"> => {
-  if (checkout._tag === "Damaged") return Result.fail(checkout.problem)
-  const seats = checkout.reservation?.seats ?? null
-  const isOnIt = seats !== null && isSameSeats(seats, { ...departure, quantity: seats.quantity })
-  if (!isOnIt || countByBooking[checkout.bookingStatus] === "free") return Result.succeed(stay)
-
-  const before = checkout.moneyBack ?? noMoneyBack
-  const leftMinor = isBlockedByDispute(before) ? 0 : leftToRefund(checkout.saga.value, before)
-  const moneyBack = leftMinor === 0 ? null : withRefund(before, departureRefund(checkout, leftMinor, now))
-  return Result.succeed({ _tag: "CancelBooking", cause: "departure_canceled", moneyBack, request: null })
-}

@@ -3,26 +3,25 @@ import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
 import { followBooks } from "../payment/follow-books.ts"
 import type { Intent } from "../payment/intent.ts"
-import { isBlockedByDispute, leftToRefund, lostIn, noMoneyBack } from "../payment/money-back.ts"
+import { lostIn, noMoneyBack } from "../payment/money-back.ts"
 import { examine, isAuthorized, type Verdict } from "../payment/proof.ts"
-import { totalOf } from "../payment/refund.ts"
 import type { Moment } from "../policy.ts"
 import { hasDeparted, type Instant } from "../time.ts"
-import { type CheckoutState, refundOwnerOf, type SoundCheckout } from "./checkout-state.ts"
+import { type CardCheckout, type CheckoutState, refundOwnerOf } from "./checkout-state.ts"
 import type { Fact } from "./fact.ts"
-import { departureRefund } from "./on-request.ts"
+import { refundTheRest } from "./on-departure-canceled.ts"
 import { hasLostItsSeats, holdMismatch } from "./seats.ts"
 import { type Decision, type Followed, stay, type Transition } from "./transition.ts"
 
 type Report = Fact<"StripeReported">
 
 /** An authorisation that is first seen after the departure came too late. One that was seen in time is left to an operator. */
-const isTooLate = ({ payment }: SoundCheckout, departsAt: Instant | null, now: Instant): boolean =>
+const isTooLate = ({ payment }: CardCheckout, departsAt: Instant | null, now: Instant): boolean =>
   payment.status === "PENDING" && hasDeparted(departsAt, now)
 
 /** Whether an authorisation only blocks the customer's funds, because it will never be captured. It should be canceled. */
 export const isUnwanted = (
-  checkout: SoundCheckout,
+  checkout: CardCheckout,
   intent: Intent,
   departsAt: Instant | null,
   now: Instant,
@@ -40,7 +39,7 @@ export const isUnwanted = (
 }
 
 const whenAuthorized = (
-  checkout: SoundCheckout,
+  checkout: CardCheckout,
   verdict: Verdict,
   { intent, departsAt }: Report,
   now: Instant,
@@ -59,12 +58,7 @@ const whenAuthorized = (
 }
 
 /** The payment's money back as this report leaves it. It is null if there has never been any, unless `isNeeded` is set. */
-const follow = (
-  checkout: SoundCheckout,
-  intent: Intent,
-  moment: Moment,
-  isNeeded: boolean = false,
-): Followed | null => {
+const follow = (checkout: CardCheckout, intent: Intent, moment: Moment, isNeeded: boolean = false): Followed | null => {
   const { books, receivedMinor, refundedMinor } = intent
   const before = checkout.moneyBack ?? noMoneyBack
   if (books === null) return isNeeded ? { ...before, receivedMinor, reported: {} } : null
@@ -91,7 +85,7 @@ const follow = (
 }
 
 const whilePending = (
-  checkout: SoundCheckout,
+  checkout: CardCheckout,
   verdict: Verdict,
   report: Report,
   moment: Moment,
@@ -123,13 +117,13 @@ const whilePending = (
   }
 }
 
-const unpaid = ({ payment }: SoundCheckout): Transition => ({
+const unpaid = ({ payment }: CardCheckout): Transition => ({
   _tag: "Cancel",
   cause: payment.cancelCause ?? "abandoned",
 })
 
 const afterPayment = (
-  checkout: SoundCheckout,
+  checkout: CardCheckout,
   verdict: Verdict,
   intent: Intent,
   moment: Moment,
@@ -142,18 +136,7 @@ const afterPayment = (
     : { _tag: ifKept, moneyBack }
 }
 
-/**
- * A canceled departure owes its customer everything. This finds what the cancellation itself could not: a capture that was
- * under way at the time, or a charge that a dispute was blocking. A refund that failed is an operator's to repeat.
- */
-const refundTheRest = (checkout: SoundCheckout, moneyBack: Followed, now: Instant): Followed => {
-  const failedMinor = totalOf(moneyBack.refunds.filter(({ state }) => state === "FAILED"))
-  const amountMinor = leftToRefund(checkout.saga.value, moneyBack) - failedMinor
-  if (amountMinor <= 0 || isBlockedByDispute(moneyBack)) return moneyBack
-  return { ...moneyBack, refunds: [...moneyBack.refunds, departureRefund(checkout, amountMinor, now)] }
-}
-
-const afterCancellation = (checkout: SoundCheckout, verdict: Verdict, intent: Intent, moment: Moment): Transition => {
+const afterCancellation = (checkout: CardCheckout, verdict: Verdict, intent: Intent, moment: Moment): Transition => {
   if (verdict._tag === "Canceled") return unpaid(checkout)
   if (intent.status !== "succeeded") return stay
   // A saga that was canceled before its capture does not say that anything was paid, so what Stripe received is recorded.
@@ -165,6 +148,7 @@ const afterCancellation = (checkout: SoundCheckout, verdict: Verdict, intent: In
     case "refund_failed":
       return { _tag: "FollowBooks", moneyBack }
     case "departure_canceled":
+      // This finds what the cancellation itself could not: a capture that was under way, or a charge that was disputed.
       return { _tag: "FollowBooks", moneyBack: moneyBack && refundTheRest(checkout, moneyBack, moment.now) }
     case "abandoned":
     case "released":
@@ -182,6 +166,7 @@ export const onStripeReport = (
   moment: Moment,
 ): Decision<"record_undecodable" | "hold_mismatch"> => {
   if (checkout._tag === "Damaged") return Result.fail(checkout.problem)
+  if (checkout._tag === "WithoutCard") return Result.succeed(stay)
   const { intent } = report
   const verdict = examine(intent, checkout.saga)
   switch (checkout.bookingStatus) {
@@ -199,6 +184,7 @@ export const onStripeReport = (
 /** A customer is given only an intent that the saga has recorded. With none recorded, nobody can have paid. */
 export const onNoIntent = (checkout: CheckoutState, { givesUp }: Fact<"NoIntent">): Decision<"record_undecodable"> => {
   if (checkout._tag === "Damaged") return Result.fail(checkout.problem)
+  if (checkout._tag === "WithoutCard") return Result.succeed(stay)
   const { intentId, status } = checkout.payment
   return Result.succeed(givesUp && intentId === null && status !== "CAPTURED" ? unpaid(checkout) : stay)
 }

@@ -1,128 +1,155 @@
-/** How a checkout begins: who may sell, what the order costs, and the documents that holding its seats creates. */
+/** How a booking begins: who may sell, what the order costs, and the documents that taking its seats creates. */
+import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
 import { isEligible, type Listing, type Organization } from "../catalog/documents.ts"
-import { catalogEvent } from "../catalog/events.ts"
+import type { Details } from "../details.ts"
 import { Refused } from "../errors.ts"
 import { withoutUndefined } from "../fields.ts"
-import { decodeInput } from "../input.ts"
-import type { Day } from "../inventory/documents.ts"
-import { holdSeats, type NoSeats } from "../inventory/ledger.ts"
-import type { Stamp } from "../journal.ts"
-import { IntentOptions } from "../payment/create-options.ts"
-import { type Saga, sagas } from "../payment/documents.ts"
-import { shareOf } from "../payment/recovery.ts"
-import { type Found, readable, type Snapshot } from "../store/collection.ts"
-import { create, guarded, type Plan, update } from "../store/write.ts"
+import { derivedId, digest } from "../ids.ts"
+import type { Departure } from "../inventory/documents.ts"
+import type { DepartureInput } from "../inventory/input.ts"
+import { bookInPerson, findDeparture, holdSeats, type LedgerDay, type NoSeats } from "../inventory/ledger.ts"
+import type { Snapshot } from "../store/collection.ts"
+import type { Plan } from "../store/write.ts"
 import { type Instant, instantOf } from "../time.ts"
-import { type Booking, bookings, holds, isSameSeats, type Seats } from "./documents.ts"
+import type { Booking, Hold, NoCard } from "./documents.ts"
+import { checkPartySize, countsOf, type Party, type Price, priceOf, ticketsOf } from "./price.ts"
 
-export interface Order extends Seats {
+export interface Order extends DepartureInput, Party {
   readonly sagaId: string
   readonly customerId: string
-}
-
-/** A checkout whose seats are held. */
-export interface Held {
-  readonly saga: Saga
-  readonly expiresAt: Instant
-  readonly organizationId: string
-}
-
-export interface Seller {
-  readonly listing: Found<Listing>
-  readonly stripeAccountId: string
-  readonly onBehalfOf: boolean
-}
-
-/** An order with what the server knows about it. */
-export interface PricedOrder extends Order {
-  readonly organizationId: string
-  readonly title: string
-  readonly amountMinor: number
-  readonly currency: string
-}
-
-/** What the host has decided about every checkout. */
-export interface Terms {
-  readonly feeBps: number
-  readonly holdMs: number
-  readonly intentOptionsFor: (order: PricedOrder) => IntentOptions
+  /** How it is paid for. */
+  readonly payment: "card" | NoCard
+  readonly expectedAmountMinor?: number | undefined
+  readonly details?: Details | undefined
 }
 
 /** Why a listing is not on sale. */
-export type NotOnSale = "listing_not_published" | "organization_ineligible" | "organization_unconnected"
+export type NotOnSale = "listing_not_published" | "organization_ineligible"
 
-export const sellerOf = (
-  listing: Found<Listing>,
+export const checkOnSale = (
+  listing: Listing,
   organization: Snapshot<Organization>,
-): Result.Result<Seller, Refused<NotOnSale>> => {
-  const { stripeAccountId = null, onBehalfOf } = readable(organization)
-  if (listing.value.status !== "PUBLISHED") return Result.fail(new Refused({ reason: "listing_not_published" }))
-  if (!isEligible(organization)) return Result.fail(new Refused({ reason: "organization_ineligible" }))
-  if (stripeAccountId === null) return Result.fail(new Refused({ reason: "organization_unconnected" }))
-  return Result.succeed({ listing, stripeAccountId, onBehalfOf: onBehalfOf === true })
+): Result.Result<void, Refused<NotOnSale>> => {
+  if (listing.status !== "PUBLISHED") return Result.fail(new Refused({ reason: "listing_not_published" }))
+  return isEligible(organization) ? Result.void : Result.fail(new Refused({ reason: "organization_ineligible" }))
 }
 
-export const isSameOrder = (booking: Booking, order: Order): boolean =>
-  booking.customerId === order.customerId && isSameSeats(booking, order)
+/** Why an order cannot be priced, or cannot have its seats. */
+export type QuoteRefusal = NotOnSale | NoSeats | "party_size" | "invalid_input" | "day_inconsistent"
 
-/** The fee is rounded down, in the organization's favour. */
-export const feeOf = (amountMinor: number, feeBps: number): number => shareOf(amountMinor, feeBps, 10_000)
+/** The documents that a sale depends on. */
+export interface Shelf {
+  readonly listing: Listing
+  readonly organization: Snapshot<Organization>
+  readonly day: LedgerDay
+}
 
-/** Holds the seats and creates the checkout's documents. The commit fails if the listing that set the price has changed. */
-export const planHold = (
+interface Quoted extends Price {
+  /** The day's departures once the order has its seats. */
+  readonly departures: ReadonlyArray<Departure>
+}
+
+/** Prices an order and finds its seats. A quote is this and nothing more, so it cannot disagree with the sale that follows. */
+export const quoteOrder = (
+  order: Pick<Order, "startTime" | "payment" | keyof Party>,
+  { listing, organization, day }: Shelf,
+  now: Instant,
+): Result.Result<Quoted, Refused<QuoteRefusal>> =>
+  Result.gen(function* () {
+    yield* checkOnSale(listing, organization)
+    const { departure } = yield* findDeparture(day, order.startTime)
+    const price = yield* priceOf(listing, departure, order)
+    const wanted = { startTime: order.startTime, quantity: price.quantity }
+    if (order.payment === "external") return { ...price, departures: yield* bookInPerson(day, wanted, listing) }
+    yield* checkPartySize(listing, price.quantity)
+    return {
+      ...price,
+      departures: yield* holdSeats(day, wanted, listing, now, order.payment === "card" ? "held" : "booked"),
+    }
+  })
+
+export const checkExpected = (
+  { expectedAmountMinor }: Order,
+  amountMinor: number,
+): Result.Result<void, Refused<"price_changed">> =>
+  (expectedAmountMinor ?? amountMinor) === amountMinor
+    ? Result.void
+    : Result.fail(
+        new Refused({ reason: "price_changed", field: "expectedAmountMinor", detail: `The total is ${amountMinor}` }),
+      )
+
+/** JSON with the keys of each object in one fixed order. */
+const canonical = (value: unknown): string =>
+  JSON.stringify(value, (_, each: unknown) =>
+    Predicate.isObject(each) ? Object.fromEntries(Object.entries(each).toSorted(([a], [b]) => (a < b ? -1 : 1))) : each,
+  )
+
+const fingerprintOf = (order: Order): string =>
+  derivedId(
+    order.payment,
+    order.listingId,
+    order.date,
+    order.startTime,
+    canonical([countsOf(order), order.details ?? {}]),
+  )
+
+/** Whether an order is a repeat of the one that made this hold. A hold in format 1 has no fingerprint, so its seats are compared. */
+export const isRepeatOf = (order: Order, hold: Hold): boolean =>
+  fingerprintOf(order) ===
+  (hold.orderFingerprint ??
+    fingerprintOf({ ...order, ...hold, tickets: undefined, details: undefined, payment: "card" }))
+
+/** It has no vowels, so that it spells no words, and no characters that look or sound like each other. */
+const referenceAlphabet = "234679CFHJKMQRTWX"
+
+const referenceOf = (sagaId: string): string =>
+  Array.from(
+    Buffer.from(digest(sagaId), "hex").subarray(0, 8),
+    (byte) => referenceAlphabet[byte % referenceAlphabet.length],
+  )
+    .join("")
+    .replace(/^.{4}/, "$&-")
+
+/** The fields that every new hold and booking has, however it is paid for. */
+export const describeOrder = (
   order: Order,
-  { listing, stripeAccountId, onBehalfOf }: Seller,
-  day: Snapshot<Day>,
-  stamp: Stamp,
-  terms: Terms,
-): Result.Result<Plan<Held>, Refused<NoSeats | "day_inconsistent" | "invalid_input">> => {
-  const { sagaId, customerId, ...seats } = order
-  const { priceMinor, currency, organizationId, slug, title, timeZone } = listing.value
-  const amountMinor = priceMinor * seats.quantity
-  if (amountMinor < 1 || !Number.isSafeInteger(amountMinor)) {
-    return Result.fail(
-      new Refused({ reason: "invalid_input", field: "priceMinor", detail: "Expected a price that can be charged" }),
-    )
+  listing: Listing,
+  { lines, quantity, amountMinor }: Price,
+  now: Instant,
+): Described => {
+  const { listingId, date, startTime, customerId, sagaId, details } = order
+  const { organizationId, currency, title, timeZone, slug } = listing
+  const seats = { listingId, date, startTime, quantity }
+  return {
+    hold: { ...seats, ticketLines: lines, orderFingerprint: fingerprintOf(order), listingSlug: slug },
+    booking: {
+      ...seats,
+      customerId,
+      organizationId,
+      amountMinor,
+      currency,
+      tickets: ticketsOf(lines),
+      reference: referenceOf(sagaId),
+      title,
+      timeZone,
+      startsAt: instantOf(date, startTime, timeZone),
+      createdAt: now,
+      ...withoutUndefined({ details }),
+    },
   }
-  const hostOptions = terms.intentOptionsFor({ ...order, organizationId, title, amountMinor, currency })
-  const checked = decodeInput(IntentOptions, hostOptions)
-  if (Result.isFailure(checked)) return Result.fail(checked.failure)
-  const createOptions = withoutUndefined({ ...checked.success, onBehalfOf: onBehalfOf || undefined })
+}
 
-  const seatsDepartAt = instantOf(seats.date, seats.startTime, timeZone)
-  const expiresAt = Math.min(stamp.at + terms.holdMs, seatsDepartAt)
-  const saga = {
-    status: "PENDING",
-    paymentIntentId: null,
-    amountMinor,
-    currency,
-    feeMinor: feeOf(amountMinor, terms.feeBps),
-    stripeAccountId,
-    fencingToken: 0,
-    lease: null,
-    nextCheckAt: expiresAt,
-    seatsDepartAt,
-    ...(Object.keys(createOptions).length === 0 ? {} : { createOptions }),
-  } as const
-  return Result.map(holdSeats(day, seats, listing.value, stamp.at), (departures) => ({
-    result: { saga, expiresAt, organizationId },
-    writes: guarded(
-      [
-        ...update(day, { departures }),
-        create(sagas.doc(sagaId), saga),
-        create(holds.doc(sagaId), { ...seats, status: "HELD", expiresAt }),
-        create(bookings.doc(sagaId), {
-          ...seats,
-          status: "PENDING",
-          customerId,
-          organizationId,
-          amountMinor,
-          currency,
-        }),
-        catalogEvent("listing.refresh_requested", { listingId: seats.listingId, slug }, stamp),
-      ],
-      listing,
-    ),
-  }))
+interface Described {
+  readonly hold: Omit<Hold, "status" | "expiresAt">
+  readonly booking: Omit<Booking, "status"> & {
+    readonly startsAt: Instant
+    readonly title: string
+    readonly reference: string
+  }
+}
+
+/** What an order comes to: an answer, the day's new counts, and the documents to create in the same commit. */
+export interface Sale<A> extends Plan<A> {
+  readonly departures: ReadonlyArray<Departure>
 }

@@ -71,7 +71,7 @@ export const seatChangeOf = (
 export type MoveRefusal = NoSeats | "listing_not_found"
 
 /** What the change does to one of its days. The old seats are given up first, and any new ones are taken after that. */
-const changeDay = (
+export const changeDay = (
   day: LedgerDay,
   listing: Snapshot<Listing>,
   { before, from, to, seats: after, evenIfUncounted }: SeatChange,

@@ -9,6 +9,7 @@ import type { Proven } from "../store/proven.ts"
 import type { Instant } from "../time.ts"
 import type { Seats } from "./documents.ts"
 import type { Damage, HostRequest } from "./fact.ts"
+import type { TicketLine } from "./price.ts"
 
 /** A payment's money back after a read of Stripe, with the totals that Stripe reported in that read. */
 export interface Followed extends MoneyBack {
@@ -62,6 +63,8 @@ export type Transition = Data.TaggedEnum<{
   /** The booking moves to another departure, gives up some of its seats, or both. */
   ChangeSeats: {
     readonly seats: Seats
+    /** Null for a booking in format 1, which does not describe itself. */
+    readonly ticketLines: ReadonlyArray<TicketLine> | null
     readonly departsAt: Instant | null
     readonly moneyBack: MoneyBack | null
     readonly request: HostRequest

@@ -2,7 +2,20 @@
 import * as Schema from "effect/Schema"
 import { added } from "../store/added-field.ts"
 import { type Collection, collection, readable, type Snapshot } from "../store/collection.ts"
-import { Currency, DocumentId, LocalDate, maybe, OpenMap, Slug, StoredInstant, StripeId, TimeZone } from "../values.ts"
+import {
+  type Codec,
+  Currency,
+  DocumentId,
+  LocalDate,
+  maybe,
+  OpenMap,
+  Positive,
+  Slug,
+  StoredInstant,
+  StripeId,
+  TimeZone,
+} from "../values.ts"
+import { TicketType } from "./tickets.ts"
 
 const OrganizationSchema = Schema.Struct({
   verified: Schema.Boolean,
@@ -32,9 +45,19 @@ const cardFields = {
 }
 
 /** What a listing offers, and its experience repeats. */
-const offerFields = { ...cardFields, organizationId: DocumentId, version: Schema.Natural, timeZone: TimeZone }
+const offerFields = {
+  ...cardFields,
+  organizationId: DocumentId,
+  version: Schema.Natural,
+  timeZone: TimeZone,
+  /** With these, `priceMinor` is only the price that the catalogue shows. */
+  ticketTypes: added(Schema.NonEmptyArray(TicketType) as Codec<ReadonlyArray<TicketType>>),
+  /** The fewest and the most seats that one order may take. */
+  minQuantity: added(Positive),
+  maxQuantity: added(Positive),
+}
 
-export const listingStatuses = ["DRAFT", "PUBLISHED", "IN_REVIEW"] as const
+export const listingStatuses = ["DRAFT", "PUBLISHED", "IN_REVIEW", "PAUSED"] as const
 
 const ListingSchema = Schema.Struct({
   ...offerFields,
@@ -115,3 +138,13 @@ const CatalogIncidentSchema = Schema.Struct({
 export type CatalogIncident = typeof CatalogIncidentSchema.Type
 
 export const catalogIncidents: Collection<CatalogIncident> = collection("catalogIncidents", CatalogIncidentSchema)
+
+const RefreshMarkSchema = Schema.Struct({ stampId: Schema.String })
+
+/**
+ * A refresh takes no locks, so a slow one could land after a newer one and put back older counts. Each refresh of a slug
+ * therefore rewrites this document, on condition that it is unchanged since the refresh began.
+ */
+export type RefreshMark = typeof RefreshMarkSchema.Type
+
+export const refreshMarks: Collection<RefreshMark> = collection("catalogRefreshes", RefreshMarkSchema)

@@ -1,25 +1,42 @@
 /** The inputs of the programs that edit a listing. */
+import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
 import { detailsWithin } from "../details.ts"
-import { IdInput, text, wholeNumber } from "../input.ts"
+import { Refused } from "../errors.ts"
+import { IdInput, type InvalidInput, text, wholeNumber } from "../input.ts"
 import { maxDays } from "../inventory/ledger.ts"
 import { isSameZone } from "../time.ts"
 import { CurrencyInput, SlugInput, TimeZone } from "../values.ts"
+import { maxSeatsPerOrder, PriceInput, TicketTypesInput } from "./tickets.ts"
 
 const ListingContent = Schema.Struct({
   slug: SlugInput,
   title: text(1, 300),
   summary: text(0, 20_000, 200_000),
-  priceMinor: wholeNumber(1, 999_999_999_999),
+  priceMinor: PriceInput,
   currency: CurrencyInput,
   timeZone: TimeZone,
   details: Schema.optional(Schema.NullOr(detailsWithin({ bytes: 200_000, values: 5000 }))),
   cutoffMinutes: Schema.optional(Schema.NullOr(wholeNumber(0, maxDays * 24 * 60))),
+  ticketTypes: Schema.optional(Schema.NullOr(TicketTypesInput)),
+  minQuantity: Schema.optional(Schema.NullOr(wholeNumber(1, maxSeatsPerOrder))),
+  maxQuantity: Schema.optional(Schema.NullOr(wholeNumber(1, maxSeatsPerOrder))),
 })
 
 /** What an organization writes about its tour. */
 export type ListingContent = typeof ListingContent.Type
+
+/** The two limits on a party can be edited separately, so they are checked together once an edit has been applied. */
+export const checkPartyLimits = ({
+  minQuantity,
+  maxQuantity,
+}: Pick<ListingContent, "minQuantity" | "maxQuantity">): Result.Result<void, InvalidInput> =>
+  (minQuantity ?? 1) <= (maxQuantity ?? Infinity)
+    ? Result.void
+    : Result.fail(
+        new Refused({ reason: "invalid_input", field: "minQuantity", detail: "Expected at most maxQuantity" }),
+      )
 
 /** The keyboard chooses how an accent is encoded, and a browser's form chooses the line ends. A reader sees neither. */
 const asRead = (typed: string): string => typed.trim().replace(/\r\n?/g, "\n").normalize("NFC")

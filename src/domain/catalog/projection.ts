@@ -1,5 +1,6 @@
 /** The catalogue handler's rules. They are pure functions, which take what was read and return what to write. */
 import { isDeepStrictEqual } from "node:util"
+import { withoutUndefined } from "../fields.ts"
 import { prefixedId } from "../ids.ts"
 import { type NextDeparture, offSale } from "../inventory/ledger.ts"
 import { emit, type Stamp } from "../journal.ts"
@@ -139,6 +140,11 @@ const publish = (
     timeZone,
     status: "PUBLISHED",
     details: listing.details ?? null,
+    ...withoutUndefined({
+      ticketTypes: listing.ticketTypes ?? undefined,
+      minQuantity: listing.minQuantity ?? undefined,
+      maxQuantity: listing.maxQuantity ?? undefined,
+    }),
     projectedAt: readable(records.experience).projectedAt ?? at,
     withdrawnAt: null,
   }

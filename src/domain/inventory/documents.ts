@@ -1,6 +1,7 @@
 /** Where seats are counted: one document for each of a listing's local dates. */
 import * as Schema from "effect/Schema"
-import { type Collection, collection, underListing } from "../store/collection.ts"
+import { derivedId } from "../ids.ts"
+import { type Collection, collection, type Ref, underListing } from "../store/collection.ts"
 import { type Codec, DocumentId, LocalDate, LocalTime, maybe, OpenMap, StoredInstant } from "../values.ts"
 
 // The ledger judges the counts, so the schema takes any number.
@@ -12,6 +13,8 @@ const DepartureFields = Schema.Struct({
   closed: maybe(Schema.Boolean),
   /** It is `true` once the departure is canceled. Any other value is the host's own, and is carried along. */
   canceled: Schema.optionalKey(Schema.Unknown),
+  /** This departure's own price for some ticket ids. A value of another shape is the host's own, and is carried along. */
+  ticketPrices: Schema.optionalKey(Schema.Unknown),
 })
 export type Departure = typeof DepartureFields.Type
 
@@ -41,3 +44,15 @@ export const departureCancellations: Collection<DepartureCancellation> = collect
   "departureCancellations",
   CancellationSchema,
 )
+
+export const cancellationOf = ({
+  listingId,
+  date,
+  startTime,
+}: Omit<DepartureCancellation, "open" | "createdAt">): Ref<DepartureCancellation> =>
+  departureCancellations.doc(derivedId(listingId, date, startTime))
+
+const isPriceMap = Schema.is(Schema.Record(Schema.String, Schema.Natural))
+
+export const ownPricesOf = ({ ticketPrices }: Departure): Readonly<Record<string, number>> =>
+  isPriceMap(ticketPrices) ? ticketPrices : {}

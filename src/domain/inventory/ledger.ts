@@ -1,6 +1,7 @@
 /** The capacity ledger: every rule about seats is here, and nowhere else. */
 import * as Result from "effect/Result"
 import { type RefusalReason, Refused } from "../errors.ts"
+import { withoutUndefined } from "../fields.ts"
 import { type Existing, pathOf, type Ref } from "../store/collection.ts"
 import { type Instant, instantOf, minuteMs } from "../time.ts"
 import type { Day, Departure } from "./documents.ts"
@@ -53,13 +54,37 @@ export const isWellFormed = <D extends LedgerDay>(day: D): day is Extract<D, { _
 const inconsistent = (day: LedgerDay): Refused<"day_inconsistent"> =>
   new Refused({ reason: "day_inconsistent", field: pathOf(day.ref) })
 
-const saleTimes = (
-  date: string,
-  departure: Departure,
+export const departureStatuses = ["AVAILABLE", "LIMITED", "SOLD_OUT", "CLOSED"] as const
+
+/** Where one departure's sale stands. */
+export interface Standing {
+  readonly status: (typeof departureStatuses)[number]
+  readonly remainingCapacity: number
+  readonly startsAt: Instant
+  readonly bookableUntil: Instant
+}
+
+/** The one rule for what can be booked. The catalogue, the calendar and every sale go by it. */
+export const standingOf = (day: LedgerDay, departure: Departure, rules: SaleRules, now: Instant): Standing => {
+  const startsAt = instantOf(day.ref.id, departure.startTime, rules.timeZone)
+  const bookableUntil = startsAt - (rules.cutoffMinutes ?? 0) * minuteMs
+  const remainingCapacity = isConsistent(departure) ? seatsLeft(departure) : 0
+  const isOnSale = isConsistent(departure) && !isClosed(departure) && now < bookableUntil
+  const fullness =
+    remainingCapacity === 0 ? "SOLD_OUT" : remainingCapacity * 2 < departure.capacity ? "LIMITED" : "AVAILABLE"
+  return { status: isOnSale ? fullness : "CLOSED", remainingCapacity, startsAt, bookableUntil }
+}
+
+/** Each of a day's departures with its standing, in the order in which they leave. Nothing is sold on a malformed day. */
+export const standingsOn = (
+  day: LedgerDay,
   rules: SaleRules,
-): { startsAt: Instant; bookableUntil: Instant } => {
-  const startsAt = instantOf(date, departure.startTime, rules.timeZone)
-  return { startsAt, bookableUntil: startsAt - (rules.cutoffMinutes ?? 0) * minuteMs }
+  now: Instant,
+): ReadonlyArray<Standing & { readonly departure: Departure }> => {
+  const closed = isWellFormed(day) ? {} : ({ status: "CLOSED" } as const)
+  return (day._tag === "Found" ? day.value.departures : [])
+    .map((departure) => ({ ...standingOf(day, departure, rules, now), ...closed, departure }))
+    .toSorted((a, b) => a.startsAt - b.startsAt)
 }
 
 const soldOut: NextDeparture = {
@@ -76,17 +101,16 @@ export const offSale: Pick<NextDeparture, "availability" | "bookableUntil"> = {
   bookableUntil: null,
 }
 
-const earliestBookable = (day: Day, rules: SaleRules, now: Instant): NextDeparture | undefined =>
-  day.departures
-    .filter((departure) => !isClosed(departure) && seatsLeft(departure) > 0)
-    .map((departure) => ({
-      availability: seatsLeft(departure) * 2 < departure.capacity ? ("LIMITED" as const) : ("AVAILABLE" as const),
-      remainingCapacity: seatsLeft(departure),
-      serviceDate: day.date,
-      ...saleTimes(day.date, departure, rules),
-    }))
-    .filter(({ bookableUntil }) => now < bookableUntil)
-    .toSorted((a, b) => a.startsAt - b.startsAt)[0]
+export const earliestBookable = (day: LedgerDay, rules: SaleRules, now: Instant): NextDeparture | undefined => {
+  // Finding an instant is slow, so departures that could not be booked at any time are left out first.
+  const candidates =
+    day._tag === "Found" ? day.value.departures.filter((each) => !isClosed(each) && seatsLeft(each) > 0) : []
+  for (const { status, departure: _, ...standing } of standingsOn(withDepartures(day, candidates), rules, now)) {
+    if (status === "AVAILABLE" || status === "LIMITED")
+      return { ...standing, availability: status, serviceDate: day.ref.id }
+  }
+  return undefined
+}
 
 /**
  * The earliest bookable departure among `days`, which are in date order, or else the date of the first inconsistent
@@ -101,7 +125,7 @@ export const nextDeparture = (
   let next: NextDeparture | undefined
   for (const day of days) {
     if (!isWellFormed(day) || !day.value.departures.every(isConsistent)) return Result.fail(day.ref.id)
-    next ??= earliestBookable(day.value, rules, now)
+    next ??= earliestBookable(day, rules, now)
     if (next !== undefined && !checkEveryDay) break
   }
   return Result.succeed(next ?? soldOut)
@@ -130,7 +154,7 @@ interface OneDeparture {
   readonly replacedBy: (changed: Departure) => ReadonlyArray<Departure>
 }
 
-const findDeparture = (
+export const findDeparture = (
   day: LedgerDay,
   startTime: string,
 ): Result.Result<OneDeparture, Refused<"departure_not_found" | "day_inconsistent">> => {
@@ -149,16 +173,18 @@ export const holdSeats = (
   rules: SaleRules,
   now: Instant,
   as: "held" | "booked" = "held",
-): Changed<NoSeats> => {
-  return Result.flatMap(findDeparture(day, wanted.startTime), ({ departure, replacedBy }): Changed<NoSeats> => {
+): Changed<NoSeats> =>
+  Result.flatMap(findDeparture(day, wanted.startTime), ({ departure, replacedBy }): Changed<NoSeats> => {
     if (!isConsistent(departure)) return Result.fail(inconsistent(day))
-    if (isClosed(departure) || now >= saleTimes(day.ref.id, departure, rules).bookableUntil) {
+    if (standingOf(day, departure, rules, now).status === "CLOSED")
       return Result.fail(new Refused({ reason: "departure_closed" }))
-    }
     if (seatsLeft(departure) < wanted.quantity) return Result.fail(new Refused({ reason: "sold_out" }))
     return Result.succeed(replacedBy({ ...departure, [as]: departure[as] + wanted.quantity }))
   })
-}
+
+/** The same for a sale that is made in person. No cut-off applies to it, but a closed or full departure still refuses it. */
+export const bookInPerson = (day: LedgerDay, wanted: Wanted, rules: SaleRules): Changed<NoSeats> =>
+  holdSeats(day, wanted, rules, -Infinity, "booked")
 
 /** The day's departures with this one off sale for good. Its counters stay, and fall as its checkouts are canceled. */
 export const markCanceled = (day: LedgerDay, startTime: string): Changed<"departure_not_found"> =>
@@ -188,20 +214,24 @@ export const moveSeats = (day: LedgerDay, { startTime, quantity, from, to }: Sea
 
 const isInUse = ({ held, booked }: Departure): boolean => held !== 0 || booked !== 0
 
+const seatsInUse = (day: LedgerDay, { startTime }: Departure): Refused<"seats_in_use"> =>
+  new Refused({ reason: "seats_in_use", field: `${day.ref.id} ${startTime}` })
+
 export interface Offered {
   readonly startTime: string
   readonly capacity: number
   readonly closed?: boolean | undefined
+  readonly ticketPrices?: Readonly<Record<string, number>> | null | undefined
 }
 
 /** The day's departures as `offered` lists them. It never changes `held` or `booked`, or cuts capacity below their sum. */
 export const offerSeats = (day: LedgerDay, offered: ReadonlyArray<Offered>): Changed<"seats_in_use"> => {
   if (day._tag !== "Missing" && !isWellFormed(day)) return Result.fail(inconsistent(day))
   const before = new Map(day._tag === "Found" ? day.value.departures.map((each) => [each.startTime, each]) : [])
-  const listed = offered.map(({ startTime, capacity, closed }): Departure => {
+  const listed = offered.map(({ startTime, capacity, ...optional }): Departure => {
     const kept = before.get(startTime) ?? { held: 0, booked: 0 }
     before.delete(startTime)
-    const changed = { ...kept, startTime, capacity, ...(closed === undefined ? {} : { closed }) }
+    const changed = { ...kept, startTime, capacity, ...withoutUndefined(optional) }
     return isCanceled(changed) ? { ...changed, closed: true } : changed
   })
   // A canceled departure is kept even if it is left out, since otherwise it could be added again and go back on sale.
@@ -212,8 +242,24 @@ export const offerSeats = (day: LedgerDay, offered: ReadonlyArray<Offered>): Cha
     after.find((departure) => seatsLeft(departure) < 0) ?? dropped.find((each) => isInUse(each) && !isCanceled(each))
   return squeezed === undefined
     ? Result.succeed(after.toSorted((a, b) => (a.startTime < b.startTime ? -1 : 1)))
-    : Result.fail(new Refused({ reason: "seats_in_use", field: `${day.ref.id} ${squeezed.startTime}` }))
+    : Result.fail(seatsInUse(day, squeezed))
 }
+
+/** The day's departures with one of them changed, under the same rules. A canceled departure cannot be opened again. */
+export const reofferSeats = (
+  day: LedgerDay,
+  change: Omit<Offered, "capacity"> & { readonly capacity?: number | undefined },
+): Changed<"seats_in_use" | "departure_not_found" | "departure_closed"> =>
+  Result.flatMap(
+    findDeparture(day, change.startTime),
+    ({ departure, replacedBy }): Changed<"seats_in_use" | "departure_closed"> => {
+      if (isCanceled(departure) && change.closed === false)
+        return Result.fail(new Refused({ reason: "departure_closed" }))
+      const changed = { ...departure, ...withoutUndefined(change) }
+      if (!isCount(changed.held) || !isCount(changed.booked)) return Result.fail(inconsistent(day))
+      return seatsLeft(changed) < 0 ? Result.fail(seatsInUse(day, changed)) : Result.succeed(replacedBy(changed))
+    },
+  )
 
 /** Whether anyone has a seat on a departure that has yet to leave. A day that does not decode is assumed to have one. */
 export const hasFutureSeats = (day: Existing<Day>, timeZone: string, now: Instant): boolean =>

@@ -1,23 +1,36 @@
 /** What an operator should do next about one checkout. */
-import { type CheckoutState, countByBooking, needsOperator, type SoundCheckout } from "../booking/checkout-state.ts"
+import {
+  type CardCheckout,
+  type CheckoutState,
+  countByBooking,
+  needsOperator,
+  type SoundCheckout,
+} from "../booking/checkout-state.ts"
 import { isUndecided } from "../booking/on-command.ts"
 import { hasLostItsSeats, holdMismatch } from "../booking/seats.ts"
 import type { ProviderUnavailable, Refused, StripeRefusal } from "../errors.ts"
 import { isStuck } from "../payment/documents.ts"
 import { isBlocked } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
-import { isBlockedByDispute, type MoneyBack } from "../payment/money-back.ts"
+import { isBlockedByDispute, type MoneyBack, waitsForDispute } from "../payment/money-back.ts"
 import { examine, type Verdict } from "../payment/proof.ts"
+import { isSent, type Refund, totalOf } from "../payment/refund.ts"
 import { type Trouble, troublesOf } from "../payment/troubles.ts"
 import type { Instant } from "../time.ts"
 
 export const adviceCommands = ["retry", "cancel", "accept", "release", "refund", "recover"] as const
-export const adviceSteps = ["wait", "repair", "capture_in_dashboard", "review_in_dashboard"] as const
+export const adviceSteps = [
+  "wait",
+  "repair",
+  "capture_in_dashboard",
+  "review_in_dashboard",
+  "refund_what_is_missing",
+] as const
 
 export interface Advice {
   /** Null when there is nothing to do. */
   readonly command: (typeof adviceCommands)[number] | null
-  /** What must be done outside this package before the command can work. */
+  /** What a person must do before the command. */
   readonly first: (typeof adviceSteps)[number] | null
   readonly why: string
 }
@@ -118,7 +131,40 @@ const advisePaid = ({ payment }: CheckoutState): Advice =>
     ? advise("retry", "The payment is captured, and its request does not say so yet. The retry charges nothing.")
     : advise("accept", "Nothing is wrong with the payment itself. Accepting closes the incident.")
 
-const adviseTrouble = ({ reason, code }: Trouble, moneyBack: MoneyBack): Advice => {
+const adviseUnsentRefund = (refund: Refund | undefined, moneyBack: MoneyBack): Advice => {
+  const { state, amountMinor = 0, refundedSinceMinor = 0, lastErrorCode } = refund ?? {}
+  if (waitsForDispute(moneyBack)) {
+    return advise(
+      "accept",
+      "An open dispute keeps Stripe from making a refund. Accepting puts it off until the dispute ends.",
+    )
+  }
+  if (isBlockedByDispute(moneyBack)) {
+    return advise(
+      "accept",
+      `Stripe refunds nothing after a lost dispute. Pay the customer ${amountMinor} in another way, and accept.`,
+    )
+  }
+  if (refundedSinceMinor > 0) {
+    const why = `A refund of ${amountMinor} failed, and ${refundedSinceMinor} was refunded after that. Refund whatever the customer is still short of, and accept.`
+    return advise("accept", why, "refund_what_is_missing")
+  }
+  if (state === "FAILED") {
+    return advise(
+      "retry",
+      "A refund has failed, and the customer does not have it. Retry sends it again, and accept gives it up.",
+    )
+  }
+  const leftMinor = (moneyBack.receivedMinor ?? Infinity) - totalOf(moneyBack.refunds.filter(isSent))
+  return amountMinor > leftMinor
+    ? advise(
+        "accept",
+        `A refund of ${amountMinor} no longer fits, since Stripe has ${leftMinor} left. Accept gives it up, and refund can then send less.`,
+      )
+    : advise("retry", `Stripe refused a refund (${lastErrorCode}). Retry it, or else accept to give it up.`)
+}
+
+const adviseTrouble = ({ reason, about, code }: Trouble, moneyBack: MoneyBack): Advice => {
   switch (reason) {
     case "refund_stalled":
       return code === "stored_failure"
@@ -132,19 +178,11 @@ const adviseTrouble = ({ reason, code }: Trouble, moneyBack: MoneyBack): Advice 
             "Stripe gave no usable answer about a refund. The retry looks for it first, so it cannot pay twice.",
           )
     case "refund_refused":
-      return isBlockedByDispute(moneyBack)
-        ? advise(
-            "accept",
-            "A dispute keeps Stripe from making a refund. If the dispute is open and is then won, the refund is sent.",
-          )
-        : advise("retry", `Stripe refused a refund (${code}). Retry it, or else accept to give it up.`)
     case "refund_failed":
-      return isBlockedByDispute(moneyBack)
-        ? advise("accept", "A refund has failed, and a dispute keeps it from being made again.")
-        : advise(
-            "retry",
-            "A refund has failed, and the customer does not have it. Retry sends it again. Accept if you paid them another way.",
-          )
+      return adviseUnsentRefund(
+        moneyBack.refunds.find(({ id }) => id === about),
+        moneyBack,
+      )
     case "transfer_not_reversed":
       return advise(
         "recover",
@@ -174,7 +212,7 @@ const adviseTroubles = ({ moneyBack, incident }: SoundCheckout, now: Instant): A
   return all.find(({ command }) => command !== "accept") ?? all[0]
 }
 
-const adviseOnIntent = (situation: Situation, checkout: SoundCheckout, intent: Intent): Advice => {
+const adviseOnIntent = (situation: Situation, checkout: CardCheckout, intent: Intent): Advice => {
   const verdict = examine(intent, checkout.saga)
   switch (checkout.bookingStatus) {
     case "PENDING":
@@ -209,6 +247,8 @@ export const adviceFor = (situation: Situation): Advice => {
   if (seatFault !== null && (isPending || isBlocked(checkout.incident))) return adviseRepair(seatFault)
   if (isBlocked(checkout.incident)) return advise("retry", "The documents that blocked settlement have been repaired.")
 
+  if (checkout._tag === "WithoutCard")
+    return advise("accept", "The booking has no card payment. Accepting closes the incident.")
   const onTroubles = adviseTroubles(checkout, situation.now)
   const isOnlyTroubles = !isPending && !checkout.incident.paymentOpen && !isStuck(state)
   if (onTroubles !== undefined && (isOnlyTroubles || onTroubles.command !== "accept")) return onTroubles

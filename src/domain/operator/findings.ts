@@ -1,7 +1,7 @@
 /** What `check` compares. Each function takes documents that were read as of one moment. */
 import * as Result from "effect/Result"
 import { changesOf } from "../booking/changes.ts"
-import type { SoundCheckout } from "../booking/checkout-state.ts"
+import type { CardCheckout } from "../booking/checkout-state.ts"
 import { decide } from "../booking/decide.ts"
 import { type Booking, type BookingStatus, type Fee, type Hold, isSameSeats } from "../booking/documents.ts"
 import { isNews, writesOf } from "../booking/writes.ts"
@@ -98,7 +98,8 @@ export const bookingFindings = (
   if (hold._tag !== "Found") return [damageFinding(hold)]
   if (fee._tag === "Undecodable") return [damageFinding(fee)]
   const { status } = booking.value
-  const { holdStatuses, feeRow } = expectedOf[status]
+  const { holdStatuses, feeRow: ifByCard } = expectedOf[status]
+  const feeRow = (hold.value.noCard ?? null) === null ? ifByCard : "forbidden"
   const path = pathOf(booking.ref)
   const findings: Array<Finding> = []
   if (!holdStatuses.includes(hold.value.status)) {
@@ -133,7 +134,7 @@ const agreesWithStripe = (status: BookingStatus, { _tag }: Verdict): boolean => 
 }
 
 /** Whether settling on this intent would record anything about its money. */
-const isBehindStripe = (checkout: SoundCheckout, intent: Intent, moment: Moment, stamp: Stamp): boolean => {
+const isBehindStripe = (checkout: CardCheckout, intent: Intent, moment: Moment, stamp: Stamp): boolean => {
   if (intent.status !== "succeeded") return false
   const decision = decide(checkout, { _tag: "StripeReported", intent, departsAt: null, isOurDoing: false }, moment)
   if (Result.isFailure(decision)) return true
@@ -146,7 +147,7 @@ const isBehindStripe = (checkout: SoundCheckout, intent: Intent, moment: Moment,
 
 /** Each finding names the command that puts it right. */
 export const stripeFindings = (
-  checkout: SoundCheckout,
+  checkout: CardCheckout,
   intent: Intent,
   moment: Moment,
   stamp: Stamp,

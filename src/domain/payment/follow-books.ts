@@ -7,13 +7,13 @@ import { isBlockedByDispute, lostIn, mapRefunds, type MoneyBack, withRefund } fr
 import { planRecovery } from "./recovery.ts"
 import {
   asStripeHasIt,
-  givenUp,
   isOwed,
   isUnresolvedFailure,
   newRefund,
   type Refund,
   type RefundOwner,
   requestedAgain,
+  resolved,
 } from "./refund.ts"
 
 /** Our refund is found by the id that we put in its metadata, so it is adopted even if we never heard Stripe's reply. */
@@ -22,6 +22,8 @@ const isSameRefund = (refund: Refund, atStripe: StripeRefund): boolean =>
 
 const followRefunds = (before: MoneyBack, books: Books, owner: RefundOwner, now: Instant): MoneyBack => {
   const hasTransfer = books.transfer !== null || books.awaitsTransfer
+  // Someone else's refund is taken for a repeat only if a failure had been reported before it.
+  const mayRepeat = before.refunds.some(isUnresolvedFailure)
   let moneyBack = before
   for (const atStripe of books.refunds) {
     const known = moneyBack.refunds.find((refund) => isSameRefund(refund, atStripe))
@@ -31,14 +33,8 @@ const followRefunds = (before: MoneyBack, books: Books, owner: RefundOwner, now:
     }
     const id = derivedId(owner.sagaId, "stripe", atStripe.id)
     const borneBy = atStripe.reversedTransfer ? "organization" : hasTransfer ? null : "platform"
-    const added = asStripeHasIt(
-      newRefund(owner, { id, amountMinor: atStripe.amountMinor, borneBy, isAllThatIsLeft: false }, now),
-      atStripe,
-    )
-    // Someone else's refund can be meant to make up for a failure only if that failure had been reported before it.
-    moneyBack = before.refunds.some(isUnresolvedFailure)
-      ? withRefund(moneyBack, added)
-      : { ...moneyBack, refunds: [...moneyBack.refunds, added] }
+    const added = newRefund(owner, { id, amountMinor: atStripe.amountMinor, borneBy, isAllThatIsLeft: false }, now)
+    moneyBack = withRefund(moneyBack, asStripeHasIt(added, atStripe), { mayRepeat })
   }
   return moneyBack
 }
@@ -46,8 +42,8 @@ const followRefunds = (before: MoneyBack, books: Books, owner: RefundOwner, now:
 /** What becomes of a refund that Stripe does not have, now that Stripe has `leftMinor` of the payment left. */
 const fitToWhatIsLeft = (refund: Refund, leftMinor: number, isUnblocked: boolean, now: Instant): Refund => {
   // The customer has had everything back in other ways, so nothing is owed and no failure matters.
-  if (leftMinor <= 0 && isOwed(refund)) return givenUp(refund, "nothing_left")
-  if (leftMinor <= 0 && isUnresolvedFailure(refund)) return { ...refund, isResolved: true }
+  if (leftMinor <= 0 && isOwed(refund)) return { ...resolved(refund, "made_up"), lastErrorCode: "nothing_left" }
+  if (leftMinor <= 0 && isUnresolvedFailure(refund)) return resolved(refund, "made_up")
   // A request for the old amount can no longer succeed, so it is safe to send the new amount under a new key.
   if (isOwed(refund) && refund.isAllThatIsLeft && refund.amountMinor > leftMinor) {
     return { ...requestedAgain(refund, now), amountMinor: leftMinor, keyVersion: refund.keyVersion + 1 }

@@ -1,10 +1,9 @@
 /** A payment's refunds, its disputes and what its organization owes for them, as one value. */
-import * as Arr from "effect/Array"
 import * as Schema from "effect/Schema"
 import { earliest, type Instant } from "../time.ts"
 import { DocumentId, Positive, StoredInstant, StripeId } from "../values.ts"
 import type { Saga } from "./documents.ts"
-import { attemptDueAt, bearers, isOwed, isSent, isUnresolvedFailure, type Refund, totalOf } from "./refund.ts"
+import { attemptDueAt, bearers, isOwed, isSent, isUnresolvedFailure, type Refund, resolved, totalOf } from "./refund.ts"
 
 const DisputeRecord = Schema.Struct({
   id: StripeId,
@@ -76,9 +75,20 @@ export const lostIn = (disputes: ReadonlyArray<Pick<Dispute, "state" | "amountMi
 export const isBlockedByDispute = ({ disputes }: Pick<MoneyBack, "disputes">): boolean =>
   disputes.some(({ state, isChargeRefundable }) => state !== "WON" && !isChargeRefundable)
 
-/** What the customer paid. Until Stripe's books have been read, that is the price, or what an operator accepted. */
-export const paidOf = (saga: Saga, { receivedMinor }: MoneyBack): number =>
-  receivedMinor ?? (saga.status === "CAPTURED" ? (saga.acceptedMinor ?? saga.amountMinor) : 0)
+/** Whether such a dispute is still open, so that a refund may yet become possible. */
+export const waitsForDispute = ({ disputes }: Pick<MoneyBack, "disputes">): boolean =>
+  disputes.some(({ state, isChargeRefundable }) => state === "OPEN" && !isChargeRefundable)
+
+/**
+ * What the customer paid. Until Stripe's books have been read, it is the most that this can have been. An amount that an
+ * operator accepted is net of the refunds that had been made by then.
+ */
+export const paidOf = (
+  { status, amountMinor, acceptedMinor, refundedMinor }: Saga,
+  { receivedMinor }: MoneyBack,
+): number =>
+  receivedMinor ??
+  (status === "CAPTURED" ? Math.min(amountMinor, (acceptedMinor ?? amountMinor) + (refundedMinor ?? 0)) : 0)
 
 /**
  * How much more may be promised. Refunds that are sent or owed, and disputes that are lost, never add up to more than was
@@ -90,17 +100,24 @@ export const leftToRefund = (saga: Saga, moneyBack: MoneyBack): number => {
   return Math.max(0, paidOf(saga, moneyBack) - sentMinor - totalOf(refunds.filter(isOwed)) - lostIn(disputes))
 }
 
-/** Adds a refund. It also resolves the failed refunds that it is large enough to stand in for. */
-export const withRefund = (moneyBack: MoneyBack, added: Refund): MoneyBack => {
-  const [, refunds] = Arr.mapAccum(
-    moneyBack.refunds,
-    added.state === "FAILED" ? 0 : added.amountMinor,
-    (spareMinor, refund) =>
-      isUnresolvedFailure(refund) && refund.amountMinor <= spareMinor
-        ? [spareMinor - refund.amountMinor, { ...refund, isResolved: true }]
-        : [spareMinor, refund],
-  )
-  return { ...moneyBack, refunds: [...refunds, added] }
+/**
+ * Adds a refund. If it may be a repeat, and is for exactly the amount of one that has failed, it makes that one up. Any other
+ * guess could pay the customer twice or leave them short, so the other failures only note its amount, for an operator.
+ */
+export const withRefund = (
+  moneyBack: MoneyBack,
+  added: Refund,
+  { mayRepeat }: { readonly mayRepeat: boolean },
+): MoneyBack => {
+  const failures = added.state === "FAILED" ? [] : moneyBack.refunds.filter(isUnresolvedFailure)
+  const repeated = failures.find(({ amountMinor }) => mayRepeat && amountMinor === added.amountMinor)
+  const afterIt = (refund: Refund): Refund => {
+    if (repeated !== undefined) return refund === repeated ? resolved(refund, "made_up") : refund
+    return failures.includes(refund)
+      ? { ...refund, refundedSinceMinor: refund.refundedSinceMinor + added.amountMinor }
+      : refund
+  }
+  return { ...moneyBack, refunds: [...moneyBack.refunds.map(afterIt), added] }
 }
 
 export const mapRefunds = (moneyBack: MoneyBack, change: (refund: Refund) => Refund): MoneyBack => ({

@@ -1,4 +1,4 @@
-/** The only module that can vouch that money was taken. CAPTURED and CONFIRMED cannot be stored without it. */
+/** The only module that can vouch that a booking is paid for. CAPTURED and CONFIRMED cannot be stored without it. */
 import type { Found } from "../store/collection.ts"
 import { prove, type Proven } from "../store/proven.ts"
 import type { Saga } from "./documents.ts"
@@ -71,3 +71,10 @@ export const isAuthorized = ({ _tag }: Verdict): boolean =>
  */
 export const storedProof = ({ ref, value }: Found<Saga>): Proven<"CAPTURED"> | null =>
   value.status === "CAPTURED" ? prove("CAPTURED", ref.id) : null
+
+/** A booking with no card is confirmed because there is nothing to pay, or because the host says that it was paid elsewhere. */
+export const proveWithoutCard = (
+  sagaId: string,
+  kind: "free" | "external",
+  amountMinor: number,
+): Proven<"CONFIRMED"> | null => (kind === "external" || amountMinor === 0 ? prove("CONFIRMED", sagaId) : null)

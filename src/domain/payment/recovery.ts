@@ -13,7 +13,7 @@ import type { Moment } from "../policy.ts"
 import type { Instant } from "../time.ts"
 import type { Books, StripeTransfer } from "./intent.ts"
 import { lostIn, mapRefunds, type MoneyBack, type Recovery, type Reversal } from "./money-back.ts"
-import { type Bearer, isSent, totalOf } from "./refund.ts"
+import { type Bearer, isOwed, isSent, isUnresolvedFailure, totalOf } from "./refund.ts"
 
 /** `amount * part / whole`, rounded down. It uses BigInt, since the product can be too large for a double. */
 export const shareOf = (amount: number, part: number, whole: number): number =>
@@ -50,6 +50,15 @@ const creditManualReversals = (moneyBack: MoneyBack, books: Books): MoneyBack =>
       )
     : moneyBack
 
+/** A waiver ends with the refund that it was for. Otherwise it would excuse the organization from a later one. */
+export const withoutSpentWaiver = (moneyBack: MoneyBack): MoneyBack => {
+  const failed = moneyBack.refunds.filter(
+    (refund) => (isUnresolvedFailure(refund) || isOwed(refund)) && refund.borneBy === "organization",
+  )
+  const mostMinor = borneBy({ ...moneyBack, waivedMinor: 0 }, ["organization"]) + totalOf(failed)
+  return { ...moneyBack, waivedMinor: Math.min(moneyBack.waivedMinor, mostMinor) }
+}
+
 /**
  * What becomes of a reversal that was planned earlier. Until Stripe shows it, a request for it may still be on its way, and
  * a second reversal could then take the money twice. So one that is no longer owed is kept, unsent, for an hour.
@@ -71,7 +80,7 @@ const putOff = ({ owedSince }: Pick<Recovery, "owedSince">, { now, policy }: Mom
 
 /** Works out what the organization owes, and plans a reversal for it if none is under way. */
 export const planRecovery = (followed: MoneyBack, books: Books, sagaId: string, moment: Moment): MoneyBack => {
-  const moneyBack = creditManualReversals(followed, books)
+  const moneyBack = creditManualReversals(withoutSpentWaiver(followed), books)
   const { now, policy } = moment
   const { transfer } = books
   const totalMinor = borneBy(moneyBack, ["organization"])

@@ -35,8 +35,10 @@ const RefundRowSchema = Schema.Struct({
   /** Part of the idempotency key. It rises only once it is certain that no request under the old key can succeed. */
   keyVersion: Schema.Natural,
   lastErrorCode: Schema.NullOr(Schema.String),
-  /** For a FAILED refund: the customer has been paid in another way, or an operator has accepted that they will not be. */
-  isResolved: Schema.Boolean,
+  /** How a FAILED refund has ended: other refunds have made it up, or an operator has given it up. Null until then. */
+  resolution: Schema.NullOr(Schema.Literals(["made_up", "given_up"])),
+  /** What was refunded after it had failed. Only a person can tell whether that was meant to make it up. */
+  refundedSinceMinor: Schema.Natural,
   ...leaseFields,
 })
 export type RefundRow = typeof RefundRowSchema.Type & Restricted<unknown, "state" | "lease" | "fencingToken">
@@ -59,7 +61,7 @@ export const isOwed = ({ state }: Pick<RefundRow, "state">): boolean => whereabo
 export const isSent = ({ state }: Pick<RefundRow, "state">): boolean => whereabouts[state] === "sent"
 
 /** A failed refund that nobody has dealt with, so that the customer is still without their money. */
-export const isUnresolvedFailure = ({ state, isResolved }: Refund): boolean => state === "FAILED" && !isResolved
+export const isUnresolvedFailure = ({ state, resolution }: Refund): boolean => state === "FAILED" && resolution === null
 
 export const totalOf = (items: ReadonlyArray<{ readonly amountMinor: number }>): number =>
   items.reduce((sum, { amountMinor }) => sum + amountMinor, 0)
@@ -83,7 +85,8 @@ export const newRefund = (
   nextAttemptAt: now,
   keyVersion: 0,
   lastErrorCode: null,
-  isResolved: false,
+  resolution: null,
+  refundedSinceMinor: 0,
   fencingToken: 0,
   lease: null,
 })
@@ -95,7 +98,7 @@ export const asStripeHasIt = (refund: Refund, { id, amountMinor, state, failureC
   state,
   stripeRefundId: id,
   lastErrorCode: failureCode,
-  isResolved: refund.isResolved && refund.stripeRefundId !== null,
+  resolution: refund.stripeRefundId === null ? null : refund.resolution,
   nextAttemptAt: null,
   lease: null,
 })
@@ -109,12 +112,11 @@ export const requestedAgain = (refund: Refund, now: Instant): Refund => ({
   lease: null,
 })
 
-/** Ends a refund that Stripe never made and that is no longer to be sent. */
-export const givenUp = (refund: Refund, lastErrorCode: string | null): Refund => ({
+/** Ends a refund that has failed or that Stripe never made, so that it is no longer to be sent. */
+export const resolved = (refund: Refund, resolution: NonNullable<Refund["resolution"]>): Refund => ({
   ...refund,
   state: "FAILED",
-  isResolved: true,
-  lastErrorCode,
+  resolution,
   nextAttemptAt: null,
   lease: null,
 })

@@ -2,7 +2,7 @@
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type { DocumentData } from "../store/collection.ts"
-import { OpenMap, StripeId } from "../values.ts"
+import { DocumentId, OpenMap, StripeId } from "../values.ts"
 
 export const paymentEventTypes = [
   "payment_intent.amount_capturable_updated",
@@ -36,7 +36,10 @@ const decodeEvent = Schema.decodeUnknownOption(
 
 export interface Hint {
   readonly intentId: string
+  /** The saga that the intent's metadata names, if the event carries that. */
+  readonly sagaId: string | null
   readonly livemode: boolean
+  readonly isCancellation: boolean
   readonly isMoneyBack: boolean
 }
 
@@ -48,10 +51,19 @@ const intentIdIn = (type: string, object: DocumentData): unknown => {
     : object["payment_intent"]
 }
 
+const namesSaga = Schema.is(Schema.Struct({ metadata: Schema.Struct({ sagaId: DocumentId }) }))
+
 /** Null for an event of another type, or one that is about no intent. */
 export const hintOf = (body: unknown): Hint | null => {
   const event = Option.getOrNull(decodeEvent(body))
   const intentId = event && intentIdIn(event.type, event.data.object)
   if (event === null || !Schema.is(StripeId)(intentId)) return null
-  return { intentId, livemode: event.livemode, isMoneyBack: moneyBackEventTypes.some((type) => type === event.type) }
+  const { type, livemode, data } = event
+  return {
+    intentId,
+    sagaId: namesSaga(data.object) ? data.object.metadata.sagaId : null,
+    livemode,
+    isCancellation: type === "payment_intent.canceled",
+    isMoneyBack: moneyBackEventTypes.some((each) => each === type),
+  }
 }

@@ -2,17 +2,12 @@
 import { derivedId } from "../ids.ts"
 import { isStuck, type Saga } from "../payment/documents.ts"
 import { type Dispute, leftToRefund, mapRefunds, type MoneyBack, type Recovery } from "../payment/money-back.ts"
-import {
-  type Bearer,
-  givenUp,
-  isSent,
-  isUnresolvedFailure,
-  newRefund,
-  type Refund,
-  requestedAgain,
-} from "../payment/refund.ts"
+import { type Bearer, isSent, isUnresolvedFailure, newRefund, type Refund, requestedAgain } from "../payment/refund.ts"
 import { dayMs, type Instant } from "../time.ts"
 import { attention, type Incident, isKnown, type TroubleRecord } from "./incident.ts"
+import { waitsForDispute } from "./money-back.ts"
+import { withoutSpentWaiver } from "./recovery.ts"
+import { resolved } from "./refund.ts"
 
 export interface Trouble extends Omit<TroubleRecord, "open"> {
   readonly code: string | null
@@ -30,7 +25,7 @@ const troublesOfRefund = (refund: Refund): ReadonlyArray<Trouble> => {
     case "FROZEN":
       return trouble("refund_refused")
     case "FAILED":
-      return refund.isResolved ? [] : trouble("refund_failed")
+      return isUnresolvedFailure(refund) ? trouble("refund_failed") : []
     case "PENDING":
     case "SUCCEEDED":
       return refund.borneBy === null ? trouble("transfer_not_reversed") : []
@@ -82,6 +77,12 @@ export const takeOverDisputeSignal = (incident: Incident, before: MoneyBack, aft
   }
 }
 
+/** An operator can only put off a refund that waits for a dispute. Once the dispute has ended, it is signalled afresh. */
+export const recallPostponed = (incident: Incident, before: MoneyBack, after: MoneyBack): Incident =>
+  waitsForDispute(before) && !waitsForDispute(after)
+    ? { ...incident, troubles: incident.troubles.filter(({ open, reason }) => open || reason === "disputed") }
+    : incident
+
 /** Marks as seen the open troubles of these kinds. They stay in the list for as long as they last. */
 export const acceptTroubles = (incident: Incident, reasons: ReadonlyArray<Trouble["reason"]>): Incident => ({
   ...incident,
@@ -114,14 +115,13 @@ export const recoverLosses = (moneyBack: MoneyBack, now: Instant): MoneyBack => 
  * is given up. A stalled refund is not given up, since Stripe may have made it, and nor is one that waits for a dispute.
  */
 export const acceptLosses = (moneyBack: MoneyBack, now: Instant): MoneyBack => {
-  const { recovery, waivedMinor, disputes } = moneyBack
-  const hasOpenDispute = disputes.some(({ state }) => state === "OPEN")
-  const accepted = mapRefunds(assignLosses(moneyBack, "platform"), (refund) => {
-    const waitsForDispute = hasOpenDispute && refund.lastErrorCode === "charge_disputed"
-    if (refund.state === "FROZEN" && !waitsForDispute) return givenUp(refund, refund.lastErrorCode)
-    return isUnresolvedFailure(refund) ? { ...refund, isResolved: true } : refund
-  })
-  if (!isOverdue(recovery, now)) return accepted
+  const { recovery, waivedMinor } = moneyBack
+  const canGiveUp = (refund: Refund): boolean =>
+    !waitsForDispute(moneyBack) && (refund.state === "FROZEN" || isUnresolvedFailure(refund))
+  const accepted = mapRefunds(assignLosses(moneyBack, "platform"), (refund) =>
+    canGiveUp(refund) ? resolved(refund, "given_up") : refund,
+  )
+  if (!isOverdue(recovery, now)) return withoutSpentWaiver(accepted)
   const reversal = recovery.reversal && { ...recovery.reversal, abandonedAt: recovery.reversal.abandonedAt ?? now }
   return {
     ...accepted,
@@ -130,16 +130,18 @@ export const acceptLosses = (moneyBack: MoneyBack, now: Instant): MoneyBack => {
   }
 }
 
+/** A failed refund can be sent again as it was, unless a later refund may have made it up already. */
+export const isRepeatable = (refund: Refund): boolean => isUnresolvedFailure(refund) && refund.refundedSinceMinor === 0
+
 /** The operator's `retry`: stopped refunds start again, and if `repeatsFailed`, each failed one is made anew as far as it fits. */
 export const retryRefunds = (saga: Saga, moneyBack: MoneyBack, repeatsFailed: boolean, now: Instant): MoneyBack => {
   const restarted = mapRefunds(moneyBack, (refund) => (isStuck(refund.state) ? requestedAgain(refund, now) : refund))
-  return (repeatsFailed ? restarted.refunds.filter(isUnresolvedFailure) : []).reduce((soFar, failed) => {
+  return (repeatsFailed ? restarted.refunds.filter(isRepeatable) : []).reduce((soFar, failed) => {
     const { sagaId, organizationId, currency, borneBy, isAllThatIsLeft } = failed
     const amountMinor = Math.min(failed.amountMinor, leftToRefund(saga, soFar))
-    const resolved = mapRefunds(soFar, (refund) => (refund.id === failed.id ? { ...refund, isResolved: true } : refund))
-    // Nobody asked for the organization to bear a Dashboard refund that left its transfer alone, so the platform does.
-    const terms = { id: derivedId(failed.id, "again"), amountMinor, borneBy: borneBy ?? "platform", isAllThatIsLeft }
+    const ended = mapRefunds(soFar, (refund) => (refund.id === failed.id ? resolved(refund, "made_up") : refund))
+    const terms = { id: derivedId(failed.id, "again"), amountMinor, borneBy, isAllThatIsLeft }
     const again = newRefund({ sagaId, organizationId, currency }, terms, now)
-    return amountMinor === 0 ? resolved : { ...resolved, refunds: [...resolved.refunds, again] }
+    return amountMinor === 0 ? ended : { ...ended, refunds: [...ended.refunds, again] }
   }, restarted)
 }

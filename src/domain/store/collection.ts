@@ -26,6 +26,7 @@ export const collectionNames = [
   "departureCancellations",
   "paymentIncidents",
   "catalogIncidents",
+  "catalogRefreshes",
   "checkoutRejections",
   "sweepCursors",
 ] as const

@@ -115,15 +115,17 @@ export const createOrUpdate = <A>(
   value: Writable<NoInfer<A>> & Patch<NoInfer<A>>,
 ): ReadonlyArray<Write> => (snapshot._tag === "Missing" ? [create(snapshot.ref, value)] : update(snapshot, value))
 
+/** Makes a commit fail if this document has changed. Put it before any `replace` or `remove` of the same document. */
+export const guard = ({ ref, version }: { readonly ref: Address; readonly version?: Version }): Write =>
+  issue({ _tag: "Guard", ref, version: version ?? null })
+
 /** Makes a commit also fail if any of these documents has changed. Use it for those that a decision read but does not write. */
 export const guarded = (
   writes: ReadonlyArray<Write>,
   ...snapshots: ReadonlyArray<{ readonly ref: Address; readonly version?: Version }>
 ): ReadonlyArray<Write> => {
   const written = new Set(writes.map((write) => pathOf(write.ref)))
-  const guards = snapshots
-    .filter(({ ref }) => !written.has(pathOf(ref)))
-    .map(({ ref, version }) => issue({ _tag: "Guard", ref, version: version ?? null }))
+  const guards = snapshots.filter(({ ref }) => !written.has(pathOf(ref))).map(guard)
   return [...writes, ...guards]
 }
 
@@ -134,7 +136,7 @@ export const afterCommit = <A>(
   versions: ReadonlyArray<Version>,
 ): Snapshot<A> => {
   const { ref } = snapshot
-  const index = writes.findIndex((write) => write.ref === ref)
+  const index = writes.findIndex((write) => write.ref.id === ref.id && pathOf(write.ref) === pathOf(ref))
   const [write, version] = [writes[index], versions[index]]
   if (version === undefined || (write?._tag !== "Update" && write?._tag !== "Create")) return snapshot
   return ref.collection.decode(ref.id, version, {

@@ -55,6 +55,7 @@ const firstSteps: Readonly<Record<NonNullable<Advice["first"]>, string>> = {
   repair: "After the repair",
   capture_in_dashboard: "After the capture",
   review_in_dashboard: "If the approval does not capture it",
+  refund_what_is_missing: "Once the customer has it all",
 }
 
 const adviceView = ({ advice: { command, first, why }, sagaId }: Inspection): string =>

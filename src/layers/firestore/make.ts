@@ -2,20 +2,11 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
-import * as RcMap from "effect/RcMap"
 import * as Result from "effect/Result"
 import * as Scope from "effect/Scope"
-import * as Semaphore from "effect/Semaphore"
 import { type Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { uniqueId } from "../../domain/ids.ts"
-import {
-  type Address,
-  type CollectionNames,
-  type DocumentData,
-  pathOf,
-  type Ref,
-  type Version,
-} from "../../domain/store/collection.ts"
+import type { Address, CollectionNames, DocumentData, Ref, Version } from "../../domain/store/collection.ts"
 import type { RawQuery } from "../../domain/store/query.ts"
 import type { Plan, RawWrite } from "../../domain/store/write.ts"
 import {
@@ -29,6 +20,7 @@ import {
 import { Policy } from "../../services/Policy.ts"
 import { withDeadline } from "../../support/deadlines.ts"
 import { retryContended, retryTransient } from "../../support/retries.ts"
+import { makeQueues } from "./queues.ts"
 
 export interface RawDocument {
   readonly id: string
@@ -116,8 +108,7 @@ export const makeFirestore = Effect.fnUntraced(function* (
   driver: FirestoreDriver,
   { namespace, collections = {} }: FirestoreNames,
 ): Effect.fn.Return<Firestore["Service"], never, Scope.Scope> {
-  // An RcMap keeps a document's lock for as long as any fiber holds it or waits for it, and then drops it.
-  const locks = yield* RcMap.make({ lookup: (_path: string) => Semaphore.make(1) })
+  const queues = yield* makeQueues
   return Firestore.of({
     ...decoding(driver, resilient),
     namespace,
@@ -126,10 +117,7 @@ export const makeFirestore = Effect.fnUntraced(function* (
     commit: (writes) =>
       Effect.filterOrFail(resilient(driver.commit(writes)), Predicate.isNotNull, () => new Conflict()),
     transaction: transactionOn(driver),
-    oneAtATime: (document) => (work) =>
-      Effect.scopedWith((scope) =>
-        Effect.flatMap(Scope.provide(RcMap.get(locks, pathOf(document)), scope), (lock) => lock.withPermit(work)),
-      ),
+    ...queues,
   })
 })
 

@@ -102,7 +102,8 @@ export class MemoryDatabase {
   commit(writes: ReadonlyArray<RawWrite>): ReadonlyArray<number> | null {
     const changes: Array<Change> = []
     const paths = writes.map(({ ref }) => `${collectionPath(ref.collection)}/${ref.id}`)
-    if (new Set(paths).size < paths.length) throw new RangeError("A commit writes one document twice")
+    const changed = paths.filter((_, index) => writes[index]?._tag !== "Guard")
+    if (new Set(changed).size < changed.length) throw new RangeError("A commit writes one document twice")
     for (const [index, write] of writes.entries()) {
       const path = paths[index] ?? ""
       const current = this.get(path)

@@ -6,6 +6,7 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { experiences, receipts } from "../../domain/catalog/documents.ts"
 import { isCatalogEventType } from "../../domain/catalog/event-types.ts"
+import { withoutLocks } from "../../domain/catalog/lock-free.ts"
 import {
   clearingWrites,
   effectiveType,
@@ -24,7 +25,7 @@ import { Firestore, type Reader } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { measured } from "../../support/metrics.ts"
-import { transact } from "../shared/commit.ts"
+import { commitPlanned, transact } from "../shared/commit.ts"
 import { decodePayload, type DeliveredEvent, readEvent } from "./read-event.ts"
 import { reverify } from "./reverify.ts"
 
@@ -49,16 +50,17 @@ const withReceipt = (
   }
 }
 
-/** The body of the handler's transaction. It only reads, and returns the writes that are to be committed. */
+/** The handler's work. It only reads, and returns the writes that are to be committed. */
 const planProjection = Effect.fnUntraced(function* (
   reader: Reader,
   delivered: DeliveredEvent,
   stamp: Stamp,
+  takesNoLocks: boolean,
 ): Effect.fn.Return<Planned, StoreUnavailable> {
   const outboxId = delivered.id
 
   // 1. A row that has a receipt has been projected already.
-  const event = yield* readEvent(reader, delivered)
+  const event = yield* readEvent(reader, delivered, takesNoLocks)
   if (event._tag === "AlreadyProjected") return { result: { outcome: "SKIPPED_DUPLICATE" }, writes: [] }
   if (event._tag === "Malformed") {
     const refused = refusal("record_undecodable")
@@ -75,18 +77,32 @@ const planProjection = Effect.fnUntraced(function* (
   // 2. The event is checked against the listing, its organization and its days, as they are stored now.
   const {
     records,
+    mark,
+    organization,
     payload: { listingId, version = null },
   } = event
   const type = effectiveType(event.type, version, records.listing)
-  const projection = yield* reverify(reader, type, records, { now: stamp.at, checkEveryDay: false })
+  const projection = yield* reverify(reader, type, records, { now: stamp.at, checkEveryDay: false, organization })
 
   // 3. The public documents are written or withdrawn. If the check failed, an operator is signalled instead.
   const writes =
     projection.outcome === "REFUSED"
       ? refusalWrites({ type, listingId, outboxId }, records.incident, projection, stamp)
       : [...publicWrites(type, records, projection, stamp.at), ...clearingWrites(records, projection)]
-  return withReceipt(outboxId, listingId, projection, writes, stamp)
+  return withReceipt(
+    outboxId,
+    listingId,
+    projection,
+    mark ? withoutLocks(writes, records, mark, projection, stamp) : writes,
+    stamp,
+  )
 })
+
+/** A publication or a withdrawal is one transaction. A refresh is committed on the versions that it read, and locks nothing. */
+const commitProjection = (event: DeliveredEvent): Effect.Effect<Planned["result"], StoreUnavailable, Firestore> =>
+  event.type === "listing.refresh_requested"
+    ? commitPlanned((reader, stamp) => planProjection(reader, event, stamp, true))
+    : transact((reader, stamp) => planProjection(reader, event, stamp, false))
 
 /** Events for one experience would only conflict with each other, so within this process they wait their turn. */
 const inTurn = <A, E, R>(event: DeliveredEvent, work: Effect.Effect<A, E, R>): Effect.Effect<A, E, R | Firestore> => {
@@ -126,7 +142,7 @@ const logged = Effect.fnUntraced(function* <A extends string, R>(
 const hasId: (event: unknown) => boolean = Schema.is(Schema.Struct({ id: Schema.String }))
 
 /**
- * Brings the public catalogue in line with one outbox row, in one transaction that also writes the row's receipt. Rows
+ * Brings the public catalogue in line with one outbox row, in one commit that also writes the row's receipt. Rows
  * may arrive twice, late and in any order. The row itself is never changed.
  *
  * A `Refused` has been recorded and signalled. After a `StoreUnavailable`, `sweepCatalog` tries again if there is no receipt.
@@ -143,12 +159,7 @@ export const projectOutboxEvent = Effect.fn("projectOutboxEvent")(
     if (!isCatalogEventType(event.type)) return "SKIPPED_TYPE"
     if (!isDocumentId(event.id)) return yield* new Refused({ reason: "invalid_input", field: "id" })
 
-    const result = yield* withinAttempt(
-      inTurn(
-        event,
-        transact((reader, stamp) => planProjection(reader, event, stamp)),
-      ),
-    )
+    const result = yield* withinAttempt(inTurn(event, commitProjection(event)))
     return result.outcome === "REFUSED" ? yield* new Refused({ reason: result.reason }) : result.outcome
   },
   (run, event) => (hasId(event) ? logged(run, event) : run),

@@ -35,7 +35,8 @@ const resumeWithinMs = hourMs
 const refreshAll = (
   sweep: Sweep,
   targets: ReadonlyArray<RefreshTarget>,
-): Effect.Effect<ReadonlyArray<string>, never, Firestore> => sweep.run(targets, (target) => refresh(target, true))
+): Effect.Effect<ReadonlyArray<string>, never, Firestore> =>
+  sweep.run(targets, (target) => refresh(target, { checkEveryDay: true }))
 
 const rebuildOne = Effect.fnUntraced(function* (sweep: Sweep, listingId: string) {
   const store = yield* Firestore
@@ -126,6 +127,6 @@ export const refreshOrganization = Effect.fn("refreshOrganization")(function* (
     where: [["organizationId", "==", organizationId]],
     limit: listingPageSize,
   })
-  yield* sweep.runPages(owned, (listing) => refresh(targetOfListing(listing), false))
+  yield* sweep.runPages(owned, (listing) => refresh(targetOfListing(listing), { stopsEarlier: true }))
   return sweep.counts
 }, measured("refreshOrganization"))

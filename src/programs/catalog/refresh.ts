@@ -1,10 +1,12 @@
 /** Refreshes a listing directly, with no outbox row and so no receipt. The sweep, `rebuildCatalog` and `refreshOrganization` do that. */
 import * as Effect from "effect/Effect"
-import { catalogIncidents, experiences, listings } from "../../domain/catalog/documents.ts"
+import { catalogIncidents, experiences, listings, refreshMarks } from "../../domain/catalog/documents.ts"
+import { withoutLocks } from "../../domain/catalog/lock-free.ts"
 import {
   type CatalogRecords,
   clearingWrites,
   isUnlisted,
+  type Projection,
   publicWrites,
   type Refusal,
   refusal,
@@ -12,11 +14,11 @@ import {
 } from "../../domain/catalog/projection.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
-import { type Plan, remove, type Write } from "../../domain/store/write.ts"
+import { guard, type Plan, remove, type Write } from "../../domain/store/write.ts"
 import { Firestore, type Reader } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
-import { transact } from "../shared/commit.ts"
+import { commitPlanned } from "../shared/commit.ts"
 import { readCatalog, reverify } from "./reverify.ts"
 
 /** UNCHANGED means that the public documents were right already. UNLISTED is a draft that was never published. */
@@ -28,86 +30,82 @@ export interface RefreshTarget {
   readonly slug: string | undefined
 }
 
+export interface RefreshOptions {
+  readonly checkEveryDay?: boolean
+  /** Something has just changed for which there is no event, so a refresh that began before it must be stopped. */
+  readonly stopsEarlier?: boolean
+}
+
 const type = "listing.refresh_requested"
 
 type Known = Pick<CatalogRecords, "listing" | "incident">
 
-/** Only a refresh that changes something is audited, so that a catalogue that is right costs no writes. */
-const plan = (
-  { listing }: Known,
-  result: RefreshOutcome,
-  writes: ReadonlyArray<Write>,
-  stamp: Stamp,
-  reason: string | null = null,
-): Plan<RefreshOutcome> => ({
-  result,
-  writes:
-    writes.length === 0
-      ? []
-      : [
-          ...writes,
-          audited(stamp, {
-            action: "catalogProject",
-            outboxId: null,
-            listingId: listing.ref.id,
-            outcome: result,
-            reason,
-          }),
-        ],
-})
-
-const refuse = (known: Known, refused: Refusal, stamp: Stamp): Plan<RefreshOutcome> => {
-  const writes = refusalWrites(
-    { type, listingId: known.listing.ref.id, outboxId: null },
-    known.incident,
-    refused,
-    stamp,
-  )
-  return plan(known, "REFUSED", writes, stamp, refused.reason)
+interface Refreshed extends Plan<RefreshOutcome> {
+  readonly reason?: string
 }
 
-const passOver = (known: Known, stamp: Stamp): Plan<RefreshOutcome> =>
-  plan(known, "UNLISTED", known.incident._tag === "Missing" ? [] : [remove(known.incident.ref)], stamp)
+const refuse = ({ listing, incident }: Known, refused: Refusal, stamp: Stamp): Refreshed => ({
+  result: "REFUSED",
+  reason: refused.reason,
+  writes: refusalWrites({ type, listingId: listing.ref.id, outboxId: null }, incident, refused, stamp),
+})
 
-/** What a refresh would write. It only reads, so `check` runs it too. */
+const passOver = ({ incident }: Known): Refreshed => ({
+  result: "UNLISTED",
+  writes: incident._tag === "Missing" ? [] : [remove(incident.ref)],
+})
+
+const refreshed = (records: CatalogRecords, projection: Projection, stamp: Stamp): Refreshed => {
+  if (isUnlisted(records)) return passOver(records)
+  if (projection.outcome === "REFUSED") return refuse(records, projection, stamp)
+  // An experience in another shape may be the host's own document. No event says otherwise, so it is not withdrawn.
+  if (projection.outcome === "WITHDRAWN" && records.experience._tag === "Undecodable")
+    return refuse(records, refusal("record_undecodable"), stamp)
+  const writes = publicWrites(type, records, projection, stamp.at)
+  return {
+    result: writes.length === 0 ? "UNCHANGED" : projection.outcome,
+    writes: [...writes, ...clearingWrites(records, projection)],
+  }
+}
+
+/** What a refresh would write. It only reads, so `check` runs it too. A catalogue that is right costs no writes. */
 export const planRefresh = Effect.fnUntraced(function* (
   reader: Reader,
   { listingId, slug }: RefreshTarget,
-  checkEveryDay: boolean,
+  { checkEveryDay = false, stopsEarlier = false }: RefreshOptions,
   stamp: Stamp,
 ): Effect.fn.Return<Plan<RefreshOutcome>, StoreUnavailable> {
+  const auditRows = ({ result: outcome, reason, writes }: Refreshed): ReadonlyArray<Write> =>
+    writes.length === 0
+      ? []
+      : [audited(stamp, { action: "catalogProject", outboxId: null, listingId, outcome, reason: reason ?? null })]
+
   if (slug === undefined) {
     const [listing, incident] = yield* reader.get(listings.doc(listingId), catalogIncidents.doc(listingId))
     const known = { listing, incident }
-    return isUnlisted(known) ? passOver(known, stamp) : refuse(known, refusal("record_undecodable"), stamp)
+    const plan = isUnlisted(known) ? passOver(known) : refuse(known, refusal("record_undecodable"), stamp)
+    return {
+      result: plan.result,
+      writes: plan.writes.length === 0 ? [] : [guard(listing), guard(incident), ...plan.writes, ...auditRows(plan)],
+    }
   }
-  const [records] = yield* readCatalog(reader, { listingId, slug })
-  if (isUnlisted(records)) return passOver(records, stamp)
-
+  const [records, mark] = yield* readCatalog(reader, { listingId, slug }, refreshMarks.doc(slug))
   const projection = yield* reverify(reader, type, records, { now: stamp.at, checkEveryDay })
-  if (projection.outcome === "REFUSED") return refuse(records, projection, stamp)
-  // An experience in another shape may be the host's own document. No event says otherwise, so it is not withdrawn.
-  if (projection.outcome === "WITHDRAWN" && records.experience._tag === "Undecodable") {
-    return refuse(records, refusal("record_undecodable"), stamp)
-  }
-  const writes = publicWrites(type, records, projection, stamp.at)
-  return plan(
-    records,
-    writes.length === 0 ? "UNCHANGED" : projection.outcome,
-    [...writes, ...clearingWrites(records, projection)],
-    stamp,
-  )
+  const plan = refreshed(records, projection, stamp)
+  const writes =
+    plan.writes.length > 0 || stopsEarlier ? withoutLocks(plan.writes, records, mark, projection, stamp) : []
+  return { result: plan.result, writes: [...writes, ...auditRows(plan)] }
 })
 
 /** Refreshes one listing. A failure of the store is logged, and becomes the outcome FAILED. */
 export const refresh = Effect.fn("refreshListing")(
   function* (
     target: RefreshTarget,
-    checkEveryDay: boolean,
+    options: RefreshOptions,
   ): Effect.fn.Return<RefreshOutcome, StoreUnavailable, Firestore> {
     const store = yield* Firestore
-    const transaction = transact((reader, stamp) => planRefresh(reader, target, checkEveryDay, stamp))
-    return yield* target.slug === undefined ? transaction : store.oneAtATime(experiences.doc(target.slug))(transaction)
+    const committing = commitPlanned((reader, stamp) => planRefresh(reader, target, options, stamp))
+    return yield* target.slug === undefined ? committing : store.oneAtATime(experiences.doc(target.slug))(committing)
   },
   withinAttempt,
   (refreshing, { listingId }) =>

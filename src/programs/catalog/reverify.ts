@@ -7,6 +7,7 @@ import {
   isEligible,
   type Listing,
   listings,
+  type Organization,
   organizations,
   searchEntries,
 } from "../../domain/catalog/documents.ts"
@@ -21,7 +22,7 @@ import {
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { availabilityOf, type Day } from "../../domain/inventory/documents.ts"
 import { daysPerPage, maxDays, nextDeparture } from "../../domain/inventory/ledger.ts"
-import { type Existing, readable, type Ref } from "../../domain/store/collection.ts"
+import { type Existing, readable, type Ref, type Snapshot } from "../../domain/store/collection.ts"
 import { byId, type Cursor } from "../../domain/store/query.ts"
 import { dateAfter, type Instant, localDate } from "../../domain/time.ts"
 import type { Reader, Snapshots } from "../../services/Firestore.ts"
@@ -101,12 +102,19 @@ const datesThrough = (today: string, shown: string | null | undefined): Readonly
   return dates.slice(0, dates.indexOf(shown ?? "") + 1)
 }
 
+export interface Reverification {
+  readonly now: Instant
+  readonly checkEveryDay: boolean
+  /** An organization that was read along with the records. It is used only if it is the listing's own. */
+  readonly organization?: Snapshot<Organization> | undefined
+}
+
 /** Checks the listing, then its organization, and then its days. */
 export const reverify = Effect.fnUntraced(function* (
   reader: Reader,
   type: CatalogEventType,
   records: CatalogRecords,
-  { now, checkEveryDay }: { readonly now: Instant; readonly checkEveryDay: boolean },
+  { now, checkEveryDay, organization: prefetched }: Reverification,
 ): Effect.fn.Return<Projection, StoreUnavailable> {
   const check = verifyListing(type, records)
   if (check._tag === "Decided") return check.projection
@@ -119,10 +127,11 @@ export const reverify = Effect.fnUntraced(function* (
 
   // The day on show nearly always still has seats. Reading up to it along with the organization then saves a query.
   const near = checkedEveryDay ? [] : datesThrough(scan.today, readable(records.experience).serviceDate)
-  const [organization, ...days] = yield* reader.get(
-    organizations.doc(listing.organizationId),
-    ...near.map((date) => availabilityOf(listingId).doc(date)),
-  )
+  const dayRefs = near.map((date) => availabilityOf(listingId).doc(date))
+  const [organization, ...days] =
+    prefetched?.ref.id === listing.organizationId
+      ? [prefetched, ...(yield* reader.get(...dayRefs))]
+      : yield* reader.get(organizations.doc(listing.organizationId), ...dayRefs)
   if (!isEligible(organization)) return isRefresh ? { outcome: "WITHDRAWN" } : refusal("organization_ineligible")
 
   const fromNearDays = projectionOf(

@@ -26,7 +26,7 @@ const isUnfinished = (outcome: string | undefined): boolean => outcome === "FAIL
 
 /** These commits depend on no version, so one can conflict only with itself, after a lost reply. That is a success. */
 const save = (writes: ReadonlyArray<Write>): Effect.Effect<void, StoreUnavailable, Firestore> =>
-  Effect.catchTag(commit(writes), "Conflict", () => Effect.void)
+  Effect.catchTag(Effect.asVoid(commit(writes)), "Conflict", () => Effect.void)
 
 /** Projects the rows that have no receipt, and returns the ids of those to try again. */
 const projectMissed = Effect.fnUntraced(function* (sweep: Sweep, rows: ReadonlyArray<Existing<OutboxRow>>) {
@@ -95,7 +95,7 @@ const sweepDeparted = Effect.fnUntraced(function* (sweep: Sweep) {
     orderBy: "bookableUntil",
     limit: listingPageSize,
   })
-  yield* sweep.runPages(Stream.map(ended, Arr.flatMap(targetsOfExperience)), (target) => refresh(target, false))
+  yield* sweep.runPages(Stream.map(ended, Arr.flatMap(targetsOfExperience)), (target) => refresh(target, {}))
 })
 
 /** Refreshes every listing once a day, over as many sweeps as that takes. A refresh that fails is left in the outbox. */
@@ -109,7 +109,7 @@ const sweepRound = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<S
   yield* Stream.runForEachWhile(
     walkCatalog(yield* Firestore, isUnderWay ? last : roundStart),
     Effect.fnUntraced(function* ({ targets, reached }) {
-      const outcomes = yield* sweep.run(targets, (target) => refresh(target, false))
+      const outcomes = yield* sweep.run(targets, (target) => refresh(target, {}))
       const handedOver = yield* Effect.forEach(
         targets.flatMap(({ listingId, slug }, index) =>
           isUnfinished(outcomes[index]) && slug !== undefined ? [{ listingId, slug }] : [],

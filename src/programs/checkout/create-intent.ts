@@ -1,10 +1,11 @@
 /** Creating a checkout's intent at Stripe, and recording it on the saga. */
 import * as Effect from "effect/Effect"
-import type { Held, Order } from "../../domain/booking/order.ts"
+import type { Held } from "../../domain/booking/card-sale.ts"
+import type { Order } from "../../domain/booking/order.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { sagas } from "../../domain/payment/documents.ts"
+import type { Saga } from "../../domain/payment/documents.ts"
 import type { Intent } from "../../domain/payment/intent.ts"
-import { undecodable } from "../../domain/store/collection.ts"
+import { type Snapshot, undecodable } from "../../domain/store/collection.ts"
 import { update } from "../../domain/store/write.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import { Stripe, type StripeError } from "../../services/Stripe.ts"
@@ -14,14 +15,18 @@ import { commit } from "../shared/commit.ts"
 import { reportRejection } from "./report-rejection.ts"
 
 /** Records the intent if the saga is still PENDING and has none. It returns the intent that the saga has afterwards. */
-const recordIntent = Effect.fnUntraced(function* (sagaId: string, paymentIntentId: string) {
+const recordIntent = Effect.fnUntraced(function* (known: Snapshot<Saga>, paymentIntentId: string) {
   const store = yield* Firestore
-  const [saga] = yield* store.get(sagas.doc(sagaId))
-  if (saga._tag !== "Found") return yield* undecodable(saga)
-  if (saga.value.paymentIntentId !== null || saga.value.status !== "PENDING") return saga.value.paymentIntentId
-  yield* commit(update(saga, { paymentIntentId }))
-  return paymentIntentId
-}, retryOnConflict)
+  const recordOn = Effect.fnUntraced(function* (saga: Snapshot<Saga>) {
+    if (saga._tag !== "Found") return yield* undecodable(saga)
+    if (saga.value.paymentIntentId !== null || saga.value.status !== "PENDING") return saga.value.paymentIntentId
+    yield* commit(update(saga, { paymentIntentId }))
+    return paymentIntentId
+  })
+  const onFreshRead = retryOnConflict(Effect.flatMap(store.get(known.ref), ([saga]) => recordOn(saga)))
+  // The saga has nearly always stayed as the hold left it, so it is read again only after a conflict.
+  return yield* known._tag === "Found" ? Effect.catchTag(recordOn(known), "Conflict", () => onFreshRead) : onFreshRead
+})
 
 /**
  * Stripe may have created the intent even though the call failed. But its client secret has reached nobody, so it cannot
@@ -36,7 +41,7 @@ const isTwinInFlight = (error: StripeError): boolean =>
 
 export const createIntent = Effect.fn("createIntent")(function* (
   { sagaId, listingId }: Order,
-  { saga, organizationId }: Held,
+  { saga, organizationId, stored }: Held & { readonly stored: Snapshot<Saga> },
 ): Effect.fn.Return<
   Intent,
   StripeError | Refused<"organization_unconnected" | "checkout_closed" | "record_undecodable"> | StoreUnavailable,
@@ -52,7 +57,7 @@ export const createIntent = Effect.fn("createIntent")(function* (
       reportRejection(sagaId, { listingId, organizationId, code: detail }),
     ),
   )
-  const recordedId = yield* recordIntent(sagaId, intent.id)
+  const recordedId = yield* recordIntent(stored, intent.id)
   if (recordedId === intent.id) return intent
 
   // The checkout was released meanwhile, or it has another intent. Only the recorded one may ever be paid.

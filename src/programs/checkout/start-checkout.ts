@@ -1,9 +1,13 @@
 import * as Effect from "effect/Effect"
+import { type CardSaleRefusal, sellByCard, type Terms } from "../../domain/booking/card-sale.ts"
 import { CheckoutInput } from "../../domain/booking/input.ts"
+import type { Order } from "../../domain/booking/order.ts"
+import { organizations } from "../../domain/catalog/documents.ts"
 import { ProviderUnavailable, Refused, type StoreUnavailable, type StripeRefusal } from "../../domain/errors.ts"
-import { checkoutId } from "../../domain/ids.ts"
-import { parseInput } from "../../domain/input.ts"
+import { isFromCheckout, type Saga, sagas } from "../../domain/payment/documents.ts"
 import type { Checkout } from "../../domain/results.ts"
+import { readable, undecodable } from "../../domain/store/collection.ts"
+import { afterCommit } from "../../domain/store/write.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import { HostIntentOptions } from "../../services/HostIntentOptions.ts"
 import { Policy } from "../../services/Policy.ts"
@@ -13,7 +17,7 @@ import { log } from "../../support/log.ts"
 import { measured } from "../../support/metrics.ts"
 import { retryWhileUnknown } from "../../support/retries.ts"
 import { createIntent } from "./create-intent.ts"
-import { holdOrder, type HoldRefusal } from "./hold-order.ts"
+import { orderOf, placeOrder, type PlacingRefusal } from "./place-order.ts"
 
 const termsInForce = Effect.gen(function* () {
   const { feeBps, holdMs } = yield* Policy
@@ -24,7 +28,32 @@ const termsInForce = Effect.gen(function* () {
   return yield* refusal
 })
 
-export type CheckoutRefusal = HoldRefusal | StripeRefusal | "fee_not_set"
+/** Holds the seats, or finds the hold that an earlier call made. It gives the saga as it is stored, with its version. */
+const holdOrder = Effect.fnUntraced(function* (order: Order, terms: Terms) {
+  const placed = yield* placeOrder(order, (shelf, { at }) => sellByCard(order, shelf, terms, at))
+  if (placed._tag === "New") {
+    const stored = afterCommit<Saga>({ _tag: "Missing", ref: sagas.doc(order.sagaId) }, placed.writes, placed.versions)
+    return { ...placed.result, stored }
+  }
+  const {
+    saga: stored,
+    hold: { expiresAt },
+    booking: { organizationId },
+  } = placed
+  if (stored._tag !== "Found") return yield* undecodable(stored)
+  if (stored.value.paymentIntentId !== null || isFromCheckout(stored.value))
+    return { saga: stored.value, expiresAt, organizationId, stored }
+  // A saga that a host wrote need not say who is paid.
+  const [organization] = yield* (yield* Firestore).get(organizations.doc(organizationId))
+  return {
+    saga: { ...stored.value, stripeAccountId: readable(organization).stripeAccountId ?? null },
+    expiresAt,
+    organizationId,
+    stored,
+  }
+})
+
+export type CheckoutRefusal = PlacingRefusal | CardSaleRefusal | StripeRefusal | "fee_not_set"
 
 /**
  * Prices an order on the server, holds its seats, and creates the intent that pays for them. The same customer and key
@@ -39,11 +68,8 @@ export const startCheckout = Effect.fn("startCheckout")(
   function* (
     input: CheckoutInput,
   ): Effect.fn.Return<Checkout, ProviderUnavailable | Refused<CheckoutRefusal> | StoreUnavailable, Firestore | Stripe> {
-    const { key, ...wanted } = yield* parseInput(CheckoutInput, input)
-    const sagaId = checkoutId((yield* Firestore).namespace, wanted.customerId, key)
-    const order = { ...wanted, sagaId }
-    yield* Effect.annotateCurrentSpan({ sagaId })
-
+    const order = yield* orderOf(input, "card")
+    const { sagaId } = order
     const held = yield* holdOrder(order, yield* termsInForce)
     const { paymentIntentId, amountMinor, currency } = held.saga
     const stripe = yield* Stripe

@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect"
 import { type Listing, listings } from "../../domain/catalog/documents.ts"
-import { ListingCreateInput, spelledAsStored } from "../../domain/catalog/listing-input.ts"
+import { checkPartyLimits, ListingCreateInput, spelledAsStored } from "../../domain/catalog/listing-input.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
+import { withoutUndefined } from "../../domain/fields.ts"
 import { parseInput } from "../../domain/input.ts"
 import type { ListingState } from "../../domain/results.ts"
 import { create, update } from "../../domain/store/write.ts"
@@ -24,10 +25,26 @@ export const listingCreate = Effect.fn("listingCreate")(
   function* (
     input: ListingCreateInput,
   ): Effect.fn.Return<ListingState, Refused<"invalid_input" | "listing_exists"> | StoreUnavailable, Firestore> {
-    const { listingId, details = null, cutoffMinutes = null, ...content } = yield* parseInput(ListingCreateInput, input)
+    const {
+      listingId,
+      details = null,
+      cutoffMinutes = null,
+      ticketTypes,
+      minQuantity,
+      maxQuantity,
+      ...content
+    } = yield* parseInput(ListingCreateInput, input)
     const store = yield* Firestore
     const ref = listings.doc(listingId ?? (yield* newId))
-    const listing: Listing = { ...content, details, cutoffMinutes, status: "DRAFT", version: 1 }
+    const listing: Listing = {
+      ...content,
+      ...withoutUndefined({ ticketTypes, minQuantity, maxQuantity }),
+      details,
+      cutoffMinutes,
+      status: "DRAFT",
+      version: 1,
+    }
+    yield* Effect.fromResult(checkPartyLimits(listing))
 
     // If the same draft is already under this id, then this call is a repeat, or its own commit was sent twice.
     const isSameDraft = Effect.map(

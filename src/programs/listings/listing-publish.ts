@@ -1,5 +1,12 @@
 import * as Effect from "effect/Effect"
-import { experiences, isEligible, organizations, searchEntries, slugs } from "../../domain/catalog/documents.ts"
+import {
+  experiences,
+  isEligible,
+  type Listing,
+  organizations,
+  searchEntries,
+  slugs,
+} from "../../domain/catalog/documents.ts"
 import { catalogEvent } from "../../domain/catalog/events.ts"
 import { ListingPublishInput } from "../../domain/catalog/listing-input.ts"
 import { isSlugTaken } from "../../domain/catalog/projection.ts"
@@ -7,8 +14,8 @@ import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { parseInput } from "../../domain/input.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
 import type { ListingState } from "../../domain/results.ts"
-import { readable } from "../../domain/store/collection.ts"
-import { createOrUpdate, update } from "../../domain/store/write.ts"
+import { type Found, readable } from "../../domain/store/collection.ts"
+import { createOrUpdate, type Plan, update } from "../../domain/store/write.ts"
 import type { Firestore, Reader } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"
@@ -18,11 +25,23 @@ import { type NoListing, readListingToEdit, stateOf } from "./listing.ts"
 // `Effect.fnUntraced` turns a generator into a function that returns an effect. `Effect.fn` does the same and adds a tracing
 // span, so it is used for public programs. Any further arguments to either are applied to that effect in order, as in a pipe.
 const planPublication = Effect.fnUntraced(function* (reader: Reader, target: ListingPublishInput, stamp: Stamp) {
-  const { listingId } = target
   const listing = yield* readListingToEdit(reader, target)
-  const { slug, status, organizationId } = listing.value
-  if (status === "PUBLISHED") return yield* new Refused({ reason: "listing_published" })
+  if (listing.value.status === "PUBLISHED") return yield* new Refused({ reason: "listing_published" })
+  if (listing.value.status === "PAUSED") return yield* new Refused({ reason: "listing_paused" })
+  return yield* putOnSale(reader, listing, "listingPublish", stamp)
+})
 
+/** Checks the organization and the slug, and gives the writes that make the listing PUBLISHED. */
+export const putOnSale = Effect.fnUntraced(function* (
+  reader: Reader,
+  listing: Found<Listing>,
+  action: string,
+  stamp: Stamp,
+): Effect.fn.Return<Plan<ListingState>, Refused<"organization_ineligible" | "slug_taken"> | StoreUnavailable> {
+  const {
+    ref: { id: listingId },
+    value: { slug, organizationId },
+  } = listing
   const [organization, claim, experience, search] = yield* reader.get(
     organizations.doc(organizationId),
     slugs.doc(slug),
@@ -42,7 +61,7 @@ const planPublication = Effect.fnUntraced(function* (reader: Reader, target: Lis
       ...update(listing, patch),
       ...createOrUpdate(claim, { listingId }),
       catalogEvent("listing.published", { listingId, slug, version: patch.version }, stamp),
-      audited(stamp, { action: "listingPublish", listingId }),
+      audited(stamp, { action, listingId }),
     ],
   }
 })
@@ -60,7 +79,13 @@ export const listingPublish = Effect.fn("listingPublish")(
   ): Effect.fn.Return<
     ListingState,
     | Refused<
-        NoListing | "invalid_input" | "version_changed" | "listing_published" | "organization_ineligible" | "slug_taken"
+        | NoListing
+        | "invalid_input"
+        | "version_changed"
+        | "listing_published"
+        | "listing_paused"
+        | "organization_ineligible"
+        | "slug_taken"
       >
     | StoreUnavailable,
     Firestore

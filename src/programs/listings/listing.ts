@@ -25,10 +25,13 @@ export const requireListing = (listing: Snapshot<Listing>): Effect.Effect<Found<
 export const readListingToEdit = Effect.fnUntraced(function* (
   reader: Reader,
   { listingId, version }: ListingPublishInput,
+  doneStatus?: Listing["status"],
 ): Effect.fn.Return<Found<Listing>, Refused<NoListing | "version_changed"> | StoreUnavailable> {
   const [stored] = yield* reader.get(listings.doc(listingId))
   const listing = yield* requireListing(stored)
-  return version === undefined || version === listing.value.version
+  // A repeat finds the listing one version on, in the status that the first call gave it.
+  const isRepeat = listing.value.status === doneStatus && listing.value.version - 1 === version
+  return version === undefined || version === listing.value.version || isRepeat
     ? listing
     : yield* new Refused({ reason: "version_changed" })
 })

@@ -2,6 +2,7 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { type Listing, listings } from "../../domain/catalog/documents.ts"
 import { catalogEvent } from "../../domain/catalog/events.ts"
+import { ticketTypesOf, unknownTicketIn } from "../../domain/catalog/tickets.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { type InvalidInput, parseInput } from "../../domain/input.ts"
 import { clashesIn, type Timetable, type WallTime } from "../../domain/inventory/clashes.ts"
@@ -73,6 +74,16 @@ const planDays = Effect.fnUntraced(function* (reader: Reader, input: SetAvailabi
   const listing = yield* requireListing(stored)
   const { slug, status, timeZone } = listing.value
   yield* checkInstants(reader, input, timeZone)
+  for (const [day, { departures }] of days.entries()) {
+    for (const [index, { ticketPrices }] of departures.entries()) {
+      const unknown = unknownTicketIn(
+        ticketPrices ?? {},
+        ticketTypesOf(listing.value),
+        `days.${day}.departures.${index}.ticketPrices`,
+      )
+      if (unknown !== null) return yield* unknown
+    }
+  }
 
   const availability = availabilityOf(listingId)
   const dayWrites: Array<Write> = []

@@ -88,7 +88,7 @@ const checkCatalog = Effect.fnUntraced(function* (
   reader: Reader,
   target: RefreshTarget,
 ): Effect.fn.Return<ReadonlyArray<Finding>, StoreUnavailable, Firestore> {
-  const { result } = yield* planRefresh(reader, target, true, yield* newStamp)
+  const { result } = yield* planRefresh(reader, target, { checkEveryDay: true }, yield* newStamp)
   const path = pathOf(listings.doc(target.listingId))
   if (result === "UNCHANGED" || result === "UNLISTED") return []
   return result === "REFUSED"
@@ -122,7 +122,7 @@ const checkIntent = Effect.fnUntraced(function* ({
   // Damage to the booking or the hold is found by the check of the records.
   if (checkout._tag === "Damaged")
     return [checkout.stored.saga, ...checkout.stored.refunds].filter(({ _tag }) => _tag !== "Found").map(damageFinding)
-  if (checkout.payment.intentId === null) return []
+  if (checkout._tag === "WithoutCard" || checkout.payment.intentId === null) return []
   const [stripe, policy, stamp] = [yield* Stripe, yield* Policy, yield* newStamp]
   return yield* Effect.match(stripe.retrieve(checkout.payment.intentId, { withBooks: true }), {
     onSuccess: (intent) => stripeFindings(checkout, intent, { now: stamp.at, policy }, stamp),

@@ -32,7 +32,7 @@ export const settleCommand = <Tag extends FactTag, E, R>(
 
 /** The id is the one under which the checkout was asked for, which for a host's own request may not be its saga's. */
 export const statusesOf = (checkout: CheckoutState): Statuses => {
-  const { refunds, recovery } = (checkout._tag === "Damaged" ? null : checkout.moneyBack) ?? noMoneyBack
+  const { refunds, recovery } = checkout.moneyBack ?? noMoneyBack
   return {
     sagaId: checkout.stored.request.ref.id,
     booking: readable(checkout.stored.booking).status ?? null,

@@ -21,7 +21,7 @@ const summarize = Effect.fnUntraced(function* (
   const checkout = yield* readCheckout(sagaId)
   const departsAt = yield* readDeparture(checkout.stored.saga)
   const { status, captureBefore = null, amountMinor = null, currency = null } = readable(checkout.stored.saga)
-  const refunds = checkout._tag === "Damaged" ? [] : (checkout.moneyBack?.refunds ?? [])
+  const refunds = checkout.moneyBack?.refunds ?? []
   const stuckRefund = refunds.find(({ state }) => isStuck(state))
   return {
     ...statusesOf(checkout),

@@ -9,6 +9,7 @@ import { CommandInput, CommandOptions } from "../../domain/booking/input.ts"
 import type { Refused, StoreUnavailable, StripeRefusal } from "../../domain/errors.ts"
 import { callback, type InvalidInput, parseInput } from "../../domain/input.ts"
 import { isStuck } from "../../domain/payment/documents.ts"
+import { isUnresolvedFailure } from "../../domain/payment/refund.ts"
 import type { CommandResult, PaymentIncidentSummary, RetryAllResult } from "../../domain/results.ts"
 import { hasDeparted } from "../../domain/time.ts"
 import type { Firestore } from "../../services/Firestore.ts"
@@ -25,6 +26,7 @@ import { readDeparture } from "../shared/departure.ts"
 import { paced, refundWeight } from "../shared/sweep.ts"
 import { type CommandRefusal, commandResult, settleCommand } from "./command.ts"
 import { listPaymentIncidents } from "./list-incidents.ts"
+import { requireAllFound } from "./unconfirmed-names.ts"
 
 const followAndSend = (
   sagaId: string,
@@ -60,14 +62,23 @@ const retry = Effect.fnUntraced(function* (command: CommandInput, isNamed: boole
   return yield* commandResult(command, written, capture)
 })
 
+/** A refund that failed may have been made again in the Dashboard since, so it is repeated only after a read of Stripe. */
+const readIfRefundFailed = Effect.fnUntraced(function* ({ sagaId, dryRun }: CommandInput) {
+  const checkout = yield* readCheckout(sagaId)
+  if (dryRun === true || checkout.moneyBack?.refunds.some(isUnresolvedFailure) !== true) return null
+  yield* requireAllFound(checkout)
+  return yield* followStripe(sagaId, "record_books", checkout)
+}, withinAttempt)
+
 /** Nothing is known to be wrong, but the records may be behind Stripe. The refusal stands only if they are not. */
 const catchUpInstead = Effect.fnUntraced(function* (
   command: CommandInput,
   refusal: Refused<CommandRefusal> | Refused<StripeRefusal | Damage>,
+  earlierRead: Settled<StripeFact> | null,
 ) {
   if (refusal.reason !== "not_applicable" || command.dryRun === true) return yield* refusal
   if ((yield* readCheckout(command.sagaId))._tag === "Damaged") return yield* refusal
-  const { isNews, written } = yield* followAndSend(command.sagaId, "record_books")
+  const { isNews, written } = earlierRead ?? (yield* followAndSend(command.sagaId, "record_books"))
   return isNews ? yield* commandResult(command, written) : yield* refusal
 })
 
@@ -85,7 +96,8 @@ export const retryPayment = Effect.fn("retryPayment")(function* (
   input: CommandInput,
 ): Effect.fn.Return<CommandResult, SettlementError | Refused<CommandRefusal>, Firestore | Stripe> {
   const command = yield* parseInput(CommandInput, input)
-  return yield* Effect.catchTag(retry(command, true), "Refused", (refusal) => catchUpInstead(command, refusal))
+  const read = yield* readIfRefundFailed(command)
+  return yield* Effect.catchTag(retry(command, true), "Refused", (refusal) => catchUpInstead(command, refusal, read))
 }, measured("retryPayment"))
 
 const RetryAllOptions = Schema.Struct({

@@ -22,6 +22,7 @@ const expectedOf = ({
   bookingStatus,
 }: CheckoutState): ReadonlyArray<Snapshot<unknown>> => {
   const { saga, request, hold, booking, fee, incident } = stored
+  if (reservation?.hasNoCard === true) return [hold, booking]
   const ofPayment = payment.status === "AUTHORIZED" || payment.status === "RUNNING" ? [saga, request] : [saga]
   if (reservation === null && !isFromCheckout(readable(saga))) return ofPayment
   return [

@@ -2,8 +2,9 @@ import * as Effect from "effect/Effect"
 import { CancelBookingInput } from "../../domain/booking/input.ts"
 import { ProviderUnavailable, type StripeRefusal } from "../../domain/errors.ts"
 import { parseInput } from "../../domain/input.ts"
+import { cancellationOf } from "../../domain/inventory/documents.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
-import type { Firestore } from "../../services/Firestore.ts"
+import { Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"
@@ -27,7 +28,10 @@ export const cancelBooking = Effect.fn("cancelBooking")(
     const askToCancel = settleCommand(
       command,
       Effect.fnUntraced(function* (checkout) {
-        return { _tag: "CancelRequested", cause, ...(yield* readRequest(checkout, command, cause)) } as const
+        const request = yield* readRequest(checkout, command, cause)
+        const seats = checkout.reservation?.seats
+        const [departureCancellation] = seats ? yield* (yield* Firestore).get(cancellationOf(seats)) : [null]
+        return { _tag: "CancelRequested", cause, departureCancellation, ...request } as const
       }),
     )
     yield* followStripeFirst(command)

@@ -3,13 +3,13 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Num from "effect/Number"
 import * as Stream from "effect/Stream"
+import { bookings } from "../../domain/booking/documents.ts"
 import { CancelDepartureInput } from "../../domain/booking/input.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import { refreshWrites } from "../../domain/catalog/events.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { derivedId } from "../../domain/ids.ts"
 import { parseInput } from "../../domain/input.ts"
-import { availabilityOf, departureCancellations } from "../../domain/inventory/documents.ts"
+import { availabilityOf, cancellationOf } from "../../domain/inventory/documents.ts"
 import type { DepartureInput } from "../../domain/inventory/input.ts"
 import { markCanceled } from "../../domain/inventory/ledger.ts"
 import { audited } from "../../domain/journal.ts"
@@ -32,7 +32,7 @@ import { cancelCheckoutsOn, holdsOn, isLive } from "./departure-checkouts.ts"
 /** Marks the departure as canceled and creates its cancellation, in one commit. A repeat finds that cancellation. */
 const takeOffSale = Effect.fnUntraced(function* ({ listingId, date, startTime, reason, dryRun }: CancelDepartureInput) {
   const store = yield* Firestore
-  const ref = departureCancellations.doc(derivedId(listingId, date, startTime))
+  const ref = cancellationOf({ listingId, date, startTime })
   const [listing, day, earlier] = yield* store.get(listings.doc(listingId), availabilityOf(listingId).doc(date), ref)
   if (earlier._tag !== "Missing") return ref
   const departures = yield* Effect.fromResult(markCanceled(day, startTime))
@@ -60,16 +60,23 @@ const affectedBy = (
   reader: Reader,
   departure: DepartureInput,
 ): Stream.Stream<ReadonlyArray<Affected>, StoreUnavailable> =>
-  Stream.mapEffect(holdsOn(reader, departure), (page) =>
-    Effect.map(reader.get(...page.map(({ ref }) => sagas.doc(ref.id))), (found) =>
-      Arr.zip(page, found).flatMap(([hold, saga]) => {
-        const { cancelCause, nextCheckAt = null, refundedMinor } = readable(saga)
+  Stream.mapEffect(
+    holdsOn(reader, departure),
+    Effect.fnUntraced(function* (page) {
+      const ofSagas = yield* reader.get(...page.map(({ ref }) => sagas.doc(ref.id)))
+      // A booking with no card has no saga, so its own document gives the cause.
+      const withoutCard = yield* reader.get(
+        ...ofSagas.filter(({ _tag }) => _tag === "Missing").map(({ ref }) => bookings.doc(ref.id)),
+      )
+      const causes = new Map(withoutCard.map((booking) => [booking.ref.id, readable(booking).cancellation?.cause]))
+      return Arr.zip(page, ofSagas).flatMap(([hold, saga]) => {
+        const { cancelCause = causes.get(hold.ref.id), nextCheckAt = null, refundedMinor } = readable(saga)
         if (!isLive(hold) && cancelCause !== "departure_canceled") return []
         return [
           { sagaId: hold.ref.id, refundedMinor: refundedMinor ?? 0, dueAt: nextCheckAt, isCanceled: !isLive(hold) },
         ]
-      }),
-    ),
+      })
+    }),
   )
 
 /**

@@ -1,14 +1,14 @@
 import * as Effect from "effect/Effect"
 import type { CheckoutState } from "../../domain/booking/checkout-state.ts"
-import type { Seats } from "../../domain/booking/documents.ts"
 import { ChangeBookingInput } from "../../domain/booking/input.ts"
+import { countsOf } from "../../domain/booking/price.ts"
 import type { MoveRefusal } from "../../domain/booking/seats.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import { Refused } from "../../domain/errors.ts"
 import { withoutUndefined } from "../../domain/fields.ts"
 import { parseInput } from "../../domain/input.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
-import { instantOf } from "../../domain/time.ts"
+import { readable } from "../../domain/store/collection.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
@@ -17,19 +17,14 @@ import { settleCommand } from "../operator/command.ts"
 import { followStripeFirst } from "../settlement/follow-first.ts"
 import { finishRequest, readRequest, type RequestError } from "./host-request.ts"
 
-/** The booking's seats with the requested changes, and when they leave. */
-const seatsAfter = Effect.fnUntraced(function* ({ reservation }: CheckoutState, wanted: Partial<Seats>) {
-  if (!reservation?.seats) return { seats: null, departsAt: null }
-  const seats = { ...reservation.seats, ...wanted }
-  const [listing] = yield* (yield* Firestore).get(listings.doc(seats.listingId))
-  return {
-    seats,
-    departsAt: listing._tag === "Found" ? instantOf(seats.date, seats.startTime, listing.value.timeZone) : null,
-  }
+const timeZoneOf = Effect.fnUntraced(function* ({ reservation }: CheckoutState) {
+  if (!reservation?.seats) return null
+  const [listing] = yield* (yield* Firestore).get(listings.doc(reservation.seats.listingId))
+  return readable(listing).timeZone ?? null
 })
 
 /**
- * Moves a confirmed booking to another departure of its listing, drops some of its seats, or both, in one commit. It never
+ * Moves a confirmed booking to another departure of its listing, drops some of its tickets, or both, in one commit. It never
  * adds seats or charges more. If the new departure has no room, nothing changes.
  *
  * @example
@@ -39,19 +34,31 @@ export const changeBooking = Effect.fn("changeBooking")(
   function* (
     input: ChangeBookingInput,
   ): Effect.fn.Return<BookingUpdate, RequestError<MoveRefusal>, Firestore | Stripe> {
-    const { date, startTime, quantity, refundMinor = 0, ...command } = yield* parseInput(ChangeBookingInput, input)
-    const wanted = withoutUndefined({ date, startTime, quantity })
+    const {
+      date,
+      startTime,
+      quantity,
+      tickets,
+      refundMinor = 0,
+      ...command
+    } = yield* parseInput(ChangeBookingInput, input)
+    const wanted = withoutUndefined({ date, startTime, quantity, tickets })
     if (Object.keys(wanted).length === 0) {
       return yield* new Refused({
         reason: "invalid_input",
         field: "input",
-        detail: "Expected a date, a startTime or a quantity",
+        detail: "Expected a date, a startTime, a quantity or tickets",
       })
     }
     if (refundMinor !== 0) yield* followStripeFirst(command)
     const learn = Effect.fnUntraced(function* (checkout: CheckoutState) {
-      const request = yield* readRequest(checkout, { ...command, refundMinor }, "change", JSON.stringify(wanted))
-      return { _tag: "ChangeRequested", ...request, ...(yield* seatsAfter(checkout, wanted)) } as const
+      const request = yield* readRequest(
+        checkout,
+        { ...command, refundMinor },
+        "change",
+        JSON.stringify([date, startTime, countsOf(wanted)]),
+      )
+      return { _tag: "ChangeRequested", ...request, ...wanted, timeZone: yield* timeZoneOf(checkout) } as const
     })
     return yield* finishRequest(yield* settleCommand(command, learn), command)
   },

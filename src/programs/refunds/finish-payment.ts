@@ -19,9 +19,7 @@ import { sendRefund } from "./send-refund.ts"
 const sendDueRefunds = Effect.fnUntraced(function* (sagaId: string) {
   const checkout = yield* readCheckout(sagaId)
   const now = yield* Clock.currentTimeMillis
-  const due = (checkout._tag === "Damaged" ? [] : (checkout.moneyBack?.refunds ?? [])).filter(
-    (refund) => (attemptDueAt(refund) ?? Infinity) <= now,
-  )
+  const due = (checkout.moneyBack?.refunds ?? []).filter((refund) => (attemptDueAt(refund) ?? Infinity) <= now)
   // Stripe's no to one refund has been recorded and signalled, and is no reason to hold up the next.
   for (const { id } of due) yield* Effect.catchTag(sendRefund(sagaId, id), "Refused", () => Effect.void)
 })

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import { isByCard } from "../../domain/booking/checkout-state.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import type { Firestore } from "../../services/Firestore.ts"
@@ -17,6 +18,6 @@ export const followStripeFirst = Effect.fnUntraced(function* ({
 }: CommandInput): Effect.fn.Return<void, StoreUnavailable, Firestore | Stripe> {
   if (dryRun === true) return
   const checkout = yield* readCheckout(sagaId)
-  const canFollow = checkout._tag !== "Damaged" && (yield* Effect.isSuccess(requireAllFound(checkout)))
-  if (canFollow) yield* Effect.ignore(followStripe(sagaId))
+  const canFollow = isByCard(checkout) && (yield* Effect.isSuccess(requireAllFound(checkout)))
+  if (canFollow) yield* Effect.ignore(followStripe(sagaId, "record", checkout))
 })

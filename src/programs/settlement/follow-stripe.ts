@@ -47,6 +47,7 @@ const askStripe = Effect.fnUntraced(function* (
   Firestore | Stripe
 > {
   if (checkout._tag === "Damaged") return yield* checkout.problem
+  if (checkout._tag === "WithoutCard") return { _tag: "NoIntent", givesUp: false }
   const { intentId } = checkout.payment
   const hasExpired = goal === "expire" && isOutOfTime(checkout, yield* Clock.currentTimeMillis)
   if (intentId === null) return { _tag: "NoIntent", givesUp: goal === "give_up" || hasExpired }
@@ -79,6 +80,7 @@ export type SettlementError = ProviderUnavailable | Refused<StripeRefusal | Dama
 export const followStripe = Effect.fnUntraced(function* (
   sagaId: string,
   goal: Goal = "record",
+  prefetched?: CheckoutState,
 ): Effect.fn.Return<Settled<StripeFact>, SettlementError, Firestore | Stripe> {
   let last: { readonly checkout: CheckoutState; readonly fact: Fact<StripeFact> } | undefined
   // Losing a race for the day's counters says nothing new about the payment, so Stripe is not asked again for that.
@@ -87,7 +89,9 @@ export const followStripe = Effect.fnUntraced(function* (
       last = { checkout, fact: yield* askStripe(checkout, goal) }
     return last.fact
   })
-  return yield* Effect.tapErrorTag(settle(sagaId, learn), "Refused", (refusal) => signalIfDamaged(sagaId, refusal))
+  return yield* Effect.tapErrorTag(settle(sagaId, learn, { prefetched }), "Refused", (refusal) =>
+    signalIfDamaged(sagaId, refusal),
+  )
 })
 
 export const statusAfter = (change: SettlementChange, before: BookingStatus): BookingStatus =>

@@ -1,8 +1,9 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { type CheckoutState, needsOperator } from "../../domain/booking/checkout-state.ts"
 import { Refused } from "../../domain/errors.ts"
 import { sagas } from "../../domain/payment/documents.ts"
-import { hintOf } from "../../domain/payment/stripe-events.ts"
+import { type Hint, hintOf } from "../../domain/payment/stripe-events.ts"
 import type { WebhookResult } from "../../domain/results.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
@@ -12,6 +13,7 @@ import { log } from "../../support/log.ts"
 import { measured } from "../../support/metrics.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
 import { followStripe, type SettlementError, settlementOf } from "./follow-stripe.ts"
+import { readCheckout } from "./read-checkout.ts"
 
 const hasBody: (request: unknown) => boolean = Schema.is(
   Schema.Struct({ rawBody: Schema.Union([Schema.String, Schema.Uint8Array]) }),
@@ -19,6 +21,28 @@ const hasBody: (request: unknown) => boolean = Schema.is(
 
 /** Stripe's newer kind of event, which carries no payment. An endpoint sends only one kind. */
 const isThinEvent = Schema.is(Schema.Struct({ object: Schema.Literal("v2.core.event") }))
+
+/**
+ * The payment whose saga has recorded this intent. The intent's metadata nearly always names that saga, which saves a query.
+ * The metadata alone proves nothing, since another product on the same Stripe account could set it.
+ */
+const findPayment = Effect.fnUntraced(function* ({ intentId, sagaId }: Hint) {
+  const named = sagaId === null ? null : yield* readCheckout(sagaId)
+  if (named?.payment.intentId === intentId) return named
+  const [saga] = yield* (yield* Firestore).query({
+    collection: sagas,
+    where: [["paymentIntentId", "==", intentId]],
+    limit: 1,
+  })
+  return saga === undefined ? null : yield* readCheckout(saga.ref.id)
+})
+
+/** A canceled saga is polled until Stripe has had its last word. Once that has stopped, a canceled intent is not news. */
+const hasHeardOfCancellation = (checkout: CheckoutState): boolean =>
+  checkout.payment.status === "CANCELED" &&
+  checkout.payment.nextCheckAt === null &&
+  checkout.moneyBack === null &&
+  !needsOperator(checkout)
 
 /**
  * Verifies a delivery from Stripe and settles the payment that it names. The event is only a hint: events repeat and
@@ -49,14 +73,23 @@ export const handleStripeWebhook = Effect.fn("handleStripeWebhook")(
     if (hint === null) return { _tag: "Ignored", why: "event_type" }
     if (hint.livemode !== webhooks.livemode) return { _tag: "Ignored", why: "livemode" }
 
-    const { intentId, isMoneyBack } = hint
-    const store = yield* Firestore
-    const [saga] = yield* store.query({ collection: sagas, where: [["paymentIntentId", "==", intentId]], limit: 1 })
-    if (saga === undefined) return { _tag: "Ignored", why: "not_ours" }
+    const checkout = yield* findPayment(hint)
+    if (checkout === null) return { _tag: "Ignored", why: "not_ours" }
+    const { sagaId } = checkout
+    if (hint.isCancellation && hasHeardOfCancellation(checkout)) {
+      return {
+        _tag: "Settled",
+        sagaId,
+        change: "NONE",
+        saga: "UNCHANGED",
+        booking: checkout.bookingStatus,
+        intentStatus: "canceled",
+      }
+    }
 
-    const settled = yield* followStripe(saga.ref.id, isMoneyBack ? "record_books" : "record")
+    const settled = yield* followStripe(sagaId, hint.isMoneyBack ? "record_books" : "record", checkout)
     // Only a new request fires the capture trigger. This one has been reopened, so the capture is run from here.
-    if (settled.transition._tag === "ResumeAfterReview") yield* handleCaptureRequest(saga.ref.id)
+    if (settled.transition._tag === "ResumeAfterReview") yield* handleCaptureRequest(sagaId)
     return { _tag: "Settled", ...settlementOf(settled) }
   },
   withinAttempt,

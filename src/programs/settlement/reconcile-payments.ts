@@ -10,7 +10,7 @@ import { type Saga, sagas } from "../../domain/payment/documents.ts"
 import { isOpen, parseIncident, type PaymentIncident, paymentIncidents } from "../../domain/payment/incident.ts"
 import type { Counts } from "../../domain/results.ts"
 import { readable, type Snapshot } from "../../domain/store/collection.ts"
-import type { Instant } from "../../domain/time.ts"
+import { hasDeparted, type Instant } from "../../domain/time.ts"
 import { Firestore, type Reader } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
@@ -28,6 +28,42 @@ const finishCanceledDepartures = Effect.fnUntraced(function* (hasTime: Effect.Ef
     if (cancellation._tag === "Found") yield* cancelCheckoutsOn(cancellation, hasTime)
   }
 })
+
+/** A sweep ranks at most this many expired holds, which is many times what it has time for. */
+const maxExpiredHolds = 20_000
+
+/** Giving up a checkout takes two calls to Stripe, where a capture and its webhook take three. */
+const expiryWeight = 2 / 3
+
+/** The checkouts whose holds have expired and whose poll is due, with the nearest departure first. */
+const expiredCheckouts = (reader: Reader, now: Instant): Effect.Effect<ReadonlyArray<string>, StoreUnavailable> =>
+  pagesOf(reader, {
+    collection: holds,
+    where: [
+      ["status", "==", "HELD"],
+      ["expiresAt", "<=", new Date(now)],
+    ],
+    orderBy: "expiresAt",
+    limit: pageSize,
+  }).pipe(
+    Stream.take(maxExpiredHolds / pageSize),
+    Stream.mapEffect((page) => reader.get(...page.map(({ ref }) => sagas.doc(ref.id))), { concurrency: 4 }),
+    Stream.map(
+      Arr.flatMap((saga) => {
+        const { nextCheckAt = null, seatsDepartAt = null } = readable(saga)
+        // The seats of a departure that has left can no longer be sold, so those come last.
+        const rank = seatsDepartAt === null || hasDeparted(seatsDepartAt, now) ? Number.MAX_SAFE_INTEGER : seatsDepartAt
+        return nextCheckAt !== null && nextCheckAt <= now ? [{ sagaId: saga.ref.id, rank }] : []
+      }),
+    ),
+    Stream.runCollect,
+    Effect.map((pages) =>
+      pages
+        .flat()
+        .toSorted((a, b) => a.rank - b.rank)
+        .map(({ sagaId }) => sagaId),
+    ),
+  )
 
 const dueSagas = (reader: Reader, now: Instant): Stream.Stream<Page<Saga>, StoreUnavailable> =>
   pagesOf(reader, {
@@ -74,6 +110,14 @@ export const reconcilePayments: Effect.Effect<Counts, StoreUnavailable, Firestor
     // These two only make payments due, so they come first, and their payments are dealt with in this same sweep.
     yield* finishCanceledDepartures(sweep.hasTime)
     yield* catchUpOnEvents(sweep.hasTime)
+    // Seats that nobody is paying for must go back on sale first, however many other payments are due.
+    const expired = Arr.chunksOf(yield* expiredCheckouts(store, sweep.startedAt), pageSize)
+    yield* sweep.runPages(
+      Stream.fromIterable(expired),
+      (sagaId) => reconcilePayment(sagaId, false),
+      () => expiryWeight,
+    )
+    if (!(yield* sweep.hasTime)) return
     yield* sweep.runPages(
       dueSagas(store, yield* Clock.currentTimeMillis),
       (saga) => reconcilePayment(saga.ref.id, hasRefunds(saga)),

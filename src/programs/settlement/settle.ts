@@ -1,14 +1,15 @@
 /** Settlement is how a checkout changes once it has its seats and its intent. Only the holders of leases write in another way. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import { type Changes, changesOf } from "../../domain/booking/changes.ts"
 import { type CheckoutState, sentinelsOf } from "../../domain/booking/checkout-state.ts"
 import { decide, type RefusalsOf } from "../../domain/booking/decide.ts"
 import type { Fact, FactTag } from "../../domain/booking/fact.ts"
 import { auditEntryOf } from "../../domain/booking/history.ts"
 import {
+  changeDay,
   datesOf,
-  type Inventory,
   type MoveRefusal,
   type SeatChange,
   seatChangeOf,
@@ -21,12 +22,13 @@ import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import { audited } from "../../domain/journal.ts"
 import { type MoneyBack, noMoneyBack } from "../../domain/payment/money-back.ts"
-import { isSameVersion, pathOf } from "../../domain/store/collection.ts"
-import { guarded, type Write } from "../../domain/store/write.ts"
+import { type Address, isSameVersion, pathOf } from "../../domain/store/collection.ts"
+import { guarded } from "../../domain/store/write.ts"
 import { Conflict, Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { commit, newStamp } from "../shared/commit.ts"
+import { commitOnDay } from "../shared/day-commit.ts"
 import { readCheckout } from "./read-checkout.ts"
 
 /** Finds out what has happened to a checkout. It is given the checkout, so it always runs after the documents are read. */
@@ -44,31 +46,27 @@ export interface Settled<Tag extends FactTag = FactTag> {
   readonly isNews: boolean
 }
 
+export interface SettleOptions {
+  /** Decides, and says what it would write, but commits nothing. */
+  readonly dryRun?: boolean | undefined
+  /** The checkout, if the caller has just read it. The first try then needs no read of its own. */
+  readonly prefetched?: CheckoutState | undefined
+}
+
 /** Why a checkout's seats cannot be moved. */
 export type SeatRefusal = "day_inconsistent" | "hold_mismatch"
 
 /** Only a change of a booking asks for new seats, so only that can be refused them. */
 export type SeatRefusalsOf<Tag extends FactTag> = SeatRefusal | (Tag extends "ChangeRequested" ? MoveRefusal : never)
 
-/**
- * Runs `work` on a fresh read of the days, after this process's other writers of those days. The hold is read again too.
- * If another worker has just moved these seats, that is a conflict, and must not be taken for an inconsistent day.
- */
-const withInventory = <A, E, R>(
-  { stored }: CheckoutState,
-  change: SeatChange,
-  work: (inventory: Inventory) => Effect.Effect<A, E, R>,
-): Effect.Effect<A, E | Conflict | StoreUnavailable, R | Firestore> =>
-  Firestore.use((store) => {
-    const { listingId } = change.before
-    const dayRefs = datesOf(change).map((date) => availabilityOf(listingId).doc(date))
-    const onFreshRead = Effect.gen(function* () {
-      const [listing, hold, ...days] = yield* store.get(listings.doc(listingId), stored.hold.ref, ...dayRefs)
-      return isSameVersion(hold, stored.hold) ? yield* work({ listing, days }) : yield* new Conflict()
-    })
-    // Every fiber queues for the earlier day first, so two bookings that swap days cannot wait for each other.
-    return dayRefs.reduceRight((inner, dayRef) => store.oneAtATime(dayRef)(inner), onFreshRead)
-  })
+/** A move between two days is rare, so it does not queue for either. It is an ordinary commit on the versions that it read. */
+const readBothDays = Effect.fnUntraced(function* ({ stored }: CheckoutState, change: SeatChange) {
+  const { listingId } = change.before
+  const dayRefs = datesOf(change).map((date) => availabilityOf(listingId).doc(date))
+  const [listing, hold, ...days] = yield* (yield* Firestore).get(listings.doc(listingId), stored.hold.ref, ...dayRefs)
+  // If another worker has just moved these seats, that is a conflict, and must not be taken for an inconsistent day.
+  return isSameVersion(hold, stored.hold) ? { listing, days } : yield* new Conflict()
+})
 
 /** Commits a transition's writes, its change of seats and its audit row together. */
 const commitTransition = Effect.fnUntraced(function* (
@@ -79,19 +77,40 @@ const commitTransition = Effect.fnUntraced(function* (
   dryRun: boolean,
 ) {
   const stamp = yield* newStamp
-  const commitWith = Effect.fnUntraced(function* (seats: ReadonlyArray<Write>) {
-    const writes = [...writesOf(checkout, changes, stamp), ...seats]
-    const entry = auditEntryOf(fact, transition, isNews(writes))
-    const row = entry && audited(stamp, { ...entry, sagaId: checkout.sagaId })
-    if (!dryRun) yield* commit(row === null ? writes : guarded([...writes, row], ...sentinelsOf(checkout)))
-    return { written: writes.map(({ ref }) => pathOf(ref)), isNews: isNews(writes) }
+  const own = writesOf(checkout, changes, stamp)
+  const entry = auditEntryOf(fact, transition, isNews(own))
+  const departure = fact._tag === "CancelRequested" ? fact.departureCancellation : null
+  const premises = [...sentinelsOf(checkout), ...(departure?._tag === "Missing" ? [departure] : [])]
+  const writes =
+    entry === null ? own : guarded([...own, audited(stamp, { ...entry, sagaId: checkout.sagaId })], ...premises)
+  const summary = (others: ReadonlyArray<{ readonly ref: Address }>) => ({
+    written: [...own, ...others].map(({ ref }) => pathOf(ref)),
+    isNews: isNews(own),
   })
 
-  const seatChange = yield* Effect.fromResult(seatChangeOf(checkout, changes.seats))
-  if (seatChange === null) return yield* commitWith([])
-  return yield* withInventory(checkout, seatChange, (inventory) =>
-    Effect.flatMap(Effect.fromResult(seatWrites(inventory, seatChange, stamp)), commitWith),
-  )
+  const change = yield* Effect.fromResult(seatChangeOf(checkout, changes.seats))
+  if (change === null || dryRun || datesOf(change).length > 1) {
+    const seats =
+      change === null ? [] : yield* Effect.fromResult(seatWrites(yield* readBothDays(checkout, change), change, stamp))
+    if (!dryRun) yield* commit([...writes, ...seats])
+    return summary(seats)
+  }
+  const { listingId, date } = change.before
+  const committed = yield* commitOnDay({
+    listingId,
+    date,
+    sagaId: checkout.sagaId,
+    slug: checkout.reservation?.listingSlug ?? null,
+    organizationId: null,
+    premises,
+    plan: ({ day, listing }) =>
+      Result.map(changeDay(day, listing, change, stamp.at), (after) => ({
+        result: summary([day]),
+        writes,
+        departures: after._tag === "Found" ? after.value.departures : null,
+      })),
+  })
+  return committed.result
 })
 
 /**
@@ -103,7 +122,7 @@ const commitTransition = Effect.fnUntraced(function* (
 export const settle = Effect.fn("settle")(function* <Tag extends FactTag, E, R>(
   id: string,
   learn: Learn<Tag, E, R>,
-  { dryRun = false }: { readonly dryRun?: boolean | undefined } = {},
+  { dryRun = false, prefetched }: SettleOptions = {},
 ): Effect.fn.Return<
   Settled<Tag>,
   E | Refused<RefusalsOf[Tag] | SeatRefusalsOf<Tag>> | StoreUnavailable,
@@ -111,8 +130,9 @@ export const settle = Effect.fn("settle")(function* <Tag extends FactTag, E, R>(
 > {
   yield* Effect.annotateCurrentSpan({ sagaId: id })
   const policy = yield* Policy
+  const unused = prefetched === undefined ? [] : [prefetched]
   const attempt = Effect.gen(function* () {
-    const checkout = yield* readCheckout(id)
+    const checkout = unused.pop() ?? (yield* readCheckout(id))
     const fact = yield* learn(checkout)
     const moment = { now: yield* Clock.currentTimeMillis, policy }
     const transition = yield* Effect.fromResult(decide(checkout, fact, moment))
@@ -130,4 +150,4 @@ export const settle = Effect.fn("settle")(function* <Tag extends FactTag, E, R>(
 
 /** The payment's money back as a settlement has left it. */
 export const moneyBackAfter = ({ checkout, changes }: Settled): MoneyBack =>
-  changes.moneyBack ?? (checkout._tag === "Damaged" ? null : checkout.moneyBack) ?? noMoneyBack
+  changes.moneyBack ?? checkout.moneyBack ?? noMoneyBack

@@ -7,10 +7,11 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { type Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { audit, type AuditRow, outbox, signalTypes, type Stamp } from "../../domain/journal.ts"
-import type { Ref } from "../../domain/store/collection.ts"
+import type { Ref, Version } from "../../domain/store/collection.ts"
 import type { Plan, Write } from "../../domain/store/write.ts"
 import { Conflict, Firestore, type Reader } from "../../services/Firestore.ts"
 import { log, type LogFields } from "../../support/log.ts"
+import { retryOnConflict } from "../../support/retries.ts"
 
 export const newId: Effect.Effect<string, never, Firestore> = Firestore.use((store) => store.newId)
 
@@ -47,16 +48,34 @@ const hasLanded = (reader: Reader, writes: ReadonlyArray<Write>): Effect.Effect<
 /**
  * Commits writes that are conditional on the versions that were read. When a reply is lost, the store's layer sends the
  * commit again, and it conflicts with itself. If it has an audit row, that case is recognised here and is a success.
+ * It gives the documents' new versions, which are lost along with such a reply.
  */
-export const commit: (writes: ReadonlyArray<Write>) => Effect.Effect<void, Conflict | StoreUnavailable, Firestore> =
-  Effect.fnUntraced(function* (writes) {
-    if (writes.length === 0) return
-    const store = yield* Firestore
-    yield* Effect.catchTag(store.commit(writes), "Conflict", (conflict) =>
+export const commit = Effect.fnUntraced(function* (
+  writes: ReadonlyArray<Write>,
+): Effect.fn.Return<ReadonlyArray<Version>, Conflict | StoreUnavailable, Firestore> {
+  if (writes.length === 0) return []
+  const store = yield* Firestore
+  const versions = yield* Effect.catchTag(store.commit(writes), "Conflict", (conflict) =>
+    Effect.as(
       Effect.filterOrFail(hasLanded(store, writes), Predicate.isTruthy, () => conflict),
-    )
-    yield* announceAll(writes)
-  })
+      [],
+    ),
+  )
+  yield* announceAll(writes)
+  return versions
+})
+
+/** Runs a body like a transaction's, but with no locks. Its writes must carry their own conditions. */
+export const commitPlanned = <A>(
+  body: (reader: Reader, stamp: Stamp) => Effect.Effect<Plan<A>, StoreUnavailable>,
+): Effect.Effect<A, StoreUnavailable, Firestore> =>
+  retryOnConflict(
+    Effect.gen(function* () {
+      const { result, writes } = yield* body(yield* Firestore, yield* newStamp)
+      yield* commit(writes)
+      return result
+    }),
+  )
 
 /** Runs a transaction. Each run of the body gets a new stamp, and first checks whether an earlier run's commit landed. */
 export const transact = Effect.fnUntraced(function* <A, E extends Refused | StoreUnavailable>(

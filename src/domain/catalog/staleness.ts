@@ -1,0 +1,30 @@
+/** Whether a change of seats needs a refresh of the catalogue. Most do not, because the catalogue shows only one departure. */
+import { earliestBookable, type LedgerDay, type NextDeparture } from "../inventory/ledger.ts"
+import type { Snapshot } from "../store/collection.ts"
+import type { Instant } from "../time.ts"
+import type { Experience, Listing } from "./documents.ts"
+import { isLiveAt } from "./projection.ts"
+
+const isSameView = (a: NextDeparture | undefined, b: NextDeparture | undefined): boolean =>
+  a?.startsAt === b?.startsAt && a?.remainingCapacity === b?.remainingCapacity && a?.availability === b?.availability
+
+/**
+ * True if the experience is right about this day, and the change does not alter what the day has to show. Being right
+ * afterwards is not enough: a refresh for an earlier change may still be on its way, with counts that are now out of date.
+ */
+export const leavesCatalogAlone = (
+  listing: Snapshot<Listing>,
+  experience: Snapshot<Experience>,
+  before: LedgerDay,
+  after: LedgerDay,
+  now: Instant,
+): boolean => {
+  if (listing._tag !== "Found" || experience._tag !== "Found" || !isLiveAt(experience, listing.value.version))
+    return false
+  const shown = experience.value
+  if (shown.listingId !== listing.ref.id) return false
+  if (shown.serviceDate !== null && shown.serviceDate < after.ref.id) return true
+  const view = earliestBookable(after, listing.value, now)
+  const isRight = shown.serviceDate === after.ref.id ? isSameView(view, shown) : view === undefined
+  return isRight && isSameView(view, earliestBookable(before, listing.value, now))
+}

@@ -1,0 +1,59 @@
+/** The programs that confirm a booking at once. They need no Stripe. */
+import * as Effect from "effect/Effect"
+import type { NoCard } from "../../domain/booking/documents.ts"
+import type { CheckoutInput } from "../../domain/booking/input.ts"
+import { type NoCardRefusal, sellWithoutCard } from "../../domain/booking/sale-without-card.ts"
+import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
+import type { DirectBooking } from "../../domain/results.ts"
+import type { Firestore } from "../../services/Firestore.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
+import { measured } from "../../support/metrics.ts"
+import { orderOf, placeOrder, type PlacingRefusal } from "./place-order.ts"
+
+const bookWithoutCard = Effect.fnUntraced(function* (input: CheckoutInput, noCard: NoCard) {
+  const order = yield* orderOf(input, noCard)
+  const placed = yield* placeOrder(order, (shelf, stamp) => sellWithoutCard(order, noCard, shelf, stamp))
+  return placed._tag === "New" ? placed.result : { sagaId: order.sagaId, reference: placed.booking.reference ?? "" }
+})
+
+/**
+ * Books an order whose total is 0. It takes the same input as `startCheckout`, and is as safe to give a browser's input,
+ * because the server's prices decide whether the order is free.
+ *
+ * @example
+ * const { sagaId } = yield* bookFree({ key, customerId, listingId, date: "2027-06-12", startTime: "10:00", quantity: 2 })
+ */
+export const bookFree = Effect.fn("bookFree")(
+  (
+    input: CheckoutInput,
+  ): Effect.Effect<DirectBooking, Refused<PlacingRefusal | NoCardRefusal> | StoreUnavailable, Firestore> =>
+    bookWithoutCard(input, "free"),
+  withinAttempt,
+  measured("bookFree"),
+)
+
+type NeverExternal = "payment_required" | "party_size"
+
+/**
+ * Records a walk-up, phone or reseller sale that is paid for elsewhere. It ignores the cut-off and the party size, but never
+ * the capacity. It takes seats without any payment, so only the organization's own staff may be allowed to call it.
+ *
+ * @example
+ * yield* recordExternalBooking({ key, customerId: "desk", listingId, date: "2027-06-12", startTime: "10:00", tickets: { adult: 1 } })
+ */
+export const recordExternalBooking = Effect.fn("recordExternalBooking")(
+  (
+    input: CheckoutInput,
+  ): Effect.Effect<
+    DirectBooking,
+    Refused<Exclude<PlacingRefusal | NoCardRefusal, NeverExternal>> | StoreUnavailable,
+    Firestore
+  > =>
+    // Only a free booking can meet those two refusals, which the compiler cannot see.
+    Effect.mapError(
+      bookWithoutCard(input, "external"),
+      (error) => error as Refused<Exclude<PlacingRefusal | NoCardRefusal, NeverExternal>> | StoreUnavailable,
+    ),
+  withinAttempt,
+  measured("recordExternalBooking"),
+)

@@ -1,0 +1,169 @@
+/**
+ * Every sale and every settlement that moves seats writes its day's document, so in a rush they would all conflict. Each
+ * process therefore commits all of its waiting changes to a day at once. One read answers every buyer who is waiting,
+ * whether with seats or with "sold out".
+ */
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import type * as Result from "effect/Result"
+import {
+  experiences,
+  type Listing,
+  listings,
+  type Organization,
+  organizations,
+} from "../../domain/catalog/documents.ts"
+import { refreshWrites } from "../../domain/catalog/events.ts"
+import { leavesCatalogAlone } from "../../domain/catalog/staleness.ts"
+import type { StoreUnavailable } from "../../domain/errors.ts"
+import { availabilityOf, type Departure } from "../../domain/inventory/documents.ts"
+import { type LedgerDay, withDepartures } from "../../domain/inventory/ledger.ts"
+import type { Stamp } from "../../domain/journal.ts"
+import { isSameVersion, pathOf, type Ref, type Snapshot, type Version } from "../../domain/store/collection.ts"
+import { guarded, type Plan, update, type Write } from "../../domain/store/write.ts"
+import { Conflict, Firestore } from "../../services/Firestore.ts"
+import { retryOnConflict } from "../../support/retries.ts"
+import { commit, newStamp } from "./commit.ts"
+
+/** What a change is planned on. `day` includes the changes that are ahead of it in the same commit. */
+export interface DayState {
+  readonly listing: Snapshot<Listing>
+  readonly day: LedgerDay
+  /** The organization, if the change asked for it. */
+  readonly organization: Snapshot<Organization> | null
+  readonly stamp: Stamp
+}
+
+export interface DayChange<A, E> {
+  readonly listingId: string
+  readonly date: string
+  /** The checkout that it is about. Two changes to one checkout never share a commit. */
+  readonly sagaId: string
+  /** The listing's slug if it is known, so that the experience can be read along with the day. */
+  readonly slug: string | null
+  /** Given by a sale. Its commit also fails if the listing that set the price has changed. */
+  readonly organizationId: string | null
+  /** The documents that the change was decided on. If any of them has changed, the caller gets `Conflict`. */
+  readonly premises: ReadonlyArray<Snapshot<unknown>>
+  readonly plan: (
+    state: DayState,
+  ) => Result.Result<Plan<A> & { readonly departures: ReadonlyArray<Departure> | null }, E>
+}
+
+export interface Committed<A> {
+  readonly result: A
+  /** All of the commit's writes with their new versions, for `afterCommit`. */
+  readonly writes: ReadonlyArray<Write>
+  readonly versions: ReadonlyArray<Version>
+}
+
+interface Job {
+  readonly change: DayChange<unknown, unknown>
+  /** It stays a conflict unless the commit gets as far as answering it, and its caller then starts again from its reads. */
+  answer: Exit.Exit<Committed<unknown>, unknown>
+  /** Its caller has run out of time, so a later try leaves it out. */
+  isAbandoned: boolean
+}
+
+/** Reads the day and everything that the jobs depend on, in one round trip. */
+const readFor = Effect.fnUntraced(function* (
+  { listingId, date }: DayChange<unknown, unknown>,
+  jobs: ReadonlyArray<Job>,
+) {
+  const changes = jobs.map(({ change }) => change)
+  const slug = changes.find((change) => change.slug !== null)?.slug ?? null
+  const organizationId = changes.find((change) => change.organizationId !== null)?.organizationId ?? null
+  const [listingRef, dayRef] = [listings.doc(listingId), availabilityOf(listingId).doc(date)]
+  const [experienceRef, organizationRef] = [
+    slug === null ? null : experiences.doc(slug),
+    organizationId === null ? null : organizations.doc(organizationId),
+  ]
+  const refs = [
+    listingRef,
+    dayRef,
+    experienceRef,
+    organizationRef,
+    ...changes.flatMap(({ premises }) => premises.map(({ ref }) => ref)),
+  ]
+  const snapshots = yield* (yield* Firestore).get(...refs.filter((ref): ref is Ref<unknown> => ref !== null))
+  const byPath = new Map(snapshots.map((snapshot) => [pathOf(snapshot.ref), snapshot]))
+  const fresh = <A>(ref: Ref<A>) => byPath.get(pathOf(ref)) as Snapshot<A>
+  return {
+    listing: fresh(listingRef),
+    day: fresh(dayRef),
+    experience: experienceRef && fresh(experienceRef),
+    organization: organizationRef && fresh(organizationRef),
+    stillHolds: ({ premises }: DayChange<unknown, unknown>) =>
+      premises.every((premise) => isSameVersion(premise, fresh(premise.ref))),
+  }
+})
+
+const countsOn = (day: LedgerDay): string =>
+  day._tag === "Found" ? day.value.departures.map(({ held, booked }) => held + booked).join() : ""
+
+/** One try at committing the jobs. Even a refusal is answered only after the commit, since it may depend on the jobs before it. */
+const commitJobs = Effect.fnUntraced(function* (
+  first: DayChange<unknown, unknown>,
+  jobs: ReadonlyArray<Job>,
+  isRetry: boolean,
+) {
+  const { listing, day: stored, experience, organization, stillHolds } = yield* readFor(first, jobs)
+  const planned = new Map<Job, Exit.Exit<unknown, unknown>>()
+  const [writes, subjects] = [new Array<Write>(), new Set<string>()]
+  let [day, isPriced]: [LedgerDay, boolean] = [stored, false]
+
+  for (const job of jobs) {
+    const { change } = job
+    if (job.isAbandoned || !stillHolds(change) || subjects.has(change.sagaId)) continue
+    const state = { listing, day, organization, stamp: yield* newStamp }
+    // A plan can run the host's own code. If that throws, it must fail its own caller and nobody else.
+    const exit = yield* Effect.exit(Effect.suspend(() => Effect.fromResult(change.plan(state))))
+    planned.set(
+      job,
+      Exit.map(exit, ({ result }) => result),
+    )
+    if (Exit.isFailure(exit)) continue
+    subjects.add(change.sagaId)
+    writes.push(...exit.value.writes)
+    isPriced ||= change.organizationId !== null
+    if (exit.value.departures !== null) day = withDepartures(day, exit.value.departures)
+  }
+
+  const stamp = yield* newStamp
+  const dayWrites = day._tag === "Found" ? update(stored, { departures: day.value.departures }) : []
+  // Leaving out the refresh is safe only while the catalogue shows the same departure, so the commit then depends on the
+  // experience. A busy experience could make that fail again and again, so after a conflict the refresh is always sent.
+  const changesCounts = countsOn(day) !== countsOn(stored)
+  const skipsRefresh =
+    experience !== null && !(isRetry && changesCounts) && leavesCatalogAlone(listing, experience, stored, day, stamp.at)
+  const refresh = dayWrites.length === 0 || skipsRefresh ? [] : refreshWrites(listing, stamp)
+  const guards = [...(isPriced ? [listing] : []), ...(skipsRefresh && changesCounts ? [experience] : [])]
+  const all = guarded([...writes, ...dayWrites, ...refresh], ...guards)
+  const versions = yield* commit(all)
+  for (const [job, exit] of planned) job.answer = Exit.map(exit, (result) => ({ result, writes: all, versions }))
+})
+
+/** Commits a change together with whatever else this process has waiting for the same day. */
+export const commitOnDay = Effect.fnUntraced(function* <A, E>(
+  change: DayChange<A, E>,
+): Effect.fn.Return<Committed<A>, E | Conflict | StoreUnavailable, Firestore> {
+  const store = yield* Firestore
+  const own: Job = { change, answer: Exit.fail(new Conflict()), isAbandoned: false }
+  yield* store
+    .together(availabilityOf(change.listingId).doc(change.date), own, (takeWaiting) => {
+      const jobs: Array<Job> = []
+      let tries = 0
+      // Each try takes in the jobs that have arrived since the last one.
+      const tryAll = Effect.suspend(() => {
+        jobs.push(...takeWaiting())
+        return commitJobs(change, jobs, tries++ > 0)
+      })
+      return Effect.catch(retryOnConflict(tryAll), (error) =>
+        Effect.sync(() => {
+          for (const job of jobs) job.answer = Exit.fail(error)
+        }),
+      )
+    })
+    .pipe(Effect.onInterrupt(() => Effect.sync(() => void (own.isAbandoned = true))))
+  return yield* own.answer as Exit.Exit<Committed<A>, E | Conflict | StoreUnavailable>
+})

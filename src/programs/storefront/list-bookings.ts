@@ -1,0 +1,45 @@
+import * as Effect from "effect/Effect"
+import { bookings } from "../../domain/booking/documents.ts"
+import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
+import { parseInput } from "../../domain/input.ts"
+import { ListBookingsInput } from "../../domain/inventory/input.ts"
+import type { ManifestEntry } from "../../domain/results.ts"
+import { readable, undecodable } from "../../domain/store/collection.ts"
+import { Firestore } from "../../services/Firestore.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
+import { measured } from "../../support/metrics.ts"
+import { allRows } from "../shared/pages.ts"
+
+/**
+ * The manifest: the confirmed bookings of one day, or of one departure, by start time and then oldest first. A booking that
+ * does not decode is an error, since a manifest that silently leaves someone out is worse than none.
+ *
+ * @example
+ * const manifest = yield* listBookings({ listingId, date: "2027-06-12", startTime: "10:00" })
+ */
+export const listBookings = Effect.fn("listBookings")(
+  function* (
+    input: ListBookingsInput,
+  ): Effect.fn.Return<
+    ReadonlyArray<ManifestEntry>,
+    Refused<"invalid_input" | "record_undecodable"> | StoreUnavailable,
+    Firestore
+  > {
+    const { listingId, date, startTime } = yield* parseInput(ListBookingsInput, input)
+    const rows = yield* allRows(yield* Firestore, {
+      collection: bookings,
+      where: [
+        ["date", "==", date],
+        ["listingId", "==", listingId],
+        ["status", "==", "CONFIRMED"],
+      ],
+    })
+    const wanted = rows.filter((row) => startTime === undefined || (readable(row).startTime ?? startTime) === startTime)
+    const entries = yield* Effect.forEach(wanted, (row) =>
+      row._tag === "Found" ? Effect.succeed({ ...row.value, sagaId: row.ref.id }) : Effect.fail(undecodable(row)),
+    )
+    return entries.toSorted((a, b) => a.startTime.localeCompare(b.startTime) || (a.createdAt ?? 0) - (b.createdAt ?? 0))
+  },
+  withinAttempt,
+  measured("listBookings"),
+)

@@ -1,0 +1,180 @@
+/** What a booking costs, and what keeps a sale going when everyone comes at once. */
+import { describe, expect } from "@effect/vitest"
+import { Effect, Fiber, Result } from "effect"
+import { TestClock } from "effect/testing"
+import {
+  cancelCheckout,
+  intentOptionsLayer,
+  projectOutboxEvent,
+  rebuildCatalog,
+  reconcilePayments,
+  setAvailability,
+  updateDeparture,
+} from "../../src/index.ts"
+import { publishedTour } from "../../src/testing.ts"
+import { book, sent } from "../support/money.ts"
+import { buy, elsewhere, hook, now, rows, scenario, seats } from "../support/scenario.ts"
+
+const shown = (world) => world.read("experiences/harbour-tour")
+const roundTrips = (world) => world.calls.filter((call) => call.startsWith("firestore")).length
+const lastRefresh = (world) => {
+  const { id, type, ...payload } = rows(world, "listing.refresh").at(-1)
+  return projectOutboxEvent({ id, type, payload })
+}
+
+/** A tour with a second departure, a day after the one that the catalogue shows. */
+const twoDays = Effect.fnUntraced(function* (world, options = {}) {
+  const tour = yield* publishedTour(options)
+  const later = { ...tour, date: "2026-04-01" }
+  yield* setAvailability({
+    listingId: tour.listingId,
+    days: [{ date: later.date, departures: [{ startTime: "13:00", capacity: 5 }] }],
+  })
+  yield* world.deliver
+  return { tour, later }
+})
+
+describe("one booking", () => {
+  for (const [which, trips, refreshes] of [
+    ["tour", 15, 1],
+    ["later", 12, 0],
+  ]) {
+    scenario(`takes ${trips} round trips and ${refreshes} refreshes`, function* (world) {
+      const departure = (yield* twoDays(world))[which]
+      const before = { trips: roundTrips(world), refreshes: rows(world, "listing.refresh").length }
+      const { sagaId, paymentIntentId } = yield* buy(departure)
+      yield* world.deliver
+      world.stripe.authorize(paymentIntentId)
+      yield* world.deliver
+      expect(world.read(`bookings/${sagaId}`).status).toBe("CONFIRMED")
+      expect(roundTrips(world) - before.trips).toBe(trips)
+      expect(rows(world, "listing.refresh").length - before.refreshes).toBe(refreshes)
+    })
+  }
+
+  scenario(
+    "leaves the catalogue right after its confirmation, even if no refresh followed the hold",
+    function* (world) {
+      const { paymentIntentId } = yield* buy(yield* publishedTour())
+      world.drop("triggers")
+      world.stripe.authorize(paymentIntentId)
+      yield* world.deliver
+      expect(shown(world).remainingCapacity).toBe(4)
+    },
+  )
+})
+
+describe("a rush", () => {
+  scenario("300 buyers for 100 seats are served by a few commits of the day", function* (world) {
+    const tour = yield* publishedTour({ capacity: 100 })
+    const results = yield* Effect.forEach(
+      Array.from({ length: 300 }),
+      (_, index) => Effect.result(buy(tour, `c${index}`)),
+      { concurrency: 300 },
+    )
+    expect(results.filter(Result.isFailure).map(({ failure }) => failure.reason)).toEqual(Array(200).fill("sold_out"))
+    expect(seats(world, tour)).toEqual({ held: 100, booked: 0 })
+    expect(rows(world, "listing.refresh").length).toBeLessThanOrEqual(3)
+  })
+
+  scenario("a buyer whose own code throws fails alone", function* (world) {
+    const tour = yield* publishedTour()
+    const throws = intentOptionsLayer(({ customerId }) => (customerId === "c2" ? JSON.parse("{") : {}))
+    const exits = yield* Effect.forEach(
+      ["c1", "c2", "c3", "c4"],
+      (id) => Effect.exit(Effect.provide(buy(tour, id), throws)),
+      { concurrency: 4 },
+    )
+    expect(exits.map(({ _tag }) => _tag)).toEqual(["Success", "Failure", "Success", "Success"])
+    expect(seats(world, tour).held).toBe(3)
+  })
+
+  scenario("the buyers in a commit are still served when the one who was sending it goes away", function* (world) {
+    const tour = yield* publishedTour()
+    world.inject("firestore.commit", "no_answer")
+    const [leader, ...others] = yield* Effect.forEach(["c1", "c2", "c3"], (id) => Effect.forkChild(buy(tour, id)))
+    for (let turns = 0; turns < 50; turns++) yield* Effect.yieldNow
+    yield* Fiber.interrupt(leader)
+    expect(yield* Fiber.joinAll(others)).toHaveLength(2)
+    expect(seats(world, tour).held).toBe(2)
+  })
+})
+
+describe("a refresh", () => {
+  scenario("that finds nothing to change still stops a slower one with older counts", function* (world) {
+    const { sagaId } = yield* buy(yield* publishedTour())
+    const slow = lastRefresh(world)
+    const meanwhile = Effect.andThen(
+      cancelCheckout({ sagaId }),
+      Effect.suspend(() => lastRefresh(world)),
+    )
+    world.inject("firestore.commit", { before: yield* hook(elsewhere(meanwhile)) })
+    yield* slow
+    expect(shown(world).remainingCapacity).toBe(5)
+  })
+
+  scenario("that moves on to a later departure does not miss a sale that was made there meanwhile", function* (world) {
+    const { tour, later } = yield* twoDays(world)
+    yield* updateDeparture({ ...tour, closed: true })
+    world.inject("firestore.commit", { before: yield* hook(buy(later)) })
+    yield* world.deliver
+    expect(shown(world)).toMatchObject({ serviceDate: later.date, remainingCapacity: 4 })
+    expect(yield* rebuildCatalog()).toEqual({ UNCHANGED: 1 })
+  })
+
+  scenario("is sent when seats come back on a departure before the one that is shown", function* (world) {
+    const { tour, later } = yield* twoDays(world, { capacity: 1 })
+    const { sagaId } = yield* buy(tour)
+    yield* world.deliver
+    expect(shown(world).serviceDate).toBe(later.date)
+    yield* cancelCheckout({ sagaId })
+    yield* world.deliver
+    expect(shown(world).serviceDate).toBe(tour.date)
+  })
+})
+
+describe("expired holds", () => {
+  scenario(
+    "one behind 10,000 other due payments has its seat back in the next sweep",
+    function* (world) {
+      const tour = yield* publishedTour()
+      const { sagaId } = yield* buy(tour)
+      const saga = {
+        status: "PENDING",
+        paymentIntentId: "pi_other",
+        amountMinor: 2000,
+        currency: "usd",
+        nextCheckAt: new Date(now),
+      }
+      for (let index = 0; index < 10_000; index++) world.write(`paymentSagas/other-${index}`, saga)
+      yield* TestClock.adjust("15 minutes")
+      const sweep = yield* Effect.forkChild(reconcilePayments)
+      for (let steps = 0; steps < 5 && world.read(`holds/${sagaId}`).status === "HELD"; steps++) {
+        for (let turns = 0; turns < 100; turns++) yield* Effect.yieldNow
+        yield* TestClock.adjust(100)
+      }
+      expect(seats(world, tour).held).toBe(0)
+      yield* Fiber.interrupt(sweep)
+    },
+    { sweepSpacingMs: 150 },
+  )
+
+  scenario(
+    "cost two calls to Stripe each, with their webhooks, and the nearest departure comes first",
+    function* (world) {
+      const { tour, later } = yield* twoDays(world)
+      yield* book(tour, "paid")
+      const abandoned = []
+      for (const [index, departure] of [later, later, tour].entries()) {
+        abandoned.push((yield* buy(departure, `c${index}`)).paymentIntentId)
+        yield* TestClock.adjust("1 second")
+      }
+      yield* TestClock.adjust("15 minutes")
+      world.stripe.requests.length = 0
+      yield* world.sweep
+      expect(world.stripe.requests.filter(({ operation }) => operation !== "listEvents")).toHaveLength(6)
+      expect(sent(world, "cancel").map(({ intentId }) => intentId)).toEqual([abandoned[2], abandoned[0], abandoned[1]])
+    },
+    { sweepConcurrency: 1 },
+  )
+})
