@@ -1,5 +1,6 @@
 /** The product beside the baseline. */
 import { randomUUID } from "node:crypto"
+import { build } from "rolldown"
 import { departure, seedCapture } from "../test/support/seeds.ts"
 import { alternate, insist, newProject, putEvent, putTour, ratio, sides, stripe, tomorrow, wire } from "./rig.ts"
 
@@ -34,28 +35,52 @@ const done = {
   catalogue: (project) => project.count("catalogProjections", "outcome", "==", "PROJECTED"),
 }
 
+/** Bundles a module as the deployment guide says to. */
+const bundled = async (input: string, name: string) => {
+  const dir = `.cache/bundled-${name}`
+  await build({
+    input: { index: input },
+    platform: "node",
+    external: [/^firebase-admin/, /^@google-cloud\//, "protobufjs"],
+    treeshake: { moduleSideEffects: "no-external" },
+    output: { dir, cleanDir: true, comments: false },
+  })
+  return `${dir}/index.js`
+}
+
 export const cold = async (report) => {
+  // Each pair is like with like: either both sides have been through a bundler, or neither has.
+  const pairs = [
+    ["the README's install", 61, { product: "bench/hosts/exports-only.js", baseline: "baseline" }],
+    [
+      "calling programs, bundled",
+      31,
+      {
+        product: await bundled("bench/hosts/calls-programs.js", "host"),
+        baseline: await bundled("bench/baseline.js", "baseline"),
+      },
+    ],
+    ["calling programs, no bundler", 9, { product: "bench/hosts/calls-programs.js", baseline: "baseline" }],
+  ]
   for (const [trigger, makeJob] of [
     ["capture", captureJob],
     ["catalogue", eventJob("listing.published")],
   ]) {
-    const project = await withTours(30)
-    const sample = async (side, module = side) => {
-      const job = await makeJob(project, side)
-      const startedAt = performance.now()
-      const instance = project.start(module)
-      await instance.run(job)
-      const ms = performance.now() - startedAt
-      await instance.stop()
-      return ms
+    for (const [name, samples, modules] of pairs) {
+      const project = await withTours(30)
+      const sample = async (side) => {
+        const job = await makeJob(project, side)
+        const startedAt = performance.now()
+        const instance = project.start(modules[side])
+        await instance.run(job)
+        const ms = performance.now() - startedAt
+        await instance.stop()
+        return ms
+      }
+      await alternate(2, sample)
+      report(`Cold ${trigger}, ${name}`, ratio(await alternate(samples, sample)))
+      insist(await done[trigger](project), 2 * (samples + 2), "Events handled")
     }
-    await alternate(3, sample)
-    report(`Cold start, ${trigger} trigger`, ratio(await alternate(61, sample)))
-    report(
-      "  the library with no bundler",
-      ratio(await alternate(9, (side) => sample(side, side === "product" ? "unbundled" : side))),
-    )
-    insist(await done[trigger](project), 146, "Events handled")
   }
 }
 

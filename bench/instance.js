@@ -1,14 +1,16 @@
-// One instance of a function: it loads the product or the baseline, and does what the benchmark sends it.
-const isProduct = process.argv[2] !== "baseline"
-const modules = { product: "../functions/lib/index.js", unbundled: "./unbundled.js", baseline: "./baseline.js" }
-const functions = await import(modules[process.argv[2]])
+// One instance of a function: it loads the module that it is given, and does what the benchmark sends it.
+import { pathToFileURL } from "node:url"
+
+const functions = await import(pathToFileURL(process.argv[2]).href)
 
 /** The programs that a host calls are not in the deployable folder, so they come from the built library. */
 const loadLibrary = async () => {
-  const [programs, { bookingsLayer, stripeLayer }, Layer, ManagedRuntime] = await Promise.all(
+  const [programs, { bookingsLayer, stripeLayer, stripeWebhooksLayer }, Layer, ManagedRuntime] = await Promise.all(
     ["../dist/index.js", "../dist/firebase.js", "effect/Layer", "effect/ManagedRuntime"].map((id) => import(id)),
   )
-  const runtime = ManagedRuntime.make(Layer.provideMerge(stripeLayer, bookingsLayer()))
+  const runtime = ManagedRuntime.make(
+    Layer.provideMerge(Layer.merge(stripeLayer, stripeWebhooksLayer), bookingsLayer()),
+  )
   return (name, input) => runtime.runPromise(programs[name](input))
 }
 let library
@@ -16,10 +18,10 @@ let library
 const perform = async ({ name, id, fields, input }) => {
   if (functions[name]?.run !== undefined)
     return functions[name].run({ params: { id }, data: { id, data: () => fields } })
-  return isProduct ? (await (library ??= loadLibrary()))(name, input) : functions[name](input)
+  return name in functions ? functions[name](input) : (await (library ??= loadLibrary()))(name, input)
 }
 
-process.on("message", async ({ jobs, isMetered }) => {
+process.on("message", async ({ number, jobs, isMetered }) => {
   const { metered } = isMetered ? await import("./meter.js") : { metered: (work) => work().then(() => ({})) }
   const [startedAt, cpu] = [performance.now(), process.cpuUsage()]
   let results
@@ -27,6 +29,7 @@ process.on("message", async ({ jobs, isMetered }) => {
   const { user, system } = process.cpuUsage(cpu)
   process.send({
     ...counts,
+    number,
     ms: performance.now() - startedAt,
     cpuMs: (user + system) / 1000,
     peakMiB: process.resourceUsage().maxRSS / 1024,

@@ -1,8 +1,9 @@
 import { cpus } from "node:os"
 import { capture, cold, publish, race, refresh } from "./handlers.ts"
+import { full, killed, sale } from "./sale.ts"
 import { burst, rebuild, redrive, stored } from "./scale.ts"
 
-const measures = { capture, publish, refresh, cold, race, redrive, burst, stored, rebuild }
+const measures = { capture, publish, refresh, cold, race, sale, full, killed, redrive, burst, stored, rebuild }
 const asked = process.env.BENCH_MEASURES.split(" ").filter(Boolean)
 const unknown = asked.filter((name) => !(name in measures))
 if (unknown.length > 0) {
@@ -14,6 +15,6 @@ console.log(
   `Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}. Times are medians; a ratio is the product's over the baseline's.\n`,
 )
 for (const name of asked.length > 0 ? asked : Object.keys(measures)) {
-  await measures[name]((measure: string, figure: string) => console.log(`${measure.padEnd(44)}${figure}`))
+  await measures[name]((measure: string, figure: string) => console.log(`${measure.padEnd(48)}${figure}`))
 }
 process.exit()

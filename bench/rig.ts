@@ -25,7 +25,8 @@ await Effect.runPromise(
   ),
 )
 
-export const sides = ["product", "baseline"]
+const modules = { product: "functions/lib/index.js", baseline: "bench/baseline.js" }
+export const sides = Object.keys(modules)
 
 export const newProject = () => {
   const projectId = `demo-${randomUUID().slice(0, 8)}`
@@ -53,24 +54,34 @@ export const newProject = () => {
         `http://${process.env.FIRESTORE_EMULATOR_HOST}/emulator/v1/projects/${projectId}/databases/(default)/documents`,
         { method: "DELETE" },
       ),
-    start: (side: string, execArgv = []) => {
+    /** `module` is a side's name or a path. `host` is where the instance finds Firestore. */
+    start: (module: string, { execArgv = [], host = process.env.FIRESTORE_EMULATOR_HOST } = {}) => {
       const env = {
         ...process.env,
+        FIRESTORE_EMULATOR_HOST: host,
         GCLOUD_PROJECT: projectId,
         FIREBASE_CONFIG: JSON.stringify({ projectId }),
         STRIPE_SECRET_KEY: stripe.secretKey,
+        STRIPE_WEBHOOK_SECRET: stripe.webhookSecret,
+        PLATFORM_FEE_BPS: "1000",
       }
-      const child = fork("bench/instance.js", [side], { env, execArgv, stdio: ["ignore", "ignore", "inherit", "ipc"] })
+      const child = fork("bench/instance.js", [modules[module] ?? module], {
+        env,
+        execArgv,
+        stdio: ["ignore", "ignore", "inherit", "ipc"],
+      })
       const died = once(child, "exit").then(([code]) => ({ code }))
+      const waiting = []
+      child.on("message", (reply) => waiting[reply.number](reply))
       return {
         run: async (jobs, { isMetered = false, mayFail = false } = {}) => {
-          child.send({ jobs: [jobs].flat(), isMetered })
-          const reply = await Promise.race([once(child, "message").then(([message]) => message), died])
+          child.send({ number: waiting.length, jobs: [jobs].flat(), isMetered })
+          const reply = await Promise.race([new Promise((resolve) => waiting.push(resolve)), died])
           if (reply.errors === undefined || (reply.errors.length > 0 && !mayFail))
-            throw new Error(`The ${side} failed: ${JSON.stringify(reply)}`)
+            throw new Error(`${module} failed: ${JSON.stringify(reply)}`)
           return reply
         },
-        stop: () => (child.kill(), died),
+        stop: () => (child.kill("SIGKILL"), died),
       }
     },
   }
@@ -89,7 +100,7 @@ export const putTour = (put, id: string, days: number, fields = {}) => {
 
 /** Stores an outbox row, and returns the job that delivers it. */
 export const putEvent = (put, type: string, listingId: string) => {
-  const [id, fields] = [randomUUID(), { type, payload: { listingId, slug: listingId } }]
+  const [id, fields] = [randomUUID(), { type, payload: { listingId, slug: listingId, organizationId: "org" } }]
   put(`outbox/${id}`, { ...fields, createdAt: new Date(Date.now() - 600_000) })
   return { name: "catalogProjectOnOutbox", id, fields }
 }
@@ -112,3 +123,5 @@ export const ratio = ({ product, baseline }) =>
 export const insist = (actual, expected, what: string) => {
   if (actual !== expected) throw new Error(`${what}: expected ${expected}, and found ${actual}`)
 }
+
+export const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`

@@ -1,11 +1,9 @@
 /** The product alone, with much stored or much at once. */
 import { seedCapture } from "../test/support/seeds.ts"
-import { insist, median, newProject, putEvent, putTour, stripe, tomorrow, wire } from "./rig.ts"
+import { insist, median, newProject, putEvent, putTour, seconds, stripe, tomorrow, wire } from "./rig.ts"
 
 /** V8 sizes its heap by the memory that it sees: this machine's here, and 256 MiB in a function, of which it takes half. */
-const asIn256MiB = ["--max-heap-size=128"]
-
-const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`
+const asIn256MiB = { execArgv: ["--max-heap-size=128"] }
 
 export const redrive = async (report) => {
   const project = newProject()

@@ -10,14 +10,6 @@ import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { makePolicy } from "../../domain/policy.ts"
 import { secondMs } from "../../domain/time.ts"
 import { checkedNames, defaultDatabase } from "../../layers/firestore/admin.ts"
-import { stripeLayer, stripeWebhooksLayer } from "../../layers/stripe/sdk.ts"
-import { handleCaptureRequest } from "../../programs/capture/handle-capture-request.ts"
-import { redriveCaptures } from "../../programs/capture/redrive-captures.ts"
-import { handleOutboxEvent } from "../../programs/catalog/project-outbox-event.ts"
-import { sweepCatalog } from "../../programs/catalog/sweep-catalog.ts"
-import { recordDeployment } from "../../programs/operator/deployment.ts"
-import { answerStripeWebhook } from "../../programs/settlement/handle-stripe-webhook.ts"
-import { reconcilePayments } from "../../programs/settlement/reconcile-payments.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { bookingsLayer, type BookingsOptions } from "./layer.ts"
 import { type Runner, runnerOn } from "./runner.ts"
@@ -44,6 +36,21 @@ export interface BookingsFunctions {
   /** `bookingsLayer` with these same options. Run your own calls on it, so that they get the fee and the hold's length. */
   readonly layer: ReturnType<typeof bookingsLayer>
 }
+
+// An instance serves one function, so each loads its own program on its first run. That keeps the others out of its cold start.
+const load = {
+  stripe: Effect.promise(() => import("../../layers/stripe/sdk.ts")),
+  capture: Effect.promise(() => import("../../programs/capture/handle-capture-request.ts")),
+  redrive: Effect.promise(() => import("../../programs/capture/redrive-captures.ts")),
+  reconcile: Effect.promise(() => import("../../programs/settlement/reconcile-payments.ts")),
+  webhook: Effect.promise(() => import("../../programs/settlement/handle-stripe-webhook.ts")),
+  projection: Effect.promise(() => import("../../programs/catalog/project-outbox-event.ts")),
+  catalogSweep: Effect.promise(() => import("../../programs/catalog/sweep-catalog.ts")),
+  deployment: Effect.promise(() => import("../../programs/operator/deployment.ts")),
+}
+const stripeLayer = Layer.unwrap(Effect.map(load.stripe, (sdk) => sdk.stripeLayer))
+const stripeWebhooksLayer = Layer.unwrap(Effect.map(load.stripe, (sdk) => sdk.stripeWebhooksLayer))
+const recordDeployment = Effect.flatMap(load.deployment, (loaded) => loaded.recordDeployment)
 
 const handlerSeconds = 60
 const sweepSeconds = 240
@@ -104,31 +111,45 @@ export const makeFunctions = (options: FunctionsOptions = {}): BookingsFunctions
     // `params.id` garbles "é" and "%20", so it is only for an event that comes with no document.
     paymentsCaptureOnRequest: onDocumentCreated(
       { ...trigger, secrets, document: `${requests}/{id}` as const },
-      ({ data, params }) => runPayments(Effect.asVoid(handleCaptureRequest(data?.id ?? params.id))),
+      ({ data, params }) =>
+        runPayments(
+          Effect.flatMap(load.capture, ({ handleCaptureRequest }) =>
+            Effect.asVoid(handleCaptureRequest(data?.id ?? params.id)),
+          ),
+        ),
     ),
-    paymentsCaptureRedrive: scheduled(runPayments, redriveCaptures, secrets),
-    paymentsReconcile: scheduled(runPayments, reconcilePayments, secrets),
+    paymentsCaptureRedrive: scheduled(
+      runPayments,
+      Effect.flatMap(load.redrive, ({ redriveCaptures }) => redriveCaptures),
+      secrets,
+    ),
+    paymentsReconcile: scheduled(
+      runPayments,
+      Effect.flatMap(load.reconcile, ({ reconcilePayments }) => reconcilePayments),
+      secrets,
+    ),
     stripeWebhook: onRequest(
       { ...handler, invoker: "public", secrets: [...secrets, "STRIPE_WEBHOOK_SECRET"] },
       async (request, response) => {
         const delivery = { rawBody: request.rawBody, signature: request.get("stripe-signature") }
-        response.sendStatus(await runWebhook(answerStripeWebhook(delivery)).catch(() => 500))
+        const answering = Effect.flatMap(load.webhook, ({ answerStripeWebhook }) => answerStripeWebhook(delivery))
+        response.sendStatus(await runWebhook(answering).catch(() => 500))
       },
     ),
     catalogProjectOnOutbox: onDocumentCreated(
       { ...trigger, secrets: [], document: `${outbox}/{id}` as const },
-      ({ data, params }) =>
-        runCatalog(
-          Effect.asVoid(
-            handleOutboxEvent({
-              id: data?.id ?? params.id,
-              type: data?.data()["type"],
-              payload: data?.data()["payload"],
-            }),
-          ),
-        ),
+      ({ data, params }) => {
+        const event = { id: data?.id ?? params.id, type: data?.data()["type"], payload: data?.data()["payload"] }
+        return runCatalog(
+          Effect.flatMap(load.projection, ({ handleOutboxEvent }) => Effect.asVoid(handleOutboxEvent(event))),
+        )
+      },
     ),
-    catalogSweep: scheduled(runCatalog, sweepCatalog, []),
+    catalogSweep: scheduled(
+      runCatalog,
+      Effect.flatMap(load.catalogSweep, ({ sweepCatalog }) => sweepCatalog),
+      [],
+    ),
   }
   // Not enumerable, so that the whole object can be exported as a group of functions.
   return Object.defineProperty(functions, "layer", { value: base }) as BookingsFunctions

@@ -1,6 +1,6 @@
-// The library as a host that has no bundler loads it.
+// The README's install: a host that only exports the functions, with no bundler.
+import { makeFunctions } from "effect-bookings/functions"
 import { initializeApp } from "firebase-admin/app"
-import { makeFunctions } from "../dist/firebase.js"
 
 initializeApp()
 

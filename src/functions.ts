@@ -1,0 +1,13 @@
+/**
+ * The six functions, for a host that only exports them. The build bundles this entry with Effect and Stripe, so it starts
+ * quickly with no bundler. Its copy of Effect is its own, which is why it neither takes nor gives a layer.
+ */
+import {
+  type BookingsFunctions,
+  type FunctionsOptions,
+  makeFunctions as makeWithLayer,
+} from "./entry/firebase/functions.ts"
+
+/** Defines the six functions. Nothing is opened or read until one of them runs. Call `initializeApp` first. */
+export const makeFunctions: (options?: Omit<FunctionsOptions, "layer">) => Omit<BookingsFunctions, "layer"> =
+  makeWithLayer
