@@ -55,7 +55,10 @@ export const newProject = () => {
         { method: "DELETE" },
       ),
     /** `module` is a side's name or a path. `host` is where the instance finds Firestore. */
-    start: (module: string, { execArgv = [], host = process.env.FIRESTORE_EMULATOR_HOST } = {}) => {
+    start: (
+      module: string,
+      { execArgv = [], host = process.env.FIRESTORE_EMULATOR_HOST, onCreated = () => {} } = {},
+    ) => {
       const env = {
         ...process.env,
         FIRESTORE_EMULATOR_HOST: host,
@@ -72,7 +75,7 @@ export const newProject = () => {
       })
       const died = once(child, "exit").then(([code]) => ({ code }))
       const waiting = []
-      child.on("message", (reply) => waiting[reply.number](reply))
+      child.on("message", (reply) => (reply.created ? onCreated(reply.created) : waiting[reply.number](reply)))
       return {
         run: async (jobs, { isMetered = false, mayFail = false } = {}) => {
           child.send({ number: waiting.length, jobs: [jobs].flat(), isMetered })

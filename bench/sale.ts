@@ -1,5 +1,7 @@
 /** A flash sale as it is in production: Firestore is 25 ms away, Stripe takes 200 ms, and triggers and webhooks are delivered. */
 import { setTimeout as sleep } from "node:timers/promises"
+import * as Effect from "effect/Effect"
+import * as Semaphore from "effect/Semaphore"
 import { relayToEmulator } from "./relay.ts"
 import { insist, newProject, putEvent, putTour, seconds, stripe, tomorrow, wire } from "./rig.ts"
 
@@ -11,22 +13,25 @@ const order = (listingId: string, customerId: string) => ({
   input: { key: listingId, customerId, listingId, date: tomorrow, startTime: "13:00", quantity: 1 },
 })
 
+/** An instance of a function serves eighty requests at once, and the rest wait. */
+const eightyAtOnce = (instance) => {
+  const turns = Semaphore.makeUnsafe(80)
+  return { ...instance, run: (job) => Effect.runPromise(turns.withPermit(Effect.promise(() => instance.run(job)))) }
+}
+
 /** Does what Firebase and Stripe would: each new document and each event goes to an instance of its function. */
 const deliverEverything = (project) => {
-  const [capture, webhook, ...catalog] = Array.from({ length: 4 }, () => project.start("product", { host }))
   const running = new Set()
   const track = (work) => running.add(work) && work.finally(() => running.delete(work))
-  const onCreated = (collection: string, deliver) =>
-    project.database.collection(collection).onSnapshot((snapshot) => {
-      for (const { type, doc } of snapshot.docChanges()) if (type === "added") track(deliver(doc))
-    })
-  let turn = 0
-  const unsubscribes = [
-    onCreated("paymentCaptureRequests", ({ id }) => capture.run({ name: "paymentsCaptureOnRequest", id })),
-    onCreated("outbox", (doc) =>
-      catalog[turn++ % 2].run({ name: "catalogProjectOnOutbox", id: doc.id, fields: doc.data() }),
-    ),
-  ]
+  const onCreated = ({ collection, id, fields }) =>
+    track(
+      collection === "outbox"
+        ? catalog.run({ name: "catalogProjectOnOutbox", id, fields })
+        : capture.run({ name: "paymentsCaptureOnRequest", id }),
+    )
+  const start = () =>
+    project.start("product", { host, onCreated, execArgv: ["--import", "./bench/report-creations.js"] })
+  const [capture, webhook, catalog] = Array.from({ length: 3 }, () => eightyAtOnce(start()))
   const post = async (event) => {
     const { values } = await webhook.run({ name: "answerStripeWebhook", input: stripe.sign(event) })
     if (values[0] !== 200) stripe.events.push(event)
@@ -34,6 +39,7 @@ const deliverEverything = (project) => {
   stripe.events.length = 0
   const timer = setInterval(() => stripe.events.splice(0).forEach((event) => track(post(event))), 20)
   return {
+    start,
     untilQuiet: async () => {
       for (let [quiet, waits] = [0, 0]; quiet < 3 && waits < 1200; waits++) {
         quiet = running.size + stripe.events.length === 0 ? quiet + 1 : 0
@@ -42,8 +48,7 @@ const deliverEverything = (project) => {
     },
     stop: () => {
       clearInterval(timer)
-      for (const unsubscribe of unsubscribes) unsubscribe()
-      return Promise.all([capture, webhook, ...catalog].map((instance) => instance.stop()))
+      return Promise.all([capture, webhook, catalog].map((instance) => instance.stop()))
     },
   }
 }
@@ -62,12 +67,12 @@ const runSale = async (report, name: string, listingCount: number, capacity: num
   const project = newProject()
   const listingIds = Array.from({ length: listingCount }, (_, index) => `tour-${index}`)
   const delivery = deliverEverything(project)
-  const instances = Array.from({ length: instanceCount }, () => project.start("product", { host }))
+  const instances = Array.from({ length: instanceCount }, delivery.start)
   await project.seed((put) => {
     putTour(put, "warm-up", 1, { capacity: 1000 })
     for (const id of listingIds) putTour(put, id, 1, { capacity })
-    for (const id of ["warm-up", ...listingIds]) putEvent(put, "listing.published", id)
   })
+  await instances[0].run({ name: "rebuildCatalog" })
   await rush(
     instances,
     Array.from({ length: instanceCount * 3 }, (_, index) => order("warm-up", `c${index}`)),
@@ -123,12 +128,15 @@ export const killed = atStripesPace(async (report) => {
     return job
   }
   const timed = async (instance, job) => (await instance.run(job)).ms
-  for (const customerId of ["a", "b"])
-    await Promise.all([timed(catalog, await refresh()), timed(checkout, order("tour", customerId))])
+  for (const customerId of ["a", "b"]) {
+    await timed(catalog, await refresh())
+    await timed(checkout, order("tour", customerId))
+  }
   const [refreshMs, usualMs] = [await timed(catalog, await refresh()), await timed(checkout, order("tour", "c"))]
 
   // A little over halfway through, the refresh has read the day and has not yet sent its commit.
-  await Promise.allSettled([catalog.run(await refresh()), sleep(refreshMs * 0.6).then(() => catalog.stop())])
+  const doomed = await refresh()
+  await Promise.allSettled([catalog.run(doomed), sleep(refreshMs * 0.6).then(() => catalog.stop())])
   const afterMs = await timed(checkout, order("tour", "d"))
   insist(await project.count("catalogProjections"), 3, "Refreshes that finished")
   report(

@@ -1,6 +1,6 @@
-// Runs the emulator suites against the built functions, and then the example app's against its own.
+// Runs the emulator suites against the built functions, and then the example app's against its own. An argument names one of the two.
 import { execFileSync } from "node:child_process"
-import { cpSync, rmSync } from "node:fs"
+import { chmodSync, cpSync, mkdirSync, rmSync, symlinkSync } from "node:fs"
 import { prepareEmulators, withEmulators } from "./emulators.js"
 
 const node = (...args) => execFileSync(process.execPath, args, { stdio: "inherit" })
@@ -8,8 +8,11 @@ const node = (...args) => execFileSync(process.execPath, args, { stdio: "inherit
 /** Builds a copy of the example against the built package, laid out as an install would leave it. */
 const buildExample = () => {
   const [copy, installed] = [".cache/example-source", ".cache/node_modules/effect-bookings"]
-  for (const folder of [copy, installed]) rmSync(folder, { recursive: true, force: true })
+  for (const folder of [copy, ".cache/node_modules"]) rmSync(folder, { recursive: true, force: true })
   for (const file of ["dist", "package.json"]) cpSync(file, `${installed}/${file}`, { recursive: true })
+  mkdirSync(".cache/node_modules/.bin")
+  chmodSync(`${installed}/dist/bin/main.js`, 0o755)
+  symlinkSync("../effect-bookings/dist/bin/main.js", ".cache/node_modules/.bin/effect-bookings")
   cpSync("examples/host", copy, { recursive: true, filter: (path) => !path.includes("node_modules") })
   node("node_modules/typescript/bin/tsc", "-p", `${copy}/functions`)
   return copy
@@ -19,4 +22,6 @@ const env = prepareEmulators()
 node("scripts/build.js")
 const suite = (name, from) =>
   withEmulators(env, { name, from, command: `node_modules/.bin/vitest run --project ${name}` })
-process.exitCode = (await suite("emulator", ".")) || (await suite("example", buildExample()))
+const asked = process.argv.slice(2)
+const suites = { emulator: () => suite("emulator", "."), example: () => suite("example", buildExample()) }
+for (const name of asked.length > 0 ? asked : Object.keys(suites)) process.exitCode ||= await suites[name]()

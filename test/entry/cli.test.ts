@@ -27,21 +27,36 @@ it("demo tells the whole story, the same each time, with no settings at all", as
   expect(second).toEqual(first)
 })
 
-it.each(["status", "inspect", "retry", "cancel", "accept", "release", "rebuild", "check", "demo"])(
-  "%s has help with an example",
-  async (name) => {
-    expect(await command([name, "--help"])).toMatchObject({
-      code: 0,
-      stdout: expect.stringMatching(new RegExp(`EXAMPLES[^]*effect-bookings ${name}`)),
-    })
-  },
-)
+it.each([
+  "status",
+  "inspect",
+  "retry",
+  "cancel",
+  "accept",
+  "release",
+  "rebuild",
+  "check",
+  "demo",
+  "refund",
+  "cancel-booking",
+  "cancel-departure",
+  "recover",
+  "fake-stripe",
+])("%s has help with an example", async (name) => {
+  expect(await command([name, "--help"])).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(new RegExp(`EXAMPLES[^]*effect-bookings ${name}`)),
+  })
+})
 
 it.each([
   [["nonsense"], /nonsense/],
   [["inspect"], /id/],
   [["retry"], /either an id or --all/],
   [["retry", "x", "--all"], /either an id or --all/],
+  [["fake-stripe"], /forward-to/],
+  [["fake-stripe", "--forward-to", "ftp://127.0.0.1"], /--forward-to: Expected an http or https URL/],
+  [["fake-stripe", "--forward-to", "127.0.0.1:1", "--port", "70000"], /--port/],
   [["status"], /--project/],
   [["status", "--project", " "], /--project: It is blank/],
   [["status", "--project", "demo-none"], /gcloud auth application-default login/],

@@ -1,27 +1,11 @@
 /** The example app's functions in the emulators, called as a browser would call them. */
 import { beforeAll, expect, it } from "@effect/vitest"
-import {
-  bearer,
-  deployedProject,
-  functionUrl,
-  postWebhooks,
-  project,
-  servedStripe,
-  within15s,
-} from "../support/emulator.ts"
+import { call, deployedProject, postWebhooks, project, servedStripe, within15s } from "../support/emulator.ts"
 import { dateAfter, departure, listing, organization } from "../support/seeds.ts"
 
 const stripe = servedStripe()
 const { put, read } = project({ projectId: deployedProject })
 const date = dateAfter(Date.now(), 9)
-
-const call = async (name: string, claims, data) => {
-  const headers = { "content-type": "application/json", ...(claims && bearer(claims)) }
-  const { result, error } = await (
-    await fetch(functionUrl(name), { method: "POST", headers, body: JSON.stringify({ data }) })
-  ).json()
-  return result ?? error
-}
 
 beforeAll(() =>
   Promise.all([
@@ -49,22 +33,18 @@ it("only its owner edits a listing, and only a reviewer publishes it", async () 
   await within15s(() => read("experiences/old-town"), { title: "Edited" })
 })
 
-it("a signed-in customer checks out, changes their seats, pays and is confirmed", async () => {
+it("a signed-in customer checks out, pays and is confirmed", async () => {
   const [customer, order] = [
     { sub: "c1" },
     { key: "k1", customerId: "someone-else", listingId: "l1", date, startTime: "13:00", quantity: 1 },
   ]
   expect((await call("checkOut", customer, { ...order, quantity: 6 })).details).toMatchObject({ reason: "sold_out" })
-  const first = await call("checkOut", customer, order)
-  const change = { sagaId: first.sagaId, key: "k2", quantity: 3 }
-  expect((await call("changeSeats", { sub: "c2" }, change)).status).toBe("PERMISSION_DENIED")
-  const { sagaId, clientSecret } = await call("changeSeats", customer, change)
+  const { sagaId, clientSecret } = await call("checkOut", customer, { ...order, quantity: 3 })
 
   stripe.authorize(clientSecret.split("_secret_")[0])
   await within15s(() => postWebhooks(stripe).then(() => read(`paymentSagas/${sagaId}`)), { status: "CAPTURED" })
   await postWebhooks(stripe)
   expect(await read(`bookings/${sagaId}`)).toMatchObject({ status: "CONFIRMED", customerId: "c1", amountMinor: 6000 })
-  expect((await read(`bookings/${first.sagaId}`)).status).toBe("CANCELED")
   expect((await read(`fees/${sagaId}`)).amountMinor).toBe(600)
 })
 

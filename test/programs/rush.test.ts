@@ -3,6 +3,7 @@ import { describe, expect } from "@effect/vitest"
 import { Effect, Fiber, Result } from "effect"
 import { TestClock } from "effect/testing"
 import {
+  cancelBooking,
   cancelCheckout,
   intentOptionsLayer,
   projectOutboxEvent,
@@ -13,7 +14,7 @@ import {
 } from "../../src/index.ts"
 import { publishedTour } from "../../src/testing.ts"
 import { book, sent } from "../support/money.ts"
-import { buy, elsewhere, hook, now, rows, scenario, seats } from "../support/scenario.ts"
+import { buy, elsewhere, hook, now, patch, rows, scenario, seats } from "../support/scenario.ts"
 
 const shown = (world) => world.read("experiences/harbour-tour")
 const roundTrips = (world) => world.calls.filter((call) => call.startsWith("firestore")).length
@@ -77,6 +78,20 @@ describe("a rush", () => {
     expect(rows(world, "listing.refresh").length).toBeLessThanOrEqual(3)
   })
 
+  scenario(
+    "a booking that the host edits at the wrong moment costs its commit one more try, and fails nobody",
+    function* (world) {
+      const { tour, sagaId } = yield* book(yield* publishedTour(), "first")
+      const hostEdits = Effect.sync(() => patch(world, `bookings/${sagaId}`, { emailSent: true }))
+      const others = yield* hook(Effect.forkDetach(buy(tour, "second")))
+      world.inject("firestore.commit", { before: Effect.andThen(hostEdits, others) })
+      expect((yield* cancelBooking({ sagaId, cause: "customer", refundMinor: 0 })).booking).toBe("CANCELED")
+      for (let turns = 0; turns < 50; turns++) yield* Effect.yieldNow
+      expect(seats(world, tour)).toEqual({ held: 1, booked: 0 })
+      expect(world.read(`bookings/${sagaId}`).emailSent).toBe(true)
+    },
+  )
+
   scenario("a buyer whose own code throws fails alone", function* (world) {
     const tour = yield* publishedTour()
     const throws = intentOptionsLayer(({ customerId }) => (customerId === "c2" ? JSON.parse("{") : {}))
@@ -120,6 +135,20 @@ describe("a refresh", () => {
     yield* world.deliver
     expect(shown(world)).toMatchObject({ serviceDate: later.date, remainingCapacity: 4 })
     expect(yield* rebuildCatalog()).toEqual({ UNCHANGED: 1 })
+  })
+
+  scenario("is sent when a release repairs a day that had stopped the last one", function* (world) {
+    const { tour, later } = yield* twoDays(world, { capacity: 2 })
+    const [{ sagaId }] = yield* Effect.all([buy(tour, "a"), buy(tour, "b")])
+    yield* world.deliver
+    patch(world, `listings/${tour.listingId}/availability/${tour.date}`, {
+      departures: [{ startTime: "13:00", capacity: 1, held: 2, booked: 0 }],
+    })
+    yield* buy(later, "c", { quantity: 5 })
+    yield* world.deliver
+    yield* cancelCheckout({ sagaId })
+    yield* world.deliver
+    expect(shown(world).availability).toBe("SOLD_OUT")
   })
 
   scenario("is sent when seats come back on a departure before the one that is shown", function* (world) {

@@ -3,6 +3,7 @@ import { Effect } from "effect"
 import {
   bookFree,
   changeBooking,
+  inspectCheckout,
   listingPublish,
   listingUpdate,
   quoteCheckout,
@@ -13,7 +14,7 @@ import {
 import { publishedTour } from "../../src/testing.ts"
 import { boat, order, ticketTypes } from "../support/boat.ts"
 import { books, findings } from "../support/money.ts"
-import { buy, everything, now, scenario, seats } from "../support/scenario.ts"
+import { buy, everything, now, patch, scenario, seats } from "../support/scenario.ts"
 
 const family = { adult: 2, child: 1, infant: 1 }
 const pay = (world, { paymentIntentId }) =>
@@ -68,10 +69,12 @@ describe("an order", () => {
     },
   )
 
-  scenario("its details reach no log, no event, no audit row and not Stripe", function* (world) {
-    yield* pay(world, yield* startCheckout({ ...order(yield* boat(), family), details: { lead: "Traveller One" } }))
+  scenario("its details reach no log, no event, no audit row, no operator and not Stripe", function* (world) {
+    const checkout = yield* startCheckout({ ...order(yield* boat(), family), details: { lead: "Traveller One" } })
+    yield* pay(world, checkout)
+    const inspection = yield* inspectCheckout({ sagaId: checkout.sagaId })
     expect(
-      JSON.stringify([world.logs, world.list("outbox"), world.list("audit"), world.stripe.requests]),
+      JSON.stringify([world.logs, world.list("outbox"), world.list("audit"), inspection, world.stripe.requests]),
     ).not.toContain("Traveller")
   })
 
@@ -192,6 +195,41 @@ describe("a price", () => {
     expect(yield* adult).toBe(4500)
   })
 
+  scenario("that is damaged stops the sale, and does not fall back on a cheaper one", function* (world) {
+    const tour = yield* boat({ priceMinor: 0 })
+    const path = `listings/${tour.listingId}/availability/${tour.date}`
+    patch(world, path, {
+      departures: [{ ...world.read(path).departures[0], ticketPrices: { adult: 9000, infant: null, child: "2500" } }],
+    })
+    expect((yield* quoteCheckout({ ...tour, tickets: { adult: 1, infant: 1 } })).amountMinor).toBe(9000)
+    expect(yield* Effect.flip(quoteCheckout({ ...tour, tickets: { child: 1 } }))).toMatchObject({
+      field: "tickets.child",
+    })
+
+    patch(world, `listings/${tour.listingId}`, { ticketTypes: [{ ...ticketTypes[0], priceMinor: "4500" }] })
+    expect(yield* Effect.flip(bookFree({ ...tour, key: "k", customerId: "c", quantity: 14 }))).toMatchObject({
+      reason: "record_undecodable",
+    })
+    expect(yield* findings).toMatchObject([{ kind: "catalog_refused" }])
+  })
+
+  scenario("is the listing's where ticketTypes is a field of the host's own", function* (world) {
+    const tour = yield* publishedTour()
+    patch(world, `listings/${tour.listingId}`, { ticketTypes: ["standing", "seated"] })
+    expect((yield* buy(tour)).amountMinor).toBe(2000)
+  })
+
+  scenario("of a departure's own does not come back with a ticket type that was removed", function* () {
+    const tour = yield* boat()
+    const { listingId } = tour
+    yield* updateDeparture({ ...tour, ticketPrices: { child: 0 } })
+    yield* listingUpdate({ listingId, changes: { ticketTypes: ticketTypes.slice(0, 1) } })
+    const bringBack = listingUpdate({ listingId, changes: { ticketTypes } })
+    expect(yield* Effect.flip(bringBack)).toMatchObject({ field: "changes.ticketTypes" })
+    yield* updateDeparture({ ...tour, ticketPrices: null })
+    expect((yield* bringBack).status).toBe("IN_REVIEW")
+  })
+
   scenario("of 0 cannot be paid by card", function* (world) {
     const tour = yield* publishedTour({ priceMinor: 0 })
     expect(yield* Effect.flip(buy(tour))).toMatchObject({ reason: "nothing_to_pay" })
@@ -230,7 +268,15 @@ describe("a booking", () => {
         reason: "invalid_input",
       })
     }
+    patch(world, `bookings/${sagaId}`, {
+      tickets: world.read(`bookings/${sagaId}`).tickets.map((ticket) => ({ ...ticket, barcode: ticket.id })),
+    })
     yield* changeBooking({ sagaId, key: "k", tickets: { adult: 1, child: 1 }, refundMinor: 4500 })
+    expect(world.read(`bookings/${sagaId}`).tickets.map(({ barcode }) => barcode)).toEqual(["adult", "child"])
+    yield* changeBooking({ sagaId, key: "same", date: tour.date })
+    expect(
+      yield* Effect.flip(changeBooking({ sagaId, key: "same", date: tour.date, tickets: { adult: 0 } })),
+    ).toMatchObject({ reason: "key_reused" })
     expect(world.read(`bookings/${sagaId}`)).toMatchObject({
       quantity: 2,
       tickets: [

@@ -121,3 +121,11 @@ const encoded = (value) => Buffer.from(JSON.stringify(value)).toString("base64ur
 export const bearer = (claims) => ({
   authorization: `Bearer ${encoded({ alg: "none", typ: "JWT" })}.${encoded({ user_id: claims.sub, ...claims })}.`,
 })
+
+/** Calls one of the example's callables as a browser would, and gives its result or its error. */
+export const call = async (name: string, claims, data) => {
+  const headers = { "content-type": "application/json", ...(claims && bearer(claims)) }
+  const response = await fetch(functionUrl(name), { method: "POST", headers, body: JSON.stringify({ data }) })
+  const { result, error } = await response.json()
+  return result ?? error
+}

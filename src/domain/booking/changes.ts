@@ -8,9 +8,10 @@ import type { MoneyBack } from "../payment/money-back.ts"
 import { acceptTroubles, assignLostDisputes } from "../payment/troubles.ts"
 import type { Moment } from "../policy.ts"
 import { unlessTheHosts } from "../store/added-field.ts"
+import { readable } from "../store/collection.ts"
 import type { Proven } from "../store/proven.ts"
 import type { Patch } from "../store/write.ts"
-import { earliest, type Instant } from "../time.ts"
+import { earliest, type Instant, instantOf } from "../time.ts"
 import { type CheckoutState, countByBooking } from "./checkout-state.ts"
 import { type Booking, type Fee, type Hold, isSameSeats } from "./documents.ts"
 import type { HostRequest } from "./fact.ts"
@@ -119,7 +120,7 @@ const noteChargeAfterRelease = (
 
 const changeSeats = (
   { reservation, stored }: CheckoutState,
-  { seats, ticketLines, departsAt }: Of<"ChangeSeats">,
+  { seats, ticketLines, timeZone }: Of<"ChangeSeats">,
 ): Changes => {
   if (
     reservation?.seats &&
@@ -127,9 +128,12 @@ const changeSeats = (
     isDeepStrictEqual(reservation.ticketLines, ticketLines)
   )
     return {}
+  const departsAt = timeZone === null ? null : instantOf(seats.date, seats.startTime, timeZone)
+  // Each ticket that is kept also keeps any fields that the host has added to it.
+  const asStored = (id: string) => readable(stored.booking).tickets?.find((ticket) => ticket.id === id)
   const described = ticketLines && {
-    tickets: ticketsOf(ticketLines),
-    ...(departsAt === null ? {} : { startsAt: departsAt }),
+    tickets: ticketsOf(ticketLines).map((ticket) => ({ ...asStored(ticket.id), ...ticket })),
+    ...(departsAt === null ? {} : { startsAt: departsAt, timeZone }),
   }
   return {
     saga: departsAt === null ? {} : { seatsDepartAt: departsAt },

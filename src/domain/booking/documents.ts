@@ -4,7 +4,17 @@ import { cancelCauses } from "../payment/documents.ts"
 import { added } from "../store/added-field.ts"
 import { type Collection, collection } from "../store/collection.ts"
 import type { Restricted } from "../store/write.ts"
-import { Currency, DocumentId, LocalDate, LocalTime, OpenMap, Positive, Slug, StoredInstant } from "../values.ts"
+import {
+  type Codec,
+  Currency,
+  DocumentId,
+  LocalDate,
+  LocalTime,
+  OpenMap,
+  Positive,
+  Slug,
+  StoredInstant,
+} from "../values.ts"
 
 const SeatsSchema = Schema.Struct({ listingId: DocumentId, date: LocalDate, startTime: LocalTime, quantity: Positive })
 
@@ -21,6 +31,9 @@ export const Ticket = Schema.Struct({
   priceMinor: Schema.Natural,
 })
 export type Ticket = typeof Ticket.Type
+
+/** Firestore writes an array whole, so each entry keeps its unknown fields in order to carry the host's own along. */
+const StoredTicket: Codec<Ticket> = Schema.StructWithRest(Ticket, [OpenMap])
 
 /** Why a booking has no card payment: it was free, or it was paid for elsewhere. */
 const NoCard = Schema.Literals(["free", "external"])
@@ -59,7 +72,7 @@ export const BookingSchema = Schema.Struct({
   amountMinor: Schema.Natural,
   currency: Currency,
   /** This and the next six are as they were when the booking was made, apart from what `changeBooking` has changed. */
-  tickets: added(Schema.Array(Ticket)),
+  tickets: added(Schema.Array(StoredTicket)),
   /** A short code that is safe to read aloud. It is not an id, since two bookings may rarely share one. */
   reference: added(Schema.String),
   title: added(Schema.String),

@@ -13,7 +13,7 @@ import {
 import { newRefund } from "../payment/refund.ts"
 import type { Moment } from "../policy.ts"
 import { readable } from "../store/collection.ts"
-import { type Instant, instantOf } from "../time.ts"
+import type { Instant } from "../time.ts"
 import { type CheckoutState, countByBooking, refundOwnerOf, type SoundCheckout } from "./checkout-state.ts"
 import type { Fact, HostRequest } from "./fact.ts"
 import { notApplicable, wrongStatus } from "./on-command.ts"
@@ -143,7 +143,7 @@ export const onChangeRequest = (
         _tag: "ChangeSeats",
         seats: { listingId, date, startTime, quantity: seatsIn(kept) },
         ticketLines: reservation.ticketLines && kept,
-        departsAt: timeZone === null ? null : instantOf(date, startTime, timeZone),
+        timeZone,
         moneyBack: yield* promise(checkout, request, now),
         request,
       } as const

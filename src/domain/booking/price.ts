@@ -13,17 +13,14 @@ import {
 } from "../catalog/tickets.ts"
 import { Refused } from "../errors.ts"
 import type { InvalidInput } from "../input.ts"
-import { type Departure, ownPricesOf } from "../inventory/documents.ts"
+import { type Departure, ownPriceOf } from "../inventory/documents.ts"
 import type { Ticket } from "./documents.ts"
 
-/** The listing's ticket types at this departure's prices. */
-export const ticketTypesOn = (listing: PriceList, departure: Departure): ReadonlyArray<TicketType> => {
-  const own = ownPricesOf(departure)
-  return ticketTypesOf(listing).map((type) => ({
-    ...type,
-    priceMinor: Object.hasOwn(own, type.id) ? (own[type.id] ?? 0) : type.priceMinor,
-  }))
-}
+/** The listing's ticket types at this departure's prices. A type whose own price is damaged is left out, so it is not sold. */
+export const ticketTypesOn = (listing: PriceList, departure: Departure): ReadonlyArray<TicketType> =>
+  ticketTypesOf(listing)
+    .map((type) => ({ ...type, priceMinor: ownPriceOf(departure, type.id) ?? type.priceMinor }))
+    .filter(({ priceMinor }) => !Number.isNaN(priceMinor))
 
 /** An order says how many seats it wants, or how many of each ticket. */
 export interface Party {
@@ -67,7 +64,11 @@ export const priceOf = (listing: PriceList, departure: Departure, party: Party):
       `Expected tickets instead, since the listing sells ${types.map(({ id }) => id).join(", ")}`,
     )
   }
-  const unknown = unknownTicketIn(party.tickets ?? {}, types, "tickets")
+  const unknown = unknownTicketIn(
+    Object.fromEntries(party.tickets === undefined ? countsOf(party) : Object.entries(party.tickets)),
+    types,
+    "tickets",
+  )
   if (unknown !== null) return Result.fail(unknown)
 
   const counts = new Map(countsOf(party))

@@ -65,7 +65,7 @@ export type Transition = Data.TaggedEnum<{
     readonly seats: Seats
     /** Null for a booking in format 1, which does not describe itself. */
     readonly ticketLines: ReadonlyArray<TicketLine> | null
-    readonly departsAt: Instant | null
+    readonly timeZone: string | null
     readonly moneyBack: MoneyBack | null
     readonly request: HostRequest
   }

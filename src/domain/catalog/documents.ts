@@ -68,7 +68,9 @@ const ListingSchema = Schema.Struct({
   cutoffMinutes: maybe(Schema.Natural),
   /** The most departures that any of its days has had, if that is more than ordinary. It sizes the pages of days. */
   mostDeparturesPerDay: added(Schema.Natural),
-})
+  /** Says that `ticketTypes` is ours. If it then does not decode, it is damage, and must not be passed over as the host's own. */
+  hasTicketTypes: added(Schema.Boolean),
+}).check(Schema.makeFilter(({ hasTicketTypes, ticketTypes }) => hasTicketTypes !== true || Array.isArray(ticketTypes)))
 
 /** A tour as its organization edits it. It is private: the public sees its experience. */
 export type Listing = typeof ListingSchema.Type

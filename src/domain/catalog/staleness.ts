@@ -1,5 +1,5 @@
 /** Whether a change of seats needs a refresh of the catalogue. Most do not, because the catalogue shows only one departure. */
-import { earliestBookable, type LedgerDay, type NextDeparture } from "../inventory/ledger.ts"
+import { earliestBookable, isConsistent, type LedgerDay, type NextDeparture } from "../inventory/ledger.ts"
 import type { Snapshot } from "../store/collection.ts"
 import type { Instant } from "../time.ts"
 import type { Experience, Listing } from "./documents.ts"
@@ -23,6 +23,8 @@ export const leavesCatalogAlone = (
     return false
   const shown = experience.value
   if (shown.listingId !== listing.ref.id) return false
+  // A refresh may have been refused because of this day, and the change may be what has repaired it.
+  if (before._tag !== "Found" || !before.value.departures.every(isConsistent)) return false
   if (shown.serviceDate !== null && shown.serviceDate < after.ref.id) return true
   const view = earliestBookable(after, listing.value, now)
   const isRight = shown.serviceDate === after.ref.id ? isSameView(view, shown) : view === undefined

@@ -5,6 +5,7 @@ import * as SchemaTransformation from "effect/SchemaTransformation"
 import { Refused } from "../errors.ts"
 import { distinctBy, type InvalidInput, text, wholeNumber } from "../input.ts"
 import { expecting, tidied } from "../values.ts"
+import type { Listing } from "./documents.ts"
 
 const isTicketId = (id: string): boolean => /^[a-z0-9][a-z0-9_-]{0,39}$/.test(id)
 const ticketIdRule = "an id of up to 40 letters, digits, hyphens and underscores, such as adult"
@@ -80,3 +81,7 @@ export const unknownTicketIn = (
   const detail = `Expected one of ${known.map(({ id }) => id).join(", ")}`
   return new Refused({ reason: "invalid_input", field: isTicketId(unknown) ? `${field}.${unknown}` : field, detail })
 }
+
+/** The fields to store on a listing that is given these ticket types, or null for none. */
+export const ticketFields = (ticketTypes: PriceList["ticketTypes"]): Pick<Listing, "ticketTypes" | "hasTicketTypes"> =>
+  ticketTypes === undefined ? {} : { ticketTypes, hasTicketTypes: ticketTypes === null ? null : true }

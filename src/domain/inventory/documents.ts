@@ -1,4 +1,5 @@
 /** Where seats are counted: one document for each of a listing's local dates. */
+import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { derivedId } from "../ids.ts"
 import { type Collection, collection, type Ref, underListing } from "../store/collection.ts"
@@ -12,7 +13,7 @@ const DepartureFields = Schema.Struct({
   booked: Schema.Number,
   closed: maybe(Schema.Boolean),
   /** It is `true` once the departure is canceled. Any other value is the host's own, and is carried along. */
-  canceled: Schema.optionalKey(Schema.Unknown),
+  canceledForGood: Schema.optionalKey(Schema.Unknown),
   /** This departure's own price for some ticket ids. A value of another shape is the host's own, and is carried along. */
   ticketPrices: Schema.optionalKey(Schema.Unknown),
 })
@@ -52,7 +53,9 @@ export const cancellationOf = ({
 }: Omit<DepartureCancellation, "open" | "createdAt">): Ref<DepartureCancellation> =>
   departureCancellations.doc(derivedId(listingId, date, startTime))
 
-const isPriceMap = Schema.is(Schema.Record(Schema.String, Schema.Natural))
-
-export const ownPricesOf = ({ ticketPrices }: Departure): Readonly<Record<string, number>> =>
-  isPriceMap(ticketPrices) ? ticketPrices : {}
+/** The departure's own price for a ticket, or null if it has none. It is NaN if what is stored there is not a price. */
+export const ownPriceOf = ({ ticketPrices }: Departure, ticketId: string): number | null => {
+  const stored =
+    Predicate.isObject(ticketPrices) && Object.hasOwn(ticketPrices, ticketId) ? ticketPrices[ticketId] : null
+  return stored === null || Schema.is(Schema.Natural)(stored) ? stored : Number.NaN
+}

@@ -42,7 +42,7 @@ export const withDepartures = ({ ref }: LedgerDay, departures: ReadonlyArray<Dep
   value: { date: ref.id, departures },
 })
 
-const isCanceled = (departure: Departure): boolean => departure.canceled === true
+const isCanceled = (departure: Departure): boolean => departure.canceledForGood === true
 const isClosed = (departure: Departure): boolean => departure.closed === true || isCanceled(departure)
 
 /** A day is filed under its own date, and no two of its departures share a time. */
@@ -189,7 +189,7 @@ export const bookInPerson = (day: LedgerDay, wanted: Wanted, rules: SaleRules): 
 /** The day's departures with this one off sale for good. Its counters stay, and fall as its checkouts are canceled. */
 export const markCanceled = (day: LedgerDay, startTime: string): Changed<"departure_not_found"> =>
   Result.map(findDeparture(day, startTime), ({ departure, replacedBy }) =>
-    replacedBy({ ...departure, closed: true, canceled: true }),
+    replacedBy({ ...departure, closed: true, canceledForGood: true }),
   )
 
 /** How a day's counters count a seat. A free seat is one that neither of them counts. */

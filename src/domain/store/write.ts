@@ -144,3 +144,18 @@ export const afterCommit = <A>(
     ...write.data,
   })
 }
+
+/** Whether a write's condition holds of its document as that has just been read. */
+export const canApply = (write: Write, current: Snapshot<unknown>): boolean => {
+  const version = current._tag === "Missing" ? null : current.version
+  switch (write._tag) {
+    case "Create":
+      return version === null
+    case "Update":
+    case "Guard":
+      return isDeepStrictEqual(write.version, version)
+    case "Replace":
+    case "Remove":
+      return true
+  }
+}

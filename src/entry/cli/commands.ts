@@ -10,6 +10,7 @@ import { listIncidents } from "../../programs/operator/list-incidents.ts"
 import { acceptPayment, cancelPayment, releaseBooking } from "../../programs/operator/resolve.ts"
 import { retryAllPayments, retryPayment } from "../../programs/operator/retry.ts"
 import { demo } from "./demo.ts"
+import { fakeStripeCommand } from "./fake-stripe.ts"
 import {
   changingFlags,
   commonFlags,
@@ -194,5 +195,17 @@ export const cli: Command.Command<"effect-bookings", object, object> = Command.m
     "Operate a deployment, on Application Default Credentials or FIRESTORE_EMULATOR_HOST. Commands that ask Stripe read STRIPE_SECRET_KEY.\n" +
       "  Exit codes: 0 done, 1 something needs attention, 2 refused or wrongly called, 3 Firestore or Stripe unavailable.",
   ),
-  Command.withSubcommands([status, inspect, retry, cancel, accept, release, ...moneyCommands, rebuild, check, story]),
+  Command.withSubcommands([
+    status,
+    inspect,
+    retry,
+    cancel,
+    accept,
+    release,
+    ...moneyCommands,
+    rebuild,
+    check,
+    story,
+    fakeStripeCommand,
+  ]),
 )

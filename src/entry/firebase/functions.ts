@@ -139,7 +139,8 @@ export const makeFunctions = (options: FunctionsOptions = {}): BookingsFunctions
     catalogProjectOnOutbox: onDocumentCreated(
       { ...trigger, secrets: [], document: `${outbox}/{id}` as const },
       ({ data, params }) => {
-        const event = { id: data?.id ?? params.id, type: data?.data()["type"], payload: data?.data()["payload"] }
+        const row: Readonly<Record<string, unknown>> = data?.data() ?? {}
+        const event = { id: data?.id ?? params.id, type: row["type"], payload: row["payload"] }
         return runCatalog(
           Effect.flatMap(load.projection, ({ handleOutboxEvent }) => Effect.asVoid(handleOutboxEvent(event))),
         )

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import { type Listing, listings } from "../../domain/catalog/documents.ts"
 import { checkPartyLimits, ListingCreateInput, spelledAsStored } from "../../domain/catalog/listing-input.ts"
+import { ticketFields } from "../../domain/catalog/tickets.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { withoutUndefined } from "../../domain/fields.ts"
 import { parseInput } from "../../domain/input.ts"
@@ -38,7 +39,8 @@ export const listingCreate = Effect.fn("listingCreate")(
     const ref = listings.doc(listingId ?? (yield* newId))
     const listing: Listing = {
       ...content,
-      ...withoutUndefined({ ticketTypes, minQuantity, maxQuantity }),
+      ...ticketFields(ticketTypes),
+      ...withoutUndefined({ minQuantity, maxQuantity }),
       details,
       cutoffMinutes,
       status: "DRAFT",

@@ -1,12 +1,14 @@
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { type Listing, slugs } from "../../domain/catalog/documents.ts"
 import { catalogEvent } from "../../domain/catalog/events.ts"
 import { checkPartyLimits, ListingUpdateInput, spelledAsStored } from "../../domain/catalog/listing-input.ts"
+import { ticketFields, ticketTypesOf } from "../../domain/catalog/tickets.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { withoutUndefined } from "../../domain/fields.ts"
 import { type InvalidInput, parseInput } from "../../domain/input.ts"
-import { availabilityOf, ownPricesOf } from "../../domain/inventory/documents.ts"
+import { availabilityOf, ownPriceOf } from "../../domain/inventory/documents.ts"
 import { daysPerPage } from "../../domain/inventory/ledger.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
 import type { ListingState } from "../../domain/results.ts"
@@ -28,28 +30,37 @@ const wasEverPublished = Effect.fnUntraced(function* (reader: Reader, { ref, val
   return readable(claim).listingId === ref.id
 })
 
-/** A departure's own prices are in the listing's currency, and need no review. In another currency they would be wrong. */
-const checkNoOwnPrices = (
+/**
+ * A departure's own prices need no review, so an edit must not give them a new meaning. It would if it changed the currency,
+ * or brought back a ticket type for which an old price is still stored.
+ */
+const checkOwnPrices = (
   reader: Reader,
-  { ref, value }: Found<Listing>,
+  { ref, value: before }: Found<Listing>,
+  after: Listing,
   now: Instant,
-): Effect.Effect<void, InvalidInput | StoreUnavailable> =>
-  pagesOf(reader, {
+): Effect.Effect<void, InvalidInput | StoreUnavailable> => {
+  const idsOf = (listing: Listing): ReadonlyArray<string> => ticketTypesOf(listing).map(({ id }) => id)
+  const [field, affected] =
+    after.currency === before.currency
+      ? ["changes.ticketTypes", Arr.difference(idsOf(after), idsOf(before))]
+      : ["changes.currency", idsOf(after)]
+  if (affected.length === 0) return Effect.void
+  return pagesOf(reader, {
     collection: availabilityOf(ref.id),
-    where: [[byId, ">=", localDate(now, value.timeZone)]],
-    limit: daysPerPage(value),
+    where: [[byId, ">=", localDate(now, before.timeZone)]],
+    limit: daysPerPage(before),
   }).pipe(
     Stream.flattenIterable,
     Stream.runForEach((day) => {
-      const hasOwnPrices = (readable(day).departures ?? []).some(
-        (departure) => Object.keys(ownPricesOf(departure)).length > 0,
+      const id = affected.find((each) =>
+        readable(day).departures?.some((departure) => ownPriceOf(departure, each) !== null),
       )
-      const detail = `Expected no departure with ticketPrices of its own, but ${day.ref.id} has one. Clear them first`
-      return hasOwnPrices
-        ? Effect.fail(new Refused({ reason: "invalid_input", field: "changes.currency", detail }))
-        : Effect.void
+      const detail = `Expected no departure with a price of its own for ${id}, but ${day.ref.id} has one. Clear its ticketPrices first`
+      return id === undefined ? Effect.void : Effect.fail(new Refused({ reason: "invalid_input", field, detail }))
     }),
   )
+}
 
 const planUpdate = Effect.fnUntraced(function* (
   reader: Reader,
@@ -63,10 +74,15 @@ const planUpdate = Effect.fnUntraced(function* (
   if (update(listing, edits).length === 0) return { result: stateOf(listingId, before), writes: [] }
 
   const wasPublished = before.status === "PUBLISHED" || before.status === "PAUSED"
-  const patch = { ...edits, version: before.version + 1, status: wasPublished ? ("IN_REVIEW" as const) : before.status }
+  const patch = {
+    ...edits,
+    ...ticketFields(edits.ticketTypes),
+    version: before.version + 1,
+    status: wasPublished ? ("IN_REVIEW" as const) : before.status,
+  }
   const after = { ...before, ...patch }
   yield* Effect.fromResult(checkPartyLimits(after))
-  if (after.currency !== before.currency) yield* checkNoOwnPrices(reader, listing, stamp.at)
+  yield* checkOwnPrices(reader, listing, after, stamp.at)
   if (after.slug !== before.slug && (yield* wasEverPublished(reader, listing))) {
     return yield* new Refused({ reason: "slug_fixed", field: "slug" })
   }

@@ -2,6 +2,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Result from "effect/Result"
+import * as Struct from "effect/Struct"
 import { type CheckoutState, needsOperator } from "../../domain/booking/checkout-state.ts"
 import type { Booking, Fee, Hold } from "../../domain/booking/documents.ts"
 import { seatChangeOf } from "../../domain/booking/seats.ts"
@@ -32,7 +33,8 @@ export interface Inspection {
   readonly saga: Partial<Saga> | null
   readonly request: Partial<CaptureRequest> | null
   readonly hold: Partial<Hold> | null
-  readonly booking: Partial<Booking> | null
+  /** Its `details` are left out, since they may be about the customer. */
+  readonly booking: Partial<Omit<Booking, "details">> | null
   readonly fee: Partial<Fee> | null
   readonly incident: Partial<PaymentIncident> | null
   readonly refunds: ReadonlyArray<Partial<RefundRow> & { readonly id: string }>
@@ -126,7 +128,7 @@ export const inspectCheckout = Effect.fn("inspectCheckout")(
       saga: shown(saga),
       request: shown(request),
       hold: shown(hold),
-      booking: shown(booking),
+      booking: booking._tag === "Missing" ? null : Struct.omit(readable(booking), ["details"]),
       fee: shown(fee),
       incident: shown(incident),
       refunds: refunds.map((row) => ({ ...readable(row), id: row.ref.id })),

@@ -56,7 +56,7 @@ export const changeBooking = Effect.fn("changeBooking")(
         checkout,
         { ...command, refundMinor },
         "change",
-        JSON.stringify([date, startTime, countsOf(wanted)]),
+        JSON.stringify([date, startTime, (quantity ?? tickets) && countsOf(wanted)]),
       )
       return { _tag: "ChangeRequested", ...request, ...wanted, timeZone: yield* timeZoneOf(checkout) } as const
     })

@@ -5,6 +5,7 @@
  */
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
+import * as Predicate from "effect/Predicate"
 import type * as Result from "effect/Result"
 import {
   experiences,
@@ -20,7 +21,7 @@ import { availabilityOf, type Departure } from "../../domain/inventory/documents
 import { type LedgerDay, withDepartures } from "../../domain/inventory/ledger.ts"
 import type { Stamp } from "../../domain/journal.ts"
 import { isSameVersion, pathOf, type Ref, type Snapshot, type Version } from "../../domain/store/collection.ts"
-import { guarded, type Plan, update, type Write } from "../../domain/store/write.ts"
+import { canApply, guarded, type Plan, update, type Write } from "../../domain/store/write.ts"
 import { Conflict, Firestore } from "../../services/Firestore.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { commit, newStamp } from "./commit.ts"
@@ -63,6 +64,8 @@ interface Job {
   answer: Exit.Exit<Committed<unknown>, unknown>
   /** Its caller has run out of time, so a later try leaves it out. */
   isAbandoned: boolean
+  /** What it added to the last try. If that try failed, these are checked, so that one stale job cannot fail all the others. */
+  lastWrites: ReadonlyArray<Write>
 }
 
 /** Reads the day and everything that the jobs depend on, in one round trip. */
@@ -84,8 +87,10 @@ const readFor = Effect.fnUntraced(function* (
     experienceRef,
     organizationRef,
     ...changes.flatMap(({ premises }) => premises.map(({ ref }) => ref)),
+    ...jobs.flatMap(({ lastWrites }) => lastWrites.map(({ ref }) => ref)),
   ]
-  const snapshots = yield* (yield* Firestore).get(...refs.filter((ref): ref is Ref<unknown> => ref !== null))
+  const distinct = new Map(refs.filter(Predicate.isNotNull).map((ref) => [pathOf(ref), ref as Ref<unknown>]))
+  const snapshots = yield* (yield* Firestore).get(...distinct.values())
   const byPath = new Map(snapshots.map((snapshot) => [pathOf(snapshot.ref), snapshot]))
   const fresh = <A>(ref: Ref<A>) => byPath.get(pathOf(ref)) as Snapshot<A>
   return {
@@ -93,8 +98,9 @@ const readFor = Effect.fnUntraced(function* (
     day: fresh(dayRef),
     experience: experienceRef && fresh(experienceRef),
     organization: organizationRef && fresh(organizationRef),
-    stillHolds: ({ premises }: DayChange<unknown, unknown>) =>
-      premises.every((premise) => isSameVersion(premise, fresh(premise.ref))),
+    stillHolds: ({ change, lastWrites }: Job) =>
+      change.premises.every((premise) => isSameVersion(premise, fresh(premise.ref))) &&
+      lastWrites.every((write) => canApply(write, fresh(write.ref as Ref<unknown>))),
   }
 })
 
@@ -114,7 +120,7 @@ const commitJobs = Effect.fnUntraced(function* (
 
   for (const job of jobs) {
     const { change } = job
-    if (job.isAbandoned || !stillHolds(change) || subjects.has(change.sagaId)) continue
+    if (job.isAbandoned || !stillHolds(job) || subjects.has(change.sagaId)) continue
     const state = { listing, day, organization, stamp: yield* newStamp }
     // A plan can run the host's own code. If that throws, it must fail its own caller and nobody else.
     const exit = yield* Effect.exit(Effect.suspend(() => Effect.fromResult(change.plan(state))))
@@ -124,7 +130,8 @@ const commitJobs = Effect.fnUntraced(function* (
     )
     if (Exit.isFailure(exit)) continue
     subjects.add(change.sagaId)
-    writes.push(...exit.value.writes)
+    job.lastWrites = exit.value.writes
+    writes.push(...job.lastWrites)
     isPriced ||= change.organizationId !== null
     if (exit.value.departures !== null) day = withDepartures(day, exit.value.departures)
   }
@@ -148,7 +155,7 @@ export const commitOnDay = Effect.fnUntraced(function* <A, E>(
   change: DayChange<A, E>,
 ): Effect.fn.Return<Committed<A>, E | Conflict | StoreUnavailable, Firestore> {
   const store = yield* Firestore
-  const own: Job = { change, answer: Exit.fail(new Conflict()), isAbandoned: false }
+  const own: Job = { change, answer: Exit.fail(new Conflict()), isAbandoned: false, lastWrites: [] }
   yield* store
     .together(availabilityOf(change.listingId).doc(change.date), own, (takeWaiting) => {
       const jobs: Array<Job> = []

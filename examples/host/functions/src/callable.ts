@@ -12,25 +12,28 @@ export class Forbidden extends Data.TaggedError("Forbidden") {}
 
 export type Caller = NonNullable<CallableRequest["auth"]>
 
-type Handler<Input, Output, R> = (
-  input: Input,
-  caller: Caller,
-) => Effect.Effect<Output, Forbidden | TooManyCheckouts | Refused | ProviderUnavailable | StoreUnavailable, R>
+type Failure = Forbidden | TooManyCheckouts | Refused | ProviderUnavailable | StoreUnavailable
 
-type Callable<R> = <Input, Output>(handler: Handler<Input, Output, R>) => CallableFunction<Input, Promise<Output>>
+type Callable<Who, R> = <Input, Output>(
+  handler: (input: Input, caller: Who) => Effect.Effect<Output, Failure, R>,
+) => CallableFunction<Input, Promise<Output>>
 
 const unavailable = (): Effect.Effect<never, HttpsError> =>
   Effect.fail(new HttpsError("unavailable", "Please try again"))
 
 /** The programs check no identity, so every way in goes through here. They do check their own input. */
-const callableOn = <R, E>(layer: Layer.Layer<R, E>, secrets: Array<string>): Callable<R> => {
+const callableOn = <Who, R, E>(
+  layer: Layer.Layer<R, E>,
+  secrets: Array<string>,
+  identify: (auth: Caller | undefined) => Who,
+): Callable<Who, R> => {
   const runtime = ManagedRuntime.make(layer)
   return (handler) =>
     onCall({ region: "us-west4", secrets }, async ({ data, auth }) => {
-      if (auth === undefined) throw new HttpsError("unauthenticated", "Sign in first")
+      const caller = identify(auth)
       if (typeof data !== "object" || data === null) throw new HttpsError("invalid-argument", "Send an object")
       return runtime.runPromise(
-        Effect.catchTags(handler(data, auth), {
+        Effect.catchTags(handler(data, caller), {
           Forbidden: () => Effect.fail(new HttpsError("permission-denied", "Not yours")),
           TooManyCheckouts: () => Effect.fail(new HttpsError("resource-exhausted", "Please try again later")),
           Refused: ({ message, reason, field }) =>
@@ -42,9 +45,17 @@ const callableOn = <R, E>(layer: Layer.Layer<R, E>, secrets: Array<string>): Cal
     })
 }
 
-export const callable: Callable<Firestore> = callableOn(bookingFunctions.layer, [])
+const signedIn = (auth: Caller | undefined): Caller => {
+  if (auth === undefined) throw new HttpsError("unauthenticated", "Sign in first")
+  return auth
+}
 
-export const paymentCallable: Callable<Firestore | Stripe> = callableOn(
+export const publicCallable: Callable<null, Firestore> = callableOn(bookingFunctions.layer, [], () => null)
+
+export const callable: Callable<Caller, Firestore> = callableOn(bookingFunctions.layer, [], signedIn)
+
+export const paymentCallable: Callable<Caller, Firestore | Stripe> = callableOn(
   Layer.provideMerge(stripeLayer, bookingFunctions.layer),
   ["STRIPE_SECRET_KEY"],
+  signedIn,
 )

@@ -20,14 +20,18 @@ export class StripeAccount {
   protected readonly now: () => Instant
   readonly #intents = new Map<string, FakeIntent>()
 
-  constructor(now: () => Instant) {
+  readonly #idPrefix: string
+
+  /** Each intent's id is `idPrefix` and a count. Give another prefix if the store has outlived an earlier fake. */
+  constructor(now: () => Instant, idPrefix: string = "pi_fake") {
     this.now = now
+    this.#idPrefix = idPrefix
   }
 
   /** Makes an intent without the API, as another product on the same account would. */
   addIntent(fields: NewFakeIntent): Readonly<FakeIntent> {
     const intent: FakeIntent = {
-      id: `pi_fake${this.#intents.size + 1}`,
+      id: `${this.#idPrefix}${this.#intents.size + 1}`,
       status: "requires_payment_method",
       fee: null,
       destination: null,
@@ -40,6 +44,7 @@ export class StripeAccount {
       disputes: [],
       transfer: null,
       review: null,
+      fate: null,
       showsRestAsRefund: false,
       captureBefore: null,
       ...fields,
@@ -69,11 +74,15 @@ export class StripeAccount {
   }
 
   /** The customer's card is authorised. With `review`, Radar also opens a review of the payment. */
-  authorize(id: string, { review = false }: { readonly review?: boolean } = {}): boolean {
+  authorize(
+    id: string,
+    { review = false, fate = null }: { readonly review?: boolean; readonly fate?: FakeIntent["fate"] } = {},
+  ): boolean {
     return this.#step(id, open, "payment_intent.amount_capturable_updated", {
       status: "requires_capture",
       captureBefore: this.now() + authorizationMs,
       review: review ? "open" : null,
+      fate,
     })
   }
 

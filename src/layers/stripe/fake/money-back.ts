@@ -108,6 +108,13 @@ export class StripeBooks extends StripeAccount {
     return true
   }
 
+  protected override captureUnder(key: string | null, id: string, part?: number, showsRestAsRefund?: boolean): boolean {
+    const isCaptured = super.captureUnder(key, id, part, showsRestAsRefund)
+    const fate = this.intent(id)?.fate
+    if (isCaptured && (fate === "dispute" || fate === "inquiry")) this.dispute(id, { inquiry: fate === "inquiry" })
+    return isCaptured
+  }
+
   protected createRefund(
     intent: FakeIntent,
     part: number | undefined,
@@ -148,7 +155,9 @@ export class StripeBooks extends StripeAccount {
     intent.refunded += amount
     this.emit("refund.created", refundJson(intent, refund))
     this.emit("charge.refunded", chargeJson(intent))
-    return Result.succeed(refund)
+    const asCreated = { ...refund }
+    if (intent.fate === "refund_fails") this.failRefund(intent.id, refund.id)
+    return Result.succeed(asCreated)
   }
 
   protected createReversal(

@@ -52,6 +52,8 @@ export interface FakeIntent {
   transfer: FakeTransfer | null
   /** Radar's review of the payment, if it has had one. */
   review: "open" | "closed" | null
+  /** What some of Stripe's test cards make happen later: a dispute after the capture, or the failure of each refund. */
+  fate: "dispute" | "inquiry" | "refund_fails" | null
   /** Whether the uncaptured rest of a part capture is shown as a refund, as in older API versions. */
   showsRestAsRefund: boolean
   /** When the authorisation lapses. Null until a card has been authorised. */

@@ -6,26 +6,26 @@ import * as Effect from "effect/Effect"
 import * as FiberSet from "effect/FiberSet"
 import type * as Scope from "effect/Scope"
 import { flawlessNetwork, type Network } from "../../network.ts"
-import type { StripeReply } from "../requests.ts"
+import { answerOutsider, errorReply } from "./confirm.ts"
 import type { FakeStripe } from "./fake-stripe.ts"
 import { route } from "./routes.ts"
 
-const refusal = (status: number): StripeReply => ({
-  status,
-  body: { error: { type: "invalid_request_error" } },
-  replayed: false,
-})
-
 const answer = Effect.fnUntraced(
   function* (fake: FakeStripe, network: Network, incoming: IncomingMessage, outgoing: ServerResponse) {
-    const request = route(incoming, yield* Effect.tryPromise(() => text(incoming)))
-    const isAuthorized = incoming.headers.authorization === `Bearer ${fake.secretKey}`
+    const body = yield* Effect.tryPromise(() => text(incoming))
+    const request = route(incoming, body)
+    const hasKey = incoming.headers.authorization === `Bearer ${fake.secretKey}`
+    const refusal = hasKey
+      ? errorReply(404, "The fake does not model this request")
+      : errorReply(401, "The key is not the fake's")
     const reply =
-      request === null || !isAuthorized
-        ? refusal(isAuthorized ? 404 : 401)
-        : yield* network(`stripe.${request.operation}`, () => fake.handle(request), Effect.fail("lost"))
+      request !== null && hasKey
+        ? yield* network(`stripe.${request.operation}`, () => fake.handle(request), Effect.fail("lost"))
+        : (answerOutsider(fake, incoming, body, hasKey) ?? refusal)
     outgoing.writeHead(reply.status, {
       "content-type": "application/json",
+      // A storefront under development confirms its payments from the browser.
+      "access-control-allow-origin": "*",
       ...(reply.replayed ? { "idempotent-replayed": "true" } : {}),
     })
     outgoing.end(typeof reply.body === "string" ? reply.body : JSON.stringify(reply.body))

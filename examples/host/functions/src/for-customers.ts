@@ -1,0 +1,68 @@
+import {
+  type AvailabilityInput,
+  bookFree,
+  bookings,
+  cancelBooking,
+  changeBooking,
+  type ChangeBookingInput,
+  type CheckoutInput,
+  findDocument,
+  getAvailability,
+  quoteCheckout,
+  type QuoteInput,
+  startCheckout,
+} from "effect-bookings"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
+import { callable, Forbidden, paymentCallable, publicCallable } from "./callable.js"
+import { limitCheckouts } from "./limit-checkouts.js"
+import { mayMove, refundOnCancellation } from "./terms.js"
+
+export const calendar = publicCallable((month: AvailabilityInput) => getAvailability(month))
+
+export const quote = publicCallable((order: QuoteInput) => quoteCheckout(order))
+
+type Order = Omit<CheckoutInput, "customerId">
+
+/** The customer is whoever is signed in, whatever the request says. */
+export const checkOut = paymentCallable(
+  Effect.fn("checkOut")(function* (order: Order, { uid }) {
+    yield* limitCheckouts(uid)
+    const checkout = yield* startCheckout({ ...order, customerId: uid })
+    return { ...checkout, clientSecret: Redacted.value(checkout.clientSecret) }
+  }),
+)
+
+export const bookForFree = callable((order: Order, { uid }) =>
+  Effect.andThen(limitCheckouts(uid), bookFree({ ...order, customerId: uid })),
+)
+
+const ownBooking = Effect.fnUntraced(function* (sagaId: string, customerId: string) {
+  const booking = yield* findDocument(bookings, sagaId)
+  return booking?.customerId === customerId ? booking : yield* new Forbidden()
+})
+
+/**
+ * The move is one commit, so the customer keeps their seats if the other departure is full. Only the named fields are
+ * passed on, because the whole input would let the browser choose its own refund.
+ */
+export const moveBooking = paymentCallable(
+  Effect.fn("moveBooking")(function* (
+    { sagaId, key, date, startTime }: Pick<ChangeBookingInput, "sagaId" | "key" | "date" | "startTime">,
+    { uid },
+  ) {
+    if (!mayMove(yield* ownBooking(sagaId, uid), yield* Clock.currentTimeMillis)) return yield* new Forbidden()
+    return yield* changeBooking({ sagaId, key, date, startTime })
+  }),
+)
+
+export const cancelMyBooking = paymentCallable(
+  Effect.fn("cancelMyBooking")(function* ({ sagaId }: { readonly sagaId: string }, { uid }) {
+    const booking = yield* ownBooking(sagaId, uid)
+    // A second click could come to another amount, which would be refused. There is nothing left to do for it.
+    if (booking.status === "CANCELED") return { booking: booking.status, refund: null }
+    const refundMinor = refundOnCancellation(booking, yield* Clock.currentTimeMillis)
+    return yield* cancelBooking({ sagaId, cause: "customer", refundMinor })
+  }),
+)

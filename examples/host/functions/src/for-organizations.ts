@@ -1,0 +1,60 @@
+import {
+  cancelDeparture,
+  type CancelDepartureInput,
+  type CheckoutInput,
+  findDocument,
+  listBookings,
+  type ListBookingsInput,
+  listingCreate,
+  type ListingCreateInput,
+  listingPublish,
+  type ListingPublishInput,
+  listings,
+  listingUpdate,
+  type ListingUpdateInput,
+  recordExternalBooking,
+  setAvailability,
+  type SetAvailabilityInput,
+} from "effect-bookings"
+import * as Effect from "effect/Effect"
+import { callable, type Caller, Forbidden, paymentCallable } from "./callable.js"
+
+/** Runs a program only for the people of the organization that owns the listing. */
+const forOwner = <Input extends { readonly listingId: string }, A, E, R>(
+  program: (input: Input, caller: Caller) => Effect.Effect<A, E, R>,
+) =>
+  Effect.fnUntraced(function* (input: Input, caller: Caller) {
+    const listing = yield* findDocument(listings, input.listingId)
+    if (listing === null || listing.organizationId !== caller.token["organizationId"]) return yield* new Forbidden()
+    return yield* program(input, caller)
+  })
+
+export const createListing = callable(
+  Effect.fn("createListing")(function* (content: Omit<ListingCreateInput, "organizationId">, { token }) {
+    const organizationId: unknown = token["organizationId"]
+    if (typeof organizationId !== "string") return yield* new Forbidden()
+    return yield* listingCreate({ ...content, organizationId })
+  }),
+)
+
+export const editListing = callable(forOwner((edit: ListingUpdateInput) => listingUpdate(edit)))
+
+export const setDepartures = callable(forOwner((days: SetAvailabilityInput) => setAvailability(days)))
+
+export const manifest = callable(forOwner((day: ListBookingsInput) => listBookings(day)))
+
+/** The booking is filed under the member of staff who took the money. */
+export const sellAtTheDesk = callable(
+  forOwner((order: Omit<CheckoutInput, "customerId">, { uid }) => recordExternalBooking({ ...order, customerId: uid })),
+)
+
+export const callOffDeparture = paymentCallable(
+  forOwner((departure: CancelDepartureInput) => cancelDeparture(departure)),
+)
+
+export const publishListing = callable(
+  Effect.fn("publishListing")(function* (approval: ListingPublishInput, { token }) {
+    if (token["reviewer"] !== true) return yield* new Forbidden()
+    return yield* listingPublish(approval)
+  }),
+)

@@ -1,0 +1,67 @@
+/** The calls that a customer's browser or a reviewer makes. The package never makes them, so they exist only over HTTP. */
+import type { IncomingMessage } from "node:http"
+import type { StripeReply } from "../requests.ts"
+import type { FakeStripe } from "./fake-stripe.ts"
+import { type FakeIntent, intentJson, reviewJson } from "./objects.ts"
+
+type Outcome = "declined" | NonNullable<Parameters<FakeStripe["authorize"]>[1]>
+
+/** Stripe's test payment methods that the fake knows, and what each of them does. */
+export const testPaymentMethods: ReadonlyMap<string, Outcome> = new Map<string, Outcome>([
+  ["pm_card_visa", {}],
+  ["pm_card_visa_debit", {}],
+  ["pm_card_mastercard", {}],
+  ["pm_card_amex", {}],
+  ["pm_card_bypassPending", {}],
+  ["pm_card_chargeDeclined", "declined"],
+  ["pm_card_visa_chargeDeclined", "declined"],
+  ["pm_card_chargeDeclinedInsufficientFunds", "declined"],
+  ["pm_card_visa_chargeDeclinedInsufficientFunds", "declined"],
+  ["pm_card_riskLevelElevated", { review: true }],
+  ["pm_card_createDispute", { fate: "dispute" }],
+  ["pm_card_createDisputeInquiry", { fate: "inquiry" }],
+  ["pm_card_refundFail", { fate: "refund_fails" }],
+])
+
+export const errorReply = (status: number, message: string, code?: string): StripeReply => ({
+  status,
+  body: { error: { type: status === 402 ? "card_error" : "invalid_request_error", code, message } },
+  replayed: false,
+})
+
+const confirm = (fake: FakeStripe, intent: FakeIntent, method: string): StripeReply => {
+  const outcome = testPaymentMethods.get(method.trim())
+  if (outcome === undefined)
+    return errorReply(
+      400,
+      `payment_method must be one of ${[...testPaymentMethods.keys()].join(", ")}`,
+      "resource_missing",
+    )
+  const isOpen = outcome === "declined" ? fake.decline(intent.id) : fake.authorize(intent.id, outcome)
+  if (!isOpen) return errorReply(400, `The intent's status is ${intent.status}`, "payment_intent_unexpected_state")
+  return outcome === "declined"
+    ? errorReply(402, "The card was declined", "card_declined")
+    : { status: 200, body: intentJson(intent), replayed: false }
+}
+
+/** Null if the request is for neither of these. A browser has no secret key, so `confirm` takes the client secret in its place. */
+export const answerOutsider = (
+  fake: FakeStripe,
+  { method, url = "" }: IncomingMessage,
+  body: string,
+  hasKey: boolean,
+): StripeReply | null => {
+  const [, confirmed, approved] =
+    /^\/v1\/(?:payment_intents\/(\w+)\/confirm|reviews\/prv_(\w+)\/approve)$/.exec(url) ?? []
+  const id = confirmed ?? approved
+  if (method !== "POST" || id === undefined) return null
+  const form = new URLSearchParams(body)
+  const intent = fake.intent(id)
+  if (intent === undefined) return errorReply(404, "There is no such payment intent", "resource_missing")
+  const isCustomer = confirmed !== undefined && form.get("client_secret") === intentJson(intent)["client_secret"]
+  if (!hasKey && !isCustomer) return errorReply(401, "Give the secret key, or the intent's client_secret")
+  if (confirmed !== undefined) return confirm(fake, intent, form.get("payment_method") ?? "")
+  return fake.approveReview(id)
+    ? { status: 200, body: reviewJson(intent), replayed: false }
+    : errorReply(400, "The review is not open")
+}
