@@ -1,4 +1,4 @@
-/** The in-memory layers, the fake Stripe, fault injection and a fixture. */
+/** The in-memory layers, the fake Stripe, fault injection, a fixture and the simulator. */
 export { publishedTour, type TourOptions } from "./testing/fixtures.ts"
 export { testLayer, TestWorld } from "./testing/world.ts"
 export { FakeStripe, type StripeFailure } from "./layers/stripe/fake/fake-stripe.ts"
@@ -7,3 +7,6 @@ export { serveFakeStripe } from "./layers/stripe/fake/server.ts"
 export { memoryFirestoreLayer } from "./layers/firestore/memory.ts"
 export { MemoryDatabase } from "./layers/firestore/memory-database.ts"
 export { fakeStripeLayer } from "./layers/stripe/fake/layer.ts"
+export type { Market, Workload } from "./testing/simulator/people/crowd.ts"
+export type { Invariants, Violation, WorldView } from "./testing/simulator/run.ts"
+export { simulate, type SimulateOptions, type SimulationReport } from "./testing/simulator/simulate.ts"

@@ -41,24 +41,45 @@ const withTour = async () => {
     await store.put(`outbox/${id}`, row)
     return cost(projectOutboxEvent({ id, ...row }))
   }
-  return { ...store, cost, event, date: dates[1] }
+  return { ...store, cost, event, dates }
 }
 
 it("a publication and each step of a booking cost what the docs say", async () => {
-  const { cost, event, list, date } = await withTour()
+  const { cost, event, list, dates } = await withTour()
   const webhook = () => cost(answerStripeWebhook(stripe.sign(stripe.events.pop())))
   expect(await event("e1", "listing.published")).toEqual({ trips: 4, reads: 373, writes: 4, stripe: 0 })
 
-  expect(
-    await cost(startCheckout({ key: "k", customerId: "c", listingId: "l1", date, startTime: "13:00", quantity: 1 })),
-  ).toEqual({ trips: 6, reads: 6, writes: 7, stripe: 1 })
-  expect(await event("e2", "listing.refresh_requested")).toEqual({ trips: 3, reads: 9, writes: 3, stripe: 0 })
-  const [{ id, paymentIntentId }] = await list("paymentSagas")
-  stripe.authorize(paymentIntentId)
-  expect(await webhook()).toEqual({ trips: 3, reads: 7, writes: 5, stripe: 1 })
-  expect(await cost(capturePayment(id))).toEqual({ trips: 3, reads: 2, writes: 5, stripe: 2 })
-  expect(await webhook()).toEqual({ trips: 4, reads: 10, writes: 10, stripe: 1 })
-  expect(await event("e3", "listing.refresh_requested")).toEqual({ trips: 3, reads: 9, writes: 2, stripe: 0 })
+  const seen = new Set(["e1"])
+  const refreshes = async () => {
+    const rows = (await list("outbox")).filter(
+      ({ id, type }) => type.startsWith("listing.") && !seen.has(id) && seen.add(id),
+    )
+    return Promise.all(rows.map((row) => cost(projectOutboxEvent(row))))
+  }
+  const book = async (date: string) => {
+    const checkout = await cost(
+      startCheckout({ key: date, customerId: "c", listingId: "l1", date, startTime: "13:00", quantity: 1 }),
+    )
+    const afterHold = await refreshes()
+    const { id, paymentIntentId } = (await list("paymentSagas")).find(({ status }) => status === "PENDING")
+    stripe.authorize(paymentIntentId)
+    const steps = {
+      checkout,
+      authorised: await webhook(),
+      capture: await cost(capturePayment(id)),
+      succeeded: await webhook(),
+    }
+    return { ...steps, refreshes: [...afterHold, ...(await refreshes())] }
+  }
+  const shown = {
+    checkout: { trips: 4, reads: 8, writes: 7, stripe: 1 },
+    authorised: { trips: 2, reads: 6, writes: 5, stripe: 1 },
+    capture: { trips: 3, reads: 2, writes: 5, stripe: 2 },
+    succeeded: { trips: 3, reads: 13, writes: 9, stripe: 1 },
+    refreshes: [{ trips: 3, reads: 10, writes: 8, stripe: 0 }],
+  }
+  const both = { shown: await book(dates[1]), later: await book(dates[9]) }
+  expect(both).toEqual({ shown, later: { ...shown, refreshes: [] } })
 })
 
 it("idle sweeps read three documents and write none, however many rows are stored", async () => {

@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { setTimeout as sleep } from "node:timers/promises"
-import { expect, it, vi } from "@effect/vitest"
+import { expect, it, onTestFinished, vi } from "@effect/vitest"
 import { deployedProject, postWebhook, project, servedStripe } from "../support/emulator.ts"
 import { exec } from "../support/process.ts"
 import { dateAfter, departure, listing, organization } from "../support/seeds.ts"
@@ -108,6 +108,7 @@ it("200 paid bookings get one whole refund each, through an outage and a killed 
 
 it("the refund, cancel-booking and recover commands move money once, and a webhook over HTTP records a failure", async () => {
   const store = project({ projectId: deployedProject })
+  onTestFinished(store.clear)
   const date = dateAfter(Date.now(), 6)
   const seats = { listingId: "commands", date, startTime: "13:00", quantity: 1, currency: "usd", amountMinor: 2000 }
   const intent = stripe.addIntent({

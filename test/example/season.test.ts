@@ -6,7 +6,7 @@ import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { delimiter, resolve } from "node:path"
 import { beforeAll, describe, expect, it, vi } from "@effect/vitest"
-import { call, deployedProject, emulator, project } from "../support/emulator.ts"
+import { call, deployedProject, project } from "../support/emulator.ts"
 import { terminal } from "../support/process.ts"
 import { dateAfter } from "../support/seeds.ts"
 
@@ -18,7 +18,7 @@ const eventually = (reading, expected) =>
   vi.waitFor(async () => expect(await reading()).toMatchObject(expected), { timeout: 60_000, interval: 100 })
 
 beforeAll(async () => {
-  await fetch(`${emulator}/emulator/v1/projects/${deployedProject}/databases/(default)/documents`, { method: "DELETE" })
+  await store.clear()
   const env = {
     ...process.env,
     ...store.env,
@@ -29,7 +29,11 @@ beforeAll(async () => {
     stdio: ["ignore", "ignore", "inherit"],
   })
   await eventually(() => read("experiences/harbour-tour"), { status: "PUBLISHED", remainingCapacity: 14 })
-  return () => (dev.kill(), once(dev, "exit"))
+  return async () => {
+    dev.kill()
+    await once(dev, "exit")
+    await store.clear()
+  }
 })
 
 const pay = async ({ paymentIntentId, clientSecret }, payment_method: string) => {

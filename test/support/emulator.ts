@@ -75,6 +75,8 @@ export const project = ({ projectId = `demo-${randomUUID().slice(0, 8)}`, checkI
     layer,
     /** Each call builds the layers anew, as another instance of a function would. */
     run: (program) => Effect.runPromise(Effect.provide(program, layer)),
+    clear: () =>
+      fetch(`${emulator}/emulator/v1/projects/${projectId}/databases/(default)/documents`, { method: "DELETE" }),
     put: (path: string, data) => database.doc(path).set(data),
     read: async (path: string) => withDates((await database.doc(path).get()).data()),
     list: async (collection: string) =>

@@ -9,7 +9,7 @@ import { noMoneyBack } from "../../domain/payment/money-back.ts"
 import { isOwed, totalOf } from "../../domain/payment/refund.ts"
 import type { CaptureReport, CommandResult, Statuses } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
-import type { Firestore } from "../../services/Firestore.ts"
+import type { Conflict, Firestore } from "../../services/Firestore.ts"
 import { readCheckout, requireStored } from "../settlement/read-checkout.ts"
 import { type Learn, type SeatRefusalsOf, settle, type Settled } from "../settlement/settle.ts"
 import { requireAllFound } from "./unconfirmed-names.ts"
@@ -23,7 +23,9 @@ export const settleCommand = <Tag extends FactTag, E, R>(
   learn: Learn<Tag, E, R>,
 ): Effect.Effect<
   Settled<Tag>,
-  E | Refused<RefusalsOf[Tag] | SeatRefusalsOf<Tag> | "record_undecodable" | "checkout_not_found"> | StoreUnavailable,
+  | Exclude<E, Conflict>
+  | Refused<RefusalsOf[Tag] | SeatRefusalsOf<Tag> | "record_undecodable" | "checkout_not_found">
+  | StoreUnavailable,
   R | Firestore
 > =>
   settle(sagaId, (checkout) => requireStored(checkout).pipe(Effect.tap(requireAllFound), Effect.flatMap(learn)), {

@@ -13,7 +13,8 @@ import { derivedId } from "../../domain/ids.ts"
 import { workDueAt } from "../../domain/payment/money-back.ts"
 import { type Bearer, isSent } from "../../domain/payment/refund.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
-import { Firestore } from "../../services/Firestore.ts"
+import { isSameVersion } from "../../domain/store/collection.ts"
+import { Conflict, Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import type { CommandRefusal } from "../operator/command.ts"
@@ -35,12 +36,14 @@ interface Arguments extends CommandInput {
 
 /** Reads whether this request has been made before. `rest` is whatever else the program was given that decides its effect. */
 export const readRequest = Effect.fnUntraced(function* (
-  { sagaId }: CheckoutState,
+  { sagaId, stored }: CheckoutState,
   { key, refundMinor, borneBy = "organization", reason }: Arguments,
   ...rest: ReadonlyArray<string | number>
-): Effect.fn.Return<HostRequest, StoreUnavailable, Firestore> {
+): Effect.fn.Return<HostRequest, Conflict | StoreUnavailable, Firestore> {
   const id = key === undefined ? derivedId(sagaId, "cancel") : derivedId(sagaId, "key", key)
-  const [earlier] = yield* (yield* Firestore).get(operations.doc(id))
+  const [earlier, saga, hold] = yield* (yield* Firestore).get(operations.doc(id), stored.saga.ref, stored.hold.ref)
+  // The first of two clicks may have landed since the checkout was read. The second would then report how things were before it.
+  if (!isSameVersion(saga, stored.saga) || !isSameVersion(hold, stored.hold)) return yield* new Conflict()
   return {
     id,
     earlier,

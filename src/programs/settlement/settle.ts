@@ -31,7 +31,7 @@ import { commit, newStamp } from "../shared/commit.ts"
 import { commitOnDay } from "../shared/day-commit.ts"
 import { readCheckout } from "./read-checkout.ts"
 
-/** Finds out what has happened to a checkout. It is given the checkout, so it always runs after the documents are read. */
+/** Finds out what has happened to a checkout. It is given the checkout, so it always runs after the documents are read. A conflict starts it again. */
 export type Learn<Tag extends FactTag, E, R> = (checkout: CheckoutState) => Effect.Effect<Fact<Tag>, E, R>
 
 export interface Settled<Tag extends FactTag = FactTag> {
@@ -125,7 +125,7 @@ export const settle = Effect.fn("settle")(function* <Tag extends FactTag, E, R>(
   { dryRun = false, prefetched }: SettleOptions = {},
 ): Effect.fn.Return<
   Settled<Tag>,
-  E | Refused<RefusalsOf[Tag] | SeatRefusalsOf<Tag>> | StoreUnavailable,
+  Exclude<E, Conflict> | Refused<RefusalsOf[Tag] | SeatRefusalsOf<Tag>> | StoreUnavailable,
   R | Firestore
 > {
   yield* Effect.annotateCurrentSpan({ sagaId: id })

@@ -10,11 +10,13 @@ import { flawlessNetwork, type Network } from "../../network.ts"
 import { makeStripe } from "../make.ts"
 import { type FakeStripe, signatureOf } from "./fake-stripe.ts"
 
-const lost = Effect.suspend(() => Effect.fail(new ProviderUnavailable({ code: "no_answer" })))
+export const noAnswer: Effect.Effect<never, ProviderUnavailable> = Effect.suspend(() =>
+  Effect.fail(new ProviderUnavailable({ code: "no_answer" })),
+)
 
 /** The fake's replies go through the same decoding and the same deadline as the SDK's. */
-export const makeMemoryStripe = (fake: FakeStripe, network: Network): Stripe["Service"] =>
-  makeStripe((request) => network(`stripe.${request.operation}`, () => fake.handle(request), lost))
+const makeMemoryStripe = (fake: FakeStripe, network: Network): Stripe["Service"] =>
+  makeStripe((request) => network(`stripe.${request.operation}`, () => fake.handle(request), noAnswer))
 
 const badSignature = (): Refused<"bad_signature"> => new Refused({ reason: "bad_signature" })
 

@@ -1,0 +1,230 @@
+/**
+ * The right answer, worked out apart from the package. Nothing in this folder imports the package's code. The model is told
+ * what people asked for, watches each commit to learn when a request took effect, and judges the store and Stripe's books.
+ */
+import type { Change } from "../../../layers/firestore/memory-database.ts"
+import type { StripeRequest } from "../../../layers/stripe/requests.ts"
+import { CommitView, type Evidence, type RawDocuments } from "./evidence.ts"
+import { Leases } from "./leases.ts"
+import { judgeBooks, judgeMoney, noteDecisions, notePromises } from "./money.ts"
+import { demand } from "./rule.ts"
+import { type Actor, type Asked, isSamePlace, type ModelSale, type Wish } from "./sale.ts"
+import { applyChange, countsIn, judgeBooking, judgeCounters, openSale } from "./seats.ts"
+import { demandNothingSensitive, demandSignals, judgeSignal } from "./signals.ts"
+
+interface Settings {
+  readonly feeBps: number
+  readonly leaseMs: number
+  readonly maxAttempts: number
+}
+
+/** No worker's clock is further off than this. */
+const mostSkewMs = 120_000
+const almostADayMs = 86_400_000 - 2 * mostSkewMs
+
+export class Model {
+  readonly evidence: Evidence
+  /** What each buyer has asked for, by customer id. */
+  readonly wishes: Map<string, Wish> = new Map()
+  readonly sales: Map<string, ModelSale> = new Map()
+  readonly #settings: Settings
+  readonly #leases: Leases
+  readonly #organizationChangedAt = new Map<string, number>()
+  readonly #projected = new Set<string>()
+  readonly #done = new Set<Asked>()
+  readonly #startedAt: number
+
+  constructor(evidence: Evidence, settings: Settings) {
+    this.evidence = evidence
+    this.#settings = settings
+    this.#leases = new Leases(evidence, settings)
+    this.#startedAt = evidence.now()
+  }
+
+  /** Only the daily round notices an organization, so the catalogue may lag for a day once one has changed. */
+  get hasOrganizationChanged(): boolean {
+    return this.#organizationChangedAt.size > 0
+  }
+
+  #saleOn(intentId: string): ModelSale | undefined {
+    return this.sales.get(this.evidence.stripe.intent(intentId)?.metadata["sagaId"] ?? "")
+  }
+
+  /** `sentAt` is by the worker's own clock. */
+  beforeStripeCall(actor: Actor, request: StripeRequest, sentAt: number): void {
+    if (request.operation === "refund") this.#leases.beforeSending(actor, request.parameters.metadata["refundId"] ?? "")
+    if (request.operation === "create") {
+      const { amount, currency, application_fee_amount: fee = 0, transfer_data, metadata } = request.parameters
+      const sale = this.sales.get(metadata["sagaId"] ?? "")
+      demand(
+        amount === sale?.priceMinor && currency === sale.currency,
+        "the price is right",
+        amount,
+        currency,
+        "and not",
+        sale?.priceMinor,
+      )
+      demand(fee === sale?.feeMinor, "the fee is right", fee, "and not", sale?.feeMinor)
+      demand(
+        transfer_data.destination === sale?.account,
+        "the money goes to the organization",
+        transfer_data.destination,
+      )
+    }
+    const sale = request.operation === "capture" ? this.#saleOn(request.intentId) : undefined
+    if (request.operation !== "capture" || sale === undefined) return
+    demand(request.idempotencyKey === `${sale.id}:CAPTURE`, "a capture is under its key", request.idempotencyKey)
+    demand(
+      sentAt < sale.departsAt || sale.actions.includes("operatorRetry, late"),
+      "nobody is charged after the departure",
+      sale.id,
+    )
+    demand(this.evidence.stripe.intent(request.intentId)?.review !== "open", "nobody is charged under review", sale.id)
+    this.#leases.beforeSending(actor, sale.id)
+  }
+
+  afterStripeCall(intentId: string): void {
+    const [sale, intent] = [this.#saleOn(intentId), this.evidence.stripe.intent(intentId)]
+    if (sale !== undefined && intent !== undefined && intent.refunds.length + intent.disputes.length > 0)
+      judgeBooks(this.evidence, sale, intent)
+  }
+
+  afterCommit(actor: Actor, changes: ReadonlyArray<Change>): void {
+    const { evidence } = this
+    const commit = new CommitView(changes)
+    for (const { path, before, after } of changes) {
+      if (!/^(outbox|audit|fees|catalogProjections)\//.test(path)) continue
+      demand(before === undefined, "a journal row never changes", path)
+      demandNothingSensitive(after, path)
+    }
+    for (const { id, before } of commit.to("organizations"))
+      if (before !== undefined) this.#organizationChangedAt.set(id, evidence.now())
+    for (const { id, before, after } of commit.to("experiences"))
+      demand(after.version >= (before?.version ?? 0), "the catalogue never goes back a version", id)
+    for (const { id, before, after } of commit.to("bookings")) if (before === undefined) this.#open(id, after, actor)
+    for (const { before, after } of commit.to("departureCancellations"))
+      if (before === undefined) this.#noteStorm(after)
+    for (const { after } of commit.to("audit")) this.#noteAudit(after, commit, actor)
+
+    const sales = [...this.sales.values()]
+    for (const change of commit.to("bookings")) {
+      const sale = this.sales.get(change.id)
+      if (sale !== undefined) judgeBooking(evidence, sale, change, commit, actor)
+    }
+    // The host's own writes to a day are how the workload damages one.
+    const days =
+      actor.name === "host"
+        ? []
+        : commit.to("availability").map(({ path, id }) => ({ listingId: path.split("/")[1] ?? "", date: id }))
+    for (const { listingId, date } of [...days, ...commit.to("bookings").map(({ after }) => after)])
+      judgeCounters(evidence, sales, listingId, date)
+    this.#leases.afterCommit(actor, commit)
+    for (const { after } of commit.to("outbox")) this.#noteEvent(after)
+    for (const { id, after } of [...commit.to("paymentCaptureRequests"), ...commit.to("paymentRefunds")]) {
+      const sale = this.sales.get(after.sagaId)
+      if (after.state === "FROZEN" || after.state === "STALLED")
+        demand(sale?.signals.length !== 0, "an operator is told", id, after.state)
+    }
+  }
+
+  #open(id: string, booking: RawDocuments["bookings"], actor: Actor): void {
+    const wish = this.wishes.get(booking.customerId) ?? {
+      ...booking,
+      tickets: countsIn(booking),
+      payment: booking.noCard ?? "card",
+    }
+    const organizationId = this.evidence.read("listings", wish.listingId)?.organizationId ?? ""
+    const stoppedTradingAt = (this.#organizationChangedAt.get(organizationId) ?? -Infinity) + mostSkewMs
+    const hasBought =
+      this.wishes.has(booking.customerId) &&
+      this.evidence.list("bookings").some((other) => other.id !== id && other.data.customerId === booking.customerId)
+    demand(!hasBought, "a key has its effect once", id)
+    this.sales.set(id, openSale(this.evidence, id, wish, actor, { feeBps: this.#settings.feeBps, stoppedTradingAt }))
+  }
+
+  #noteStorm(departure: RawDocuments["departureCancellations"]): void {
+    for (const sale of this.sales.values()) {
+      if (isSamePlace(sale.place, departure) && (sale.status === "PENDING" || sale.status === "CONFIRMED"))
+        sale.isStormed = true
+    }
+  }
+
+  #noteAudit({ action, sagaId = "", outboxId = null }: RawDocuments["audit"], commit: CommitView, actor: Actor): void {
+    if (action === "catalogProject" && outboxId !== null) {
+      demand(!this.#projected.has(outboxId), "an event is projected once", outboxId)
+      this.#projected.add(outboxId)
+    }
+    const sale = this.sales.get(sagaId)
+    if (sale === undefined) return
+    sale.actions.push(action)
+    if (action === "operatorRetry" && this.evidence.now() + mostSkewMs >= sale.departsAt)
+      sale.actions.push("operatorRetry, late")
+    if (actor.asked !== null && commit.to("bookingOperations").length > 0) {
+      demand(!this.#done.has(actor.asked), "a key has its effect once", sale.id, actor.asked)
+      this.#done.add(actor.asked)
+    }
+    notePromises(this.evidence, sale, commit, actor)
+    if (/^operator(Recover|Accept|Release)$/.test(action)) noteDecisions(this.evidence, sale, action, commit)
+    if (action !== "changeBooking") return
+    const [place, seats] = [sale.place, sale.seats]
+    applyChange(this.evidence, sale, actor)
+    const events = commit.to("outbox").filter(({ after }) => after.type === "booking.changed")
+    demand(
+      events.length === Number(sale.place !== place || sale.seats !== seats || commit.to("holds").length > 0),
+      "the host is told once",
+      sale.id,
+      "booking.changed",
+    )
+  }
+
+  #noteEvent({ type, payload }: RawDocuments["outbox"]): void {
+    const reason = String(payload["reason"])
+    // The workload's events are all genuine, so only reordering could make a listing's own state refuse one.
+    if (type === "catalog.projection_refused")
+      demand(!/^(listing|slug|record)_/.test(reason), "reordering wakes nobody", payload)
+    const sale = this.sales.get(String(payload["sagaId"]))
+    if (sale === undefined) return
+    if (type === "booking.refund_sent") sale.announced.push(payload["refundId"])
+    if (!type.startsWith("payments.")) return
+    const { evidence } = this
+    const intent = evidence.intentOf(sale.id)
+    // The same reason is given for a debt that is a day old, which can be told from the other kind only by its age.
+    const isOverdue = reason === "transfer_not_reversed" && evidence.now() - this.#startedAt >= almostADayMs
+    judgeSignal(sale, intent, isOverdue ? "overdue debt" : reason, evidence.now() + mostSkewMs)
+  }
+
+  /** Judges every checkout at the end of a run, and says how each one has ended. */
+  judgeEndings(): ReadonlyArray<string> {
+    return [...this.sales.values()].map((sale) => {
+      const { id, status } = sale
+      const intent = this.evidence.intentOf(id)
+      const promise = "every checkout ends as promised"
+      demand(
+        status !== "PENDING" && intent?.status !== "requires_capture",
+        promise,
+        id,
+        "is",
+        status,
+        "and Stripe says",
+        intent?.status,
+      )
+      demand(!sale.isStormed || status !== "CONFIRMED", "a canceled departure keeps nobody", id)
+      if (intent?.status !== "succeeded")
+        return sale.isByCard ? "released uncharged" : `${status.toLowerCase()} with no card`
+      const isRefunded = intent.refunded === intent.received
+      demand(
+        status === "CANCELED" || isRefunded === (status === "REFUNDED"),
+        promise,
+        id,
+        "is",
+        status,
+        "with",
+        intent.refunded,
+        "refunded",
+      )
+      judgeMoney(this.evidence, sale, intent)
+      demandSignals(sale, intent)
+      return status === "CANCELED" ? `canceled with ${isRefunded ? "all" : "part or none"} back` : status.toLowerCase()
+    })
+  }
+}

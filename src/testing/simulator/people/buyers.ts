@@ -1,0 +1,123 @@
+/** What buyers do, from the quote to the card. */
+import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
+import { minuteMs, secondMs } from "../../../domain/time.ts"
+import { bookFree, recordExternalBooking } from "../../../programs/checkout/book-without-card.ts"
+import { startCheckout } from "../../../programs/checkout/start-checkout.ts"
+import { quoteCheckout } from "../../../programs/storefront/quote-checkout.ts"
+import type { Services } from "../../world.ts"
+import type { Dice } from "../dice.ts"
+import type { Place } from "../model/evidence.ts"
+import { demand } from "../model/rule.ts"
+import type { TicketCounts, Wish } from "../model/sale.ts"
+import { privateMark } from "../model/signals.ts"
+import type { Platform } from "../platform.ts"
+import { askUntilAnswered } from "./ask.ts"
+import { type Offer, timetable } from "./sellers.ts"
+
+const parties: ReadonlyArray<TicketCounts> = [
+  { adult: 1 },
+  { adult: 2 },
+  { adult: 1, child: 1, infant: 1 },
+  { adult: 1, guide: 1 },
+  { cabin: 1 },
+]
+
+export const drawWish = (dice: Dice, { listingId, hasTickets }: Offer, favourite: Omit<Place, "listingId">): Wish => {
+  const payment = dice.chance(0.85) ? "card" : dice.pick(["external", "free"])
+  const paid = hasTickets ? dice.pick(parties) : { standard: dice.between(1, 2) }
+  const tickets = payment === "free" && hasTickets && dice.chance(0.8) ? { guide: dice.between(1, 2) } : paid
+  return { listingId, ...(dice.chance(0.6) ? favourite : dice.pick(timetable)), tickets, payment }
+}
+
+/** Gives the id of the booking, and of its intent if it has one. */
+const order = (customerId: string, { payment, ...wish }: Wish): Effect.Effect<Bought, unknown, Services> => {
+  const input = { ...wish, key: "key", customerId, details: { lead: privateMark } }
+  if (payment === "card") return startCheckout(input)
+  return Effect.map(payment === "free" ? bookFree(input) : recordExternalBooking(input), ({ sagaId }) => ({
+    sagaId,
+    paymentIntentId: null,
+    expiresAt: 0,
+  }))
+}
+
+export interface Bought {
+  readonly sagaId: string
+  readonly paymentIntentId: string | null
+  readonly expiresAt: number
+}
+
+/** Orders, perhaps with a double click. Whatever the buyer is told must be what the store has. */
+export const buy = Effect.fnUntraced(function* (
+  platform: Platform,
+  customerId: string,
+  wish: Wish,
+  clicks: number = 1,
+): Effect.fn.Return<Bought | null> {
+  platform.model.wishes.set(customerId, wish)
+  const answers = yield* Effect.replicateEffect(
+    askUntilAnswered(platform, "checkout", order(customerId, wish)),
+    clicks,
+    { concurrency: clicks },
+  )
+  for (const answer of answers) if (answer !== null) demandAsTold(platform, answer)
+  return answers.find((answer) => answer !== null) ?? null
+})
+
+const demandAsTold = ({ model }: Platform, { sagaId, paymentIntentId }: Bought): void =>
+  demand(
+    model.sales.has(sagaId) && (model.evidence.intentOf(sagaId)?.id ?? null) === paymentIntentId,
+    "a buyer is told the truth",
+    sagaId,
+  )
+
+/** Several buyers on one instance at once, whose holds then share a commit. */
+export const buyTogether = Effect.fnUntraced(function* (
+  platform: Platform,
+  wishes: ReadonlyMap<string, Wish>,
+): Effect.fn.Return<ReadonlyArray<Bought>> {
+  for (const [customerId, wish] of wishes) platform.model.wishes.set(customerId, wish)
+  const orders = Effect.forEach(wishes, ([customerId, wish]) => Effect.result(order(customerId, wish)), {
+    concurrency: wishes.size,
+  })
+  const bought = Arr.getSuccesses((yield* askUntilAnswered(platform, "rush", orders)) ?? [])
+  for (const each of bought) demandAsTold(platform, each)
+  return bought
+})
+
+/** Some buyers see a quote first, and insist on its total. */
+export const withQuote = Effect.fnUntraced(function* (platform: Platform, wish: Wish): Effect.fn.Return<Wish> {
+  const { payment: _, ...asked } = wish
+  const quote = yield* askUntilAnswered(platform, "quote", quoteCheckout(asked))
+  yield* Effect.sleep(platform.dice.between(0, 4 * minuteMs))
+  return { ...wish, expectedAmountMinor: quote?.amountMinor }
+})
+
+export const payOrLeave = Effect.fnUntraced(function* (
+  platform: Platform,
+  { sagaId, paymentIntentId: id, expiresAt }: Bought,
+): Effect.fn.Return<void> {
+  const { dice, time, weather, model } = platform
+  if (id === null) return
+  if (dice.chance(0.15)) platform.atStripe("customer", `is declined on ${id}`, (stripe) => stripe.decline(id))
+  if (dice.chance(0.1)) return
+
+  // Some pay just as the sweep that expires their hold is running, and some just as their departure leaves.
+  const sweepAt =
+    Math.ceil(expiresAt / (5 * minuteMs)) * 5 * minuteMs + dice.between(0, 3 * secondMs + 6 * weather.slowestCallMs)
+  const departureAt =
+    (model.sales.get(sagaId)?.departsAt ?? Infinity) - dice.between(-weather.slowestCallMs, 8 * weather.slowestCallMs)
+  const lastMoment = dice.chance(0.15) ? Math.min(sweepAt, departureAt, time.now + 25 * minuteMs) : null
+  yield* Effect.sleep(
+    lastMoment === null ? dice.between(0, dice.pick([secondMs, 3 * minuteMs])) : Math.max(0, lastMoment - time.now),
+  )
+  const review = dice.chance(0.07)
+  platform.atStripe("customer", `authorises ${id}${review ? ", and Radar opens a review" : ""}`, (stripe) =>
+    stripe.authorize(id, { review }),
+  )
+  if (review && dice.chance(0.6)) {
+    time.after(dice.between(0, dice.pick([secondMs, 10 * minuteMs])), () =>
+      platform.atStripe("dashboard", `approves ${id}`, (stripe) => stripe.approveReview(id)),
+    )
+  }
+})

@@ -1,0 +1,104 @@
+/** Everyone who takes part in a run. Runs are small, since many small ones find more than a few large ones do. */
+import * as Effect from "effect/Effect"
+import type { DocumentData } from "../../../domain/store/collection.ts"
+import { hourMs, minuteMs } from "../../../domain/time.ts"
+import type { Services } from "../../world.ts"
+import type { Dice } from "../dice.ts"
+import type { Place } from "../model/evidence.ts"
+import type { TicketCounts, Wish } from "../model/sale.ts"
+import type { Platform } from "../platform.ts"
+import { meddle } from "./afterwards.ts"
+import { type Bought, buy, buyTogether, drawWish, payOrLeave, withQuote } from "./buyers.ts"
+import { callOff, type Offer, openListing, runSeller, timetable } from "./sellers.ts"
+
+/** What a user's workload is given. */
+export interface Market {
+  /** The departures of one listing that is on sale when the workload starts. The first leaves twenty minutes into the run. */
+  readonly departures: ReadonlyArray<Place>
+  /** One ticket that the listing sells, for one seat and at a price. */
+  readonly tickets: TicketCounts
+  /** The customer gives a good card for an intent. */
+  readonly pay: (paymentIntentId: string) => Effect.Effect<void>
+  /** Stores a document of the host's own, such as an organization. */
+  readonly write: (path: string, data: DocumentData) => Effect.Effect<void>
+}
+
+export type Workload = (market: Market) => Effect.Effect<unknown, unknown, Services>
+
+const marketOf = (platform: Platform, { listingId, hasTickets }: Offer): Market => ({
+  departures: timetable.map((when) => ({ listingId, ...when })),
+  tickets: { [hasTickets ? "adult" : "standard"]: 1 },
+  pay: (id) => Effect.sync(() => platform.atStripe("customer", `authorises ${id}`, (stripe) => stripe.authorize(id))),
+  write: (path, data) => Effect.sync(() => platform.database.put(path, data)),
+})
+
+const drawOffer = (dice: Dice, listingId: string): Offer => ({
+  listingId,
+  hasTickets: dice.chance(0.6),
+  capacity: dice.between(2, 7),
+  isEstablished: dice.chance(0.9),
+  rules: { cutoffMinutes: dice.pick([0, 0, 15]), maxQuantity: dice.pick([null, null, 2]) },
+})
+
+const afterBuying = Effect.fnUntraced(function* (platform: Platform, bought: Bought) {
+  yield* payOrLeave(platform, bought)
+  for (let times = 0; times < 4 && platform.dice.chance(0.6); times++) yield* meddle(platform, bought)
+})
+
+const runBuyer = Effect.fnUntraced(function* (platform: Platform, customerId: string, wish: Wish) {
+  const { dice } = platform
+  yield* Effect.sleep(dice.between(0, dice.pick([300, 300, 300, 300, 8 * minuteMs, 24 * minuteMs])))
+  const bought = yield* buy(
+    platform,
+    customerId,
+    dice.chance(0.15) ? yield* withQuote(platform, wish) : wish,
+    dice.chance(0.15) ? 2 : 1,
+  )
+  if (bought !== null) yield* afterBuying(platform, bought)
+})
+
+/** Opens the listings, and sets their sellers and their buyers going. It ends when all of them are done. */
+export const runCrowd = Effect.fnUntraced(function* (
+  platform: Platform,
+  workload: Workload | undefined,
+): Effect.fn.Return<void> {
+  const { dice, stripe } = platform
+  const first = drawOffer(dice, "tour1")
+  const offers = dice.chance(0.05) ? [first, drawOffer(dice, "tour2")] : [first]
+  if (dice.chance(0.2)) stripe.accountCurrencies.set("acct_tour1", { currency: "cad", rate: 1.342 })
+  if (dice.chance(0.2)) stripe.shortAccounts.add("acct_tour1")
+  stripe.isPlatformShort = dice.chance(0.15)
+  yield* Effect.forEach(offers, (offer) => openListing(platform, offer), { concurrency: offers.length })
+
+  const favourite = dice.pick(timetable)
+  const wishes = new Map(
+    Array.from({ length: dice.pick([1, 1, 1, 1, 1, 1, 2, 2, 2, 4]) }, (_, index) => [
+      `buyer-${index}`,
+      drawWish(dice, dice.pick(offers), favourite),
+    ]),
+  )
+  const buyers =
+    wishes.size > 1 && dice.chance(0.3)
+      ? [
+          Effect.flatMap(buyTogether(platform, wishes), (all) =>
+            Effect.forEach(all, (each) => afterBuying(platform, each), { concurrency: wishes.size }),
+          ),
+        ]
+      : [...wishes].map(([customerId, wish]) => runBuyer(platform, customerId, wish))
+  const people: ReadonlyArray<Effect.Effect<unknown>> = [
+    ...buyers,
+    ...offers.map((offer) => runSeller(platform, offer)),
+    ...(dice.chance(0.18) ? [callOff(platform, { listingId: first.listingId, ...favourite })] : []),
+    ...(workload === undefined
+      ? []
+      : [
+          platform.request(
+            "workload",
+            Effect.suspend(() => workload(marketOf(platform, first))),
+            null,
+            hourMs,
+          ),
+        ]),
+  ]
+  yield* Effect.all(people, { concurrency: people.length })
+})

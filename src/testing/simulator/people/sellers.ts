@@ -1,0 +1,154 @@
+/** What organizations do: they open listings, edit them, change their departures, and sometimes call one off. */
+import * as Effect from "effect/Effect"
+import type { ListingCreateInput, ListingUpdateInput } from "../../../domain/catalog/listing-input.ts"
+import type { SetAvailabilityInput } from "../../../domain/inventory/input.ts"
+import type { DocumentData } from "../../../domain/store/collection.ts"
+import { minuteMs, secondMs } from "../../../domain/time.ts"
+import { listingCreate } from "../../../programs/listings/listing-create.ts"
+import { listingPause, listingResume } from "../../../programs/listings/listing-pause.ts"
+import { listingPublish } from "../../../programs/listings/listing-publish.ts"
+import { listingUpdate } from "../../../programs/listings/listing-update.ts"
+import { setAvailability } from "../../../programs/listings/set-availability.ts"
+import { updateDeparture } from "../../../programs/listings/update-departure.ts"
+import { cancelDeparture } from "../../../programs/refunds/cancel-departure.ts"
+import type { Services } from "../../world.ts"
+import type { Place } from "../model/evidence.ts"
+import { privateMark } from "../model/signals.ts"
+import type { Platform } from "../platform.ts"
+import { askUntilAnswered } from "./ask.ts"
+
+/** The first leaves twenty minutes into the run. The others are after New York's clocks have changed. */
+export const timetable: ReadonlyArray<Omit<Place, "listingId">> = [
+  { date: "2027-03-10", startTime: "10:20" },
+  { date: "2027-03-20", startTime: "10:20" },
+  { date: "2027-03-20", startTime: "15:00" },
+  { date: "2027-03-21", startTime: "10:20" },
+]
+const farDate = "2027-06-01"
+
+const ticketTypes = [
+  { id: "adult", title: "Adult", priceMinor: 4500 },
+  { id: "child", title: "Child", priceMinor: 1999 },
+  { id: "infant", title: "Infant", priceMinor: 0, seats: 0 },
+  { id: "guide", title: "Guide", priceMinor: 0 },
+  { id: "cabin", title: "Cabin", priceMinor: 12_000, seats: 3 },
+]
+
+const organization = (listingId: string, payoutsEnabled: boolean) => ({
+  verified: true,
+  payoutsEnabled,
+  stripeAccountId: `acct_${listingId}`,
+})
+
+export interface Offer {
+  readonly listingId: string
+  readonly hasTickets: boolean
+  readonly capacity: number
+  /** It was published before the run began. Most are, since opening a listing would otherwise be a fifth of each run. */
+  readonly isEstablished: boolean
+  readonly rules?: Pick<ListingCreateInput, "cutoffMinutes" | "maxQuantity">
+}
+
+const putEstablished = (
+  { database, time }: Platform,
+  listingId: string,
+  listing: DocumentData,
+  days: SetAvailabilityInput["days"],
+): void => {
+  const createdAt = new Date(time.now)
+  database.put(`listings/${listingId}`, { ...listing, status: "PUBLISHED", version: 2 })
+  database.put(`slugs/${listingId}`, { listingId })
+  for (const { date, departures } of days) {
+    database.put(`listings/${listingId}/availability/${date}`, {
+      date,
+      departures: departures.map((each) => ({ ...each, held: 0, booked: 0 })),
+    })
+  }
+  database.put(`outbox/published-${listingId}`, {
+    type: "listing.published",
+    payload: { listingId, slug: listingId, version: 2 },
+    createdAt,
+  })
+  // The daily round has just been, so it cannot hide a refresh that is missing.
+  database.put("sweepCursors/round", { at: createdAt, afterId: null })
+}
+
+export const openListing = Effect.fnUntraced(function* (
+  platform: Platform,
+  { listingId, hasTickets, capacity, rules, isEstablished }: Offer,
+): Effect.fn.Return<void> {
+  platform.database.put(`organizations/of-${listingId}`, organization(listingId, true))
+  const content = {
+    title: `${privateMark} walk`,
+    summary: privateMark,
+    priceMinor: 2000,
+    currency: "usd",
+    timeZone: "America/New_York",
+    ...rules,
+  }
+  const days = [...new Set(timetable.map(({ date }) => date))].map((date) => ({
+    date,
+    departures: timetable.filter((each) => each.date === date).map(({ startTime }) => ({ startTime, capacity })),
+  }))
+  const listing = { ...content, ...(hasTickets && { ticketTypes }), slug: listingId, organizationId: `of-${listingId}` }
+  if (isEstablished) return putEstablished(platform, listingId, listing, days)
+  const steps: ReadonlyArray<Effect.Effect<unknown, unknown, Services>> = [
+    listingCreate({ ...listing, listingId }),
+    setAvailability({ listingId, days }),
+    listingPublish({ listingId }),
+  ]
+  for (const step of steps) yield* askUntilAnswered(platform, "seller", step)
+})
+
+export const runSeller = Effect.fnUntraced(function* (
+  platform: Platform,
+  { listingId, hasTickets }: Offer,
+): Effect.fn.Return<void> {
+  const { dice, database } = platform
+  const ask = (program: Effect.Effect<unknown, unknown, Services>): Effect.Effect<unknown> =>
+    platform.request("seller", program)
+  const pause = (): Effect.Effect<void> => Effect.sleep(dice.between(0, dice.pick([300, 5 * minuteMs])))
+  const inTurn = (first: Effect.Effect<unknown, unknown, Services>, second: typeof first) =>
+    Effect.all([ask(first), pause(), ask(second)])
+  const edit = (changes: ListingUpdateInput["changes"]) =>
+    inTurn(listingUpdate({ listingId, changes }), listingPublish({ listingId }))
+  const put = (path: string, data: DocumentData) => Effect.sync(() => database.put(path, data))
+  const farDayWith = (held: number) =>
+    put(`listings/${listingId}/availability/${farDate}`, {
+      date: farDate,
+      departures: [{ startTime: "10:20", capacity: 3, held, booked: 0 }],
+    })
+
+  for (let times = dice.pick([0, 0, 0, 0, 1, 1, 1, 3]); times > 0; times--) {
+    yield* pause()
+    const departure = { listingId, ...dice.pick(timetable) }
+    const departures = dice.chance(0.2)
+      ? []
+      : [{ startTime: departure.startTime, capacity: dice.between(0, 5), closed: dice.chance(0.2) }]
+    const moves: ReadonlyArray<() => Effect.Effect<unknown>> = [
+      () => edit({ priceMinor: dice.between(10, 30) * 100 }),
+      () => edit({ timeZone: "America/Toronto" }),
+      () => inTurn(listingPause({ listingId }), listingResume({ listingId })),
+      () => ask(listingUpdate({ listingId, changes: { title: `${privateMark} ${times}` } })),
+      () => ask(setAvailability({ listingId, days: [{ date: departure.date, departures }] })),
+      () =>
+        ask(
+          updateDeparture({
+            ...departure,
+            ticketPrices: { [hasTickets ? "adult" : "standard"]: dice.between(30, 60) * 100 },
+          }),
+        ),
+      () => ask(updateDeparture({ ...departure, closed: true })),
+      () => ask(updateDeparture({ ...departure, capacity: dice.between(1, 6) })),
+      () => put(`organizations/of-${listingId}`, organization(listingId, dice.chance(0.3))),
+      () => Effect.all([farDayWith(9), edit({ summary: `${privateMark} ${times}` }), pause(), farDayWith(0)]),
+    ]
+    yield* dice.pick(moves)()
+  }
+})
+
+/** A storm takes the departure that most of the run's buyers want. */
+export const callOff = Effect.fnUntraced(function* (platform: Platform, departure: Place): Effect.fn.Return<void> {
+  yield* Effect.sleep(platform.dice.between(0, platform.dice.pick([5 * secondMs, 12 * minuteMs])))
+  yield* platform.request("storm", cancelDeparture(departure))
+})

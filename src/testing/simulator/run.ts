@@ -1,0 +1,115 @@
+/** One run: a small marketplace's life under one seed's faults. */
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import type { CheckedPolicy } from "../../domain/policy.ts"
+import type { DocumentData } from "../../domain/store/collection.ts"
+import { hourMs, minuteMs } from "../../domain/time.ts"
+import type { FakeIntent } from "../../layers/stripe/fake/objects.ts"
+import { BrokenRule, demand } from "./model/rule.ts"
+import { bankDecides } from "./people/afterwards.ts"
+import { runCrowd, type Workload } from "./people/crowd.ts"
+import { Platform, startOfRun } from "./platform.ts"
+import { brief } from "./timeline.ts"
+import { drawWeather } from "./weather.ts"
+import { sweepAfter, windDown } from "./wind-down.ts"
+
+/** The store and Stripe's books as they are just after a commit. Nothing can be changed through it. */
+export interface WorldView {
+  /** A stored document, such as `bookings/ID`. Instants are Dates. */
+  readonly read: (path: string) => DocumentData | undefined
+  /** A collection's documents by id, in the order of their creation. */
+  readonly list: (collection: string) => Readonly<Record<string, DocumentData>>
+  /** Copies of Stripe's intents, each with its refunds, its disputes and its transfer. */
+  readonly intents: () => ReadonlyArray<FakeIntent>
+}
+
+export type Invariants = Readonly<Record<string, (view: WorldView) => boolean>>
+
+export interface RunOptions {
+  readonly policy: CheckedPolicy
+  readonly workload?: Workload | undefined
+  readonly invariants?: Invariants | undefined
+}
+
+export interface Violation {
+  readonly seed: number
+  /** The model's rule that was broken, or the name of your invariant. */
+  readonly rule: string
+  readonly detail: string
+  /** Every call, commit and fault up to that moment, with one line for each. */
+  readonly timeline: ReadonlyArray<string>
+}
+
+const watchInvariants = (platform: Platform, invariants: Invariants): void => {
+  const { database, stripe } = platform
+  const view: WorldView = {
+    read: (path) => database.get(path)?.data,
+    list: (collection) => Object.fromEntries(database.list(collection).map(({ id, data }) => [id, data])),
+    intents: () => structuredClone(stripe.intents()),
+  }
+  database.onCommit(() =>
+    platform.watch(() => {
+      for (const [name, holds] of Object.entries(invariants))
+        demand(holds(view), name, "It does not hold after the last commit")
+    }),
+  )
+}
+
+/** Plays a script on a platform, and gives the first violation if there is one. */
+export const playToEnd = (platform: Platform, seed: number, script: Effect.Effect<unknown>): Violation | null => {
+  try {
+    platform.play(script)
+    return null
+  } catch (error) {
+    const [rule, detail] =
+      error instanceof BrokenRule ? [error.rule, error.message] : ["no defects", Cause.pretty(Cause.die(error))]
+    return { seed, rule, detail, timeline: platform.timeline.lines() }
+  }
+}
+
+const everyFiveMinutes = (platform: Platform): Effect.Effect<never> =>
+  Effect.forever(
+    Effect.suspend(() => Effect.sleep(5 * minuteMs - (platform.time.now % (5 * minuteMs)))).pipe(
+      Effect.andThen(
+        Effect.sync(() =>
+          platform.fire("redrive", "reconcile", ...(platform.dice.chance(0.2) ? (["catalog"] as const) : [])),
+        ),
+      ),
+    ),
+  )
+
+/** A day goes by with the faults still on. Idempotency keys expire, debts become overdue, and the banks have their say. */
+const theNextDay = Effect.fnUntraced(function* (platform: Platform) {
+  yield* Effect.sleep(26 * hourMs)
+  for (const { id } of platform.stripe.intents()) bankDecides(platform, id, 0.25)
+  platform.weather = { ...platform.weather, scheduleMissed: 0 }
+  yield* sweepAfter(platform, 0, "redrive", "reconcile")
+})
+
+/** An outage is worth following only until the attempts have run out, and then until the bookings are overdue. */
+const throughOutage = Effect.fnUntraced(function* (platform: Platform, until: number) {
+  for (let round = 0; round <= platform.policy.maxAttempts && platform.time.now < until; round++) {
+    yield* sweepAfter(platform, round < platform.policy.maxAttempts ? 2 * minuteMs : hourMs, "redrive", "reconcile")
+  }
+})
+
+export const runSeed = (
+  seed: number,
+  { policy, workload, invariants }: RunOptions,
+): { readonly platform: Platform; readonly violation: Violation | null } => {
+  const platform = new Platform(seed, policy)
+  if (invariants !== undefined) watchInvariants(platform, invariants)
+  const script = Effect.gen(function* () {
+    const weather = drawWeather(platform.dice, startOfRun)
+    platform.weather = weather
+    platform.timeline.note("simulator", () => `weather ${brief(weather)}`)
+    yield* Effect.raceFirst(runCrowd(platform, workload), everyFiveMinutes(platform))
+    if (weather.outage?.of.startsWith("stripe") === true) yield* throughOutage(platform, weather.outage.until)
+    if (platform.dice.chance(0.25)) yield* theNextDay(platform)
+    yield* windDown(platform)
+  })
+  const violation = playToEnd(platform, seed, script)
+  for (const { signals } of platform.model.sales.values())
+    for (const reason of signals) platform.count(`signal: ${reason}`)
+  return { platform, violation }
+}

@@ -1,0 +1,68 @@
+import { hourMs, minuteMs, secondMs } from "../../domain/time.ts"
+import type { Dice } from "./dice.ts"
+
+/** How often each thing goes wrong in one run. Each rate is a probability for one call or one delivery. */
+export interface Weather {
+  readonly deliveryDropped: number
+  readonly deliveryRepeated: number
+  readonly deliveryDelayed: number
+  readonly requestLost: number
+  readonly replyLost: number
+  readonly landsLate: number
+  readonly killed: number
+  readonly paused: number
+  readonly stripeError: number
+  readonly storedFailure: number
+  readonly refused: number
+  /** How often a schedule does not fire. At 1, work is left for so long that its idempotency key expires. */
+  readonly scheduleMissed: number
+  /** How far a worker's clock may be off, in either direction. */
+  readonly skewMs: number
+  readonly slowestCallMs: number
+  /** Every call whose name starts with `of` is lost during this time. */
+  readonly outage: { readonly of: string; readonly from: number; readonly until: number } | null
+}
+
+export const calm: Weather = {
+  deliveryDropped: 0,
+  deliveryRepeated: 0,
+  deliveryDelayed: 0,
+  requestLost: 0,
+  replyLost: 0,
+  landsLate: 0,
+  killed: 0,
+  paused: 0,
+  stripeError: 0,
+  storedFailure: 0,
+  refused: 0,
+  scheduleMissed: 0,
+  skewMs: 0,
+  slowestCallMs: 20,
+  outage: null,
+}
+
+/** Each seed leaves some faults out and makes others common, which finds more than one even mixture does. */
+export const drawWeather = (dice: Dice, start: number): Weather => {
+  const rate = (most: number): number => (dice.chance(0.5) ? 0 : Math.round(1000 * most * dice.fraction() ** 2) / 1000)
+  const from = start + dice.between(0, 12 * minuteMs)
+  const until = from + (dice.chance(0.2) ? dice.between(hourMs, 3 * hourMs) : dice.between(minuteMs, 30 * minuteMs))
+  return {
+    deliveryDropped: dice.chance(0.08) ? 1 : rate(0.7),
+    deliveryRepeated: rate(0.5),
+    deliveryDelayed: rate(0.6),
+    requestLost: rate(0.2),
+    replyLost: rate(0.25),
+    landsLate: rate(0.08),
+    killed: rate(0.05),
+    paused: rate(0.08),
+    stripeError: rate(0.4),
+    storedFailure: rate(0.6),
+    refused: rate(0.25),
+    scheduleMissed: dice.pick([0, 0.6, 0.8, 1]),
+    skewMs: dice.pick([0, 0, secondMs, 20 * secondMs, 2 * minuteMs]),
+    slowestCallMs: dice.pick([20, 200, 2 * secondMs]),
+    outage: dice.chance(0.2)
+      ? { of: dice.pick(["stripe", "stripe.capture", "stripe.refund", "firestore"]), from, until }
+      : null,
+  }
+}

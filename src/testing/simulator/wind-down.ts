@@ -1,0 +1,133 @@
+/** The end of a run: the faults stop, the sweeps and the operator finish what is left, and the model judges the result. */
+import { isDeepStrictEqual } from "node:util"
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import { hourMs, minuteMs } from "../../domain/time.ts"
+import { rebuildCatalog } from "../../programs/catalog/rebuild-catalog.ts"
+import { checkRecordsAndStripe } from "../../programs/operator/check.ts"
+import { getAvailability } from "../../programs/storefront/get-availability.ts"
+import type { Evidence } from "./model/evidence.ts"
+import { demand } from "./model/rule.ts"
+import { expectedCalendar, isTrading, judgeCatalog } from "./model/shop.ts"
+import { attendIncidents, operate } from "./people/operator.ts"
+import { timetable } from "./people/sellers.ts"
+import type { Platform, ScheduleName } from "./platform.ts"
+import { calm } from "./weather.ts"
+
+/** Fires the schedules after a gap, and lets them finish. Schedules may always be late, so idle ones are left out. */
+export const sweepAfter = Effect.fnUntraced(function* (
+  platform: Platform,
+  gapMs: number,
+  ...names: ReadonlyArray<ScheduleName>
+): Effect.fn.Return<void> {
+  yield* Effect.sleep(gapMs)
+  platform.fire(...names)
+  yield* Effect.sleep(minuteMs + 200 * platform.policy.sweepSpacingMs)
+})
+
+const hasOpenCapture = ({ model: { evidence } }: Platform): boolean =>
+  evidence.list("paymentCaptureRequests").some(({ data }) => data.state === "REQUESTED")
+
+const isWithOperator = (evidence: Evidence, id: string): boolean =>
+  evidence.read("paymentIncidents", id)?.open === true ||
+  evidence.read("paymentSagas", id)?.status === "FROZEN" ||
+  /FROZEN|STALLED/.test(evidence.read("paymentCaptureRequests", id)?.state ?? "")
+
+/** When the package next has something to do that no operator is being asked about. */
+const nextWorkAt = (platform: Platform): number => {
+  const { evidence } = platform.model
+  if (hasOpenCapture(platform) || evidence.list("departureCancellations").some(({ data }) => data.open)) return 0
+  const unattended = evidence.list("paymentSagas").filter(({ id }) => !isWithOperator(evidence, id))
+  return Math.min(...unattended.map(({ data }) => data.nextCheckAt?.getTime() ?? Infinity))
+}
+
+/** Sweeps until no such work is left. A stored failure can hold work up for a day, so the later gaps are long. */
+const comeToRest = Effect.fnUntraced(function* (platform: Platform) {
+  const { triggerGraceMs, leaseMs, maxAttempts } = platform.policy
+  for (let round = 0; round < 4 * (maxAttempts + 2) && nextWorkAt(platform) < Infinity; round++) {
+    const leastMs = (round + 1) % (maxAttempts + 2) === 0 ? 25 * hourMs : Math.max(triggerGraceMs, leaseMs)
+    const names = hasOpenCapture(platform) ? (["redrive", "reconcile"] as const) : (["reconcile"] as const)
+    yield* sweepAfter(platform, Math.max(leastMs, nextWorkAt(platform) - platform.time.now), ...names)
+  }
+})
+
+/** Whether a catalogue event has no receipt, or the departure on show has stopped selling. */
+const catalogNeedsSweep = ({ model: { evidence }, database, time }: Platform): boolean =>
+  evidence
+    .list("outbox")
+    .some(
+      ({ id, data }) => data.type.startsWith("listing.") && database.get(`catalogProjections/${id}`) === undefined,
+    ) ||
+  evidence
+    .list("experiences")
+    .some(({ data: { bookableUntil } }) => bookableUntil instanceof Date && bookableUntil.getTime() <= time.now)
+
+const maxOperatorRounds = 12
+
+const finishEverything = Effect.fnUntraced(function* (platform: Platform) {
+  const { evidence } = platform.model
+  for (let round = 0; ; round++) {
+    yield* comeToRest(platform)
+    if (catalogNeedsSweep(platform)) yield* sweepAfter(platform, platform.policy.triggerGraceMs, "catalog")
+    // Listing the incidents takes five queries, so in most runs it is done only if the store shows one.
+    const seemsOpen =
+      evidence.list("bookings").some(({ id }) => isWithOperator(evidence, id)) ||
+      platform.database.list("catalogIncidents").length > 0
+    if (!(seemsOpen || platform.dice.chance(0.05)) || !(yield* attendIncidents(platform))) return
+    demand(round < maxOperatorRounds, "inspect's advice closes an incident", "An incident is still open")
+    yield* Effect.sleep(minuteMs)
+  }
+})
+
+const judgeCalendars = Effect.fnUntraced(function* (platform: Platform) {
+  const { evidence } = platform.model
+  for (const { id: listingId, data: listing } of evidence.list("listings")) {
+    const [from, to] = [timetable[0]?.date ?? "", timetable.at(-1)?.date ?? ""]
+    const answer = yield* platform.request("calendar", getAvailability({ listingId, from, to }))
+    const isOnSale = listing.status === "PUBLISHED" && isTrading(evidence, listing)
+    const expected = isOnSale
+      ? expectedCalendar(evidence, listingId, listing).filter(({ date }) => date >= from && date <= to)
+      : null
+    demand(
+      isDeepStrictEqual(answer && Result.getOrNull(answer), expected),
+      "the calendar is right",
+      listingId,
+      "should show",
+      expected,
+    )
+  }
+})
+
+/** The package's own checks must agree with the model. They are slow, so each run draws whether to make them. */
+const askThePackage = Effect.fnUntraced(function* (platform: Platform) {
+  const counts = yield* operate(platform, rebuildCatalog())
+  demand(
+    Object.keys(counts).every((outcome) => outcome === "UNCHANGED" || outcome === "UNLISTED"),
+    "a rebuild changes nothing",
+    counts,
+  )
+  const { findings } = yield* operate(platform, checkRecordsAndStripe())
+  demand(findings.length === 0, "check is clean", findings)
+})
+
+export const windDown = Effect.fnUntraced(function* (platform: Platform): Effect.fn.Return<void> {
+  const { model, policy, dice } = platform
+  platform.weather = calm
+  platform.timeline.note("simulator", () => "the faults stop, and every balance is enough again")
+  platform.atStripe(
+    "bank",
+    "completes the pending refunds",
+    (stripe) => (stripe.shortAccounts.clear(), stripe.completeRefunds()),
+  )
+
+  // This outlasts any pause and any delayed delivery, after which one sweep catches up on the webhooks that were lost.
+  yield* sweepAfter(platform, hourMs + policy.recheckMs + policy.triggerGraceMs, "reconcile")
+  yield* finishEverything(platform)
+  for (const ending of model.judgeEndings()) platform.count(`ending: ${ending}`)
+
+  // Only the daily round notices an organization. Otherwise the refreshes and one ordinary sweep must be enough.
+  if (model.hasOrganizationChanged) yield* sweepAfter(platform, policy.roundMs + hourMs, "catalog")
+  judgeCatalog(model.evidence)
+  if (dice.chance(0.25)) yield* judgeCalendars(platform)
+  if (dice.chance(0.08)) yield* askThePackage(platform)
+})

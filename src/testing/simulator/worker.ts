@@ -1,0 +1,118 @@
+/** One invocation of a function, with its own clock and its own unreliable way to the servers. */
+import type { Clock } from "effect/Clock"
+import * as Effect from "effect/Effect"
+import { minuteMs, secondMs } from "../../domain/time.ts"
+import type { Call, Network } from "../../layers/network.ts"
+import type { StripeFailure } from "../../layers/stripe/fake/fake-stripe.ts"
+import { noAnswer } from "../../layers/stripe/fake/layer.ts"
+import type { StripeOperation, StripeReply, StripeTransport } from "../../layers/stripe/requests.ts"
+import type { Actor, Asked } from "./model/sale.ts"
+import type { Platform } from "./platform.ts"
+import { clockOf } from "./time.ts"
+
+const stripeErrors: ReadonlyArray<StripeFailure> = [
+  { status: 429, code: "lock_timeout" },
+  { status: 409, code: "idempotency_key_in_use" },
+  { status: 401 },
+  { status: 503, body: { status: "succeeded" } },
+  { status: 502, body: "<html>", applied: true },
+]
+
+/** How likely each request is to meet a 500 that Stripe then stores under its key, beside the weather's own rate. */
+const storedFailureShare: Partial<Record<StripeOperation, number>> = {
+  create: 1 / 8,
+  capture: 2 / 3,
+  refund: 1,
+  reverse: 1,
+}
+
+export class SimulatedWorker implements Actor {
+  readonly name: string
+  readonly startedAt: number
+  readonly asked: Asked | null
+  readonly clock: Clock
+  readonly #platform: Platform
+  #isDead = false
+  #pausedMs = 0
+
+  constructor(platform: Platform, name: string, asked: Asked | null) {
+    const { dice, weather, time } = platform
+    const skewMs = dice.between(-weather.skewMs, weather.skewMs)
+    this.#platform = platform
+    this.name = name
+    this.asked = asked
+    this.startedAt = time.now + skewMs
+    this.clock = clockOf(
+      () => time.now + skewMs,
+      (delayMs, run) => this.#after(delayMs, run),
+    )
+  }
+
+  /** A pause holds back a worker's timers, its deadlines included, and a dead worker's never fire. */
+  #after(delayMs: number, run: () => void): () => void {
+    let pausedMs = this.#pausedMs
+    const fire = (): void => {
+      if (this.#isDead) return
+      if (pausedMs === this.#pausedMs) return run()
+      cancel = this.#platform.time.after(this.#pausedMs - pausedMs, fire)
+      pausedMs = this.#pausedMs
+    }
+    let cancel = this.#platform.time.after(delayMs, fire)
+    return () => cancel()
+  }
+
+  #meets(fault: string, probability: number, call: string): boolean {
+    return this.#platform.meets(fault, probability, this.name, call)
+  }
+
+  /** One of Stripe's own ways to fail, for the request that has just arrived. */
+  #stripeFailure(operation: StripeOperation): StripeFailure | null {
+    const { dice, weather } = this.#platform
+    if (this.#meets("stored 500", weather.storedFailure * (storedFailureShare[operation] ?? 0), operation)) {
+      return { status: 500, stored: true, applied: dice.chance(0.5) }
+    }
+    if ((operation === "capture" || operation === "refund") && this.#meets("refused", weather.refused, operation)) {
+      return { status: 402, code: "card_declined", stored: true }
+    }
+    return this.#meets("Stripe error", weather.stripeError, operation) ? dice.pick(stripeErrors) : null
+  }
+
+  /** Once it is sent, a request lands whatever becomes of its sender, since nothing can be canceled. */
+  readonly network: Network = <A, E>(call: Call, act: () => A, lost: Effect.Effect<never, E>) =>
+    Effect.callback<A, E>((resume) => {
+      const platform = this.#platform
+      const { dice, weather, time } = platform
+      const latencyMs = (): number => dice.between(1, weather.slowestCallMs)
+      const reply = (answer: Effect.Effect<A, E>): void => void this.#after(latencyMs(), () => resume(answer))
+
+      const { outage } = weather
+      const isDown = outage !== null && call.startsWith(outage.of) && time.now >= outage.from && time.now < outage.until
+      const scriptedKill = platform.countCall()
+      if (this.#meets("outage", Number(isDown), call) || this.#meets("request lost", weather.requestLost, call)) {
+        // Most lost requests are refused at once, and the rest are never heard of again.
+        if (dice.chance(0.75)) reply(lost)
+        return
+      }
+      if (this.#meets("worker killed", scriptedKill === null ? weather.killed : 1, call)) {
+        this.#isDead = true
+        if ((scriptedKill ?? dice.pick(["before", "after"])) === "before") return
+      }
+      const movesMoney = call === "stripe.capture" || call === "stripe.refund" || call === "stripe.reverse"
+      const isReplyLost = this.#meets("reply lost", weather.replyLost, call)
+      const isPaused = this.#meets("worker paused", weather.paused * (movesMoney ? 8 : 1), call)
+      const isLate = this.#meets("landed late", weather.landsLate * (movesMoney ? 4 : 1), call)
+      time.after(isLate ? dice.between(5 * secondMs, 6 * minuteMs) : latencyMs(), () => {
+        const answer = platform.onBehalfOf(this, act)
+        reply(isReplyLost ? lost : Effect.succeed(answer))
+        if (isPaused) this.#pausedMs += dice.between(20 * secondMs, 12 * minuteMs)
+      })
+    })
+
+  readonly transport: StripeTransport = (request) =>
+    Effect.suspend(() => {
+      const platform = this.#platform
+      platform.watch(() => platform.model.beforeStripeCall(this, request, this.clock.currentTimeMillisUnsafe()))
+      const arrive = (): StripeReply => platform.answerStripeCall(this, request, this.#stripeFailure(request.operation))
+      return this.network(`stripe.${request.operation}`, arrive, noAnswer)
+    })
+}
