@@ -173,6 +173,7 @@ export class Platform {
   /** Stripe sends an event again after a 5xx. Here it gives up sooner than Stripe does, which is the harder case. */
   #sendWebhooks(): void {
     for (const event of this.stripe.events.splice(0)) {
+      if (this.weather.isUnsubscribed && !/^(payment_intent|review)\./.test(event.type)) continue
       const send = (isLastTry: boolean): void =>
         this.spawn("webhook", answerStripeWebhook(this.stripe.sign(event)), null, (status) => {
           if (status !== 200 && !isLastTry) this.time.after(10 * minuteMs, () => send(true))

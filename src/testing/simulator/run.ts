@@ -105,7 +105,7 @@ export const runSeed = (
     platform.timeline.note("simulator", () => `weather ${brief(weather)}`)
     yield* Effect.raceFirst(runCrowd(platform, workload), everyFiveMinutes(platform))
     if (weather.outage?.of.startsWith("stripe") === true) yield* throughOutage(platform, weather.outage.until)
-    if (platform.dice.chance(0.25)) yield* theNextDay(platform)
+    if (platform.dice.chance(weather.isUnsubscribed ? 0.6 : 0.1)) yield* theNextDay(platform)
     yield* windDown(platform)
   })
   const violation = playToEnd(platform, seed, script)

@@ -6,6 +6,8 @@ export interface Weather {
   readonly deliveryDropped: number
   readonly deliveryRepeated: number
   readonly deliveryDelayed: number
+  /** The endpoint gets no event about money going back, as after an upgrade that did not subscribe it to them. */
+  readonly isUnsubscribed: boolean
   readonly requestLost: number
   readonly replyLost: number
   readonly landsLate: number
@@ -27,6 +29,7 @@ export const calm: Weather = {
   deliveryDropped: 0,
   deliveryRepeated: 0,
   deliveryDelayed: 0,
+  isUnsubscribed: false,
   requestLost: 0,
   replyLost: 0,
   landsLate: 0,
@@ -50,6 +53,7 @@ export const drawWeather = (dice: Dice, start: number): Weather => {
     deliveryDropped: dice.chance(0.08) ? 1 : rate(0.7),
     deliveryRepeated: rate(0.5),
     deliveryDelayed: rate(0.6),
+    isUnsubscribed: dice.chance(0.25),
     requestLost: rate(0.2),
     replyLost: rate(0.25),
     landsLate: rate(0.08),

@@ -49,6 +49,7 @@ const comeToRest = Effect.fnUntraced(function* (platform: Platform) {
     const names = hasOpenCapture(platform) ? (["redrive", "reconcile"] as const) : (["reconcile"] as const)
     yield* sweepAfter(platform, Math.max(leastMs, nextWorkAt(platform) - platform.time.now), ...names)
   }
+  demand(nextWorkAt(platform) === Infinity, "the sweeps finish what was left", "Work is still due after four days")
 })
 
 /** Whether a catalogue event has no receipt, or the departure on show has stopped selling. */

@@ -22,7 +22,7 @@ const stripeErrors: ReadonlyArray<StripeFailure> = [
 const storedFailureShare: Partial<Record<StripeOperation, number>> = {
   create: 1 / 8,
   capture: 2 / 3,
-  refund: 1,
+  refund: 2,
   reverse: 1,
 }
 
@@ -98,9 +98,10 @@ export class SimulatedWorker implements Actor {
         if ((scriptedKill ?? dice.pick(["before", "after"])) === "before") return
       }
       const movesMoney = call === "stripe.capture" || call === "stripe.refund" || call === "stripe.reverse"
+      const isTriggersCommit = call === "firestore.commit" && this.name.startsWith("trigger")
       const isReplyLost = this.#meets("reply lost", weather.replyLost, call)
       const isPaused = this.#meets("worker paused", weather.paused * (movesMoney ? 8 : 1), call)
-      const isLate = this.#meets("landed late", weather.landsLate * (movesMoney ? 4 : 1), call)
+      const isLate = this.#meets("landed late", weather.landsLate * (movesMoney || isTriggersCommit ? 6 : 1), call)
       time.after(isLate ? dice.between(5 * secondMs, 6 * minuteMs) : latencyMs(), () => {
         const answer = platform.onBehalfOf(this, act)
         reply(isReplyLost ? lost : Effect.succeed(answer))

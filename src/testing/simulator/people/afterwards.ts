@@ -10,6 +10,7 @@ import { retryPayment } from "../../../programs/operator/retry.ts"
 import { cancelBooking } from "../../../programs/refunds/cancel-booking.ts"
 import { changeBooking } from "../../../programs/refunds/change-booking.ts"
 import { refundBooking } from "../../../programs/refunds/refund-booking.ts"
+import { reconcilePayments } from "../../../programs/settlement/reconcile-payments.ts"
 import type { Services } from "../../world.ts"
 import { demand } from "../model/rule.ts"
 import type { Asked } from "../model/sale.ts"
@@ -159,7 +160,14 @@ export const meddle = Effect.fnUntraced(function* (
   const moves: ReadonlyArray<() => Effect.Effect<unknown>> = [
     host,
     host,
-    host,
+    // Two sweeps overlap with the request, so that three workers want to send the same refund and the same reversal.
+    () => {
+      for (const calls of [dice.between(5, 20), dice.between(15, 30)])
+        platform.time.after(calls * weather.slowestCallMs, () =>
+          platform.spawn("reconcile", Effect.ignore(reconcilePayments)),
+        )
+      return host()
+    },
     () =>
       Effect.all(
         [

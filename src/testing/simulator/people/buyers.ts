@@ -3,6 +3,7 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { minuteMs, secondMs } from "../../../domain/time.ts"
 import { bookFree, recordExternalBooking } from "../../../programs/checkout/book-without-card.ts"
+import { cancelCheckout } from "../../../programs/checkout/cancel-checkout.ts"
 import { startCheckout } from "../../../programs/checkout/start-checkout.ts"
 import { quoteCheckout } from "../../../programs/storefront/quote-checkout.ts"
 import type { Services } from "../../world.ts"
@@ -100,7 +101,11 @@ export const payOrLeave = Effect.fnUntraced(function* (
   const { dice, time, weather, model } = platform
   if (id === null) return
   if (dice.chance(0.15)) platform.atStripe("customer", `is declined on ${id}`, (stripe) => stripe.decline(id))
-  if (dice.chance(0.1)) return
+  if (dice.chance(0.08)) return
+  if (dice.chance(0.08)) {
+    yield* Effect.sleep(dice.between(0, 10 * weather.slowestCallMs))
+    return yield* Effect.asVoid(platform.request("buyer", cancelCheckout({ sagaId })))
+  }
 
   // Some pay just as the sweep that expires their hold is running, and some just as their departure leaves.
   const sweepAt =
