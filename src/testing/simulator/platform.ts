@@ -78,8 +78,13 @@ export class Platform {
     const dice = new Dice(seed)
     this.dice = dice
     this.policy = policy
-    const { feeBps = 0, leaseMs, maxAttempts } = policy
-    this.model = new Model(new Evidence(this.database, this.stripe, this.#now), { feeBps, leaseMs, maxAttempts })
+    const { feeBps = 0, leaseMs, maxAttempts, recheckMaxMs } = policy
+    this.model = new Model(new Evidence(this.database, this.stripe, this.#now), {
+      feeBps,
+      leaseMs,
+      maxAttempts,
+      recheckMaxMs,
+    })
     this.#context = Context.make(Scheduler, this.time.scheduler).pipe(
       Context.add(Random.Random, { nextIntUnsafe: () => dice.word(), nextDoubleUnsafe: () => dice.fraction() }),
       Context.add(Policy, policy),
@@ -147,7 +152,8 @@ export class Platform {
         actor.name,
         () => `stripe ${request.operation} ${subject}${moved}: ${reply.status}${reply.replayed ? ", replayed" : ""}`,
       )
-      if (request.operation !== "create") this.watch(() => this.model.afterStripeCall(intentIdOf(request)))
+      if (request.operation !== "create")
+        this.watch(() => this.model.afterStripeCall(intentIdOf(request), request, reply.status))
     }
     this.#sendWebhooks()
     return reply

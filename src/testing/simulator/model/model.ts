@@ -4,6 +4,7 @@
  */
 import type { Change } from "../../../layers/firestore/memory-database.ts"
 import type { StripeRequest } from "../../../layers/stripe/requests.ts"
+import { CallOrder } from "./calls.ts"
 import { CommitView, type Evidence, type RawDocuments } from "./evidence.ts"
 import { Leases } from "./leases.ts"
 import { judgeBooks, judgeMoney, noteDecisions, notePromises } from "./money.ts"
@@ -16,6 +17,7 @@ interface Settings {
   readonly feeBps: number
   readonly leaseMs: number
   readonly maxAttempts: number
+  readonly recheckMaxMs: number
 }
 
 /** No worker's clock is further off than this. */
@@ -29,6 +31,7 @@ export class Model {
   readonly sales: Map<string, ModelSale> = new Map()
   readonly #settings: Settings
   readonly #leases: Leases
+  readonly #calls: CallOrder
   readonly #organizationChangedAt = new Map<string, number>()
   readonly #projected = new Set<string>()
   readonly #done = new Set<Asked>()
@@ -38,6 +41,7 @@ export class Model {
     this.evidence = evidence
     this.#settings = settings
     this.#leases = new Leases(evidence, settings)
+    this.#calls = new CallOrder(evidence, settings.recheckMaxMs / 2 - 2 * mostSkewMs)
     this.#startedAt = evidence.now()
   }
 
@@ -52,6 +56,7 @@ export class Model {
 
   /** `sentAt` is by the worker's own clock. */
   beforeStripeCall(actor: Actor, request: StripeRequest, sentAt: number): void {
+    this.#calls.beforeSending(request)
     if (request.operation === "refund") this.#leases.beforeSending(actor, request.parameters.metadata["refundId"] ?? "")
     if (request.operation === "create") {
       const { amount, currency, application_fee_amount: fee = 0, transfer_data, metadata } = request.parameters
@@ -83,8 +88,13 @@ export class Model {
     this.#leases.beforeSending(actor, sale.id)
   }
 
-  afterStripeCall(intentId: string): void {
+  afterStripeCall(intentId: string, request: StripeRequest, status: number): void {
     const [sale, intent] = [this.#saleOn(intentId), this.evidence.stripe.intent(intentId)]
+    this.#calls.afterArrival(
+      request,
+      status,
+      intent?.transfer?.reversals.map(({ metadata }) => metadata["reversalId"]) ?? [],
+    )
     if (sale !== undefined && intent !== undefined && intent.refunds.length + intent.disputes.length > 0)
       judgeBooks(this.evidence, sale, intent)
   }

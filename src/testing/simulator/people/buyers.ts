@@ -14,7 +14,7 @@ import type { TicketCounts, Wish } from "../model/sale.ts"
 import { privateMark } from "../model/signals.ts"
 import type { Platform } from "../platform.ts"
 import { askUntilAnswered } from "./ask.ts"
-import { type Offer, timetable } from "./sellers.ts"
+import type { Offer } from "./sellers.ts"
 
 const parties: ReadonlyArray<TicketCounts> = [
   { adult: 1 },
@@ -24,11 +24,15 @@ const parties: ReadonlyArray<TicketCounts> = [
   { cabin: 1 },
 ]
 
-export const drawWish = (dice: Dice, { listingId, hasTickets }: Offer, favourite: Omit<Place, "listingId">): Wish => {
+export const drawWish = (
+  dice: Dice,
+  { listingId, hasTickets, schedule }: Offer,
+  favourite: Omit<Place, "listingId">,
+): Wish => {
   const payment = dice.chance(0.85) ? "card" : dice.pick(["external", "free"])
   const paid = hasTickets ? dice.pick(parties) : { standard: dice.between(1, 2) }
   const tickets = payment === "free" && hasTickets && dice.chance(0.8) ? { guide: dice.between(1, 2) } : paid
-  return { listingId, ...(dice.chance(0.6) ? favourite : dice.pick(timetable)), tickets, payment }
+  return { listingId, ...(dice.chance(0.7) ? favourite : dice.pick(schedule)), tickets, payment }
 }
 
 /** Gives the id of the booking, and of its intent if it has one. */

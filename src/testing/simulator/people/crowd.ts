@@ -13,7 +13,7 @@ import { callOff, type Offer, openListing, runSeller, timetable } from "./seller
 
 /** What a user's workload is given. */
 export interface Market {
-  /** The departures of one listing that is on sale when the workload starts. The first leaves twenty minutes into the run. */
+  /** The departures of one listing that is on sale when the workload starts. In some runs the first leaves twenty minutes in. */
   readonly departures: ReadonlyArray<Place>
   /** One ticket that the listing sells, for one seat and at a price. */
   readonly tickets: TicketCounts
@@ -25,8 +25,8 @@ export interface Market {
 
 export type Workload = (market: Market) => Effect.Effect<unknown, unknown, Services>
 
-const marketOf = (platform: Platform, { listingId, hasTickets }: Offer): Market => ({
-  departures: timetable.map((when) => ({ listingId, ...when })),
+const marketOf = (platform: Platform, { listingId, hasTickets, schedule }: Offer): Market => ({
+  departures: schedule.map((when) => ({ listingId, ...when })),
   tickets: { [hasTickets ? "adult" : "standard"]: 1 },
   pay: (id) => Effect.sync(() => platform.atStripe("customer", `authorises ${id}`, (stripe) => stripe.authorize(id))),
   write: (path, data) => Effect.sync(() => platform.database.put(path, data)),
@@ -36,6 +36,8 @@ const drawOffer = (dice: Dice, listingId: string): Offer => ({
   listingId,
   hasTickets: dice.chance(0.6),
   capacity: dice.between(2, 7),
+  schedule: timetable.slice(dice.chance(0.4) ? 0 : 1),
+  peakMinor: dice.chance(0.15) ? dice.pick([0, 5500, 5500]) : undefined,
   isEstablished: dice.chance(0.9),
   rules: { cutoffMinutes: dice.pick([0, 0, 15]), maxQuantity: dice.pick([null, null, 2]) },
 })
@@ -70,12 +72,11 @@ export const runCrowd = Effect.fnUntraced(function* (
   stripe.isPlatformShort = dice.chance(0.15)
   yield* Effect.forEach(offers, (offer) => openListing(platform, offer), { concurrency: offers.length })
 
-  const favourite = dice.pick(timetable)
+  const favourite = dice.pick(first.schedule.slice(0, dice.pick([1, 4])))
+  const hasStorm = dice.chance(0.15)
+  const buyerCount = hasStorm ? dice.between(1, 3) : dice.pick([1, 1, 1, 1, 1, 1, 1, 2, 2, 4])
   const wishes = new Map(
-    Array.from({ length: dice.pick([1, 1, 1, 1, 1, 1, 2, 2, 2, 4]) }, (_, index) => [
-      `buyer-${index}`,
-      drawWish(dice, dice.pick(offers), favourite),
-    ]),
+    Array.from({ length: buyerCount }, (_, index) => [`buyer-${index}`, drawWish(dice, dice.pick(offers), favourite)]),
   )
   const buyers =
     wishes.size > 1 && dice.chance(0.3)
@@ -88,7 +89,7 @@ export const runCrowd = Effect.fnUntraced(function* (
   const people: ReadonlyArray<Effect.Effect<unknown>> = [
     ...buyers,
     ...offers.map((offer) => runSeller(platform, offer)),
-    ...(dice.chance(0.18) ? [callOff(platform, { listingId: first.listingId, ...favourite })] : []),
+    ...(hasStorm ? [callOff(platform, { listingId: first.listingId, ...favourite })] : []),
     ...(workload === undefined
       ? []
       : [

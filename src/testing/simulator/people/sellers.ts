@@ -44,6 +44,10 @@ export interface Offer {
   readonly listingId: string
   readonly hasTickets: boolean
   readonly capacity: number
+  /** The part of the timetable that it sells. */
+  readonly schedule: typeof timetable
+  /** The price that its departures have of their own, for the ticket that most orders include. */
+  readonly peakMinor?: number | undefined
   /** It was published before the run began. Most are, since opening a listing would otherwise be a fifth of each run. */
   readonly isEstablished: boolean
   readonly rules?: Pick<ListingCreateInput, "cutoffMinutes" | "maxQuantity">
@@ -75,7 +79,7 @@ const putEstablished = (
 
 export const openListing = Effect.fnUntraced(function* (
   platform: Platform,
-  { listingId, hasTickets, capacity, rules, isEstablished }: Offer,
+  { listingId, hasTickets, capacity, schedule, peakMinor, rules, isEstablished }: Offer,
 ): Effect.fn.Return<void> {
   platform.database.put(`organizations/of-${listingId}`, organization(listingId, true))
   const content = {
@@ -86,9 +90,12 @@ export const openListing = Effect.fnUntraced(function* (
     timeZone: "America/New_York",
     ...rules,
   }
-  const days = [...new Set(timetable.map(({ date }) => date))].map((date) => ({
+  const ownPrices = peakMinor !== undefined && { ticketPrices: { [hasTickets ? "adult" : "standard"]: peakMinor } }
+  const days = [...new Set(schedule.map(({ date }) => date))].map((date) => ({
     date,
-    departures: timetable.filter((each) => each.date === date).map(({ startTime }) => ({ startTime, capacity })),
+    departures: schedule
+      .filter((each) => each.date === date)
+      .map(({ startTime }) => ({ startTime, capacity, ...ownPrices })),
   }))
   const listing = { ...content, ...(hasTickets && { ticketTypes }), slug: listingId, organizationId: `of-${listingId}` }
   if (isEstablished) return putEstablished(platform, listingId, listing, days)
@@ -102,7 +109,7 @@ export const openListing = Effect.fnUntraced(function* (
 
 export const runSeller = Effect.fnUntraced(function* (
   platform: Platform,
-  { listingId, hasTickets }: Offer,
+  { listingId, hasTickets, schedule }: Offer,
 ): Effect.fn.Return<void> {
   const { dice, database } = platform
   const ask = (program: Effect.Effect<unknown, unknown, Services>): Effect.Effect<unknown> =>
@@ -121,7 +128,7 @@ export const runSeller = Effect.fnUntraced(function* (
 
   for (let times = dice.pick([0, 0, 0, 0, 1, 1, 1, 3]); times > 0; times--) {
     yield* pause()
-    const departure = { listingId, ...dice.pick(timetable) }
+    const departure = { listingId, ...dice.pick(schedule) }
     const departures = dice.chance(0.2)
       ? []
       : [{ startTime: departure.startTime, capacity: dice.between(0, 5), closed: dice.chance(0.2) }]
@@ -150,5 +157,9 @@ export const runSeller = Effect.fnUntraced(function* (
 /** A storm takes the departure that most of the run's buyers want. */
 export const callOff = Effect.fnUntraced(function* (platform: Platform, departure: Place): Effect.fn.Return<void> {
   yield* Effect.sleep(platform.dice.between(0, platform.dice.pick([5 * secondMs, 12 * minuteMs])))
+  // Some storms take the network with them, so that some of the departure's checkouts are canceled and others are not.
+  const { weather } = platform
+  if (platform.dice.chance(0.4)) platform.weather = { ...weather, requestLost: 0.5 }
   yield* platform.request("storm", cancelDeparture(departure))
+  platform.weather = weather
 })
