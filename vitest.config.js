@@ -15,11 +15,12 @@ export default defineConfig({
           env,
           testTimeout: 120_000,
           include: ["test/**/*.test.ts"],
-          exclude: ["test/{emulator,example,package}/**"],
+          exclude: ["test/{emulator,example,package,sandbox}/**"],
         },
       },
       { test: { name: "emulator", ...slow, include: ["test/emulator/**/*.test.ts"] } },
       { test: { name: "example", ...slow, include: ["test/example/**/*.test.ts"] } },
+      { test: { name: "sandbox", ...slow, testTimeout: 900_000, include: ["test/sandbox/**/*.test.ts"] } },
       {
         test: {
           name: "package",

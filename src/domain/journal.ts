@@ -27,7 +27,6 @@ export const signalTypes = [
   "payments.checkout_rejected",
   "catalog.projection_refused",
 ] as const
-export type SignalType = (typeof signalTypes)[number]
 
 /**
  * Adds an event to the outbox. The store dates the row as it commits. If we dated it ourselves, a commit that landed

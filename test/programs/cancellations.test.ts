@@ -231,6 +231,16 @@ describe("cancelDeparture", () => {
   })
 })
 
+scenario(
+  "the second of two clicks on cancel reports the cancellation, even if it read the booking before it",
+  function* (world) {
+    const { sagaId } = yield* twoSeats()
+    const cancel = cancelBooking({ sagaId, cause: "customer", refundMinor: 1000 })
+    world.inject("firestore.get", { after: yield* hook(cancel) }, { skip: 1 })
+    expect(yield* cancel).toMatchObject({ booking: "CANCELED", repeated: true, refund: { amountMinor: 1000 } })
+  },
+)
+
 describe("changeBooking", () => {
   const twoDays = Effect.fnUntraced(function* (capacity: number) {
     const first = yield* publishedTour({ capacity })

@@ -9,6 +9,7 @@ import {
   inspectCheckout,
   recoverPayment,
   refundBooking,
+  releaseBooking,
   retryPayment,
 } from "../../src/index.ts"
 import { books, openReasons, signalled, twoSeats } from "../support/money.ts"
@@ -95,6 +96,16 @@ describe("is not forgotten", () => {
     yield* atStripe(world, () => world.stripe.closeDispute(intent, "lost"))
     expect(yield* recoverPayment({ sagaId })).toMatchObject({ incidentOpen: true, owedToCustomerMinor: 2000 })
     expect(yield* acceptPayment({ sagaId })).toMatchObject({ incidentOpen: false, owedToCustomerMinor: 0 })
+  })
+
+  scenario("the advice for a released booking is to wait once all of its charge is owed back", function* (world) {
+    const { sagaId } = yield* twoSeats()
+    yield* releaseBooking({ sagaId })
+    world.stripe.failNext("refund", { status: 503 })
+    yield* refund(sagaId, "all")
+    expect(yield* adviceOn(sagaId)).toMatchObject({ first: "wait" })
+    yield* sweeps(world)
+    expect(yield* openReasons).toEqual([])
   })
 
   scenario("the advice for a refund that no longer fits is to accept", function* (world) {

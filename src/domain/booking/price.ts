@@ -41,7 +41,7 @@ export interface Price {
   readonly amountMinor: number
 }
 
-export const invalidParty = (field: "tickets" | "quantity", detail: string): Result.Result<never, InvalidInput> =>
+const invalidParty = (field: "tickets" | "quantity", detail: string): Result.Result<never, InvalidInput> =>
   Result.fail(new Refused({ reason: "invalid_input", field, detail }))
 
 /** The party as counts by ticket id, without the zeros, in one fixed order. Two spellings of one order give the same. */

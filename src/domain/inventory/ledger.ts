@@ -65,7 +65,7 @@ export interface Standing {
 }
 
 /** The one rule for what can be booked. The catalogue, the calendar and every sale go by it. */
-export const standingOf = (day: LedgerDay, departure: Departure, rules: SaleRules, now: Instant): Standing => {
+const standingOf = (day: LedgerDay, departure: Departure, rules: SaleRules, now: Instant): Standing => {
   const startsAt = instantOf(day.ref.id, departure.startTime, rules.timeZone)
   const bookableUntil = startsAt - (rules.cutoffMinutes ?? 0) * minuteMs
   const remainingCapacity = isConsistent(departure) ? seatsLeft(departure) : 0

@@ -12,20 +12,14 @@ import type { ProviderUnavailable, Refused, StripeRefusal } from "../errors.ts"
 import { isStuck } from "../payment/documents.ts"
 import { isBlocked } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
-import { isBlockedByDispute, type MoneyBack, waitsForDispute } from "../payment/money-back.ts"
+import { isBlockedByDispute, leftToRefund, type MoneyBack, waitsForDispute } from "../payment/money-back.ts"
 import { examine, type Verdict } from "../payment/proof.ts"
-import { isSent, type Refund, totalOf } from "../payment/refund.ts"
+import { isOwed, isSent, type Refund, totalOf } from "../payment/refund.ts"
 import { type Trouble, troublesOf } from "../payment/troubles.ts"
 import type { Instant } from "../time.ts"
 
-export const adviceCommands = ["retry", "cancel", "accept", "release", "refund", "recover"] as const
-export const adviceSteps = [
-  "wait",
-  "repair",
-  "capture_in_dashboard",
-  "review_in_dashboard",
-  "refund_what_is_missing",
-] as const
+const adviceCommands = ["retry", "cancel", "accept", "release", "refund", "recover"] as const
+const adviceSteps = ["wait", "repair", "capture_in_dashboard", "review_in_dashboard", "refund_what_is_missing"] as const
 
 export interface Advice {
   /** Null when there is nothing to do. */
@@ -112,9 +106,16 @@ const advisePending = (situation: Situation, verdict: Verdict): Advice => {
   }
 }
 
-const adviseCanceled = (intent: Intent, verdict: Verdict): Advice => {
+const adviseCanceled = ({ saga, moneyBack }: CardCheckout, intent: Intent, verdict: Verdict): Advice => {
   if (verdict._tag !== "Paid" && verdict._tag !== "Irregular")
     return advise("cancel", "The booking is canceled and Stripe keeps no money for it.")
+  if (moneyBack !== null && moneyBack.refunds.some(isOwed) && leftToRefund(saga.value, moneyBack) === 0) {
+    return advise(
+      "retry",
+      "All of the charge is being refunded. The incident closes by itself once Stripe has the refunds.",
+      "wait",
+    )
+  }
   return intent.disputed
     ? advise(
         "accept",
@@ -218,7 +219,7 @@ const adviseOnIntent = (situation: Situation, checkout: CardCheckout, intent: In
     case "PENDING":
       return advisePending(situation, verdict)
     case "CANCELED":
-      return adviseCanceled(intent, verdict)
+      return adviseCanceled(checkout, intent, verdict)
     case "CONFIRMED":
     case "REFUNDED":
       return advisePaid(checkout)

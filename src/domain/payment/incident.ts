@@ -7,7 +7,7 @@ import { type Collection, collection, readable, type Snapshot } from "../store/c
 import { createOrUpdate, type Write } from "../store/write.ts"
 
 /** What can go wrong with money that is going back. Several can be wrong at once, and each ends in its own time. */
-export const troubleReasons = [
+const troubleReasons = [
   "refund_stalled",
   "refund_refused",
   "refund_failed",

@@ -7,7 +7,7 @@ import { type FakeIntent, intentJson, reviewJson } from "./objects.ts"
 type Outcome = "declined" | NonNullable<Parameters<FakeStripe["authorize"]>[1]>
 
 /** Stripe's test payment methods that the fake knows, and what each of them does. */
-export const testPaymentMethods: ReadonlyMap<string, Outcome> = new Map<string, Outcome>([
+const testPaymentMethods: ReadonlyMap<string, Outcome> = new Map<string, Outcome>([
   ["pm_card_visa", {}],
   ["pm_card_visa_debit", {}],
   ["pm_card_mastercard", {}],

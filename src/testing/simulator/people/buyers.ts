@@ -107,7 +107,7 @@ export const payOrLeave = Effect.fnUntraced(function* (
   if (dice.chance(0.15)) platform.atStripe("customer", `is declined on ${id}`, (stripe) => stripe.decline(id))
   if (dice.chance(0.08)) return
   if (dice.chance(0.08)) {
-    yield* Effect.sleep(dice.between(0, 10 * weather.slowestCallMs))
+    yield* Effect.sleep(dice.between(0, dice.pick([10 * weather.slowestCallMs, 4 * secondMs])))
     return yield* Effect.asVoid(platform.request("buyer", cancelCheckout({ sagaId })))
   }
 

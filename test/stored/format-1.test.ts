@@ -1,10 +1,7 @@
-/** format-1.json is a store as release 0.1.0 wrote it. It is never edited: a new format adds a file, and a migration. */
-import { readFileSync } from "node:fs"
+/** format-1.json is a store as release 0.1.0 wrote it. */
 import { expect } from "@effect/vitest"
 import { TestClock } from "effect/testing"
-import { collectionNames } from "../../src/domain/store/collection.ts"
 import {
-  availabilityOf,
   cancelBooking,
   changeBooking,
   checkRecords,
@@ -18,12 +15,9 @@ import {
 } from "../../src/index.ts"
 import { buy, patch, scenario, sweepAfter } from "../support/scenario.ts"
 
-const { at, tour, documents, intents } = JSON.parse(readFileSync("test/stored/format-1.json", "utf8"), (_, value) =>
-  value?.$date === undefined ? value : new Date(value.$date),
-)
+import { expectToOpenWhole, storedSample } from "../support/stored.ts"
 
-const domain = Object.values(import.meta.glob("../../src/domain/**/*.ts", { eager: true })).flatMap(Object.values)
-const collections = [...domain.filter((each) => each.decode && each.doc), availabilityOf("any")]
+const { at, tour, documents, intents } = storedSample(1)
 
 const addedSinceFormat1 = [
   "paymentRefunds",
@@ -35,15 +29,8 @@ const addedSinceFormat1 = [
 
 scenario("a store written in format 1 opens whole, and its open checkouts finish", function* (world) {
   yield* TestClock.setTime(at.getTime())
-  const kinds = new Set()
-  for (const [path, data] of Object.entries(documents)) {
-    const [name, id] = path.split("/").slice(-2)
-    const { value } = collections.find((each) => each.name === name).decode(id, 1, data)
-    expect([path, Object.keys(value ?? {}).toSorted()]).toEqual([path, Object.keys(data).toSorted()])
-    kinds.add(name)
-    world.write(path, data)
-  }
-  expect(collectionNames.filter((name) => !kinds.has(name))).toEqual(addedSinceFormat1)
+  expect(expectToOpenWhole(documents)).toEqual(addedSinceFormat1)
+  for (const [path, data] of Object.entries(documents)) world.write(path, data)
   for (const intent of intents) world.stripe.addIntent(intent)
   world.drop("triggers")
 

@@ -1,0 +1,31 @@
+/** format-2.json is a store as release 0.2.0 wrote it, with one of each kind of journal row. */
+import { expect } from "@effect/vitest"
+import { TestClock } from "effect/testing"
+import { recoverPayment, retryPayment } from "../../src/index.ts"
+import { books, findings, openReasons } from "../support/money.ts"
+import { scenario, sweepAfter } from "../support/scenario.ts"
+import { expectToOpenWhole, storedSample } from "../support/stored.ts"
+
+const { at, documents, intents } = storedSample(2)
+
+scenario("a store written in format 2 opens whole, and the money that it owes is sent", function* (world) {
+  yield* TestClock.setTime(at.getTime())
+  expect(expectToOpenWhole(documents)).toEqual(["catalogIncidents"])
+  for (const [path, data] of Object.entries(documents)) world.write(path, data)
+  for (const intent of intents) world.stripe.addIntent(intent)
+  world.drop("triggers")
+  const idOf = (customer: string) =>
+    Object.entries(world.list("bookings")).find(([, { customerId }]) => customerId === customer)[0]
+  const booksOf = (customer: string) => books(world, world.read(`paymentSagas/${idOf(customer)}`).paymentIntentId)
+
+  expect((yield* openReasons).toSorted()).toEqual(["dispute_lost", "refund_failed"])
+  yield* retryPayment({ sagaId: idOf("failed") })
+  yield* recoverPayment({ sagaId: idOf("lost") })
+  yield* sweepAfter(world, "20 minutes")
+  expect(booksOf("failed")).toMatchObject({ refunds: [1000], reversed: 1000 })
+  expect(booksOf("lost")).toMatchObject({ refunds: [], reversed: 7000 })
+  expect(booksOf("short")).toMatchObject({ refunds: [700], reversed: 700 })
+  expect(booksOf("owed")).toMatchObject({ refunds: [7000], reversed: 7000 })
+  expect(world.read(`bookings/${idOf("waiting")}`).status).toBe("CANCELED")
+  expect(yield* findings).toEqual([])
+})
