@@ -73,7 +73,8 @@ it("every TypeScript block compiles against the built package", () => {
   )
   expect(blocks.length).toBeGreaterThan(5)
   expect(Object.entries(compile("docs", Object.fromEntries(blocks))).filter(([, errors]) => errors !== "")).toEqual([])
-  expect(read("docs/testing.md")).toContain(read("test/docs/your-own.test.ts"))
+  for (const name of ["your-own", "simulate"])
+    expect(read("docs/testing.md")).toContain(read(`test/docs/${name}.test.ts`))
 })
 
 it("each public program has an example in its doc comment, and the examples compile", () => {
