@@ -1,4 +1,7 @@
-/** A flash sale as it is in production: Firestore is 25 ms away, Stripe takes 200 ms, and triggers and webhooks are delivered. */
+/**
+ * A flash sale as it is in production: Firestore is 25 ms away, Stripe takes 200 ms, and triggers and webhooks are
+ * delivered.
+ */
 import { setTimeout as sleep } from "node:timers/promises"
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"

@@ -2,7 +2,9 @@
 import { seedCapture } from "../test/support/seeds.ts"
 import { insist, median, newProject, putEvent, putTour, seconds, stripe, tomorrow, wire } from "./rig.ts"
 
-/** V8 sizes its heap by the memory that it sees: this machine's here, and 256 MiB in a function, of which it takes half. */
+/**
+ * V8 sizes its heap by the memory that it sees: this machine's here, and 256 MiB in a function, of which it takes half.
+ */
 const asIn256MiB = { execArgv: ["--max-heap-size=128"] }
 
 export const redrive = async (report) => {

@@ -1,4 +1,5 @@
-// Builds the library (dist/), the command (dist/bin/), the ready-bundled entry (dist/bundled/) and the deployable folder (functions/).
+// Builds the library (dist/), the command (dist/bin/), the ready-bundled entry (dist/bundled/) and the deployable
+// folder (functions/).
 import { execFileSync } from "node:child_process"
 import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { build } from "rolldown"
@@ -33,7 +34,8 @@ execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconf
 // The command carries its own Effect: effect/cli is unstable, and so must not follow the host's version.
 await bundle({ main: "src/entry/cli/main.ts" }, "dist/bin", { external: [...admin, "stripe"], bundled: ["effect"] })
 
-// As it comes, the HTTPS module of firebase-functions loads Auth and App Check at every cold start, so that part is bundled.
+// As it comes, the HTTPS module of firebase-functions loads Auth and App Check at every cold start, so that part is
+// bundled.
 rmSync("dist/functions.js")
 await bundle({ functions: "src/functions.ts" }, "dist/bundled", {
   external: [...admin, "firebase-functions/v2/firestore", "firebase-functions/logger"],

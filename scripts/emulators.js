@@ -33,7 +33,10 @@ const gcloudEmulator = (java) => {
   return launcher
 }
 
-/** A run that was skipped is a failure. It has an exit code of its own, so that `.ci/run` can tell it from a failed test. */
+/**
+ * A run that was skipped is a failure. It has an exit code of its own, so that `.ci/run` can tell it from a failed
+ * test.
+ */
 const skip = (why) => {
   console.error(`\n${"!".repeat(80)}\nEMULATOR RUN SKIPPED: ${why}\n${"!".repeat(80)}\n`)
   process.exit(77)

@@ -1,4 +1,5 @@
-// Runs the emulator suites against the built functions, and then the example app's against its own. An argument names one of the two.
+// Runs the emulator suites against the built functions, and then the example app's against its own. An argument names
+// one of the two.
 import { execFileSync } from "node:child_process"
 import { chmodSync, cpSync, mkdirSync, rmSync, symlinkSync } from "node:fs"
 import { prepareEmulators, withEmulators } from "./emulators.js"

@@ -63,6 +63,7 @@ export {
   SetAvailabilityInput,
   UpdateDepartureInput,
 } from "./domain/inventory/input.ts"
+export { SagaIdInput } from "./domain/input.ts"
 export type { Advice } from "./domain/operator/advice.ts"
 export type { Finding } from "./domain/operator/findings.ts"
 export type { Intent } from "./domain/payment/intent.ts"
@@ -88,7 +89,16 @@ export {
 } from "./domain/results.ts"
 
 // Stored documents
-export { type Booking, bookings, type Fee, fees, type Hold, holds } from "./domain/booking/documents.ts"
+export {
+  type Booking,
+  bookings,
+  type BookingStatus,
+  type Fee,
+  fees,
+  type Hold,
+  holds,
+  type Ticket,
+} from "./domain/booking/documents.ts"
 export {
   type Experience,
   experiences,
@@ -99,16 +109,18 @@ export {
   searchEntries,
   type SearchEntry,
 } from "./domain/catalog/documents.ts"
+export type { TicketType } from "./domain/catalog/tickets.ts"
 export { keywordsOf } from "./domain/catalog/keywords.ts"
 export { availabilityOf, type Day, type Departure } from "./domain/inventory/documents.ts"
 export {
+  type CancelCause,
   type CaptureOutcome,
   type CaptureRequest,
   captureRequests,
   type Saga,
   sagas,
 } from "./domain/payment/documents.ts"
-export { type RefundRow, refunds } from "./domain/payment/refund.ts"
+export { type RefundRow, refunds, type RefundState } from "./domain/payment/refund.ts"
 export type { Collection } from "./domain/store/collection.ts"
 
 // Services and settings
@@ -123,7 +135,9 @@ export { StripeWebhooks, type WebhookRequest } from "./services/StripeWebhooks.t
 export { programLatency, programRuns, sweptRows } from "./support/metrics.ts"
 
 // For providing the services on a store or a transport of your own
-export { pathOf } from "./domain/store/collection.ts"
-export { type FirestoreDriver, firestoreLayerFrom } from "./layers/firestore/make.ts"
+export { type Address, collectionPath, pathOf } from "./domain/store/collection.ts"
+export type { RawQuery } from "./domain/store/query.ts"
+export type { RawWrite } from "./domain/store/write.ts"
+export { type FirestoreDriver, firestoreLayerFrom, type RawDocument, type RawReader } from "./layers/firestore/make.ts"
 export { stripeLayerFrom } from "./layers/stripe/make.ts"
 export { type StripeReply, type StripeRequest, type StripeTransport } from "./layers/stripe/requests.ts"

@@ -1,8 +1,9 @@
 /** The in-memory layers, the fake Stripe, fault injection, a fixture and the simulator. */
-export { publishedTour, type TourOptions } from "./testing/fixtures.ts"
-export { testLayer, TestWorld } from "./testing/world.ts"
+export { publishedTour, type TourDeparture, type TourOptions } from "./testing/fixtures.ts"
+export { type LogLine, testLayer, type TestServices, TestWorld } from "./testing/world.ts"
 export { FakeStripe, type StripeFailure } from "./layers/stripe/fake/fake-stripe.ts"
-export type { Call, Fault } from "./layers/network.ts"
+export type { Call, Fault, FaultOptions } from "./layers/network.ts"
+export type { FakeIntent } from "./layers/stripe/fake/objects.ts"
 export { serveFakeStripe } from "./layers/stripe/fake/server.ts"
 export { memoryFirestoreLayer } from "./layers/firestore/memory.ts"
 export { MemoryDatabase } from "./layers/firestore/memory-database.ts"

@@ -10,7 +10,9 @@ const maxKeyCharacters = 200
 
 interface Limits {
   readonly bytes: number
-  /** A small value takes far more room in Firestore and its SDK than in JSON, so a limit on bytes alone is not enough. */
+  /**
+   * A small value takes far more room in Firestore and its SDK than in JSON, so a limit on bytes alone is not enough.
+   */
   readonly values: number
 }
 

@@ -112,7 +112,7 @@ export class Refused<const Reason extends RefusalReason = RefusalReason> extends
     reason: Schema.Literals(refusalReasons),
     /** The input field or stored document at fault. */
     field: Schema.optionalKey(Schema.String),
-    /** What was expected, in our words, or Stripe's error code. It is never a provider's message or a user's value. */
+    /** What was expected, in our words, or Stripe's error code. It is never a provider's message or a user's text. */
     detail: Schema.optionalKey(Schema.String),
   },
 ) {

@@ -12,7 +12,9 @@ const describe = SchemaIssue.makeFormatterStandardSchemaV1()
 
 export type InvalidInput = Refused<"invalid_input">
 
-/** Fails with the first field at fault. An unknown field is a fault too, since it may be a typo or a client's own price. */
+/**
+ * Fails with the first field at fault. An unknown field is a fault too, since it may be a typo or a client's own price.
+ */
 export const decodeInput = <A>(schema: Codec<A>, input: unknown): Result.Result<A, InvalidInput> =>
   Result.mapError(Schema.decodeUnknownResult(schema)(input, { onExcessProperty: "error" }), ({ issue }) => {
     const [first] = describe(issue).issues
@@ -20,7 +22,9 @@ export const decodeInput = <A>(schema: Codec<A>, input: unknown): Result.Result<
     return new Refused({ reason: "invalid_input", field: path.slice(0, 100) || "input", detail: first?.message ?? "" })
   })
 
-/** `decodeInput` as an effect. The public programs check their input with it, since JavaScript callers have no compiler. */
+/**
+ * `decodeInput` as an effect. The public programs check their input with it, since JavaScript callers have no compiler.
+ */
 export const parseInput = <A>(schema: Codec<A>, input: unknown): Effect.Effect<A, InvalidInput> =>
   Effect.fromResult(decodeInput(schema, input))
 

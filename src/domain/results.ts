@@ -1,6 +1,6 @@
 /**
- * What the programs give back, as schemas that a host can put into an `HttpApi`. The programs import only the types, so a
- * deployed function does not build these at its cold start. An instant is a number of milliseconds since the epoch.
+ * What the programs give back, as schemas that a host can put into an `HttpApi`. The programs import only the types, so
+ * a deployed function does not build these at its cold start. An instant is a number of milliseconds since the epoch.
  */
 import * as Schema from "effect/Schema"
 import { BookingSchema, bookingStatuses, Ticket } from "./booking/documents.ts"
@@ -32,7 +32,9 @@ export const Checkout = Schema.Struct({
   /** This is also the id of the booking, the hold, the fee row and the capture request. */
   sagaId: Schema.String,
   paymentIntentId: Schema.String,
-  /** Give it to Stripe.js in this customer's browser. It is never stored or logged. Encoding a `Checkout` reveals it. */
+  /**
+   * Give it to Stripe.js in this customer's browser. It is never stored or logged. Encoding a `Checkout` reveals it.
+   */
   clientSecret: Schema.RedactedFromValue(Schema.String),
   amountMinor: Schema.Natural,
   currency: Schema.String,
@@ -76,7 +78,9 @@ export const Settlement = Schema.Struct({
   sagaId: Schema.String,
   /** What this call changed. RECORDED means a refund or a signal, and NONE means that there was nothing left to do. */
   change: Schema.Literals(settlementChanges),
-  /** DUPLICATE means that Stripe reported money which the saga already showed as captured. The booking may still change. */
+  /**
+   * DUPLICATE means that Stripe reported money which the saga already showed as captured. The booking may still change.
+   */
   saga: Schema.Literals(["DUPLICATE", "UPDATED", "UNCHANGED"]),
   /** The booking's status afterwards. */
   booking: Status,
@@ -97,11 +101,13 @@ export const BookingUpdate = Schema.Struct({
       amountMinor: Schema.Natural,
       currency: Schema.String,
       state: Schema.Literals(refundStates),
-      /** Whether Stripe has it yet. If not, it is still owed, and reconciliation sends it. */
+      /**
+       * Whether Stripe has it. If not, reconciliation sends a REQUESTED refund, and any other waits for an operator.
+       */
       sent: Schema.Boolean,
     }),
   ),
-  /** The same request had had its effect already, so this call changed nothing. */
+  /** The same request had had its effect already. The cancellation of an unpaid checkout keeps no record of that. */
   repeated: Schema.Boolean,
   dryRun: Schema.Boolean,
 })
@@ -158,7 +164,10 @@ const Statuses = Schema.Struct({
 })
 export type Statuses = typeof Statuses.Type
 
-/** FAILED is not one of the capture handler's outcomes. It means that the store gave no answer, so the outcome is unknown. */
+/**
+ * FAILED is not one of the capture handler's outcomes. It means that the store gave no answer, so the outcome is
+ * unknown.
+ */
 const CaptureReport = Schema.Struct({ outcome: Schema.Literals([...captureOutcomes, "FAILED"]), code: Text })
 export type CaptureReport = typeof CaptureReport.Type
 

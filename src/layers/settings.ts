@@ -6,8 +6,8 @@ import { wholeNumber } from "../domain/input.ts"
 import { expecting } from "../domain/values.ts"
 
 /**
- * A secret is checked up front. One that is not bound to the function reads as "", and one with a character outside ASCII
- * cannot be sent in a header, which would look like an outage.
+ * A secret is checked up front. One that is not bound to the function reads as "", and one with a character outside
+ * ASCII cannot be sent in a header, which would look like an outage.
  */
 const secret = (name: string, expected: string, pattern: RegExp): Config.Config<string> =>
   Config.schema(Schema.Trim.check(expecting(expected, (value: string) => pattern.test(value))), name)

@@ -20,12 +20,15 @@ export interface Reader {
 }
 
 /**
- * A transaction's body only reads, and returns the writes that it wants, so running it twice is harmless. It can require
- * no service and cannot fail with `ProviderUnavailable`, which keeps most calls to Stripe from compiling inside it.
+ * A transaction's body only reads, and returns the writes that it wants, so running it twice is harmless. It can
+ * require no service and cannot fail with `ProviderUnavailable`, which keeps most calls to Stripe from compiling inside
+ * it.
  */
 export type TransactionBody<A, E extends Refused | StoreUnavailable> = (reader: Reader) => Effect.Effect<Plan<A>, E>
 
-/** True while a transaction's body runs. A Stripe call whose errors are ignored gets past the types, so it checks this. */
+/**
+ * True while a transaction's body runs. A Stripe call whose errors are ignored gets past the types, so it checks this.
+ */
 export const InsideTransaction: Context.Reference<boolean> = Context.Reference<boolean>(
   "effect-bookings/InsideTransaction",
   {
@@ -52,8 +55,9 @@ export class Firestore extends Context.Service<
       body: TransactionBody<A, E>,
     ) => Effect.Effect<A, E | StoreUnavailable>
     /**
-     * Group commit. The job waits its turn for the document, and whoever has the turn passes all the jobs that are waiting
-     * to `runAll`. It ends once the job has been passed on and that run is over. All jobs for one document must be of one type.
+     * Group commit. The job waits its turn for the document, and whoever has the turn passes all the jobs that are
+     * waiting to `runAll`. It ends once the job has been passed on and that run is over. All jobs for one document must
+     * be of one type.
      */
     readonly together: <Job, R>(
       document: Address,

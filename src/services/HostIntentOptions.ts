@@ -5,7 +5,7 @@ import type { IntentOptions } from "../domain/payment/create-options.ts"
 
 type OptionsFor = (order: PricedOrder) => IntentOptions
 
-/** A service rather than part of checkout's input, because hosts pass a browser's input straight to checkout. */
+/** A service rather than part of checkout's input, because most of that input comes from a browser. */
 export const HostIntentOptions: Context.Reference<OptionsFor> = Context.Reference<OptionsFor>(
   "effect-bookings/HostIntentOptions",
   { defaultValue: () => () => ({}) },

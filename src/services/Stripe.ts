@@ -35,8 +35,8 @@ export class Stripe extends Context.Service<
   {
     readonly create: (intent: NewIntent, idempotencyKey: string) => StripeCall
     /**
-     * A reply under an idempotency key may be a replay of an old one. This call always gives the intent as it is now. Its
-     * books are read too if they are asked for, or if the charge shows a refund or a dispute.
+     * A reply under an idempotency key may be a replay of an old one. This call always gives the intent as it is now.
+     * Its books are read too if they are asked for, or if the charge shows a refund or a dispute.
      */
     readonly retrieve: (intentId: string, options?: { readonly withBooks: boolean }) => StripeCall
     readonly capture: (intentId: string, idempotencyKey: string) => StripeCall

@@ -41,7 +41,10 @@ export const retryWhileUnknown = <A>(call: StripeCall<A>): StripeCall<A> =>
     call.pipe(Effect.retry({ schedule: backoff(policy), while: mayPass }), waitingForStripe(Infinity)),
   )
 
-/** Runs a transaction again after it has lost a race. It takes only a call to the store, so it cannot repeat one to Stripe. */
+/**
+ * Runs a transaction again after it has lost a race. It takes only a call to the store, so it cannot repeat one to
+ * Stripe.
+ */
 export const retryContended = <A>(
   transaction: Effect.Effect<A, StoreUnavailable>,
 ): Effect.Effect<A, StoreUnavailable> =>
@@ -53,7 +56,8 @@ const isConflict = (error: unknown): error is Conflict => Predicate.isTagged(err
 
 /**
  * Optimistic concurrency: runs `attempt` again, from its reads, each time that its commit finds a document changed. A
- * caller that loses every time gets `StoreUnavailable`, so contention is never mistaken for a refusal such as "sold out".
+ * caller that loses every time gets `StoreUnavailable`, so contention is never mistaken for a refusal such as "sold
+ * out".
  */
 export const retryOnConflict = <A, E, R>(
   attempt: Effect.Effect<A, E | Conflict, R>,

@@ -6,7 +6,7 @@ import { dayMs, localDate } from "../domain/time.ts"
 import { listingCreate } from "../programs/listings/listing-create.ts"
 import { listingPublish } from "../programs/listings/listing-publish.ts"
 import { setAvailability } from "../programs/listings/set-availability.ts"
-import { type Services, TestWorld } from "./world.ts"
+import { type TestServices, TestWorld } from "./world.ts"
 
 export interface TourOptions extends Partial<ListingCreateInput> {
   /** Five, unless given. */
@@ -22,7 +22,7 @@ export type TourDeparture = Omit<Seats, "quantity">
  * An eligible organization and a published listing, `harbour-tour` at 2000 usd, with one departure at 13:00. It is
  * made by the real programs, and is in the catalogue when this returns.
  */
-export const publishedTour: (options?: TourOptions) => Effect.Effect<TourDeparture, never, Services | TestWorld> =
+export const publishedTour: (options?: TourOptions) => Effect.Effect<TourDeparture, never, TestServices | TestWorld> =
   Effect.fnUntraced(function* ({ capacity = 5, inDays = 30, ...content }: TourOptions = {}) {
     const world = yield* TestWorld
     const slug = content.slug ?? "harbour-tour"

@@ -23,7 +23,7 @@ import { policyLayer } from "../services/Policy.ts"
 import { Stripe } from "../services/Stripe.ts"
 import { StripeWebhooks } from "../services/StripeWebhooks.ts"
 
-export type Services = Firestore | Stripe | StripeWebhooks
+export type TestServices = Firestore | Stripe | StripeWebhooks
 
 export interface LogLine {
   readonly level: string
@@ -48,16 +48,19 @@ export class TestWorld extends Context.Service<
     readonly heal: () => void
     /** Loses the triggers or webhooks that wait for delivery. */
     readonly drop: (what: "triggers" | "webhooks") => void
-    /** Fires the waiting triggers and webhooks, and those that they cause, until none is left. A webhook that is answered 5xx waits for the next call. */
-    readonly deliver: Effect.Effect<void, never, Services>
+    /**
+     * Fires the waiting triggers and webhooks, and those that they cause, until none is left. A webhook that is
+     * answered 5xx waits for the next call.
+     */
+    readonly deliver: Effect.Effect<void, never, TestServices>
     /** Runs the three scheduled functions once, and then `deliver`. */
-    readonly sweep: Effect.Effect<void, never, Services>
+    readonly sweep: Effect.Effect<void, never, TestServices>
     readonly calls: ReadonlyArray<Call>
     readonly logs: ReadonlyArray<LogLine>
   }
 >()("effect-bookings/TestWorld") {}
 
-type Trigger = Effect.Effect<unknown, never, Services>
+type Trigger = Effect.Effect<unknown, never, TestServices>
 
 /** What Firebase runs when a document is created, if anything. */
 export const triggerFor = (path: string, data: DocumentData): Trigger | null => {
@@ -134,7 +137,7 @@ const makeWorld = Effect.gen(function* () {
  * here, so nothing waits on a `TestClock` but a call that never answers. Logs go to `TestWorld`. The fee is 0
  * unless `policy` gives one.
  */
-export const testLayer = (policy: Partial<PolicySettings> = {}): Layer.Layer<Services | TestWorld> =>
+export const testLayer = (policy: Partial<PolicySettings> = {}): Layer.Layer<TestServices | TestWorld> =>
   Layer.merge(
     Layer.unwrap(makeWorld),
     Layer.orDie(policyLayer({ feeBps: 0, retryDelayMs: 0, sweepSpacingMs: 0, ...policy })),

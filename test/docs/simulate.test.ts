@@ -22,8 +22,8 @@ const move = Effect.fnUntraced(function* (market: Market) {
 const invariants: Invariants = {
   "a customer who moves always has a seat": ({ list }) => {
     const theirs = Object.values(list("bookings")).filter((booking) => booking["customerId"] === "mover")
-    const hasStorm = Object.keys(list("departureCancellations")).length > 0
-    return hasStorm || theirs.length === 0 || theirs.some((booking) => booking["status"] === "CONFIRMED")
+    const isCalledOff = Object.keys(list("departureCancellations")).length > 0
+    return isCalledOff || theirs.length === 0 || theirs.some((booking) => booking["status"] === "CONFIRMED")
   },
 }
 

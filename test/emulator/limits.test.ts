@@ -1,4 +1,6 @@
-/** Each stated limit works in a 256 MiB function. Every call here has a process of its own, with that function's heap. */
+/**
+ * Each stated limit works in a 256 MiB function. Every call here has a process of its own, with that function's heap.
+ */
 import { writeFileSync } from "node:fs"
 import { beforeAll, expect, it } from "@effect/vitest"
 import { build } from "rolldown"

@@ -1,6 +1,6 @@
 /**
- * A season in the example app, on what `npm run dev` starts. Everything goes through its callables and the fake Stripe's
- * API. The only raw writes are to `organizations`, which is the host's own collection.
+ * A season in the example app, on what `npm run dev` starts. Everything goes through its callables and the fake
+ * Stripe's API. The only raw writes are to `organizations`, which is the host's own collection.
  */
 import { spawn } from "node:child_process"
 import { once } from "node:events"

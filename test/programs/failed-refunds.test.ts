@@ -1,6 +1,7 @@
 /** A refund that has failed or was refused must be neither paid twice nor forgotten, whatever happens around it. */
 import { describe, expect } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
+import { TestClock } from "effect/testing"
 import {
   acceptPayment,
   cancelBooking,
@@ -106,6 +107,15 @@ describe("is not forgotten", () => {
     expect(yield* adviceOn(sagaId)).toMatchObject({ first: "wait" })
     yield* sweeps(world)
     expect(yield* openReasons).toEqual([])
+  })
+
+  scenario("a failure that Stripe has stored for one refund does not hold up another", function* (world) {
+    const { sagaId, intent } = yield* twoSeats()
+    world.stripe.failNext("refund", { status: 500, stored: true })
+    yield* refund(sagaId, 1000, "stuck")
+    yield* TestClock.adjust("3 minutes")
+    expect((yield* refund(sagaId, 500, "other")).refund.sent).toBe(true)
+    expect(books(world, intent)).toMatchObject({ refunds: [500], reversed: 500 })
   })
 
   scenario("the advice for a refund that no longer fits is to accept", function* (world) {

@@ -8,7 +8,9 @@ import { Platform } from "../../src/testing/simulator/platform.ts"
 import { playToEnd } from "../../src/testing/simulator/run.ts"
 import { sweepAfter, windDown } from "../../src/testing/simulator/wind-down.ts"
 
-/** One listing and one buyer, who pays and later cancels. The only fault is the death of whoever makes the given call. */
+/**
+ * One listing and one buyer, who pays and later cancels. The only fault is the death of whoever makes the given call.
+ */
 export const simulateHappyPath = (kill) => {
   const platform = new Platform(1, Result.getOrThrow(makePolicy({ feeBps: 1000 })))
   platform.kill = kill

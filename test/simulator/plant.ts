@@ -3,8 +3,8 @@ import { resolve } from "node:path"
 import { build } from "rolldown"
 
 /**
- * Builds the simulator from a copy of the source in which `original` is replaced, and runs it until its first violation.
- * Space is not compared, so a change of layout does not move a control.
+ * Builds the simulator from a copy of the source in which `original` is replaced, and runs it until its first
+ * violation. Space is not compared, so a change of layout does not move a control.
  */
 export const simulateWith = async ({ bug, file, original, replacement }, seed: number, runs: number) => {
   const output = `.cache/controls/${bug.replace(/\W+/g, "-")}.js`

@@ -1,7 +1,10 @@
 import { spawnSync } from "node:child_process"
 import { mkdirSync, rmSync, writeFileSync } from "node:fs"
 
-/** Type-checks small programs under the project's own settings, and returns each one's errors. They live two folders below the root. */
+/**
+ * Type-checks small programs under the project's own settings, and returns each one's errors. They live two folders
+ * below the root.
+ */
 export const compile = (folder: string, programs: Record<string, string>, compilerOptions = {}) => {
   const directory = `.cache/${folder}`
   rmSync(directory, { recursive: true, force: true })

@@ -51,7 +51,9 @@ const withDates = (data) =>
     Object.entries(data).map(([field, value]) => [field, value instanceof Timestamp ? value.toDate() : value]),
   )
 
-/** A project on the emulator: by default a new one, where no trigger fires. Its queries' indexes are checked at the end. */
+/**
+ * A project on the emulator: by default a new one, where no trigger fires. Its queries' indexes are checked at the end.
+ */
 export const project = ({ projectId = `demo-${randomUUID().slice(0, 8)}`, checkIndexes = true, ...options } = {}) => {
   const app = initializeApp({ projectId }, randomUUID())
   const database = getFirestore(app, options.database ?? "(default)")

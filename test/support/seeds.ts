@@ -1,4 +1,6 @@
-/** Documents with only the fields that a host must write. `put(path, data)` stores one, in memory or on the emulator. */
+/**
+ * Documents with only the fields that a host must write. `put(path, data)` stores one, in memory or on the emulator.
+ */
 
 export const seedCapture = async (put, stripe, id: string, { saga = {}, request = {}, intent = {} } = {}) => {
   const { id: paymentIntentId } = stripe.addIntent({

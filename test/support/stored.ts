@@ -3,7 +3,10 @@ import { expect } from "@effect/vitest"
 import { collectionNames } from "../../src/domain/store/collection.ts"
 import { availabilityOf } from "../../src/index.ts"
 
-/** A store as a release wrote it. Such a file is never edited: a new format adds a file, and a migration if it needs one. */
+/**
+ * A store as a release wrote it. Such a file is never edited: a new format adds a file, and a migration if it needs
+ * one.
+ */
 export const storedSample = (format: number) =>
   JSON.parse(readFileSync(`test/stored/format-${format}.json`, "utf8"), (_, value) =>
     value?.$date === undefined ? value : new Date(value.$date),

@@ -1,6 +1,6 @@
 /**
- * What the package assumes of Stripe, through the real SDK. It runs on the fake in `npm test`, and in your own sandbox with
- * `npm run test:sandbox`. Each test makes its own payments, so it needs nothing but a connected account.
+ * What the package assumes of Stripe, through the real SDK. It runs on the fake in `npm test`, and in your own sandbox
+ * with `npm run test:sandbox`. Each test makes its own payments, so it needs nothing but a connected account.
  */
 import { randomUUID } from "node:crypto"
 import { expect, it, vi } from "@effect/vitest"
@@ -9,7 +9,10 @@ import Sdk from "stripe"
 import { stripeLayer } from "../../src/firebase.ts"
 import { Stripe } from "../../src/index.ts"
 
-/** `settings` gives the key, the connected account and the API's address. Stripe does some things minutes later, within `patienceMs`. */
+/**
+ * `settings` gives the key, the connected account and the API's address. Stripe does some things minutes later, within
+ * `patienceMs`.
+ */
 export const stripeContract = (settings: () => { key: string; account: string; url: URL }, patienceMs: number) => {
   const run = (call) => {
     const env = { STRIPE_SECRET_KEY: settings().key, STRIPE_API_URL: settings().url.href }

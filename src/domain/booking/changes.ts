@@ -12,11 +12,10 @@ import { readable } from "../store/collection.ts"
 import type { Proven } from "../store/proven.ts"
 import type { Patch } from "../store/write.ts"
 import { earliest, type Instant, instantOf } from "../time.ts"
-import { type CheckoutState, countByBooking } from "./checkout-state.ts"
+import { type CheckoutState, hasEnded, isUndecided } from "./checkout-state.ts"
 import { type Booking, type Fee, type Hold, isSameSeats } from "./documents.ts"
 import type { HostRequest } from "./fact.ts"
 import { withBooks, withMoneyBack } from "./money-back-changes.ts"
-import { isUndecided } from "./on-command.ts"
 import { ticketsOf } from "./price.ts"
 import type { SeatsTarget } from "./seats.ts"
 import type { Followed, Transition } from "./transition.ts"
@@ -30,7 +29,9 @@ export interface Changes {
   readonly requestsCapture?: boolean
   readonly request?: Patch<CaptureRequest>
   readonly hold?: Patch<Hold>
-  /** The booking's new status. The host's event and these fields are written only if it did not have that status yet. */
+  /**
+   * The booking's new status. The host's event and these fields are written only if it did not have that status yet.
+   */
   readonly ending?: { readonly fields: Patch<Booking> } & (
     | { readonly event: "booking.confirmed" | "booking.refunded" }
     | { readonly event: "booking.canceled"; readonly cause: CancelCause }
@@ -92,7 +93,7 @@ const cancel = ({ payment, incident, bookingStatus }: CheckoutState, cause: Canc
   return {
     sagaStatus: "CANCELED",
     // A booking that has ended already keeps the cause that it has.
-    saga: countByBooking[bookingStatus] === "free" ? {} : { cancelCause: cause },
+    saga: hasEnded(bookingStatus) ? {} : { cancelCause: cause },
     ...(isFinished ? {} : { request: { state: "SKIPPED", outcome: "SKIPPED_NOT_AUTHORIZED" } }),
     ending: { event: "booking.canceled", cause, fields: { status: "CANCELED" } },
     hold: { status: "RELEASED" },

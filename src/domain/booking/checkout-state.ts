@@ -1,6 +1,7 @@
 /**
- * Six documents describe a checkout, and one more for each refund. Any of them may be missing or may have been damaged by hand. This module reads
- * them into one value. The decisions about a checkout then never have to look into a half-decoded document.
+ * Six documents describe a checkout, and one more for each refund. Any of them may be missing or may have been damaged
+ * by hand. This module reads them into one value. The decisions about a checkout then never have to look into a
+ * half-decoded document.
  */
 import * as Arr from "effect/Array"
 import type * as Data from "effect/Data"
@@ -135,6 +136,12 @@ export const countByBooking: Readonly<Record<BookingStatus, SeatCount>> = {
   CANCELED: "free",
   REFUNDED: "free",
 }
+
+/** Whether the booking is still to be confirmed or canceled. */
+export const isUndecided = (status: BookingStatus): boolean => countByBooking[status] === "held"
+
+/** Whether the booking has given up its seats. */
+export const hasEnded = (status: BookingStatus): boolean => countByBooking[status] === "free"
 
 export const parseReservation = (stored: Pick<CheckoutDocuments, "hold" | "booking">): Reservation => {
   const [hold, booking] = [readable(stored.hold), readable(stored.booking)]

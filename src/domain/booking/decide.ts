@@ -51,8 +51,8 @@ const deciders: {
 }
 
 /**
- * The checkout's state machine. It is a pure function, and it takes every state with every fact. A fact that has had its
- * effect already leads to a transition that writes nothing, so facts may be repeated and may arrive in any order.
+ * The checkout's state machine. It is a pure function, and it takes every state with every fact. A fact that has had
+ * its effect already leads to a transition that writes nothing, so facts may be repeated and may arrive in any order.
  */
 export const decide = <Tag extends FactTag>(
   checkout: CheckoutState,

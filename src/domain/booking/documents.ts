@@ -58,8 +58,8 @@ export type Hold = typeof HoldSchema.Type
 export const holds: Collection<Hold> = collection("holds", HoldSchema)
 
 /**
- * Code never compares a booking's status with one value. It uses a `switch` or a table that covers them all, so that when
- * a status is added here, the compiler lists every decision that must take it into account.
+ * Code never compares a booking's status with one value. It uses a `switch` or a table that covers them all, so that
+ * when a status is added here, the compiler lists every decision that must take it into account.
  */
 export const bookingStatuses = ["PENDING", "CONFIRMED", "CANCELED", "REFUNDED"] as const
 export type BookingStatus = (typeof bookingStatuses)[number]
@@ -111,7 +111,10 @@ const OperationSchema = Schema.Struct({
   createdAt: StoredInstant,
 })
 
-/** Says that a refund, a cancellation or a change has had its effect. Its id is made from the saga's id and the caller's key. */
+/**
+ * Says that a refund, a cancellation or a change has had its effect. Its id is made from the saga's id and the caller's
+ * key.
+ */
 export type Operation = typeof OperationSchema.Type
 
 export const operations: Collection<Operation> = collection("bookingOperations", OperationSchema)

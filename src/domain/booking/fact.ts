@@ -1,4 +1,7 @@
-/** The things that can happen to a checkout: Stripe's word, the passing of time, the host's requests and an operator's commands. */
+/**
+ * The things that can happen to a checkout: Stripe's word, the passing of time, the host's requests and an operator's
+ * commands.
+ */
 import type { DepartureCancellation } from "../inventory/documents.ts"
 import type { CancelCause } from "../payment/documents.ts"
 import type { Fence } from "../payment/fence.ts"
@@ -69,7 +72,9 @@ interface Facts {
     Party & { readonly date?: string; readonly startTime?: string; readonly timeZone: string | null }
   DepartureCanceled: Omit<Seats, "quantity">
 
-  /** Only when an operator has named this very payment may a retry charge a card late, or repeat a refund that failed. */
+  /**
+   * Only when an operator has named this very payment may a retry charge a card late, or repeat a refund that failed.
+   */
   RetryCommand: Command & { readonly isNamed: boolean; readonly departsAt: Instant | null }
   RecoverCommand: Command
   CancelCommand: Command

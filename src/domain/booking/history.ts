@@ -42,8 +42,8 @@ export const changeNames: Readonly<Record<Transition["_tag"], SettlementChange>>
 type Entry = Pick<AuditRow, "action" | "outcome" | "reason">
 
 /**
- * The audit row for a transition, if it gets one. An operator's command always does. Other facts are repeated all the time,
- * so they are audited only when they change something that is worth reading about.
+ * The audit row for a transition, if it gets one. An operator's command always does. Other facts are repeated all the
+ * time, so they are audited only when they change something that is worth reading about.
  */
 export const auditEntryOf = (fact: Fact, transition: Transition, isNews: boolean): Entry | null => {
   const outcome = changeNames[transition._tag]

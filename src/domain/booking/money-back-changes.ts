@@ -1,4 +1,6 @@
-/** Whatever changes a payment's money back also changes its incident and the time of its next poll. That is done here. */
+/**
+ * Whatever changes a payment's money back also changes its incident and the time of its next poll. That is done here.
+ */
 import { type MoneyBack, noMoneyBack, workDueAt } from "../payment/money-back.ts"
 import { followTroubles, recallPostponed, takeOverDisputeSignal, troublesOf } from "../payment/troubles.ts"
 import { unlessTheHosts } from "../store/added-field.ts"
@@ -7,7 +9,10 @@ import type { Changes } from "./changes.ts"
 import type { CheckoutState } from "./checkout-state.ts"
 import type { Followed } from "./transition.ts"
 
-/** Adds the new money back to a transition's changes, signals any new trouble with it, and schedules the work that it leaves. */
+/**
+ * Adds the new money back to a transition's changes, signals any new trouble with it, and schedules the work that it
+ * leaves.
+ */
 export const withMoneyBack = (
   changes: Changes,
   checkout: CheckoutState,

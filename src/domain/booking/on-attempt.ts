@@ -15,7 +15,8 @@ export const onRefundAttempt = (
 ): Decision<"record_undecodable"> => {
   if (checkout._tag === "Damaged") return Result.fail(checkout.problem)
   const row = checkout.stored.refunds.find(({ ref }) => ref.id === refundId)
-  // A worker that has been fenced out writes nothing. If Stripe did make its refund, the next read of the books finds it.
+  // A worker that has been fenced out writes nothing. If Stripe did make its refund, the next read of the books finds
+  // it.
   if (checkout.moneyBack === null || row?._tag !== "Found" || !fence.admits(row)) return Result.succeed(stay)
   const moneyBack = mapRefunds(checkout.moneyBack, (refund) =>
     refund.id === refundId ? afterAttempt(refund, attempt, moment) : refund,

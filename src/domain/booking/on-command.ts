@@ -10,8 +10,7 @@ import { isUnresolvedFailure } from "../payment/refund.ts"
 import { acceptLosses, isRepeatable, recoverLosses, retryRefunds, troublesOf } from "../payment/troubles.ts"
 import type { Moment } from "../policy.ts"
 import { hasDeparted } from "../time.ts"
-import { type CheckoutState, countByBooking, isByCard, needsOperator } from "./checkout-state.ts"
-import type { BookingStatus } from "./documents.ts"
+import { type CheckoutState, isByCard, isUndecided, needsOperator } from "./checkout-state.ts"
 import type { Fact } from "./fact.ts"
 import { hasLostItsSeats, holdMismatch } from "./seats.ts"
 import { type Decision, stay } from "./transition.ts"
@@ -21,9 +20,6 @@ export const notApplicable = (detail: string): Decision<"not_applicable"> =>
 
 export const wrongStatus = ({ bookingStatus }: CheckoutState): Decision<"not_applicable"> =>
   notApplicable(`the booking is ${bookingStatus}`)
-
-/** Whether the booking is still to be confirmed or canceled. */
-export const isUndecided = (status: BookingStatus): boolean => countByBooking[status] === "held"
 
 export const onRetry = (
   checkout: CheckoutState,

@@ -5,13 +5,7 @@ import { leftToRefund, mapRefunds, type MoneyBack, noMoneyBack, waitsForDispute 
 import { newRefund, resolved, totalOf } from "../payment/refund.ts"
 import type { Moment } from "../policy.ts"
 import type { Instant } from "../time.ts"
-import {
-  type CardCheckout,
-  type CheckoutState,
-  countByBooking,
-  refundOwnerOf,
-  type SoundCheckout,
-} from "./checkout-state.ts"
+import { type CardCheckout, type CheckoutState, hasEnded, refundOwnerOf, type SoundCheckout } from "./checkout-state.ts"
 import { isSameSeats } from "./documents.ts"
 import type { Fact, HostRequest } from "./fact.ts"
 import { type Decision, stay, type Transition } from "./transition.ts"
@@ -39,8 +33,8 @@ export const refundTheRest = <M extends MoneyBack>(
 }
 
 /**
- * This does not wait for Stripe, so it works through an outage. Canceling the saga stops any capture that has not begun.
- * Reconciliation then cancels the intent, or refunds it if a capture got there first.
+ * This does not wait for Stripe, so it works through an outage. Canceling the saga stops any capture that has not
+ * begun. Reconciliation then cancels the intent, or refunds it if a capture got there first.
  */
 export const cancelWithDeparture = (checkout: SoundCheckout, request: HostRequest | null, now: Instant): Transition => {
   const canceled = { _tag: "CancelBooking", cause: "departure_canceled", request } as const
@@ -61,7 +55,5 @@ export const onDepartureCanceled = (
   if (checkout._tag === "Damaged") return Result.fail(checkout.problem)
   const seats = checkout.reservation?.seats ?? null
   const isOnIt = seats !== null && isSameSeats(seats, { ...departure, quantity: seats.quantity })
-  return Result.succeed(
-    isOnIt && countByBooking[checkout.bookingStatus] !== "free" ? cancelWithDeparture(checkout, null, now) : stay,
-  )
+  return Result.succeed(isOnIt && !hasEnded(checkout.bookingStatus) ? cancelWithDeparture(checkout, null, now) : stay)
 }

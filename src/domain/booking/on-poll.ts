@@ -4,13 +4,13 @@ import * as Result from "effect/Result"
 import { noMoneyBack, workDueAt } from "../payment/money-back.ts"
 import type { Moment } from "../policy.ts"
 import { dayMs, earliest, type Instant } from "../time.ts"
-import { type CheckoutState, countByBooking, needsOperator } from "./checkout-state.ts"
+import { type CheckoutState, isUndecided, needsOperator } from "./checkout-state.ts"
 import type { Fact, Poll } from "./fact.ts"
 import { type Decision, stay } from "./transition.ts"
 
 /** Whether seats are held for a payment that has not ended yet. */
 const isHoldingSeats = ({ bookingStatus, reservation }: CheckoutState): boolean =>
-  reservation !== null && countByBooking[bookingStatus] === "held"
+  reservation !== null && isUndecided(bookingStatus)
 
 /** Whether the customer has had their time to pay, so that an intent which still waits for them should be canceled. */
 export const isOutOfTime = ({ bookingStatus, reservation }: CheckoutState, now: Instant): boolean => {
@@ -66,7 +66,10 @@ export const onPoll = (checkout: CheckoutState, poll: Poll, moment: Moment): Dec
   )
 }
 
-/** Makes the payment due now. Giving it a record of money back makes that poll, and every later one, read Stripe's books. */
+/**
+ * Makes the payment due now. Giving it a record of money back makes that poll, and every later one, read Stripe's
+ * books.
+ */
 export const onHint = (checkout: CheckoutState, _: Fact<"Hinted">, { now }: Moment): Decision =>
   Result.succeed(
     checkout._tag === "Damaged"
@@ -75,8 +78,9 @@ export const onHint = (checkout: CheckoutState, _: Fact<"Hinted">, { now }: Mome
   )
 
 /**
- * A PENDING booking that cannot be settled is signalled when it becomes overdue, so it needs no signal here. The exception
- * is one that has lost its seats, whose card must not be charged meanwhile. Other payments have no such deadline.
+ * A PENDING booking that cannot be settled is signalled when it becomes overdue, so it needs no signal here. The
+ * exception is one that has lost its seats, whose card must not be charged meanwhile. Other payments have no such
+ * deadline.
  */
 export const onBlocked = (checkout: CheckoutState, { damage }: Fact<"Blocked">): Decision => {
   switch (checkout.bookingStatus) {

@@ -14,7 +14,7 @@ import { newRefund } from "../payment/refund.ts"
 import type { Moment } from "../policy.ts"
 import { readable } from "../store/collection.ts"
 import type { Instant } from "../time.ts"
-import { type CheckoutState, countByBooking, refundOwnerOf, type SoundCheckout } from "./checkout-state.ts"
+import { type CheckoutState, countByBooking, hasEnded, refundOwnerOf, type SoundCheckout } from "./checkout-state.ts"
 import type { Fact, HostRequest } from "./fact.ts"
 import { notApplicable, wrongStatus } from "./on-command.ts"
 import { cancelWithDeparture } from "./on-departure-canceled.ts"
@@ -30,7 +30,7 @@ const tooLarge = (leftMinor: number): Refused<"refund_too_large"> =>
   new Refused({ reason: "refund_too_large", detail: `At most ${leftMinor}` })
 
 /** The payment's money back with the requested refund added as owed, or null if the request comes to nothing. */
-const promise = (
+const addOwedRefund = (
   checkout: SoundCheckout,
   request: Fact<"RefundRequested" | "CancelRequested" | "ChangeRequested">,
   now: Instant,
@@ -53,7 +53,8 @@ const promise = (
     borneBy: request.borneBy,
     isAllThatIsLeft: request.refundMinor === "all",
   }
-  // A refund that comes with a cancellation or a change is for that, and repeats no other.
+  // Only `refundBooking` can make up a failed refund. One that comes with a cancellation or a change is new money, even
+  // if the amounts match.
   const mayRepeat = request._tag === "RefundRequested"
   return Result.succeed(withRefund(moneyBack, newRefund(refundOwnerOf(checkout), terms, now), { mayRepeat }))
 }
@@ -82,7 +83,7 @@ export const onRefundRequest = (
 ): Decision<RequestRefusal> =>
   once(state, request, keyReused(), (checkout): Decision<RequestRefusal> => {
     if (isUnpaidCard(checkout)) return notApplicable("the card has not been charged")
-    return Result.flatMap(promise(checkout, request, now), (moneyBack): Decision<"refund_too_large"> =>
+    return Result.flatMap(addOwedRefund(checkout, request, now), (moneyBack): Decision<"refund_too_large"> =>
       moneyBack === null
         ? Result.fail(tooLarge(0))
         : Result.succeed({ _tag: "UpdateMoneyBack", moneyBack, readsBackAt: null, request }),
@@ -102,11 +103,16 @@ export const onCancelRequest = (
   return once(state, request, canceledOtherwise, (checkout): Decision<RequestRefusal> => {
     if (checkout._tag === "PaymentOnly") return notApplicable("the payment has no booking")
     // The departure was canceled first, so the customer is owed everything, whatever the host's own policy says.
-    if (request.departureCancellation?._tag === "Found" && countByBooking[checkout.bookingStatus] !== "free") {
+    if (request.departureCancellation?._tag === "Found" && !hasEnded(checkout.bookingStatus)) {
       return Result.succeed(cancelWithDeparture(checkout, request, now))
     }
     const cancelNow = (): Decision<RequestRefusal> =>
-      Result.map(promise(checkout, request, now), (moneyBack) => ({ _tag: "CancelBooking", cause, moneyBack, request }))
+      Result.map(addOwedRefund(checkout, request, now), (moneyBack) => ({
+        _tag: "CancelBooking",
+        cause,
+        moneyBack,
+        request,
+      }))
     const amountMinor = checkout._tag === "Booking" ? checkout.saga.value.amountMinor : 0
     switch (checkout.bookingStatus) {
       case "PENDING":
@@ -144,7 +150,7 @@ export const onChangeRequest = (
         seats: { listingId, date, startTime, quantity: seatsIn(kept) },
         ticketLines: reservation.ticketLines && kept,
         timeZone,
-        moneyBack: yield* promise(checkout, request, now),
+        moneyBack: yield* addOwedRefund(checkout, request, now),
         request,
       } as const
     })

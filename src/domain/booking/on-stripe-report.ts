@@ -15,11 +15,16 @@ import { type Decision, type Followed, stay, type Transition } from "./transitio
 
 type Report = Fact<"StripeReported">
 
-/** An authorisation that is first seen after the departure came too late. One that was seen in time is left to an operator. */
+/**
+ * An authorisation that is first seen after the departure came too late. One that was seen in time is left to an
+ * operator.
+ */
 const isTooLate = ({ payment }: CardCheckout, departsAt: Instant | null, now: Instant): boolean =>
   payment.status === "PENDING" && hasDeparted(departsAt, now)
 
-/** Whether an authorisation only blocks the customer's funds, because it will never be captured. It should be canceled. */
+/**
+ * Whether an authorisation only blocks the customer's funds, because it will never be captured. It should be canceled.
+ */
 export const isUnwanted = (
   checkout: CardCheckout,
   intent: Intent,
@@ -57,7 +62,9 @@ const whenAuthorized = (
     : stay
 }
 
-/** The payment's money back as this report leaves it. It is null if there has never been any, unless `isNeeded` is set. */
+/**
+ * The payment's money back as this report leaves it. It is null if there has never been any, unless `isNeeded` is set.
+ */
 const follow = (checkout: CardCheckout, intent: Intent, moment: Moment, isNeeded: boolean = false): Followed | null => {
   const { books, receivedMinor, refundedMinor } = intent
   const before = checkout.moneyBack ?? noMoneyBack
@@ -139,7 +146,8 @@ const afterPayment = (
 const afterCancellation = (checkout: CardCheckout, verdict: Verdict, intent: Intent, moment: Moment): Transition => {
   if (verdict._tag === "Canceled") return unpaid(checkout)
   if (intent.status !== "succeeded") return stay
-  // A saga that was canceled before its capture does not say that anything was paid, so what Stripe received is recorded.
+  // A saga that was canceled before its capture does not say that anything was paid, so what Stripe received is
+  // recorded.
   const moneyBack = follow(checkout, intent, moment, checkout.payment.status !== "CAPTURED")
   switch (checkout.payment.cancelCause) {
     case "customer":

@@ -50,7 +50,10 @@ interface Quoted extends Price {
   readonly departures: ReadonlyArray<Departure>
 }
 
-/** Prices an order and finds its seats. A quote is this and nothing more, so it cannot disagree with the sale that follows. */
+/**
+ * Prices an order and finds its seats. A quote is this and nothing more, so it cannot disagree with the sale that
+ * follows.
+ */
 export const quoteOrder = (
   order: Pick<Order, "startTime" | "payment" | keyof Party>,
   { listing, organization, day }: Shelf,
@@ -94,7 +97,10 @@ const fingerprintOf = (order: Order): string =>
     canonical([countsOf(order), order.details ?? {}]),
   )
 
-/** Whether an order is a repeat of the one that made this hold. A hold in format 1 has no fingerprint, so its seats are compared. */
+/**
+ * Whether an order is a repeat of the one that made this hold. A hold in format 1 has no fingerprint, so its seats are
+ * compared.
+ */
 export const isRepeatOf = (order: Order, hold: Hold): boolean =>
   fingerprintOf(order) ===
   (hold.orderFingerprint ??

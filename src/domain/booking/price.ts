@@ -16,7 +16,10 @@ import type { InvalidInput } from "../input.ts"
 import { type Departure, ownPriceOf } from "../inventory/documents.ts"
 import type { Ticket } from "./documents.ts"
 
-/** The listing's ticket types at this departure's prices. A type whose own price is damaged is left out, so it is not sold. */
+/**
+ * The listing's ticket types at this departure's prices. A type whose own price is damaged is left out, so it is not
+ * sold.
+ */
 export const ticketTypesOn = (listing: PriceList, departure: Departure): ReadonlyArray<TicketType> =>
   ticketTypesOf(listing)
     .map((type) => ({ ...type, priceMinor: ownPriceOf(departure, type.id) ?? type.priceMinor }))
@@ -44,7 +47,9 @@ export interface Price {
 const invalidParty = (field: "tickets" | "quantity", detail: string): Result.Result<never, InvalidInput> =>
   Result.fail(new Refused({ reason: "invalid_input", field, detail }))
 
-/** The party as counts by ticket id, without the zeros, in one fixed order. Two spellings of one order give the same. */
+/**
+ * The party as counts by ticket id, without the zeros, in one fixed order. Two spellings of one order give the same.
+ */
 export const countsOf = ({
   quantity = 0,
   tickets = { [standardTicketId]: quantity },

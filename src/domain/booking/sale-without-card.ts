@@ -1,4 +1,6 @@
-/** An order that is free, or is paid for elsewhere. It is confirmed at once, and has no saga, no intent and no fee row. */
+/**
+ * An order that is free, or is paid for elsewhere. It is confirmed at once, and has no saga, no intent and no fee row.
+ */
 import * as Result from "effect/Result"
 import { Refused } from "../errors.ts"
 import { audited, emit, type Stamp } from "../journal.ts"

@@ -53,8 +53,8 @@ export const hasLostItsSeats = ({ reservation }: CheckoutState): boolean =>
   reservation !== null && (reservation.isAtOdds || reservation.holdStatus === "RELEASED")
 
 /**
- * The change that takes a checkout's seats to the target, or null if they are there already. It is refused when the hold
- * and the booking name different seats, since a wrong guess at which of them was edited would sell a seat twice.
+ * The change that takes a checkout's seats to the target, or null if they are there already. It is refused when the
+ * hold and the booking name different seats, since a wrong guess at which of them was edited would sell a seat twice.
  */
 export const seatChangeOf = (
   checkout: CheckoutState,

@@ -46,13 +46,17 @@ export type Transition = Data.TaggedEnum<{
     readonly isRefunded: boolean
     readonly moneyBack: Followed | null
   }
-  /** The refunds or the recovery change without a read of Stripe. `readsBackAt` is when that read is due at the latest. */
+  /**
+   * The refunds or the recovery change without a read of Stripe. `readsBackAt` is when that read is due at the latest.
+   */
   UpdateMoneyBack: {
     readonly moneyBack: MoneyBack
     readonly readsBackAt: Instant | null
     readonly request: HostRequest | null
   }
-  /** The host cancels an unpaid checkout. Its cause is noted first, since Stripe's webhook may be what frees the seats. */
+  /**
+   * The host cancels an unpaid checkout. Its cause is noted first, since Stripe's webhook may be what frees the seats.
+   */
   NoteCancelCause: { readonly cause: CancelCause }
   /** The booking is canceled and its seats go back now, together with any refund that is owed for it. */
   CancelBooking: {

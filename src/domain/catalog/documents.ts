@@ -68,7 +68,10 @@ const ListingSchema = Schema.Struct({
   cutoffMinutes: maybe(Schema.Natural),
   /** The most departures that any of its days has had, if that is more than ordinary. It sizes the pages of days. */
   mostDeparturesPerDay: added(Schema.Natural),
-  /** Says that `ticketTypes` is ours. If it then does not decode, it is damage, and must not be passed over as the host's own. */
+  /**
+   * Says that `ticketTypes` is ours. If it then does not decode, it is damage, and must not be passed over as the
+   * host's own.
+   */
   hasTicketTypes: added(Schema.Boolean),
 }).check(Schema.makeFilter(({ hasTicketTypes, ticketTypes }) => hasTicketTypes !== true || Array.isArray(ticketTypes)))
 
@@ -144,8 +147,8 @@ export const catalogIncidents: Collection<CatalogIncident> = collection("catalog
 const RefreshMarkSchema = Schema.Struct({ stampId: Schema.String })
 
 /**
- * A refresh takes no locks, so a slow one could land after a newer one and put back older counts. Each refresh of a slug
- * therefore rewrites this document, on condition that it is unchanged since the refresh began.
+ * A refresh takes no locks, so a slow one could land after a newer one and put back older counts. Each refresh of a
+ * slug therefore rewrites this document, on condition that it is unchanged since the refresh began.
  */
 export type RefreshMark = typeof RefreshMarkSchema.Type
 

@@ -16,8 +16,8 @@ export const catalogEvent = (
 }
 
 /**
- * The event that refreshes the catalogue after a listing's seats have changed. It is written whatever the listing's status,
- * since the listing may be published again between our read and our commit.
+ * The event that refreshes the catalogue after a listing's seats have changed. It is written whatever the listing's
+ * status, since the listing may be published again between our read and our commit.
  */
 export const refreshWrites = (listing: Snapshot<Listing>, stamp: Stamp): ReadonlyArray<Write> => {
   const { slug, organizationId = null } = readable(listing)

@@ -32,7 +32,9 @@ const unseen = /[\p{Default_Ignorable_Code_Point}\u0640]/gu
  */
 const optionalMarks = /(?=\p{M})(?:[\u{300}-\u{36f}]|[\u{590}-\u{6ff}]|[\u{8ca}-\u{8ff}]|[\u{20d0}-\u{20ff}])/gu
 
-/** NFKD splits the Thai and Lao vowel SARA AM in two. NFC does not rejoin it, and the word dictionaries need it whole. */
+/**
+ * NFKD splits the Thai and Lao vowel SARA AM in two. NFC does not rejoin it, and the word dictionaries need it whole.
+ */
 const rejoinSaraAm = (text: string): string =>
   text.replace(/\u0e4d([\u0e48-\u0e4b]?)\u0e32/g, "$1\u0e33").replace(/\u0ecd([\u0ec8-\u0ecb]?)\u0eb2/g, "$1\u0eb3")
 

@@ -43,7 +43,9 @@ const asRead = (typed: string): string => typed.trim().replace(/\r\n?/g, "\n").n
 
 type Spelled = Pick<ListingContent, "title" | "summary" | "timeZone">
 
-/** Where `given` only spells a stored value in another way, this puts back the stored spelling, so that it is no edit. */
+/**
+ * Where `given` only spells a stored value in another way, this puts back the stored spelling, so that it is no edit.
+ */
 export const spelledAsStored = <Given extends Partial<Spelled>>(given: Given, stored: Spelled): Given => {
   const { title, summary, timeZone } = given
   return {

@@ -10,8 +10,9 @@ import { refreshWrites } from "./events.ts"
 import { type CatalogRecords, isLiveAt, type Projection } from "./projection.ts"
 
 /**
- * A sale on a later departure sends no refresh. If this refresh moves the catalogue on to another departure, such a sale may
- * have been made since the days were read. So it asks for one more refresh, which sees every sale that was made before it.
+ * A sale on a later departure sends no refresh. If this refresh moves the catalogue on to another departure, such a
+ * sale may have been made since the days were read. So it asks for one more refresh, which sees every sale that was
+ * made before it.
  */
 const followUpWrites = (
   { listing, experience }: CatalogRecords,
@@ -27,8 +28,8 @@ const followUpWrites = (
 }
 
 /**
- * Makes a refresh's writes conditional. It rewrites the slug's mark even if it has nothing else to write, because it must
- * still stop a slower refresh, with older counts, from landing after it.
+ * Makes a refresh's writes conditional. It rewrites the slug's mark even if it has nothing else to write, because it
+ * must still stop a slower refresh, with older counts, from landing after it.
  */
 export const withoutLocks = (
   writes: ReadonlyArray<Write>,

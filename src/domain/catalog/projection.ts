@@ -190,7 +190,9 @@ export interface ProjectionCause {
   readonly outboxId: string | null
 }
 
-/** Signals a refusal. Refreshes are frequent, so a refused refresh is signalled only once for each listing and reason. */
+/**
+ * Signals a refusal. Refreshes are frequent, so a refused refresh is signalled only once for each listing and reason.
+ */
 export const refusalWrites = (
   cause: ProjectionCause,
   incident: Snapshot<CatalogIncident>,

@@ -1,4 +1,7 @@
-/** Whether a change of seats needs a refresh of the catalogue. Most do not, because the catalogue shows only one departure. */
+/**
+ * Whether a change of seats needs a refresh of the catalogue. Most do not, because the catalogue shows only one
+ * departure.
+ */
 import { earliestBookable, isConsistent, type LedgerDay, type NextDeparture } from "../inventory/ledger.ts"
 import type { Snapshot } from "../store/collection.ts"
 import type { Instant } from "../time.ts"
@@ -10,7 +13,8 @@ const isSameView = (a: NextDeparture | undefined, b: NextDeparture | undefined):
 
 /**
  * True if the experience is right about this day, and the change does not alter what the day has to show. Being right
- * afterwards is not enough: a refresh for an earlier change may still be on its way, with counts that are now out of date.
+ * afterwards is not enough: a refresh for an earlier change may still be on its way, with counts that are now out of
+ * date.
  */
 export const leavesCatalogAlone = (
   listing: Snapshot<Listing>,

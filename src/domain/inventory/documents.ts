@@ -14,7 +14,9 @@ const DepartureFields = Schema.Struct({
   closed: maybe(Schema.Boolean),
   /** It is `true` once the departure is canceled. Any other value is the host's own, and is carried along. */
   canceledForGood: Schema.optionalKey(Schema.Unknown),
-  /** This departure's own price for some ticket ids. A value of another shape is the host's own, and is carried along. */
+  /**
+   * This departure's own price for some ticket ids. A value of another shape is the host's own, and is carried along.
+   */
   ticketPrices: Schema.optionalKey(Schema.Unknown),
 })
 export type Departure = typeof DepartureFields.Type

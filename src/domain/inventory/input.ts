@@ -17,7 +17,9 @@ const OfferedInput = Schema.Struct({
   startTime: LocalTime,
   capacity: wholeNumber(0, 1_000_000),
   closed: Schema.optional(Schema.Boolean),
-  /** Prices for this departure alone, by ticket id. They need no review. Null or `{}` goes back to the listing's prices. */
+  /**
+   * Prices for this departure alone, by ticket id. They need no review. Null or `{}` goes back to the listing's prices.
+   */
   ticketPrices: Schema.optional(Schema.NullOr(byTicket(PriceInput))),
 })
 
@@ -28,7 +30,9 @@ const DayInput = Schema.Struct({
 
 export const SetAvailabilityInput = Schema.Struct({
   listingId: IdInput,
-  /** Each day's departures in full. A departure that is left out is dropped, and a day that is left out is untouched. */
+  /**
+   * Each day's departures in full. A departure that is left out is dropped, and a day that is left out is untouched.
+   */
   days: distinctBy(DayInput, "date", maxDays).check(
     expecting(
       `at most ${maxDeparturesPerCall} departures in one call`,

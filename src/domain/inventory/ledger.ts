@@ -75,7 +75,9 @@ const standingOf = (day: LedgerDay, departure: Departure, rules: SaleRules, now:
   return { status: isOnSale ? fullness : "CLOSED", remainingCapacity, startsAt, bookableUntil }
 }
 
-/** Each of a day's departures with its standing, in the order in which they leave. Nothing is sold on a malformed day. */
+/**
+ * Each of a day's departures with its standing, in the order in which they leave. Nothing is sold on a malformed day.
+ */
 export const standingsOn = (
   day: LedgerDay,
   rules: SaleRules,
@@ -182,7 +184,10 @@ export const holdSeats = (
     return Result.succeed(replacedBy({ ...departure, [as]: departure[as] + wanted.quantity }))
   })
 
-/** The same for a sale that is made in person. No cut-off applies to it, but a closed or full departure still refuses it. */
+/**
+ * The same for a sale that is made in person. No cut-off applies to it, but a closed or full departure still refuses
+ * it.
+ */
 export const bookInPerson = (day: LedgerDay, wanted: Wanted, rules: SaleRules): Changed<NoSeats> =>
   holdSeats(day, wanted, rules, -Infinity, "booked")
 
@@ -200,7 +205,9 @@ export interface SeatMove extends Wanted {
   readonly to: "booked" | "free"
 }
 
-/** Moves seats that a checkout already has. Such a move cannot oversell, so it checks only that they had been counted. */
+/**
+ * Moves seats that a checkout already has. Such a move cannot oversell, so it checks only that they had been counted.
+ */
 export const moveSeats = (day: LedgerDay, { startTime, quantity, from, to }: SeatMove): Changed => {
   if (!isWellFormed(day)) return Result.fail(inconsistent(day))
   const departure = day.value.departures.find((candidate) => candidate.startTime === startTime)
@@ -224,7 +231,9 @@ export interface Offered {
   readonly ticketPrices?: Readonly<Record<string, number>> | null | undefined
 }
 
-/** The day's departures as `offered` lists them. It never changes `held` or `booked`, or cuts capacity below their sum. */
+/**
+ * The day's departures as `offered` lists them. It never changes `held` or `booked`, or cuts capacity below their sum.
+ */
 export const offerSeats = (day: LedgerDay, offered: ReadonlyArray<Offered>): Changed<"seats_in_use"> => {
   if (day._tag !== "Missing" && !isWellFormed(day)) return Result.fail(inconsistent(day))
   const before = new Map(day._tag === "Found" ? day.value.departures.map((each) => [each.startTime, each]) : [])
@@ -261,7 +270,9 @@ export const reofferSeats = (
     },
   )
 
-/** Whether anyone has a seat on a departure that has yet to leave. A day that does not decode is assumed to have one. */
+/**
+ * Whether anyone has a seat on a departure that has yet to leave. A day that does not decode is assumed to have one.
+ */
 export const hasFutureSeats = (day: Existing<Day>, timeZone: string, now: Instant): boolean =>
   day._tag === "Undecodable" ||
   day.value.departures.some((each) => isInUse(each) && instantOf(day.value.date, each.startTime, timeZone) > now)

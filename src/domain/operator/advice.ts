@@ -2,11 +2,11 @@
 import {
   type CardCheckout,
   type CheckoutState,
-  countByBooking,
+  hasEnded,
+  isUndecided,
   needsOperator,
   type SoundCheckout,
 } from "../booking/checkout-state.ts"
-import { isUndecided } from "../booking/on-command.ts"
 import { hasLostItsSeats, holdMismatch } from "../booking/seats.ts"
 import type { ProviderUnavailable, Refused, StripeRefusal } from "../errors.ts"
 import { isStuck } from "../payment/documents.ts"
@@ -202,7 +202,10 @@ const adviseTrouble = ({ reason, about, code }: Trouble, moneyBack: MoneyBack): 
   }
 }
 
-/** The open trouble to deal with first. `accept` ends most of them at once, so those that need another command come before it. */
+/**
+ * The open trouble to deal with first. `accept` ends most of them at once, so those that need another command come
+ * before it.
+ */
 const adviseTroubles = ({ moneyBack, incident }: SoundCheckout, now: Instant): Advice | undefined => {
   if (moneyBack === null) return undefined
   const isOpenTrouble = ({ reason, about }: Trouble): boolean =>
@@ -261,7 +264,7 @@ export const adviceFor = (situation: Situation): Advice => {
       return advise("cancel", "No intent was ever recorded, so nobody can have paid.")
     case "Refused":
       return advise(
-        countByBooking[checkout.bookingStatus] === "free" ? "accept" : "release",
+        hasEnded(checkout.bookingStatus) ? "accept" : "release",
         "Stripe does not know this intent. Make sure first that the key is the right account's and mode's.",
       )
     case "ProviderUnavailable":

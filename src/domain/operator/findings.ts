@@ -12,6 +12,7 @@ import { latestReason } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
 import { examine, type Verdict } from "../payment/proof.ts"
 import type { Moment } from "../policy.ts"
+import type { CheckReport } from "../results.ts"
 import { type Existing, pathOf, readable, type Snapshot } from "../store/collection.ts"
 
 export const findingKinds = [
@@ -25,11 +26,7 @@ export const findingKinds = [
   "record_damaged",
 ] as const
 
-export interface Finding {
-  readonly kind: (typeof findingKinds)[number]
-  readonly path: string
-  readonly detail: string
-}
+export type Finding = CheckReport["findings"][number]
 
 export const damageFinding = (snapshot: Snapshot<unknown>): Finding => ({
   kind: "record_damaged",

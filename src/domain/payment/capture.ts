@@ -55,7 +55,9 @@ export interface Ready extends CaptureRecords {
   readonly isExhausted: boolean
 }
 
-/** A request whose state does not decode is treated as open, so that it is frozen and signalled rather than forgotten. */
+/**
+ * A request whose state does not decode is treated as open, so that it is frozen and signalled rather than forgotten.
+ */
 export const isRequested = (request: Snapshot<CaptureRequest>): request is Existing<CaptureRequest> =>
   request._tag !== "Missing" && (readable(request).state ?? "REQUESTED") === "REQUESTED"
 

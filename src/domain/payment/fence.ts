@@ -1,5 +1,6 @@
 /**
- * What captures and refunds have in common: a lease on a document, which lets one worker at a time call Stripe about it.
+ * What captures and refunds have in common: a lease on a document, which lets one worker at a time call Stripe about
+ * it.
  *
  * A lease alone is not enough. A worker can be paused until its lease has expired, and then wake up and write. So each
  * claim also raises the document's fencing token, and a worker may write only while the token is still the one it set.
@@ -17,7 +18,9 @@ export const leaseFields = {
 
 export type Leased = Schema.Struct<typeof leaseFields>["Type"]
 
-/** A worker's right to record its result. It lasts until anyone raises the document's token, however long that takes. */
+/**
+ * A worker's right to record its result. It lasts until anyone raises the document's token, however long that takes.
+ */
 class Fence {
   readonly #path: string
   readonly #token: number

@@ -16,7 +16,9 @@ import {
   resolved,
 } from "./refund.ts"
 
-/** Our refund is found by the id that we put in its metadata, so it is adopted even if we never heard Stripe's reply. */
+/**
+ * Our refund is found by the id that we put in its metadata, so it is adopted even if we never heard Stripe's reply.
+ */
 const isSameRefund = (refund: Refund, atStripe: StripeRefund): boolean =>
   refund.stripeRefundId === null ? refund.id === atStripe.refundId : refund.stripeRefundId === atStripe.id
 

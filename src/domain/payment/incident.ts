@@ -116,7 +116,9 @@ export const forget = (incident: Incident): Incident => ({ ...incident, paymentO
 /** Whether the latest trouble is a damaged document that keeps settlement from running. */
 export const isBlocked = (incident: Incident): boolean => incident.reasons.at(-1) === "settlement_blocked"
 
-/** Stores the incident, with an outbox row for each new signal. Commit these together with the change that they report. */
+/**
+ * Stores the incident, with an outbox row for each new signal. Commit these together with the change that they report.
+ */
 export const incidentWrites = (
   stored: Snapshot<PaymentIncident>,
   incident: Incident,

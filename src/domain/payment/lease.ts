@@ -75,7 +75,9 @@ export const claimRefund = (
 ): ReadonlyArray<Write> =>
   updateUnfenced(row, { attempts, fencingToken: nextToken(row.value), lease: { owner, expiresAt } })
 
-/** Stores a refund's new value. Ending its lease or changing its state raises the token, which fences out any worker. */
+/**
+ * Stores a refund's new value. Ending its lease or changing its state raises the token, which fences out any worker.
+ */
 export const rewriteRefund = (
   row: Found<RefundRow>,
   { lease, fencingToken: _, ...next }: RefundRow,

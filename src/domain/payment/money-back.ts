@@ -71,7 +71,9 @@ export const noMoneyBack: MoneyBack = {
 export const lostIn = (disputes: ReadonlyArray<Pick<Dispute, "state" | "amountMinor">>): number =>
   totalOf(disputes.filter(({ state }) => state === "LOST"))
 
-/** Stripe refuses to refund a charge while a dispute is open on it, or after one is lost. An inquiry does not stop it. */
+/**
+ * Stripe refuses to refund a charge while a dispute is open on it, or after one is lost. An inquiry does not stop it.
+ */
 export const isBlockedByDispute = ({ disputes }: Pick<MoneyBack, "disputes">): boolean =>
   disputes.some(({ state, isChargeRefundable }) => state !== "WON" && !isChargeRefundable)
 
@@ -80,8 +82,8 @@ export const waitsForDispute = ({ disputes }: Pick<MoneyBack, "disputes">): bool
   disputes.some(({ state, isChargeRefundable }) => state === "OPEN" && !isChargeRefundable)
 
 /**
- * What the customer paid. Until Stripe's books have been read, it is the most that this can have been. An amount that an
- * operator accepted is net of the refunds that had been made by then.
+ * What the customer paid. Until Stripe's books have been read, it is the most that this can have been. An amount that
+ * an operator accepted is net of the refunds that had been made by then.
  */
 export const paidOf = (
   { status, amountMinor, acceptedMinor, refundedMinor }: Saga,
@@ -91,8 +93,8 @@ export const paidOf = (
   (status === "CAPTURED" ? Math.min(amountMinor, (acceptedMinor ?? amountMinor) + (refundedMinor ?? 0)) : 0)
 
 /**
- * How much more may be promised. Refunds that are sent or owed, and disputes that are lost, never add up to more than was
- * paid. A saga in format 1 knows its refunds only as a total, which is why the larger of the two figures is taken.
+ * How much more may be promised. Refunds that are sent or owed, and disputes that are lost, never add up to more than
+ * was paid. A saga in format 1 knows its refunds only as a total, which is why the larger of the two figures is taken.
  */
 export const leftToRefund = (saga: Saga, moneyBack: MoneyBack): number => {
   const { refunds, disputes, receivedMinor } = moneyBack
@@ -101,8 +103,9 @@ export const leftToRefund = (saga: Saga, moneyBack: MoneyBack): number => {
 }
 
 /**
- * Adds a refund. If it may be a repeat, and is for exactly the amount of one that has failed, it makes that one up. Any other
- * guess could pay the customer twice or leave them short, so the other failures only note its amount, for an operator.
+ * Adds a refund. If it may be a repeat, and is for exactly the amount of one that has failed, it makes that one up. Any
+ * other guess could pay the customer twice or leave them short, so the other failures only note its amount, for an
+ * operator.
  */
 export const withRefund = (
   moneyBack: MoneyBack,

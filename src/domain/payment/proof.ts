@@ -48,7 +48,9 @@ const examineSucceeded = (intent: Intent, { ref, value: saga }: Found<Saga>): Ve
     : { _tag: "Irregular", reason }
 }
 
-/** Turns what Stripe says into a verdict, with proof where money was taken. A status that it does not know is `Unknown`. */
+/**
+ * Turns what Stripe says into a verdict, with proof where money was taken. A status that it does not know is `Unknown`.
+ */
 export const examine = (intent: Intent, saga: Found<Saga>): Verdict => {
   if (intent.id !== saga.value.paymentIntentId) return { _tag: "Unknown" }
   if (intent.status === "succeeded") return examineSucceeded(intent, saga)
@@ -72,7 +74,10 @@ export const isAuthorized = ({ _tag }: Verdict): boolean =>
 export const storedProof = ({ ref, value }: Found<Saga>): Proven<"CAPTURED"> | null =>
   value.status === "CAPTURED" ? prove("CAPTURED", ref.id) : null
 
-/** A booking with no card is confirmed because there is nothing to pay, or because the host says that it was paid elsewhere. */
+/**
+ * A booking with no card is confirmed because there is nothing to pay, or because the host says that it was paid
+ * elsewhere.
+ */
 export const proveWithoutCard = (
   sagaId: string,
   kind: "free" | "external",

@@ -4,8 +4,8 @@
  * This is a step of its own, after the refund. If Stripe were asked to do both at once, a short balance at the
  * organization would make it refuse the customer's refund too.
  *
- * Nothing here counts reversals one by one. It works out the share of the transfer that should have come back in all, and
- * compares that with what Stripe says has. So a refund that fails and is made again is not charged twice.
+ * Nothing here counts reversals one by one. It works out the share of the transfer that should have come back in all,
+ * and compares that with what Stripe says has. So a refund that fails and is made again is not charged twice.
  */
 import * as Num from "effect/Number"
 import { derivedId } from "../ids.ts"
@@ -19,7 +19,10 @@ import { type Bearer, isOwed, isSent, isUnresolvedFailure, totalOf } from "./ref
 export const shareOf = (amount: number, part: number, whole: number): number =>
   Number((BigInt(amount) * BigInt(part)) / BigInt(whole))
 
-/** How much of the money that has gone back is to be borne by these, in the payment's currency. */
+/**
+ * The sent refunds whose bearer is among `whose`, plus the lost disputes that the organization bears, less what an
+ * operator has waived. It is in the payment's currency.
+ */
 const borneBy = (
   { refunds, disputes, waivedMinor, receivedMinor }: MoneyBack,
   whose: ReadonlyArray<Bearer | null>,
@@ -29,7 +32,10 @@ const borneBy = (
   return Num.clamp(refunded + lost - waivedMinor, { minimum: 0, maximum: receivedMinor ?? 0 })
 }
 
-/** How much of the transfer must still be reversed for the organization to have borne `totalMinor`, in the transfer's currency. */
+/**
+ * How much of the transfer must still be reversed for the organization to have borne `totalMinor`, in the transfer's
+ * currency.
+ */
 const shortfall = (
   totalMinor: number,
   { receivedMinor }: MoneyBack,
@@ -60,8 +66,9 @@ export const withoutSpentWaiver = (moneyBack: MoneyBack): MoneyBack => {
 }
 
 /**
- * What becomes of a reversal that was planned earlier. Until Stripe shows it, a request for it may still be on its way, and
- * a second reversal could then take the money twice. So one that is no longer owed is kept, unsent, for an hour.
+ * What becomes of a reversal that was planned earlier. Until Stripe shows it, a request for it may still be on its way,
+ * and a second reversal could then take the money twice. So one that is no longer owed is kept, unsent, for
+ * `recheckMaxMs`.
  */
 const stillInPlay = (
   planned: Reversal | null,
@@ -127,7 +134,10 @@ export const dueReversal = ({ recovery }: MoneyBack, now: Instant): Reversal | n
 export interface ReversalFailure {
   readonly reversalId: string
   readonly code: string
-  /** Stripe said no, as it does when the balance is short. It would replay that under the same key, so a new one is planned. */
+  /**
+   * Stripe said no, as it does when the balance is short. It would replay that under the same key, so a new one is
+   * planned.
+   */
   readonly isDefinite: boolean
 }
 

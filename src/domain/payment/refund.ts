@@ -130,7 +130,9 @@ export type RefundAttempt = Data.TaggedEnum<{
   Sent: { readonly atStripe: StripeRefund }
   /** Stripe may or may not have made it. The next attempt looks before it sends. */
   Unknown: { readonly code: string }
-  /** A definite no. `spendsKey` says that the no was to the refund itself, so Stripe would replay it under the same key. */
+  /**
+   * A definite no. `spendsKey` says that the no was to the refund itself, so Stripe would replay it under the same key.
+   */
   Declined: { readonly code: string; readonly spendsKey: boolean }
 }>
 

@@ -12,7 +12,10 @@ export const paymentEventTypes = [
   "review.closed",
 ] as const
 
-/** These can come months after a payment, when nothing polls it any more. So reconciliation also reads them from Stripe's list. */
+/**
+ * These can come months after a payment, when nothing polls it any more. So reconciliation also reads them from
+ * Stripe's list.
+ */
 export const moneyBackEventTypes = [
   "charge.refunded",
   "charge.refund.updated",
@@ -43,7 +46,10 @@ export interface Hint {
   readonly isMoneyBack: boolean
 }
 
-/** A transfer does not name its intent, but Stripe puts the transfer of a destination charge in the group `group_{intent}`. */
+/**
+ * A transfer does not name its intent, but Stripe puts the transfer of a destination charge in the group
+ * `group_{intent}`.
+ */
 const intentIdIn = (type: string, object: DocumentData): unknown => {
   if (type.startsWith("payment_intent.")) return object["id"]
   return type.startsWith("transfer.")

@@ -77,7 +77,9 @@ export const takeOverDisputeSignal = (incident: Incident, before: MoneyBack, aft
   }
 }
 
-/** An operator can only put off a refund that waits for a dispute. Once the dispute has ended, it is signalled afresh. */
+/**
+ * An operator can only put off a refund that waits for a dispute. Once the dispute has ended, it is signalled afresh.
+ */
 export const recallPostponed = (incident: Incident, before: MoneyBack, after: MoneyBack): Incident =>
   waitsForDispute(before) && !waitsForDispute(after)
     ? { ...incident, troubles: incident.troubles.filter(({ open, reason }) => open || reason === "disputed") }
@@ -112,7 +114,8 @@ export const recoverLosses = (moneyBack: MoneyBack, now: Instant): MoneyBack => 
 
 /**
  * The operator's `accept`: the platform bears what was undecided or is overdue, and a refund that failed or was refused
- * is given up. A stalled refund is not given up, since Stripe may have made it, and nor is one that waits for a dispute.
+ * is given up. A stalled refund is not given up, since Stripe may have made it, and nor is one that waits for a
+ * dispute.
  */
 export const acceptLosses = (moneyBack: MoneyBack, now: Instant): MoneyBack => {
   const { recovery, waivedMinor } = moneyBack
@@ -133,7 +136,10 @@ export const acceptLosses = (moneyBack: MoneyBack, now: Instant): MoneyBack => {
 /** A failed refund can be sent again as it was, unless a later refund may have made it up already. */
 export const isRepeatable = (refund: Refund): boolean => isUnresolvedFailure(refund) && refund.refundedSinceMinor === 0
 
-/** The operator's `retry`: stopped refunds start again, and if `repeatsFailed`, each failed one is made anew as far as it fits. */
+/**
+ * The operator's `retry`: stopped refunds start again, and if `repeatsFailed`, each failed one is made anew as far as
+ * it fits.
+ */
 export const retryRefunds = (saga: Saga, moneyBack: MoneyBack, repeatsFailed: boolean, now: Instant): MoneyBack => {
   const restarted = mapRefunds(moneyBack, (refund) => (isStuck(refund.state) ? requestedAgain(refund, now) : refund))
   return (repeatsFailed ? restarted.refunds.filter(isRepeatable) : []).reduce((soFar, failed) => {

@@ -5,13 +5,15 @@ import type { Codec } from "../values.ts"
 import { type DocumentData, readable, type Snapshot } from "./collection.ts"
 
 /**
- * A field that documents in format 1 lack. Hosts were told that their own fields survive, so one of theirs may already have
- * this name. A value of another shape is therefore read as absent, and does not make the document damaged.
+ * A field that documents in format 1 lack. Hosts were told that their own fields survive, so one of theirs may already
+ * have this name. A value of another shape is therefore read as absent, and does not make the document damaged.
  */
 export const added = <A>(schema: Codec<A>): Schema.optionalKey<Codec<A | null>> =>
   Schema.optionalKey(Schema.NullOr(schema).pipe(Schema.catchDecoding(() => Effect.succeedNone)))
 
-/** Leaves out of `fields` each one whose name the host has already used on this document for a value of another shape. */
+/**
+ * Leaves out of `fields` each one whose name the host has already used on this document for a value of another shape.
+ */
 export const unlessTheHosts = <A, Fields extends Partial<A>>(
   snapshot: Snapshot<A>,
   fields: Fields,

@@ -90,7 +90,9 @@ export interface Found<A> extends Stored<A> {
   readonly value: A
 }
 
-/** A document that exists but has the wrong shape. It is a value and not an error, so that the rest of a read survives. */
+/**
+ * A document that exists but has the wrong shape. It is a value and not an error, so that the rest of a read survives.
+ */
 export interface Undecodable<A> extends Stored<A> {
   readonly _tag: "Undecodable"
   /** The fields that do decode. */

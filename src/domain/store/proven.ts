@@ -1,7 +1,7 @@
 /**
- * Some stored values, such as the status that means "paid", must never be written on a guess. A collection marks them as
- * needing proof, and a write then accepts them only inside this wrapper. Its private fields keep an object literal or a
- * spread from passing for one.
+ * Some stored values, such as the status that means "paid", must never be written on a guess. A collection marks them
+ * as needing proof, and a write then accepts them only inside this wrapper. Its private fields keep an object literal
+ * or a spread from passing for one.
  */
 class Proven<out Value> {
   readonly #value: Value

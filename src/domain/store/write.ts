@@ -119,7 +119,10 @@ export const createOrUpdate = <A>(
 export const guard = ({ ref, version }: { readonly ref: Address; readonly version?: Version }): Write =>
   issue({ _tag: "Guard", ref, version: version ?? null })
 
-/** Makes a commit also fail if any of these documents has changed. Use it for those that a decision read but does not write. */
+/**
+ * Makes a commit also fail if any of these documents has changed. Use it for those that a decision read but does not
+ * write.
+ */
 export const guarded = (
   writes: ReadonlyArray<Write>,
   ...snapshots: ReadonlyArray<{ readonly ref: Address; readonly version?: Version }>

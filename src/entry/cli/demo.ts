@@ -1,4 +1,6 @@
-/** The real programs on the in-memory layers. Every value that it prints is read back from what they stored or logged. */
+/**
+ * The real programs on the in-memory layers. Every value that it prints is read back from what they stored or logged.
+ */
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"

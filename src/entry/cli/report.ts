@@ -50,7 +50,9 @@ export interface Presentation<A> {
   readonly isClean: (result: A) => boolean
 }
 
-/** Results go to standard output. An expected failure is one line on standard error, or JSON where that was asked for. */
+/**
+ * Results go to standard output. An expected failure is one line on standard error, or JSON where that was asked for.
+ */
 export const report = <A>(
   program: Effect.Effect<A, Failure>,
   { asJson, view, isClean }: Presentation<A>,

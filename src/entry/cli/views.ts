@@ -1,5 +1,5 @@
 /** Each command's result in plain words. */
-import { isUndecided } from "../../domain/booking/on-command.ts"
+import { isUndecided } from "../../domain/booking/checkout-state.ts"
 import type { Advice } from "../../domain/operator/advice.ts"
 import type { CheckReport, CommandResult, Counts, Incidents, RetryAllResult } from "../../domain/results.ts"
 import type { Inspection } from "../../programs/operator/inspect-checkout.ts"

@@ -33,11 +33,14 @@ export interface BookingsFunctions {
   readonly stripeWebhook: HttpsFunction
   readonly catalogProjectOnOutbox: CreateTrigger
   readonly catalogSweep: ScheduleFunction
-  /** `bookingsLayer` with these same options. Run your own calls on it, so that they get the fee and the hold's length. */
+  /**
+   * `bookingsLayer` with these same options. Run your own calls on it, so that they get the fee and the hold's length.
+   */
   readonly layer: ReturnType<typeof bookingsLayer>
 }
 
-// An instance serves one function, so each loads its own program on its first run. That keeps the others out of its cold start.
+// An instance serves one function, so each loads its own program on its first run. That keeps the others out of its
+// cold start.
 const load = {
   stripe: Effect.promise(() => import("../../layers/stripe/sdk.ts")),
   capture: Effect.promise(() => import("../../programs/capture/handle-capture-request.ts")),

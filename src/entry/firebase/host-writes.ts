@@ -29,7 +29,9 @@ const add = (writer: Transaction | WriteBatch, write: Write, options: StoreOptio
   return write.ref.id
 }
 
-/** Adds an outbox row for the catalogue and returns its id. Throws `Refused` on a bad event, before anything is added. */
+/**
+ * Adds an outbox row for the catalogue and returns its id. Throws `Refused` on a bad event, before anything is added.
+ */
 export const writeCatalogEvent = (
   writer: Transaction | WriteBatch,
   event: CatalogEvent,

@@ -86,7 +86,8 @@ export const stage = (writer: Writer, ref: DocumentReference, write: RawWrite): 
     case "Remove":
       return writer.delete(ref)
     case "Guard":
-      // In Firestore only a write can carry a condition. So a guard is a write that deletes something which is not there.
+      // In Firestore only a write can carry a condition. So a guard is a write that deletes something which is not
+      // there.
       return write.version === null
         ? writer.delete(ref, { exists: false })
         : writer.update(ref, { effectBookingsGuard: FieldValue.delete() }, asRead(write.version))

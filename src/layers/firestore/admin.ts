@@ -42,7 +42,9 @@ const Names = Schema.Struct(Record.fromIterableWith(collectionNames, (name) => [
 
 const anything = Schema.optional(Schema.Unknown)
 
-/** A host passes one set of options to the functions and to every layer, so the options of all of them are known here. */
+/**
+ * A host passes one set of options to the functions and to every layer, so the options of all of them are known here.
+ */
 const Options = Schema.Struct({
   app: anything,
   policy: anything,
@@ -62,8 +64,8 @@ export const databaseOf = ({ app = getApp(), database = defaultDatabase }: Store
   getFirestore(app, database)
 
 /**
- * Two deployments in one project may share a Stripe account, where a checkout's id is an idempotency key. Their ids must
- * therefore differ, so the namespace is made from whatever keeps their data apart.
+ * Two deployments in one project may share a Stripe account, where a checkout's id is an idempotency key. Their ids
+ * must therefore differ, so the namespace is made from whatever keeps their data apart.
  */
 const namespaceOf = ({
   app = getApp(),

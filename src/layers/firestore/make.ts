@@ -36,7 +36,9 @@ export interface RawReader {
   readonly query: (query: RawQuery) => Effect.Effect<ReadonlyArray<RawDocument>, StoreUnavailable>
 }
 
-/** The least that a store must do. Each method tries once. It needs no timeout of its own, since the service adds one. */
+/**
+ * The least that a store must do. Each method tries once. It needs no timeout of its own, since the service adds one.
+ */
 export interface FirestoreDriver extends RawReader {
   /** Makes ids that never repeat. They are random unless this is given. */
   readonly newId?: () => string
@@ -68,7 +70,10 @@ const decoding = (raw: RawReader, send: <A>(call: StoreCall<A>) => StoreCall<A>)
     ),
 })
 
-/** A conditional commit is safe to send again. If the first one landed, the second conflicts with it and changes nothing. */
+/**
+ * A conditional commit is safe to send again. If the first one landed, the second conflicts with it and changes
+ * nothing.
+ */
 const resilient = <A>(call: StoreCall<A>): StoreCall<A> =>
   Effect.flatMap(Policy, ({ storeCallMs }) => retryTransient(withDeadline(storeCallMs, StoreUnavailable)(call)))
 

@@ -1,4 +1,6 @@
-/** Within one process, work on a busy document waits its turn. Otherwise most of it would only conflict and start again. */
+/**
+ * Within one process, work on a busy document waits its turn. Otherwise most of it would only conflict and start again.
+ */
 import * as Effect from "effect/Effect"
 import * as RcMap from "effect/RcMap"
 import * as Scope from "effect/Scope"

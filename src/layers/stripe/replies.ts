@@ -136,8 +136,8 @@ export const intentOf = (intent: IntentJson, books: Books | null = null): Intent
 
 /**
  * In older API versions, the uncaptured rest of a part capture is listed as the charge's first refund, and a capture in
- * the Dashboard may still do that. It is no refund, so it is left out. A real first refund of exactly that amount, made in
- * the Dashboard with the transfer left alone, looks the same and is left out too.
+ * the Dashboard may still do that. It is no refund, so it is left out. A real first refund of exactly that amount, made
+ * in the Dashboard with the transfer left alone, looks the same and is left out too.
  */
 export const withoutUncapturedRest = (
   intent: IntentJson,

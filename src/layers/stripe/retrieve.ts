@@ -36,7 +36,9 @@ export const intentWithId = (intent: IntentJson, intentId: string): StripeCall<I
 const maxPages = 10
 const [RefundList, DisputeList, ReversalList] = [listOf(RefundJson), listOf(DisputeJson), listOf(ReversalJson)]
 
-/** All of a list, oldest first. Stripe gives the newest first, and only ten where the list is part of another object. */
+/**
+ * All of a list, oldest first. Stripe gives the newest first, and only ten where the list is part of another object.
+ */
 const wholeList = Effect.fnUntraced(function* <A extends { readonly id: string }>(
   first: List<A>,
   next: (page: PageParameters) => StripeCall<List<A>>,

@@ -21,10 +21,10 @@ const loadSdk = Effect.promise(async () => (await import("stripe")).default)
 type HttpClient = NonNullable<NonNullable<ConstructorParameters<typeof Sdk>[1]>["httpClient"]>
 
 /**
- * The SDK's own HTTP client has three faults that matter for money. It cannot be aborted, so it can send a capture after
- * our deadline. It sends a request again after a reset connection, even with retries off. And it takes a 503 for a
- * success if the body has no `error`. This client closes its socket on interruption, fails with no `code` for the SDK to
- * retry on, and tells the caller which status it saw.
+ * The SDK's own HTTP client has three faults that matter for money. It cannot be aborted, so it can send a capture
+ * after our deadline. It sends a request again after a reset connection, even with retries off. And it takes a 503 for
+ * a success if the body has no `error`. This client closes its socket on interruption, fails with no `code` for the SDK
+ * to retry on, and tells the caller which status it saw.
  */
 const httpClient = (origin: URL, signal: AbortSignal, onResponse: (response: IncomingMessage) => void): HttpClient => ({
   getClientName: () => "node",

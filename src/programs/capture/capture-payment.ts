@@ -60,7 +60,10 @@ const readIntent = Effect.fnUntraced(function* ({ intentId, saga }: Ready): Effe
   return Result.match(reply, { onSuccess: (intent) => nextStepFor(examine(intent, saga)), onFailure: stop })
 })
 
-/** Asks Stripe what there is to do. This comes before the lease, so an outage costs an attempt and blocks no other worker. */
+/**
+ * Asks Stripe what there is to do. This comes before the lease, so an outage costs an attempt and blocks no other
+ * worker.
+ */
 const preflight = Effect.fnUntraced(function* (
   ready: Ready,
   departsAt: Instant | null,
@@ -90,7 +93,10 @@ const captureUnder = Effect.fnUntraced(function* (
   return next._tag === "Capture" ? unsettled : next.result
 })
 
-/** One attempt, from the request to its recorded result. If a commit meets a conflict before the lease is ours, it starts again. */
+/**
+ * One attempt, from the request to its recorded result. If a commit meets a conflict before the lease is ours, it
+ * starts again.
+ */
 const attempt = Effect.fnUntraced(function* (
   requestId: string,
 ): Effect.fn.Return<CaptureResult, Conflict | StoreUnavailable, Firestore | Stripe> {
@@ -158,8 +164,8 @@ const RequestIdInput = Schema.Struct({ requestId: Schema.String })
  * request, at any time, and the card is still captured once. It never confirms a booking or moves a seat, which is
  * settlement's job.
  *
- * What Stripe answered is recorded on the request before an error is raised, unless the worker has been fenced out. Apart
- * from `invalid_input`, a `Refused` means that the request is now frozen.
+ * What Stripe answered is recorded on the request before an error is raised, unless the worker has been fenced out.
+ * Apart from `invalid_input`, a `Refused` means that the request is now frozen.
  *
  * @example
  * const outcome = yield* capturePayment(sagaId).pipe(Effect.catchTag("LeaseBusy", () => Effect.succeed("later")))

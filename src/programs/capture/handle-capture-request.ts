@@ -6,7 +6,9 @@ import type { Stripe } from "../../services/Stripe.ts"
 import { log } from "../../support/log.ts"
 import { capturePayment, reportOfError } from "./capture-payment.ts"
 
-/** `capturePayment` as the trigger and the re-drive run it. Every error becomes an outcome, and the outcome is logged. */
+/**
+ * `capturePayment` as the trigger and the re-drive run it. Every error becomes an outcome, and the outcome is logged.
+ */
 export const handleCaptureRequest = Effect.fnUntraced(function* (
   requestId: string,
 ): Effect.fn.Return<CaptureReport, never, Firestore | Stripe> {

@@ -1,4 +1,6 @@
-/** The capture handler's reads and commits. A capture that goes well makes three round trips: read, claim and finish. */
+/**
+ * The capture handler's reads and commits. A capture that goes well makes three round trips: read, claim and finish.
+ */
 import * as Effect from "effect/Effect"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { prefixedId } from "../../domain/ids.ts"
@@ -37,7 +39,10 @@ export const readCaptureRecords = Effect.fnUntraced(function* (
   return { request, saga: sagaId === requestId ? saga : (yield* store.get(sagas.doc(sagaId)))[0] }
 })
 
-/** The signal for a request that has frozen or stalled. A host can look up the first by its documented id, and later ones add a suffix. */
+/**
+ * The signal for a request that has frozen or stalled. A host can look up the first by its documented id, and later
+ * ones add a suffix.
+ */
 const signalWrites = Effect.fnUntraced(function* (sagaId: string, result: CaptureResult, stamp: Stamp) {
   if (result.outcome !== "FROZEN" && result.outcome !== "STALLED") return []
   const kind = result.outcome === "FROZEN" ? "frozen" : "stalled"
@@ -55,7 +60,10 @@ const signalWrites = Effect.fnUntraced(function* (sagaId: string, result: Captur
   return incidentWrites(stored, raise(incident, signal), stamp)
 })
 
-/** Commits a result with its signal and its audit row, provided that the request and the saga are still as they were read. */
+/**
+ * Commits a result with its signal and its audit row, provided that the request and the saga are still as they were
+ * read.
+ */
 const record = Effect.fnUntraced(function* (
   records: CaptureRecords,
   result: CaptureResult,
@@ -112,7 +120,8 @@ export const claimLease = Effect.fn("claimLease")(function* (ready: Ready): Reco
       request: afterCommit(request, writes, versions),
       saga: afterCommit(saga, writes, versions),
     })),
-    // If the claim landed and its reply was lost, it was sent again and conflicted with itself. The lease then has our name.
+    // If the claim landed and its reply was lost, it was sent again and conflicted with itself. The lease then has our
+    // name.
     Effect.catchTag("Conflict", () => readCaptureRecords(request.ref.id)),
   )
   const fence = fenceOf(claimed.saga, owner)
@@ -135,8 +144,8 @@ const finishOn = Effect.fnUntraced(function* (
 })
 
 /**
- * Records the result and gives up the lease. A conflict here does not start the attempt again, because the card may have
- * been charged. The documents are read afresh, and the fence decides whether this worker may still write.
+ * Records the result and gives up the lease. A conflict here does not start the attempt again, because the card may
+ * have been charged. The documents are read afresh, and the fence decides whether this worker may still write.
  */
 export const finishLease = Effect.fn("finishLease")(function* (
   { fence, ready, claimed }: Lease,

@@ -10,8 +10,8 @@ import { sweeping } from "../shared/sweep.ts"
 import { handleCaptureRequest } from "./handle-capture-request.ts"
 
 /**
- * Runs the capture handler again for each request that its trigger left open, oldest first. The trigger is never retried
- * by Firebase, so this is what heals an outage or a worker that was killed.
+ * Runs the capture handler again for each request that its trigger left open, oldest first. The trigger is never
+ * retried by Firebase, so this is what heals an outage or a worker that was killed.
  *
  * @example
  * const counts = yield* redriveCaptures // { CAPTURED: 3, PROVIDER_UNAVAILABLE: 1 }

@@ -31,7 +31,10 @@ import { reverify } from "./reverify.ts"
 
 type Planned = Plan<Projection | { readonly outcome: "SKIPPED_DUPLICATE" }>
 
-/** PROJECTED, WITHDRAWN and REFUSED are committed with a receipt, which turns a later delivery of the same row into a duplicate. */
+/**
+ * PROJECTED, WITHDRAWN and REFUSED are committed with a receipt, which turns a later delivery of the same row into a
+ * duplicate.
+ */
 const withReceipt = (
   outboxId: string,
   listingId: string | null,
@@ -98,7 +101,10 @@ const planProjection = Effect.fnUntraced(function* (
   )
 })
 
-/** A publication or a withdrawal is one transaction. A refresh is committed on the versions that it read, and locks nothing. */
+/**
+ * A publication or a withdrawal is one transaction. A refresh is committed on the versions that it read, and locks
+ * nothing.
+ */
 const commitProjection = (event: DeliveredEvent): Effect.Effect<Planned["result"], StoreUnavailable, Firestore> =>
   event.type === "listing.refresh_requested"
     ? commitPlanned((reader, stamp) => planProjection(reader, event, stamp, true))
@@ -117,8 +123,8 @@ const outcomeOfError = ({ _tag }: { readonly _tag: string }): "REFUSED" | "FAILE
   _tag === "Refused" ? "REFUSED" : "FAILED"
 
 /**
- * Logs a run's success, failure or defect. The handler's requirements fix the line's name, and log filters depend on it.
- * A signal is logged when it is committed, but its process can die first, so the line for a signal's row names it again.
+ * Logs a run's success, failure or defect. Log filters depend on the line's name, so it must not change. A signal is
+ * logged when it is committed, but its process can die first, so the line for a signal's row names it again.
  */
 const logged = Effect.fnUntraced(function* <A extends string, R>(
   run: Effect.Effect<A, ProjectionError, R>,
@@ -145,7 +151,8 @@ const hasId: (event: unknown) => boolean = Schema.is(Schema.Struct({ id: Schema.
  * Brings the public catalogue in line with one outbox row, in one commit that also writes the row's receipt. Rows
  * may arrive twice, late and in any order. The row itself is never changed.
  *
- * A `Refused` has been recorded and signalled. After a `StoreUnavailable`, `sweepCatalog` tries again if there is no receipt.
+ * A `Refused` has been recorded and signalled. After a `StoreUnavailable`, `sweepCatalog` tries again if there is no
+ * receipt.
  *
  * @example
  * const outcome = yield* projectOutboxEvent({ id: outboxId, type: "listing.published" })

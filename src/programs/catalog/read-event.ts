@@ -32,7 +32,9 @@ export interface DeliveredEvent {
 export type StoredEvent = Data.TaggedEnum<{
   /** The row has a receipt. */
   AlreadyProjected: {}
-  /** The row is missing, or is not a catalogue event. It names no listing, so its incident is filed under its own id. */
+  /**
+   * The row is missing, or is not a catalogue event. It names no listing, so its incident is filed under its own id.
+   */
   Malformed: { readonly incident: Snapshot<CatalogIncident> }
   Valid: {
     readonly type: CatalogEventType
@@ -69,7 +71,10 @@ const readAbout = Effect.fnUntraced(function* (
   return { row, receipt, about: { records, mark, organization } }
 })
 
-/** The delivered payload nearly always matches the stored one, so its listing's documents are fetched in the same round trip. */
+/**
+ * The delivered payload nearly always matches the stored one, so its listing's documents are fetched in the same round
+ * trip.
+ */
 export const readEvent = Effect.fnUntraced(function* (
   reader: Reader,
   delivered: DeliveredEvent,

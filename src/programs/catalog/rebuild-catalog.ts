@@ -94,8 +94,8 @@ const rebuildAll = Effect.fnUntraced(function* (sweep: Sweep, { restart = false,
 })
 
 /**
- * Refreshes every listing, or one, and checks every day. It writes only where the catalogue is wrong, so it is safe to run
- * beside live traffic. If a run is cut short, or counts FAILED listings, the next run goes on from there.
+ * Refreshes every listing, or one, and checks every day. It writes only where the catalogue is wrong, so it is safe to
+ * run beside live traffic. If a run is cut short, or counts FAILED listings, the next run goes on from there.
  *
  * @example
  * const counts = yield* rebuildCatalog({ listingId })

@@ -1,4 +1,7 @@
-/** Refreshes a listing directly, with no outbox row and so no receipt. The sweep, `rebuildCatalog` and `refreshOrganization` do that. */
+/**
+ * Refreshes a listing directly, with no outbox row and so no receipt. The sweep, `rebuildCatalog` and
+ * `refreshOrganization` do that.
+ */
 import * as Effect from "effect/Effect"
 import { catalogIncidents, experiences, listings, refreshMarks } from "../../domain/catalog/documents.ts"
 import { withoutLocks } from "../../domain/catalog/lock-free.ts"

@@ -1,4 +1,7 @@
-/** Works out from stored state what one slug's public documents should be. Events, sweeps, `rebuild` and `check` all use it. */
+/**
+ * Works out from stored state what one slug's public documents should be. Events, sweeps, `rebuild` and `check` all use
+ * it.
+ */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import {
@@ -52,7 +55,9 @@ export const readCatalog = <const Others extends ReadonlyArray<Ref<unknown>>>(
     ],
   )
 
-/** How many days a refresh reads at first. Each further page is eight times as long as the last, up to `daysPerPage`. */
+/**
+ * How many days a refresh reads at first. Each further page is eight times as long as the last, up to `daysPerPage`.
+ */
 const nearDays = 4
 
 interface Scan {

@@ -39,7 +39,10 @@ export interface Stretch {
   readonly reached: Position
 }
 
-/** Every listing from `from` on, then every live experience that no listing leads to, and lastly an empty stretch to `roundEnd`. */
+/**
+ * Every listing from `from` on, then every live experience that no listing leads to, and lastly an empty stretch to
+ * `roundEnd`.
+ */
 export const walkCatalog = (reader: Reader, from: Position): Stream.Stream<Stretch, StoreUnavailable> => {
   const after = (stage: Position["stage"]) =>
     from.stage === stage && from.afterId !== null ? { id: from.afterId } : undefined

@@ -19,7 +19,10 @@ import { handleOutboxEvent } from "./project-outbox-event.ts"
 import { refresh } from "./refresh.ts"
 import { roundEnd, roundStart, targetsOfExperience, walkCatalog } from "./round.ts"
 
-/** A cursor remembers at most this many failed rows. With more, the sweep still goes on, but does not store its progress. */
+/**
+ * A cursor remembers at most this many failed rows. With more, the sweep still goes on, but does not store its
+ * progress.
+ */
 const maxRetryIds = 100
 
 const isUnfinished = (outcome: string | undefined): boolean => outcome === "FAILED" || outcome === "DEFERRED"
@@ -87,7 +90,10 @@ const sweepOutbox = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<
   )
 })
 
-/** An experience must move on when its departure's sale ends. No event says when that happens, so this finds them by time. */
+/**
+ * An experience must move on when its departure's sale ends. No event says when that happens, so this finds them by
+ * time.
+ */
 const sweepDeparted = Effect.fnUntraced(function* (sweep: Sweep) {
   const ended = pagesOf(yield* Firestore, {
     collection: experiences,
@@ -98,7 +104,9 @@ const sweepDeparted = Effect.fnUntraced(function* (sweep: Sweep) {
   yield* sweep.runPages(Stream.map(ended, Arr.flatMap(targetsOfExperience)), (target) => refresh(target, {}))
 })
 
-/** Refreshes every listing once a day, over as many sweeps as that takes. A refresh that fails is left in the outbox. */
+/**
+ * Refreshes every listing once a day, over as many sweeps as that takes. A refresh that fails is left in the outbox.
+ */
 const sweepRound = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<SweepCursor>) {
   const { roundMs } = yield* Policy
   const last = stored._tag === "Found" ? stored.value : { ...roundEnd, at: -Infinity }
@@ -134,7 +142,8 @@ export const sweepCatalog: Effect.Effect<Counts, StoreUnavailable, Firestore> = 
   Effect.fn("sweepCatalog")(function* (sweep) {
     const store = yield* Firestore
     const [outboxCursor, roundCursor] = yield* store.get(sweepCursors.doc("outbox"), sweepCursors.doc("round"))
-    // The three parts run at once, and each runs to its own end, so a backlog or a failure in one does not hold up the others.
+    // The three parts run at once, and each runs to its own end, so a backlog or a failure in one does not hold up the
+    // others.
     const parts = [sweepOutbox(sweep, outboxCursor), sweepDeparted(sweep), sweepRound(sweep, roundCursor)]
     const exits = yield* Effect.forEach(parts, Effect.exit, { concurrency: parts.length })
     yield* Effect.all(exits)

@@ -17,8 +17,8 @@ const bookWithoutCard = Effect.fnUntraced(function* (input: CheckoutInput, noCar
 })
 
 /**
- * Books an order whose total is 0. It takes the same input as `startCheckout`, and is as safe to give a browser's input,
- * because the server's prices decide whether the order is free.
+ * Books an order whose total is 0. It takes the same input as `startCheckout`, and is as safe to give a browser's
+ * input, because the server's prices decide whether the order is free.
  *
  * @example
  * const { sagaId } = yield* bookFree({ key, customerId, listingId, date: "2027-06-12", startTime: "10:00", quantity: 2 })
@@ -35,8 +35,9 @@ export const bookFree = Effect.fn("bookFree")(
 type NeverExternal = "payment_required" | "party_size"
 
 /**
- * Records a walk-up, phone or reseller sale that is paid for elsewhere. It ignores the cut-off and the party size, but never
- * the capacity. It takes seats without any payment, so only the organization's own staff may be allowed to call it.
+ * Records a walk-up, phone or reseller sale that is paid for elsewhere. It ignores the cut-off and the party size, but
+ * never the capacity. It takes seats without any payment, so only the organization's own staff may be allowed to call
+ * it.
  *
  * @example
  * yield* recordExternalBooking({ key, customerId: "desk", listingId, date: "2027-06-12", startTime: "10:00", tickets: { adult: 1 } })

@@ -29,8 +29,8 @@ const recordIntent = Effect.fnUntraced(function* (known: Snapshot<Saga>, payment
 })
 
 /**
- * Stripe may have created the intent even though the call failed. But its client secret has reached nobody, so it cannot
- * be paid, and the seats can go back. If that fails too, the hold expires in the usual way.
+ * Stripe may have created the intent even though the call failed. But its client secret has reached nobody, so it
+ * cannot be paid, and the seats can go back. If that fails too, the hold expires in the usual way.
  */
 const giveSeatsBack = (sagaId: string): Effect.Effect<void, never, Firestore> =>
   Effect.ignore(settle(sagaId, () => Effect.succeed({ _tag: "NoIntent", givesUp: true } as const)))

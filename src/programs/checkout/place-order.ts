@@ -73,7 +73,8 @@ export const placeOrder = Effect.fn("placeOrder")(function* <A, Reason extends R
       sagaId,
       slug,
       organizationId,
-      // After a double click, the first call may take the last seat while this one waits. That must not read as sold out.
+      // After a double click, the first call may take the last seat while this one waits. That must not read as sold
+      // out.
       premises: [hold],
       plan: ({ listing, organization, day, stamp }): Result.Result<Sale<A>, Refused<Reason> | Conflict> =>
         listing._tag === "Found" && organization?.ref.id === listing.value.organizationId

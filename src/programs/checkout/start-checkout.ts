@@ -28,7 +28,9 @@ const termsInForce = Effect.gen(function* () {
   return yield* refusal
 })
 
-/** Holds the seats, or finds the hold that an earlier call made. It gives the saga as it is stored, with its version. */
+/**
+ * Holds the seats, or finds the hold that an earlier call made. It gives the saga as it is stored, with its version.
+ */
 const holdOrder = Effect.fnUntraced(function* (order: Order, terms: Terms) {
   const placed = yield* placeOrder(order, (shelf, { at }) => sellByCard(order, shelf, terms, at))
   if (placed._tag === "New") {

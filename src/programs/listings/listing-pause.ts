@@ -1,4 +1,6 @@
-/** Taking a published listing off sale for a while, and putting it back. Neither needs a review, and its bookings stand. */
+/**
+ * Taking a published listing off sale for a while, and putting it back. Neither needs a review, and its bookings stand.
+ */
 import * as Effect from "effect/Effect"
 import { refreshWrites } from "../../domain/catalog/events.ts"
 import { ListingPublishInput } from "../../domain/catalog/listing-input.ts"
@@ -31,7 +33,8 @@ const planPause = Effect.fnUntraced(function* (reader: Reader, target: ListingPu
 })
 
 /**
- * Takes a PUBLISHED listing off sale. Its experience becomes SUSPENDED. A checkout that already has its seats may finish.
+ * Takes a PUBLISHED listing off sale. Its experience becomes SUSPENDED. A checkout that already has its seats may
+ * finish.
  *
  * @example
  * yield* listingPause({ listingId })

@@ -22,8 +22,9 @@ import { measured } from "../../support/metrics.ts"
 import { transact } from "../shared/commit.ts"
 import { type NoListing, readListingToEdit, stateOf } from "./listing.ts"
 
-// `Effect.fnUntraced` turns a generator into a function that returns an effect. `Effect.fn` does the same and adds a tracing
-// span, so it is used for public programs. Any further arguments to either are applied to that effect in order, as in a pipe.
+// `Effect.fnUntraced` turns a generator into a function that returns an effect. `Effect.fn` does the same and adds a
+// tracing span, so it is used for public programs. Any further arguments to either are applied to that effect in order,
+// as in a pipe.
 const planPublication = Effect.fnUntraced(function* (reader: Reader, target: ListingPublishInput, stamp: Stamp) {
   const listing = yield* readListingToEdit(reader, target)
   if (listing.value.status === "PUBLISHED") return yield* new Refused({ reason: "listing_published" })

@@ -31,8 +31,8 @@ const wasEverPublished = Effect.fnUntraced(function* (reader: Reader, { ref, val
 })
 
 /**
- * A departure's own prices need no review, so an edit must not give them a new meaning. It would if it changed the currency,
- * or brought back a ticket type for which an old price is still stored.
+ * A departure's own prices need no review, so an edit must not give them a new meaning. It would if it changed the
+ * currency, or brought back a ticket type for which an old price is still stored.
  */
 const checkOwnPrices = (
   reader: Reader,
@@ -100,8 +100,8 @@ const planUpdate = Effect.fnUntraced(function* (
 })
 
 /**
- * Changes a listing's content. A PUBLISHED or PAUSED listing goes to IN_REVIEW and leaves the catalogue until it is published
- * again. Saving what is already there changes nothing, and so withdraws nothing.
+ * Changes a listing's content. A PUBLISHED or PAUSED listing goes to IN_REVIEW and leaves the catalogue until it is
+ * published again. Saving what is already there changes nothing, and so withdraws nothing.
  *
  * @example
  * const { status } = yield* listingUpdate({ listingId, changes: { priceMinor: 2500 } })

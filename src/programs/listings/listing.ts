@@ -21,7 +21,10 @@ export const requireListing = (listing: Snapshot<Listing>): Effect.Effect<Found<
   return listing._tag === "Undecodable" ? Effect.fail(undecodable(listing)) : Effect.succeed(listing)
 }
 
-/** Reads the listing that a caller wants to change. If the caller named the version that they saw, it must still have it. */
+/**
+ * Reads the listing that a caller wants to change. If the caller named the version that they saw, it must still have
+ * it.
+ */
 export const readListingToEdit = Effect.fnUntraced(function* (
   reader: Reader,
   { listingId, version }: ListingPublishInput,

@@ -20,8 +20,9 @@ const clashRefusal = ({ pair: [first, second] }: Clash): InvalidInput =>
   })
 
 /**
- * Checks that a listing may move to another time zone. A seat is sold for a moment in time, which another zone would move,
- * so no future seat may be taken. Another zone also skips other local times, so it must not make two departures one instant.
+ * Checks that a listing may move to another time zone. A seat is sold for a moment in time, which another zone would
+ * move, so no future seat may be taken. Another zone also skips other local times, so it must not make two departures
+ * one instant.
  */
 export const checkNewZone = Effect.fnUntraced(function* (
   reader: Reader,

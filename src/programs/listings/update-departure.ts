@@ -18,8 +18,8 @@ import { commit, newStamp } from "../shared/commit.ts"
 import { type NoListing, requireListing } from "./listing.ts"
 
 /**
- * Changes one departure's capacity, prices or whether it is closed, and leaves the rest of its day. What is not given stays
- * as it is. It needs no review, and it refuses to cut the capacity below the seats that are taken.
+ * Changes one departure's capacity, prices or whether it is closed, and leaves the rest of its day. What is not given
+ * stays as it is. It needs no review, and it refuses to cut the capacity below the seats that are taken.
  *
  * @example
  * yield* updateDeparture({ listingId, date: "2027-06-12", startTime: "10:00", ticketPrices: { adult: 5500 } })

@@ -2,7 +2,7 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
-import { countByBooking } from "../../domain/booking/checkout-state.ts"
+import { hasEnded } from "../../domain/booking/checkout-state.ts"
 import { type Booking, bookings, fees, holds } from "../../domain/booking/documents.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
@@ -34,7 +34,9 @@ import { paced } from "../shared/sweep.ts"
 export type CheckProgress = Omit<CheckReport, "findings">
 
 const CheckOptions = Schema.Struct({
-  /** Only the bookings whose departure is on this local date or later. Counters and the catalogue are checked in full. */
+  /**
+   * Only the bookings whose departure is on this local date or later. Counters and the catalogue are checked in full.
+   */
   since: Schema.optional(LocalDate),
   onProgress: callback<(progress: CheckProgress) => Effect.Effect<void>>(),
 })
@@ -44,7 +46,9 @@ type Findings<R = Firestore> = Effect.Effect<ReadonlyArray<Finding>, StoreUnavai
 
 const maxFindings = 1000
 
-/** A sale that is made between two pages looks like a wrong counter. So a suspect day is counted again in a transaction. */
+/**
+ * A sale that is made between two pages looks like a wrong counter. So a suspect day is counted again in a transaction.
+ */
 const recheckDay = (listingId: string, date: string): Findings =>
   Firestore.use((store) =>
     store.transaction(
@@ -109,10 +113,12 @@ const checkBookings = Effect.fnUntraced(function* (reader: Reader, page: Readonl
   return [...perBooking, ...missingOwners.flat().map(damageFinding)]
 })
 
-/** The listing of a booking that has seats. If that listing was deleted, the walk over listings has not counted them. */
+/**
+ * The listing of a booking that has seats. If that listing was deleted, the walk over listings has not counted them.
+ */
 const activeListingId = (booking: Existing<Booking>): ReadonlyArray<string> => {
   const { status, listingId } = readable(booking)
-  return listingId !== undefined && status !== undefined && countByBooking[status] !== "free" ? [listingId] : []
+  return listingId !== undefined && status !== undefined && !hasEnded(status) ? [listingId] : []
 }
 
 const checkIntent = Effect.fnUntraced(function* ({
@@ -174,8 +180,8 @@ const check = Effect.fnUntraced(function* <R>(
 })
 
 /**
- * Checks, without writing, that counters equal holds, that each confirmed booking has its fee row, and that the catalogue
- * is current. A change whose trigger is still on its way shows as `catalog_stale` for that moment.
+ * Checks, without writing, that counters equal holds, that each confirmed booking has its fee row, and that the
+ * catalogue is current. A change whose trigger is still on its way shows as `catalog_stale` for that moment.
  *
  * @example
  * const { total, findings } = yield* checkRecords()
@@ -186,7 +192,8 @@ export const checkRecords = Effect.fn("checkRecords")(
 )
 
 /**
- * Does what `checkRecords` does, and also checks that each booking agrees with its intent. It reads Stripe at the sweeps' pace.
+ * Does what `checkRecords` does, and also checks that each booking agrees with its intent. It reads Stripe at the
+ * sweeps' pace.
  *
  * @example
  * const { findings } = yield* checkRecordsAndStripe()

@@ -1,7 +1,7 @@
 /** The commands that end an incident: `cancel`, `accept`, `recover` and `release`. */
 import * as Effect from "effect/Effect"
+import { isUndecided } from "../../domain/booking/checkout-state.ts"
 import { CommandInput } from "../../domain/booking/input.ts"
-import { isUndecided } from "../../domain/booking/on-command.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { parseInput } from "../../domain/input.ts"
 import type { CommandResult } from "../../domain/results.ts"
@@ -38,8 +38,8 @@ export const cancelPayment = Effect.fn("cancelPayment")(
 
 /**
  * Confirms a PENDING booking at the amount that Stripe has kept of an irregular payment, such as a part capture. On any
- * other booking it closes the incident and moves no money: the platform bears whatever was lost, and a refund that failed
- * or was refused is given up.
+ * other booking it closes the incident and moves no money: the platform bears whatever was lost, and a refund that
+ * failed or was refused is given up.
  *
  * @example
  * yield* acceptPayment({ sagaId, reason: "Agreed discount" })
@@ -64,8 +64,8 @@ export const acceptPayment = Effect.fn("acceptPayment")(
 )
 
 /**
- * Takes back from the organization what it owes. That includes a lost dispute, and a refund that was made in the Dashboard
- * with the transfer left alone. If its balance is short, reconciliation goes on trying.
+ * Takes back from the organization what it owes. That includes a lost dispute, and a refund that was made in the
+ * Dashboard with the transfer left alone. If its balance is short, reconciliation goes on trying.
  *
  * @example
  * const { owedByOrganizationMinor } = yield* recoverPayment({ sagaId, reason: "Refunded by hand" })

@@ -62,7 +62,9 @@ const retry = Effect.fnUntraced(function* (command: CommandInput, isNamed: boole
   return yield* commandResult(command, written, capture)
 })
 
-/** A refund that failed may have been made again in the Dashboard since, so it is repeated only after a read of Stripe. */
+/**
+ * A refund that failed may have been made again in the Dashboard since, so it is repeated only after a read of Stripe.
+ */
 const readIfRefundFailed = Effect.fnUntraced(function* ({ sagaId, dryRun }: CommandInput) {
   const checkout = yield* readCheckout(sagaId)
   if (dryRun === true || checkout.moneyBack?.refunds.some(isUnresolvedFailure) !== true) return null
@@ -83,11 +85,12 @@ const catchUpInstead = Effect.fnUntraced(function* (
 })
 
 /**
- * Tries again whatever has stopped. A stalled or frozen capture has its attempts reset, and is run at once. So is a refund
- * that is stalled or frozen, and one that failed is made anew. With nothing stopped, it brings the records up to date
- * with Stripe. This is the only way to charge a card after its departure.
+ * Tries again whatever has stopped. A stalled or frozen capture has its attempts reset, and is run at once. So is a
+ * refund that is stalled or frozen, and one that failed is made anew. With nothing stopped, it brings the records up to
+ * date with Stripe. This is the only way to charge a card after its departure.
  *
- * If the capture or the refund fails again, that is in the result and is not an error, since the sweeps carry on from there.
+ * If the capture or the refund fails again, that is in the result and is not an error, since the sweeps carry on from
+ * there.
  *
  * @example
  * const { booking, capture } = yield* retryPayment({ sagaId, reason: "The key is fixed" })
@@ -106,13 +109,15 @@ const RetryAllOptions = Schema.Struct({
 })
 export type RetryAllOptions = typeof RetryAllOptions.Type
 
-/** A payment under review is captured when the review is approved. To retry it before then would only signal it again. */
+/**
+ * A payment under review is captured when the review is approved. To retry it before then would only signal it again.
+ */
 const hasStuckCapture = ({ request, lastErrorCode }: PaymentIncidentSummary): boolean =>
   isStuck(request) && lastErrorCode !== "under_review"
 
 /**
- * Retries every stalled or frozen refund, and every such capture whose departure is still ahead. It takes the nearest deadline first, and stays
- * within Stripe's rate limit.
+ * Retries every stalled or frozen refund, and every such capture whose departure is still ahead. It takes the nearest
+ * deadline first, and stays within Stripe's rate limit.
  *
  * @example
  * const { retried, departed, failed } = yield* retryAllPayments({ reason: "Stripe outage" })

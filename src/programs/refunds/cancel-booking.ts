@@ -14,8 +14,8 @@ import { followStripe } from "../settlement/follow-stripe.ts"
 import { finishRequest, readRequest, type RequestError } from "./host-request.ts"
 
 /**
- * Cancels a booking and frees its seats, in the same commit that records its refund as owed. A checkout that has not been
- * paid is canceled at Stripe first, and has nothing to refund. It is an ordinary event, and raises no signal.
+ * Cancels a booking and frees its seats, in the same commit that records its refund as owed. A checkout that has not
+ * been paid is canceled at Stripe first, and has nothing to refund. It is an ordinary event, and raises no signal.
  *
  * @example
  * const { booking, refund } = yield* cancelBooking({ sagaId, cause: "customer", refundMinor: 2000 })

@@ -81,7 +81,8 @@ const affectedBy = (
 
 /**
  * Takes a departure off sale for good. Every checkout on it ends either never charged or wholly refunded, and the
- * organization bears the refunds. Once its first commit has landed, reconciliation finishes the work even if the caller dies.
+ * organization bears the refunds. Once its first commit has landed, reconciliation finishes the work even if the caller
+ * dies.
  *
  * It sends refunds within Stripe's rate limit for as long as one program may run. `unfinished` counts what is left.
  *

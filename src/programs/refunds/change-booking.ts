@@ -24,8 +24,8 @@ const timeZoneOf = Effect.fnUntraced(function* ({ reservation }: CheckoutState) 
 })
 
 /**
- * Moves a confirmed booking to another departure of its listing, drops some of its tickets, or both, in one commit. It never
- * adds seats or charges more. If the new departure has no room, nothing changes.
+ * Moves a confirmed booking to another departure of its listing, drops some of its tickets, or both, in one commit. It
+ * never adds seats or charges more. If the new departure has no room, nothing changes.
  *
  * @example
  * yield* changeBooking({ sagaId, key: "one-fewer", date: "2027-06-13", quantity: 1, refundMinor: 2000 })

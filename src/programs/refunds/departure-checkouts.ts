@@ -1,4 +1,7 @@
-/** Ending every checkout on a canceled departure. `cancelDeparture` begins this, and reconciliation finishes it if need be. */
+/**
+ * Ending every checkout on a canceled departure. `cancelDeparture` begins this, and reconciliation finishes it if need
+ * be.
+ */
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"

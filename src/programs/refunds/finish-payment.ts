@@ -1,4 +1,7 @@
-/** Does whatever a payment has left to do: it sends the refunds that are owed, and then takes back what the organization owes. */
+/**
+ * Does whatever a payment has left to do: it sends the refunds that are owed, and then takes back what the organization
+ * owes.
+ */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
@@ -20,11 +23,16 @@ const sendDueRefunds = Effect.fnUntraced(function* (sagaId: string) {
   const checkout = yield* readCheckout(sagaId)
   const now = yield* Clock.currentTimeMillis
   const due = (checkout.moneyBack?.refunds ?? []).filter((refund) => (attemptDueAt(refund) ?? Infinity) <= now)
-  // Stripe's no to one refund has been recorded and signalled, and is no reason to hold up the next.
-  for (const { id } of due) yield* Effect.catchTag(sendRefund(sagaId, id), "Refused", () => Effect.void)
+  // A no, or a failure that Stripe has stored, is about one refund. It has been recorded, and must not hold up the
+  // others.
+  const isAboutOneRefund = (error: SettlementError): boolean =>
+    error._tag === "Refused" || error.code === "stored_failure"
+  for (const { id } of due) yield* Effect.catchIf(sendRefund(sagaId, id), isAboutOneRefund, () => Effect.void)
 })
 
-/** A reversal needs no lease. It is stored before it is sent, so any worker that sends it sends the very same request. */
+/**
+ * A reversal needs no lease. It is stored before it is sent, so any worker that sends it sends the very same request.
+ */
 const sendReversal = Effect.fn("sendReversal")(function* (sagaId: string, reversal: Reversal) {
   const stripe = yield* Stripe
   const reply = yield* Effect.result(stripe.reverse(reversal))
@@ -37,7 +45,10 @@ const sendReversal = Effect.fn("sendReversal")(function* (sagaId: string, revers
   yield* settle(sagaId, () => Effect.succeed({ _tag: "ReversalFailed", reversalId: reversal.id, ...failure } as const))
 })
 
-/** A step can leave another that is due at once, as a refund leaves a reversal. Anything beyond this many waits for the sweep. */
+/**
+ * A step can leave another that is due at once, as a refund leaves a reversal. Anything beyond this many waits for the
+ * sweep.
+ */
 const maxRounds = 3
 
 /**
@@ -62,8 +73,8 @@ export const finishPayment = Effect.fnUntraced(function* (
 })
 
 /**
- * For a program that has just recorded a refund as owed. It has succeeded by then, whatever comes of sending it now, so this
- * never fails, and it stops early enough for the program to end within its own deadline.
+ * For a program that has just recorded a refund as owed. It has succeeded by then, whatever comes of sending it now, so
+ * this never fails, and it stops early enough for the program to end within its own deadline.
  */
 export const tryToFinish = (sagaId: string): Effect.Effect<void, never, Firestore | Stripe> =>
   finishPayment(sagaId, { goal: "expire", mayOweRefunds: true }).pipe(

@@ -34,7 +34,10 @@ interface Arguments extends CommandInput {
   readonly borneBy?: Bearer | undefined
 }
 
-/** Reads whether this request has been made before. `rest` is whatever else the program was given that decides its effect. */
+/**
+ * Reads whether this request has been made before. `rest` is whatever else the program was given that decides its
+ * effect.
+ */
 export const readRequest = Effect.fnUntraced(function* (
   { sagaId, stored }: CheckoutState,
   { key, refundMinor, borneBy = "organization", reason }: Arguments,
@@ -42,7 +45,8 @@ export const readRequest = Effect.fnUntraced(function* (
 ): Effect.fn.Return<HostRequest, Conflict | StoreUnavailable, Firestore> {
   const id = key === undefined ? derivedId(sagaId, "cancel") : derivedId(sagaId, "key", key)
   const [earlier, saga, hold] = yield* (yield* Firestore).get(operations.doc(id), stored.saga.ref, stored.hold.ref)
-  // The first of two clicks may have landed since the checkout was read. The second would then report how things were before it.
+  // The first of two clicks may have landed since the checkout was read. The second would then report how things were
+  // before it.
   if (!isSameVersion(saga, stored.saga) || !isSameVersion(hold, stored.hold)) return yield* new Conflict()
   return {
     id,

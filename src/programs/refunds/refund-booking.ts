@@ -12,8 +12,8 @@ import { followStripeFirst } from "../settlement/follow-first.ts"
 import { finishRequest, readRequest, type RequestError } from "./host-request.ts"
 
 /**
- * Returns money to the customer and leaves them their seats. Returning all of it makes the booking REFUNDED, which frees
- * the seats. It succeeds once the refund is recorded as owed, and `refund.sent` says whether Stripe has it yet.
+ * Returns money to the customer and leaves them their seats. Returning all of it makes the booking REFUNDED, which
+ * frees the seats. It succeeds once the refund is recorded as owed, and `refund.sent` says whether Stripe has it yet.
  *
  * @example
  * const { refund } = yield* refundBooking({ sagaId, key: "late-start", amountMinor: 1000 })

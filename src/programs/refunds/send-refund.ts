@@ -1,8 +1,9 @@
 /**
- * Sends one refund to Stripe, with the discipline of a capture: a lease, a fence, five attempts, and unknown is never success.
+ * Sends one refund to Stripe, with the discipline of a capture: a lease, a fence, five attempts, and unknown is never
+ * success.
  *
- * One thing differs. Stripe refuses a second capture, but it would pay a second part refund once the idempotency key has
- * expired. So every attempt first looks for its own refund among those that Stripe has.
+ * One thing differs. Stripe refuses a second capture, but it would pay a second part refund once the idempotency key
+ * has expired. So every attempt first looks for its own refund among those that Stripe has.
  */
 import * as Effect from "effect/Effect"
 import { damageReasons } from "../../domain/booking/fact.ts"
@@ -40,14 +41,18 @@ const claimIfDue = Effect.fnUntraced(function* (
   const writes = claimRefund(row, owner, at + leaseMs, row.value.attempts + (isExhausted ? 0 : 1))
   const claimed = yield* store.commit(writes).pipe(
     Effect.map((versions) => afterCommit(row, writes, versions)),
-    // If the claim landed and its reply was lost, it was sent again and conflicted with itself. The lease then has our name.
+    // If the claim landed and its reply was lost, it was sent again and conflicted with itself. The lease then has our
+    // name.
     Effect.catchTag("Conflict", () => Effect.map(store.get(row.ref), ([fresh]) => fresh)),
   )
   const fence = fenceOf(claimed, owner)
   return fence === null ? yield* new Conflict() : { owner, fence, isExhausted }
 }, retryOnConflict)
 
-/** Only a no to the refund itself is stored under its key. A 404 comes from a wrong API key, before any work is done. */
+/**
+ * Stripe replays a refusal under the same idempotency key, so a refused refund needs a new key. That does not apply if
+ * it was never sent, or after a 404, which means that the API key is for another account.
+ */
 const attemptOf = (error: StripeError, wasSent: boolean): RefundAttempt =>
   error._tag === "ProviderUnavailable"
     ? { _tag: "Unknown", code: error.code }
@@ -70,7 +75,8 @@ export const sendRefund = Effect.fn("sendRefund")(function* (
   const recordFailure = (wasSent: boolean) => (error: SettlementError) =>
     isStripeError(error) ? record(attemptOf(error, wasSent)) : Effect.void
 
-  // 2. Following Stripe's books adopts the refund if Stripe has it already. That, like any other change, ends our lease.
+  // 2. Following Stripe's books adopts the refund if Stripe has it already. That, like any other change, ends our
+  // lease.
   const looked = yield* Effect.tapError(followStripe(sagaId, "record_books"), recordFailure(false))
   const refund = moneyBackAfter(looked).refunds.find(({ id }) => id === refundId)
   if (refund?.lease?.owner !== lease.owner) return

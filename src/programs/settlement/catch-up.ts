@@ -1,6 +1,7 @@
 /**
- * A refund can fail, or a dispute can open, long after anything has stopped polling its payment. If that webhook is lost,
- * the event is still in Stripe's own list. Reading the list costs in proportion to the events, and not to the bookings.
+ * A refund can fail, or a dispute can open, long after anything has stopped polling its payment. If that webhook is
+ * lost, the event is still in Stripe's own list. Reading the list costs in proportion to the events, and not to the
+ * bookings.
  */
 import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
@@ -38,8 +39,9 @@ const markDue = Effect.fnUntraced(function* (intentIds: ReadonlyArray<string>) {
 })
 
 /**
- * Stripe lists events newest first, so the cursor fixes a stretch of time and pages backwards through it. The next stretch
- * starts where that one ended. It ends a little before now, since an event can take a moment to appear in the list.
+ * Stripe lists events newest first, so the cursor fixes a stretch of time and pages backwards through it. The next
+ * stretch starts where that one ended. It ends a little before now, since an event can take a moment to appear in the
+ * list.
  */
 export const catchUpOnEvents = Effect.fn("catchUpOnEvents")(
   function* (hasTime: Effect.Effect<boolean>): Effect.fn.Return<void, SettlementError | Conflict, Firestore | Stripe> {

@@ -9,8 +9,9 @@ import { followStripe } from "./follow-stripe.ts"
 import { readCheckout } from "./read-checkout.ts"
 
 /**
- * Follows Stripe before a request is decided, so that a refund made in the Dashboard a moment ago is taken into account. If
- * that fails, the request goes ahead on what is stored, because a refund can be recorded as owed through an outage.
+ * Follows Stripe before a request is decided, so that a refund made in the Dashboard a moment ago is taken into
+ * account. If that fails, the request goes ahead on what is stored, because a refund can be recorded as owed through an
+ * outage.
  */
 export const followStripeFirst = Effect.fnUntraced(function* ({
   sagaId,

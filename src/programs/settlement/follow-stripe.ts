@@ -1,4 +1,6 @@
-/** Makes a checkout's documents agree with Stripe. The webhook, reconciliation and the commands all settle on this fact. */
+/**
+ * Makes a checkout's documents agree with Stripe. The webhook, reconciliation and the commands all settle on this fact.
+ */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { type CheckoutState, isUnchanged } from "../../domain/booking/checkout-state.ts"
@@ -57,7 +59,8 @@ const askStripe = Effect.fnUntraced(function* (
     goal === "record_books" || checkout.moneyBack !== null || (checkout.saga.value.refundedMinor ?? 0) > 0
   if (goal !== "give_up") {
     const intent = yield* (yield* Stripe).retrieve(intentId, { withBooks })
-    // Nothing slow comes between this read and the cancel, so a card that is authorised at the last moment is rarely lost.
+    // Nothing slow comes between this read and the cancel, so a card that is authorised at the last moment is rarely
+    // lost.
     const isAbandoned = hasExpired && isWaitingForCustomer(intent.status)
     if (!isAbandoned && !isUnwanted(checkout, intent, departsAt, yield* Clock.currentTimeMillis)) {
       return { _tag: "StripeReported", intent, departsAt, isOurDoing: false }
@@ -76,7 +79,9 @@ export const signalIfDamaged = (
 
 export type SettlementError = ProviderUnavailable | Refused<StripeRefusal | Damage> | StoreUnavailable
 
-/** Settles a checkout on what Stripe says now. It may be run any number of times, and by any number of workers at once. */
+/**
+ * Settles a checkout on what Stripe says now. It may be run any number of times, and by any number of workers at once.
+ */
 export const followStripe = Effect.fnUntraced(function* (
   sagaId: string,
   goal: Goal = "record",

@@ -23,8 +23,8 @@ const hasBody: (request: unknown) => boolean = Schema.is(
 const isThinEvent = Schema.is(Schema.Struct({ object: Schema.Literal("v2.core.event") }))
 
 /**
- * The payment whose saga has recorded this intent. The intent's metadata nearly always names that saga, which saves a query.
- * The metadata alone proves nothing, since another product on the same Stripe account could set it.
+ * The payment whose saga has recorded this intent. The intent's metadata nearly always names that saga, which saves a
+ * query. The metadata alone proves nothing, since another product on the same Stripe account could set it.
  */
 const findPayment = Effect.fnUntraced(function* ({ intentId, sagaId }: Hint) {
   const named = sagaId === null ? null : yield* readCheckout(sagaId)
@@ -37,7 +37,9 @@ const findPayment = Effect.fnUntraced(function* ({ intentId, sagaId }: Hint) {
   return saga === undefined ? null : yield* readCheckout(saga.ref.id)
 })
 
-/** A canceled saga is polled until Stripe has had its last word. Once that has stopped, a canceled intent is not news. */
+/**
+ * A canceled saga is polled until Stripe has had its last word. Once that has stopped, a canceled intent is not news.
+ */
 const hasHeardOfCancellation = (checkout: CheckoutState): boolean =>
   checkout.payment.status === "CANCELED" &&
   checkout.payment.nextCheckAt === null &&

@@ -38,7 +38,10 @@ const readUnder = Effect.fnUntraced(function* (
   }
 })
 
-/** Reads a checkout in one round trip, or in two if it has refunds. The id may also be that of a host's own capture request, which names its saga. */
+/**
+ * Reads a checkout in one round trip, or in two if it has refunds. The id may also be that of a host's own capture
+ * request, which names its saga.
+ */
 export const readCheckout = Effect.fnUntraced(function* (
   id: string,
 ): Effect.fn.Return<CheckoutState, StoreUnavailable, Firestore> {

@@ -1,8 +1,8 @@
 /** Reconciliation's work for one payment. */
 import * as Effect from "effect/Effect"
+import { isUndecided } from "../../domain/booking/checkout-state.ts"
 import type { Poll } from "../../domain/booking/fact.ts"
 import type { SettlementChange } from "../../domain/booking/history.ts"
-import { isUndecided } from "../../domain/booking/on-command.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
@@ -42,7 +42,10 @@ const failedPoll = (sagaId: string, errorCode: string, isRefused: boolean = fals
     errorCode,
   })
 
-/** Polls one payment, and sends what it owes. Whatever comes of that, its next poll is put off, so that it cannot crowd out the others. */
+/**
+ * Polls one payment, and sends what it owes. Whatever comes of that, its next poll is put off, so that it cannot crowd
+ * out the others.
+ */
 export const reconcilePayment: (
   sagaId: string,
   mayOweRefunds: boolean,

@@ -74,8 +74,9 @@ const dueSagas = (reader: Reader, now: Instant): Stream.Stream<Page<Saga>, Store
   })
 
 /**
- * Backstop: finds every long-expired hold, including those whose saga is missing or has no `nextCheckAt`, which the main
- * query cannot see. It gives their incident documents, leaving out the open ones, since an operator knows about those.
+ * Backstop: finds every long-expired hold, including those whose saga is missing or has no `nextCheckAt`, which the
+ * main query cannot see. It gives their incident documents, leaving out the open ones, since an operator knows about
+ * those.
  */
 const unwatchedHolds = (
   reader: Reader,

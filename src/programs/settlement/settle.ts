@@ -1,4 +1,7 @@
-/** Settlement is how a checkout changes once it has its seats and its intent. Only the holders of leases write in another way. */
+/**
+ * Settlement is how a checkout changes once it has its seats and its intent. Only the holders of leases write in
+ * another way.
+ */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
@@ -31,7 +34,10 @@ import { commit, newStamp } from "../shared/commit.ts"
 import { commitOnDay } from "../shared/day-commit.ts"
 import { readCheckout } from "./read-checkout.ts"
 
-/** Finds out what has happened to a checkout. It is given the checkout, so it always runs after the documents are read. A conflict starts it again. */
+/**
+ * Finds out what has happened to a checkout. It is given the checkout, so it always runs after the documents are read.
+ * A conflict starts it again.
+ */
 export type Learn<Tag extends FactTag, E, R> = (checkout: CheckoutState) => Effect.Effect<Fact<Tag>, E, R>
 
 export interface Settled<Tag extends FactTag = FactTag> {
@@ -59,7 +65,10 @@ export type SeatRefusal = "day_inconsistent" | "hold_mismatch"
 /** Only a change of a booking asks for new seats, so only that can be refused them. */
 export type SeatRefusalsOf<Tag extends FactTag> = SeatRefusal | (Tag extends "ChangeRequested" ? MoveRefusal : never)
 
-/** A move between two days is rare, so it does not queue for either. It is an ordinary commit on the versions that it read. */
+/**
+ * A move between two days is rare, so it does not queue for either. It is an ordinary commit on the versions that it
+ * read.
+ */
 const readBothDays = Effect.fnUntraced(function* ({ stored }: CheckoutState, change: SeatChange) {
   const { listingId } = change.before
   const dayRefs = datesOf(change).map((date) => availabilityOf(listingId).doc(date))

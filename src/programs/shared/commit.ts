@@ -1,6 +1,6 @@
 /**
- * The two ways in which programs commit. Both log each signal that they store, and both cope with a lost reply: a commit
- * can land although its caller never hears so, and must then be recognised as a success when it is sent again.
+ * The two ways in which programs commit. Both log each signal that they store, and both cope with a lost reply: a
+ * commit can land although its caller never hears so, and must then be recognised as a success when it is sent again.
  */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
@@ -77,7 +77,9 @@ export const commitPlanned = <A>(
     }),
   )
 
-/** Runs a transaction. Each run of the body gets a new stamp, and first checks whether an earlier run's commit landed. */
+/**
+ * Runs a transaction. Each run of the body gets a new stamp, and first checks whether an earlier run's commit landed.
+ */
 export const transact = Effect.fnUntraced(function* <A, E extends Refused | StoreUnavailable>(
   body: (reader: Reader, stamp: Stamp) => Effect.Effect<Plan<A>, E>,
 ): Effect.fn.Return<A, E | StoreUnavailable, Firestore> {

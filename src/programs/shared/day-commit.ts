@@ -1,7 +1,7 @@
 /**
- * Every sale and every settlement that moves seats writes its day's document, so in a rush they would all conflict. Each
- * process therefore commits all of its waiting changes to a day at once. One read answers every buyer who is waiting,
- * whether with seats or with "sold out".
+ * Every sale and every settlement that moves seats writes its day's document, so in a rush they would all conflict.
+ * Each process therefore commits all of its waiting changes to a day at once. One read answers every buyer who is
+ * waiting, whether with seats or with "sold out".
  */
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
@@ -60,11 +60,17 @@ export interface Committed<A> {
 
 interface Job {
   readonly change: DayChange<unknown, unknown>
-  /** It stays a conflict unless the commit gets as far as answering it, and its caller then starts again from its reads. */
+  /**
+   * It starts as `Conflict`, and is replaced once a commit has included this job. A job that was left out keeps
+   * `Conflict`, so its caller reads again.
+   */
   answer: Exit.Exit<Committed<unknown>, unknown>
   /** Its caller has run out of time, so a later try leaves it out. */
   isAbandoned: boolean
-  /** What it added to the last try. If that try failed, these are checked, so that one stale job cannot fail all the others. */
+  /**
+   * What it added to the last try. If that try failed, these are checked, so that one stale job cannot fail all the
+   * others.
+   */
   lastWrites: ReadonlyArray<Write>
 }
 
@@ -107,7 +113,10 @@ const readFor = Effect.fnUntraced(function* (
 const countsOn = (day: LedgerDay): string =>
   day._tag === "Found" ? day.value.departures.map(({ held, booked }) => held + booked).join() : ""
 
-/** One try at committing the jobs. Even a refusal is answered only after the commit, since it may depend on the jobs before it. */
+/**
+ * One try at committing the jobs. Even a refusal is answered only after the commit, since it may depend on the jobs
+ * before it.
+ */
 const commitJobs = Effect.fnUntraced(function* (
   first: DayChange<unknown, unknown>,
   jobs: ReadonlyArray<Job>,
@@ -138,8 +147,9 @@ const commitJobs = Effect.fnUntraced(function* (
 
   const stamp = yield* newStamp
   const dayWrites = day._tag === "Found" ? update(stored, { departures: day.value.departures }) : []
-  // Leaving out the refresh is safe only while the catalogue shows the same departure, so the commit then depends on the
-  // experience. A busy experience could make that fail again and again, so after a conflict the refresh is always sent.
+  // Leaving out the refresh is safe only while the catalogue shows the same departure, so the commit then depends on
+  // the experience. A busy experience could make that fail again and again, so after a conflict the refresh is always
+  // sent.
   const changesCounts = countsOn(day) !== countsOn(stored)
   const skipsRefresh =
     experience !== null && !(isRetry && changesCounts) && leavesCatalogAlone(listing, experience, stored, day, stamp.at)

@@ -16,7 +16,10 @@ import { measured, sweptRows } from "../../support/metrics.ts"
 /** The work for one row. It must turn each of its errors into an outcome, so that one row cannot stop the others. */
 export type RowWork<Row, R> = (row: Row) => Effect.Effect<string, never, R>
 
-/** How many gaps a row takes up, since some rows make more calls to Stripe than others. It is 1 unless this is given. */
+/**
+ * How many times `spacingMs` to wait before starting a row, so that rows which make more calls to Stripe wait longer.
+ * The default is 1.
+ */
 export type Weigh<Row> = (row: Row) => number
 
 /** A refund, its reversal and their webhooks come to about eight calls, where a capture comes to three. */

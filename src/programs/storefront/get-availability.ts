@@ -30,8 +30,8 @@ const entriesOf = (day: Snapshot<Day>, listing: Listing, now: Instant): Readonly
   }))
 
 /**
- * The departures on up to 92 local dates, in order, for a calendar. A departure is AVAILABLE or LIMITED exactly when the
- * ledger would give a checkout one of its seats. A month takes two round trips.
+ * The departures on up to 92 local dates, in order, for a calendar. A departure is AVAILABLE or LIMITED exactly when
+ * the ledger would give a checkout one of its seats. A month takes two round trips.
  *
  * @example
  * const june = yield* getAvailability({ listingId, from: "2027-06-01", to: "2027-06-30" })

@@ -11,8 +11,8 @@ import { measured } from "../../support/metrics.ts"
 import { allRows } from "../shared/pages.ts"
 
 /**
- * The manifest: the confirmed bookings of one day, or of one departure, by start time and then oldest first. A booking that
- * does not decode is an error, since a manifest that silently leaves someone out is worse than none.
+ * The manifest: the confirmed bookings of one day, or of one departure, by start time and then oldest first. A booking
+ * that does not decode is an error, since a manifest that silently leaves someone out is worse than none.
  *
  * @example
  * const manifest = yield* listBookings({ listingId, date: "2027-06-12", startTime: "10:00" })

@@ -14,8 +14,9 @@ import { measured } from "../../support/metrics.ts"
 import { type NoListing, requireListing } from "../listings/listing.ts"
 
 /**
- * Says what an order would cost now, by the code that checkout uses. It is refused as the checkout would be, for example
- * if the seats are gone. It writes nothing. Pass its total to `startCheckout` as `expectedAmountMinor`.
+ * Says what an order would cost now, by the code that checkout uses. It makes checkout's checks of the listing, the
+ * seats and the party size, but none about payment. It writes nothing. Pass its total to `startCheckout` as
+ * `expectedAmountMinor`.
  *
  * @example
  * const { amountMinor } = yield* quoteCheckout({ listingId, date: "2027-06-12", startTime: "10:00", tickets: { adult: 2, child: 1 } })

@@ -1,4 +1,7 @@
-/** Firebase and Stripe around the programs. It starts workers, delivers triggers and webhooks, and shows the model everything. */
+/**
+ * Firebase and Stripe around the programs. It starts workers, delivers triggers and webhooks, and shows the model
+ * everything.
+ */
 import * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
@@ -26,7 +29,7 @@ import { Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { Stripe } from "../../services/Stripe.ts"
 import { StripeWebhooks } from "../../services/StripeWebhooks.ts"
-import { type Services, triggerFor } from "../world.ts"
+import { type TestServices, triggerFor } from "../world.ts"
 import { Dice } from "./dice.ts"
 import { Evidence } from "./model/evidence.ts"
 import { Model } from "./model/model.ts"
@@ -47,7 +50,7 @@ export interface Kill {
 }
 
 export type ScheduleName = "redrive" | "reconcile" | "catalog"
-const schedules: Readonly<Record<ScheduleName, Effect.Effect<unknown, never, Services>>> = {
+const schedules: Readonly<Record<ScheduleName, Effect.Effect<unknown, never, TestServices>>> = {
   redrive: Effect.ignore(redriveCaptures),
   reconcile: Effect.ignore(reconcilePayments),
   catalog: Effect.ignore(sweepCatalog),
@@ -141,8 +144,10 @@ export class Platform {
   }
 
   answerStripeCall(actor: Actor, request: StripeRequest, failure: StripeFailure | null): StripeReply {
-    if (failure !== null) this.stripe.failNext(request.operation, failure)
-    const reply = this.stripe.handle(request)
+    // A proxy's error can hide Stripe's own answer, which Stripe has kept under the key all the same.
+    const hidesAnswer = failure?.applied === true && failure.stored !== true
+    if (failure !== null && !hidesAnswer) this.stripe.failNext(request.operation, failure)
+    const reply = { ...this.stripe.handle(request), ...(hidesAnswer && { status: failure.status, body: failure.body }) }
     this.stripe.heal()
     if (request.operation !== "listEvents") {
       const moved =
@@ -191,7 +196,7 @@ export class Platform {
   /** Starts a worker. Its program cannot fail, so if it does, it has met a defect. */
   spawn<A>(
     kind: string,
-    program: Effect.Effect<A, never, Services>,
+    program: Effect.Effect<A, never, TestServices>,
     asked: Asked | null = null,
     onResult?: (result: A) => void,
   ): void {
@@ -223,7 +228,7 @@ export class Platform {
   /** Runs a program as a request to one of the host's functions would. It gives null if no answer comes in time. */
   request<A, E>(
     kind: string,
-    program: Effect.Effect<A, E, Services>,
+    program: Effect.Effect<A, E, TestServices>,
     asked: Asked | null = null,
     patienceMs: number = 3 * this.policy.attemptMs,
   ): Effect.Effect<Result.Result<A, E> | null> {

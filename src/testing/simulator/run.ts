@@ -78,7 +78,9 @@ const everyFiveMinutes = (platform: Platform): Effect.Effect<never> =>
     ),
   )
 
-/** A day goes by with the faults still on. Idempotency keys expire, debts become overdue, and the banks have their say. */
+/**
+ * A day goes by with the faults still on. Idempotency keys expire, debts become overdue, and the banks have their say.
+ */
 const theNextDay = Effect.fnUntraced(function* (platform: Platform) {
   yield* Effect.sleep(26 * hourMs)
   for (const { id } of platform.stripe.intents()) bankDecides(platform, id, 0.25)

@@ -42,8 +42,8 @@ const Options = Schema.Struct({
 const maxViolations = 100
 
 /**
- * Runs the real programs on the in-memory layers, under virtual time and seeded faults, and judges each run against a model
- * of what should have happened. A seed always gives the same run.
+ * Runs the real programs on the in-memory layers, under virtual time and seeded faults, and judges each run against a
+ * model of what should have happened. A seed always gives the same run.
  */
 export const simulate = Effect.fn("simulate")(function* (
   options: SimulateOptions,

@@ -9,7 +9,9 @@ export const describeChange = ({ path, before, after }: Change): string => {
   return `${path} ${before === undefined ? "created" : "updated"} ${brief(Object.fromEntries(changed))}`
 }
 
-/** What happened in a run. Nearly every run is clean and nobody reads it, so an entry is put into words only on demand. */
+/**
+ * What happened in a run. Nearly every run is clean and nobody reads it, so an entry is put into words only on demand.
+ */
 export class Timeline {
   readonly #now: () => number
   readonly #entries: Array<{

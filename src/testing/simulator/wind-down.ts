@@ -1,4 +1,6 @@
-/** The end of a run: the faults stop, the sweeps and the operator finish what is left, and the model judges the result. */
+/**
+ * The end of a run: the faults stop, the sweeps and the operator finish what is left, and the model judges the result.
+ */
 import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"

@@ -18,7 +18,7 @@ const stripeErrors: ReadonlyArray<StripeFailure> = [
   { status: 502, body: "<html>", applied: true },
 ]
 
-/** How likely each request is to meet a 500 that Stripe then stores under its key, beside the weather's own rate. */
+/** Multiplies the weather's `storedFailure` rate for each operation. */
 const storedFailureShare: Partial<Record<StripeOperation, number>> = {
   create: 1 / 8,
   capture: 2 / 3,

@@ -1,4 +1,7 @@
-/** What `npm run dev` runs inside the emulators: the fake Stripe, a listing to buy, and the sweeps, which no emulator fires. */
+/**
+ * What `npm run dev` runs inside the emulators: the fake Stripe, a listing to buy, and the sweeps, which no emulator
+ * fires.
+ */
 import { spawn } from "node:child_process"
 import {
   listingCreate,

@@ -8,7 +8,10 @@ const daysToGo = ({ startsAt, date }: Booking, now: number): number => ((startsA
 
 export const mayMove = (booking: Booking, now: number): boolean => daysToGo(booking, now) >= 1
 
-/** Everything goes back until a week before, half until the day before, and nothing after that or if no card was charged. */
+/**
+ * Everything goes back until a week before, half until the day before, and nothing after that or if no card was
+ * charged.
+ */
 export const refundOnCancellation = (booking: Booking, now: number): number | "all" => {
   const days = daysToGo(booking, now)
   if (days < 1 || booking.noCard) return 0

@@ -7,7 +7,10 @@ export type NewFakeIntent = Pick<FakeIntent, "amount" | "currency"> & Partial<Fa
 const authorizationMs = 7 * dayMs
 const open = ["requires_payment_method", "requires_confirmation", "requires_action"]
 
-/** What customers, the Dashboard and time do to payments. Each step returns false, and does nothing, where Stripe would refuse it. */
+/**
+ * What customers, the Dashboard and time do to payments. Each step returns false, and does nothing, where Stripe would
+ * refuse it.
+ */
 export class StripeAccount {
   /** Events that nobody has taken for delivery yet, oldest first. */
   readonly events: Array<FakeEvent> = []

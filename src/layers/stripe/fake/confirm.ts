@@ -1,4 +1,6 @@
-/** The calls that a customer's browser or a reviewer makes. The package never makes them, so they exist only over HTTP. */
+/**
+ * The calls that a customer's browser or a reviewer makes. The package never makes them, so they exist only over HTTP.
+ */
 import type { IncomingMessage } from "node:http"
 import type { StripeReply } from "../requests.ts"
 import type { FakeStripe } from "./fake-stripe.ts"
@@ -44,7 +46,10 @@ const confirm = (fake: FakeStripe, intent: FakeIntent, method: string): StripeRe
     : { status: 200, body: intentJson(intent), replayed: false }
 }
 
-/** Null if the request is for neither of these. A browser has no secret key, so `confirm` takes the client secret in its place. */
+/**
+ * Null if the request is for neither of these. A browser has no secret key, so `confirm` takes the client secret in its
+ * place.
+ */
 export const answerOutsider = (
   fake: FakeStripe,
   { method, url = "" }: IncomingMessage,

@@ -38,7 +38,10 @@ export class StripeBooks extends StripeAccount {
     return Object.assign(intent, { refunded, disputed })
   }
 
-  /** Refunds in the Dashboard: all that is left, unless a part is given. It reverses the transfer unless it is told not to. */
+  /**
+   * Refunds in the Dashboard: all that is left, unless a part is given. It reverses the transfer unless it is told not
+   * to.
+   */
   refund(
     id: string,
     amount?: number,

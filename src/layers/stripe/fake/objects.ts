@@ -72,7 +72,10 @@ export interface FakeEvent {
 
 type Json = Record<string, unknown>
 
-/** A page of a list as Stripe gives it, newest first. `items` are oldest first. It is null if the cursor is not among them. */
+/**
+ * A page of a list as Stripe gives it, newest first. `items` are oldest first. It is null if the cursor is not among
+ * them.
+ */
 export const listJson = <A extends { readonly id: string }>(
   items: ReadonlyArray<A>,
   { limit, starting_after }: PageParameters,

@@ -34,7 +34,10 @@ const answer = Effect.fnUntraced(
     Effect.catch(answering, () => Effect.sync(() => void incoming.socket.resetAndDestroy())),
 )
 
-/** Serves the fake on loopback until the scope closes, and returns the URL to give as `STRIPE_API_URL`. A lost call resets its connection. */
+/**
+ * Serves the fake on loopback until the scope closes, and returns the URL to give as `STRIPE_API_URL`. A lost call
+ * resets its connection.
+ */
 export const serveFakeStripe: (
   fake: FakeStripe,
   options?: { readonly port?: number; readonly network?: Network },

@@ -1,4 +1,7 @@
-/** Rules about the order of requests to Stripe. Breaking one does harm only rarely, so the breach itself is what is looked for. */
+/**
+ * Rules about the order of requests to Stripe. Breaking one does harm only rarely, so the breach itself is what is
+ * looked for.
+ */
 import type { StripeRequest } from "../../../layers/stripe/requests.ts"
 import type { Evidence } from "./evidence.ts"
 import { demand } from "./rule.ts"

@@ -1,6 +1,6 @@
 /**
- * What the model may look at: raw documents and Stripe's books. The shapes are written out again here from the documentation,
- * because a model that used the package's own schemas or rules would agree with the package's mistakes.
+ * What the model may look at: raw documents and Stripe's books. The shapes are written out again here from the
+ * documentation, because a model that used the package's own schemas or rules would agree with the package's mistakes.
  */
 import type { Change, MemoryDatabase } from "../../../layers/firestore/memory-database.ts"
 import type { FakeStripe } from "../../../layers/stripe/fake/fake-stripe.ts"

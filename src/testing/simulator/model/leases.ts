@@ -1,4 +1,7 @@
-/** The discipline of captures and refunds: each request to Stripe follows a claim of its own, and old tokens write nothing. */
+/**
+ * The discipline of captures and refunds: each request to Stripe follows a claim of its own, and old tokens write
+ * nothing.
+ */
 import type { CommitView, Evidence, RawChange, RawDocuments, RawLeased } from "./evidence.ts"
 import { demand } from "./rule.ts"
 import type { Actor } from "./sale.ts"
@@ -42,7 +45,8 @@ export class Leases {
     for (const {
       after: { action, sagaId = "" },
     } of commit.to("audit")) {
-      // A worker that has sent its capture knows that it held the lease, so whatever it then records is under that lease.
+      // A worker that has sent its capture knows that it held the lease, so whatever it then records is under that
+      // lease.
       if (action !== "paymentCapture" || this.#claims.get(`${actor.name} ${sagaId}`)?.wasUsed !== true) continue
       this.#demandOwnToken(
         actor,

@@ -1,6 +1,7 @@
 /**
- * The right answer, worked out apart from the package. Nothing in this folder imports the package's code. The model is told
- * what people asked for, watches each commit to learn when a request took effect, and judges the store and Stripe's books.
+ * The right answer, worked out apart from the package. Nothing in this folder imports the package's code. The model is
+ * told what people asked for, watches each commit to learn when a request took effect, and judges the store and
+ * Stripe's books.
  */
 import type { Change } from "../../../layers/firestore/memory-database.ts"
 import type { StripeRequest } from "../../../layers/stripe/requests.ts"

@@ -72,7 +72,9 @@ export const notePromises = (evidence: Evidence, sale: ModelSale, commit: Commit
   )
 }
 
-/** Notes what an operator's `recover`, `accept` or `release` has decided about the losses that were known at the time. */
+/**
+ * Notes what an operator's `recover`, `accept` or `release` has decided about the losses that were known at the time.
+ */
 export const noteDecisions = (evidence: Evidence, sale: ModelSale, action: string, commit: CommitView): void => {
   const bearer = action === "operatorRecover" ? "organization" : "platform"
   const lostMinor = evidence.read("paymentSagas", sale.id)?.lostMinor ?? 0
@@ -123,7 +125,8 @@ export const judgeBooks = (evidence: Evidence, sale: ModelSale, intent: FakeInte
     mostMinor,
   )
 
-  // After a failure the organization has paid ahead, which may be set against a Dashboard refund that left the transfer.
+  // After a failure the organization has paid ahead, which may be set against a Dashboard refund that left the
+  // transfer.
   const wasRecovered = sale.actions.includes("operatorRecover")
   const mayChargeOthers = wasRecovered || refunds.some(({ status }) => status === "failed")
   const isChargeable = (refund: FakeRefund): boolean => {

@@ -1,4 +1,6 @@
-/** What the model knows about one checkout. It comes from what people asked for, and not from what the package stored. */
+/**
+ * What the model knows about one checkout. It comes from what people asked for, and not from what the package stored.
+ */
 import type { FakeIntent } from "../../../layers/stripe/fake/objects.ts"
 import type { Place } from "./evidence.ts"
 

@@ -47,7 +47,9 @@ interface ExpectedEntry {
   readonly ticketPrices: Readonly<Record<string, number>>
 }
 
-/** Every departure of a listing as a calendar should show it now. The counters that it uses are checked at each commit. */
+/**
+ * Every departure of a listing as a calendar should show it now. The counters that it uses are checked at each commit.
+ */
 export const expectedCalendar = (
   evidence: Evidence,
   listingId: string,

@@ -82,7 +82,9 @@ export const judgeSignal = (
   )
 }
 
-/** What an operator must have been told by the end. A dispute that was won before anyone heard of it needs no signal. */
+/**
+ * What an operator must have been told by the end. A dispute that was won before anyone heard of it needs no signal.
+ */
 export const demandSignals = (sale: ModelSale, { disputes }: FakeIntent): void => {
   const least = {
     disputed: count(disputes, ({ status }) => status.endsWith("needs_response")) - Number(sale.wasAcceptedUnconfirmed),

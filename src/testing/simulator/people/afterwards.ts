@@ -1,4 +1,7 @@
-/** What happens to a booking once it exists: the host's requests, the Dashboard, the banks, and an operator who does not wait to be asked. */
+/**
+ * What happens to a booking once it exists: the host's requests, the Dashboard, the banks, and an operator who does not
+ * wait to be asked.
+ */
 import * as Effect from "effect/Effect"
 import type { CommandInput } from "../../../domain/booking/input.ts"
 import type { BookingUpdate } from "../../../domain/results.ts"
@@ -11,7 +14,7 @@ import { cancelBooking } from "../../../programs/refunds/cancel-booking.ts"
 import { changeBooking } from "../../../programs/refunds/change-booking.ts"
 import { refundBooking } from "../../../programs/refunds/refund-booking.ts"
 import { reconcilePayments } from "../../../programs/settlement/reconcile-payments.ts"
-import type { Services } from "../../world.ts"
+import type { TestServices } from "../../world.ts"
 import { demand } from "../model/rule.ts"
 import type { Asked } from "../model/sale.ts"
 import type { Platform } from "../platform.ts"
@@ -24,7 +27,7 @@ const hostAsks = Effect.fnUntraced(function* (
   platform: Platform,
   sagaId: string,
   asked: Asked,
-  program: Effect.Effect<BookingUpdate, unknown, Services>,
+  program: Effect.Effect<BookingUpdate, unknown, TestServices>,
 ) {
   const clicks = platform.dice.chance(0.12) ? 2 : 1
   const answers = yield* Effect.replicateEffect(askUntilAnswered(platform, asked.kind, program, asked), clicks, {
@@ -134,7 +137,7 @@ export const bankDecides = (platform: Platform, id: string | null, failureRate: 
     platform.atStripe("bank", `closes a dispute of ${id} as ${outcome}`, (stripe) => stripe.closeDispute(id, outcome))
 }
 
-const commands: ReadonlyArray<(input: CommandInput) => Effect.Effect<unknown, unknown, Services>> = [
+const commands: ReadonlyArray<(input: CommandInput) => Effect.Effect<unknown, unknown, TestServices>> = [
   retryPayment,
   retryPayment,
   cancelPayment,

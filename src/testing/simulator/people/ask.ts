@@ -1,15 +1,17 @@
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { Refused } from "../../../domain/errors.ts"
-import type { Services } from "../../world.ts"
+import type { TestServices } from "../../world.ts"
 import type { Asked } from "../model/sale.ts"
 import type { Platform } from "../platform.ts"
 
-/** Makes a request as a careful host would. After an unknown result it asks again, twice at most, with the same input. */
+/**
+ * Makes a request as a careful host would. After an unknown result it asks again, twice at most, with the same input.
+ */
 export const askUntilAnswered = Effect.fnUntraced(function* <A, E>(
   platform: Platform,
   kind: string,
-  program: Effect.Effect<A, E, Services>,
+  program: Effect.Effect<A, E, TestServices>,
   asked: Asked | null = null,
 ): Effect.fn.Return<A | null> {
   for (let tries = 0; tries < 3; tries++) {

@@ -6,7 +6,7 @@ import { bookFree, recordExternalBooking } from "../../../programs/checkout/book
 import { cancelCheckout } from "../../../programs/checkout/cancel-checkout.ts"
 import { startCheckout } from "../../../programs/checkout/start-checkout.ts"
 import { quoteCheckout } from "../../../programs/storefront/quote-checkout.ts"
-import type { Services } from "../../world.ts"
+import type { TestServices } from "../../world.ts"
 import type { Dice } from "../dice.ts"
 import type { Place } from "../model/evidence.ts"
 import { demand } from "../model/rule.ts"
@@ -36,7 +36,7 @@ export const drawWish = (
 }
 
 /** Gives the id of the booking, and of its intent if it has one. */
-const order = (customerId: string, { payment, ...wish }: Wish): Effect.Effect<Bought, unknown, Services> => {
+const order = (customerId: string, { payment, ...wish }: Wish): Effect.Effect<Bought, unknown, TestServices> => {
   const input = { ...wish, key: "key", customerId, details: { lead: privateMark } }
   if (payment === "card") return startCheckout(input)
   return Effect.map(payment === "free" ? bookFree(input) : recordExternalBooking(input), ({ sagaId }) => ({

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { DocumentData } from "../../../domain/store/collection.ts"
 import { hourMs, minuteMs } from "../../../domain/time.ts"
-import type { Services } from "../../world.ts"
+import type { TestServices } from "../../world.ts"
 import type { Dice } from "../dice.ts"
 import type { Place } from "../model/evidence.ts"
 import type { TicketCounts, Wish } from "../model/sale.ts"
@@ -13,7 +13,10 @@ import { callOff, type Offer, openListing, runSeller, timetable } from "./seller
 
 /** What a user's workload is given. */
 export interface Market {
-  /** The departures of one listing that is on sale when the workload starts. In some runs the first leaves twenty minutes in. */
+  /**
+   * The departures of one listing that is on sale when the workload starts. In some runs the first leaves twenty
+   * minutes in.
+   */
   readonly departures: ReadonlyArray<Place>
   /** One ticket that the listing sells, for one seat and at a price. */
   readonly tickets: TicketCounts
@@ -23,7 +26,7 @@ export interface Market {
   readonly write: (path: string, data: DocumentData) => Effect.Effect<void>
 }
 
-export type Workload = (market: Market) => Effect.Effect<unknown, unknown, Services>
+export type Workload = (market: Market) => Effect.Effect<unknown, unknown, TestServices>
 
 const marketOf = (platform: Platform, { listingId, hasTickets, schedule }: Offer): Market => ({
   departures: schedule.map((when) => ({ listingId, ...when })),

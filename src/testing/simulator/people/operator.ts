@@ -9,7 +9,7 @@ import { listIncidents } from "../../../programs/operator/list-incidents.ts"
 import { acceptPayment, cancelPayment, recoverPayment, releaseBooking } from "../../../programs/operator/resolve.ts"
 import { retryPayment } from "../../../programs/operator/retry.ts"
 import { refundBooking } from "../../../programs/refunds/refund-booking.ts"
-import type { Services } from "../../world.ts"
+import type { TestServices } from "../../world.ts"
 import { BrokenRule, demand } from "../model/rule.ts"
 import type { Asked } from "../model/sale.ts"
 import type { Platform } from "../platform.ts"
@@ -19,7 +19,7 @@ const rule = "inspect's advice closes an incident"
 /** Runs a command that has no excuse to fail. */
 export const operate = Effect.fnUntraced(function* <A, E>(
   platform: Platform,
-  program: Effect.Effect<A, E, Services>,
+  program: Effect.Effect<A, E, TestServices>,
   asked: Asked | null = null,
 ): Effect.fn.Return<A> {
   const result = yield* platform.request("operator", program, asked, hourMs)

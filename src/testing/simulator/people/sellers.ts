@@ -11,7 +11,7 @@ import { listingUpdate } from "../../../programs/listings/listing-update.ts"
 import { setAvailability } from "../../../programs/listings/set-availability.ts"
 import { updateDeparture } from "../../../programs/listings/update-departure.ts"
 import { cancelDeparture } from "../../../programs/refunds/cancel-departure.ts"
-import type { Services } from "../../world.ts"
+import type { TestServices } from "../../world.ts"
 import type { Place } from "../model/evidence.ts"
 import { privateMark } from "../model/signals.ts"
 import type { Platform } from "../platform.ts"
@@ -48,7 +48,9 @@ export interface Offer {
   readonly schedule: typeof timetable
   /** The price that its departures have of their own, for the ticket that most orders include. */
   readonly peakMinor?: number | undefined
-  /** It was published before the run began. Most are, since opening a listing would otherwise be a fifth of each run. */
+  /**
+   * It was published before the run began. Most are, since opening a listing would otherwise be a fifth of each run.
+   */
   readonly isEstablished: boolean
   readonly rules?: Pick<ListingCreateInput, "cutoffMinutes" | "maxQuantity">
 }
@@ -99,7 +101,7 @@ export const openListing = Effect.fnUntraced(function* (
   }))
   const listing = { ...content, ...(hasTickets && { ticketTypes }), slug: listingId, organizationId: `of-${listingId}` }
   if (isEstablished) return putEstablished(platform, listingId, listing, days)
-  const steps: ReadonlyArray<Effect.Effect<unknown, unknown, Services>> = [
+  const steps: ReadonlyArray<Effect.Effect<unknown, unknown, TestServices>> = [
     listingCreate({ ...listing, listingId }),
     setAvailability({ listingId, days }),
     listingPublish({ listingId }),
@@ -112,10 +114,10 @@ export const runSeller = Effect.fnUntraced(function* (
   { listingId, hasTickets, schedule }: Offer,
 ): Effect.fn.Return<void> {
   const { dice, database } = platform
-  const ask = (program: Effect.Effect<unknown, unknown, Services>): Effect.Effect<unknown> =>
+  const ask = (program: Effect.Effect<unknown, unknown, TestServices>): Effect.Effect<unknown> =>
     platform.request("seller", program)
   const pause = (): Effect.Effect<void> => Effect.sleep(dice.between(0, dice.pick([300, 5 * minuteMs])))
-  const inTurn = (first: Effect.Effect<unknown, unknown, Services>, second: typeof first) =>
+  const inTurn = (first: Effect.Effect<unknown, unknown, TestServices>, second: typeof first) =>
     Effect.all([ask(first), pause(), ask(second)])
   const edit = (changes: ListingUpdateInput["changes"]) =>
     inTurn(listingUpdate({ listingId, changes }), listingPublish({ listingId }))
