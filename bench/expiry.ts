@@ -1,4 +1,6 @@
-/** Expired holds, in memory and under virtual time, since what limits a sweep here is its own pace and not the store. */
+/**
+ * Expired holds, in memory and under virtual time, since what limits a sweep here is its own pace and not the store.
+ */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { makePolicy } from "../src/domain/policy.ts"
@@ -31,7 +33,8 @@ const putCheckout = ({ database, stripe, time }: Platform, id: string, date: str
 const sweepUntilFree = (heldByDate: Record<string, number>, otherPayments: number) => {
   const platform = new Platform(1, Result.getOrThrow(makePolicy({ feeBps: 1000 })))
   const { database, stripe, time, timeline } = platform
-  // The simulator's model knows nothing of documents that are put in place, and its timeline would only fill the memory.
+  // The simulator's model knows nothing of documents that are put in place, and its timeline would only fill the
+  // memory.
   Object.assign(platform, { watch: () => {} })
   Object.assign(timeline, { note: () => {} })
   database.put("organizations/org", organization)

@@ -116,9 +116,12 @@ export type BookingUpdate = typeof BookingUpdate.Type
 export const DepartureCancellationResult = Schema.Struct({
   /** How many checkouts the cancellation has ended, or would end, in this call and in earlier ones. */
   checkouts: Schema.Natural,
-  /** What Stripe has refunded to them so far. */
+  /** What Stripe has refunded to them in all, counting any refunds from before the cancellation. */
   refundedMinor: Schema.Natural,
-  /** How many of them have work left, such as a refund to send. Reconciliation does it, and so does calling again. */
+  /**
+   * How many of them are still charged or have other work left. Reconciliation finishes them, except any that `status`
+   * shows.
+   */
   unfinished: Schema.Natural,
   dryRun: Schema.Boolean,
 })

@@ -101,7 +101,7 @@ it("200 paid bookings get one whole refund each, through an outage and a killed 
   console.info(`${arrivals.length} calls to Stripe, ${busiestSecond} in the busiest second`)
   expect(busiestSecond).toBeLessThanOrEqual(25)
   expect((await exec(process.execPath, command, { env })).stdout).toContain(
-    "200 checkouts. Stripe has refunded 400000 in minor units. Nothing is left",
+    "200 checkouts. Stripe has refunded 400000 to them in all, in minor units. Nothing is left",
   )
   expect(await store.list("paymentIncidents")).toEqual([])
 }, 480_000)

@@ -13,8 +13,8 @@ import {
   releaseBooking,
   retryPayment,
 } from "../../src/index.ts"
-import { books, openReasons, signalled, twoSeats } from "../support/money.ts"
-import { elsewhere, hook, patch, scenario, sweepAfter } from "../support/scenario.ts"
+import { books, findings, openReasons, signalled, twoSeats } from "../support/money.ts"
+import { elsewhere, hook, patch, scenario, sweepAfter, waiting } from "../support/scenario.ts"
 
 const refund = (sagaId, amountMinor, key = "k") => refundBooking({ sagaId, key, amountMinor })
 const adviceOn = (sagaId) => Effect.map(inspectCheckout({ sagaId }), ({ advice }) => advice)
@@ -145,9 +145,10 @@ describe("on a canceled departure", () => {
     const { tour, sagaId, intent } = yield* withFailedRefund(world)
     yield* retryPayment({ sagaId })
     yield* atStripe(world, () => world.stripe.dispute(intent))
-    yield* cancelDeparture(tour)
+    expect((yield* cancelDeparture(tour)).unfinished).toBe(1)
     world.stripe.closeDispute(intent, "won")
     yield* sweeps(world)
+    expect((yield* cancelDeparture(tour)).unfinished).toBe(0)
     expect(books(world, intent).refunds).toEqual([1000, 3000])
   })
 
@@ -193,6 +194,20 @@ describe("on a canceled departure", () => {
     expect(books(world, intent).refunds).toEqual([4000])
   })
 })
+
+scenario(
+  "for a payment that was disputed before its confirmation, inspect and check both lead to the dispute",
+  function* (world) {
+    const { id, intent } = yield* waiting()
+    world.stripe.authorize(intent, { fate: "dispute" })
+    yield* world.deliver
+    expect(yield* adviceOn(id)).toMatchObject({
+      command: "accept",
+      why: expect.stringContaining("Answer it in the Dashboard"),
+    })
+    expect(yield* findings).toMatchObject([{ detail: "has an open incident (disputed); run inspect" }])
+  },
+)
 
 describe("who bears it", () => {
   scenario("a debt that was waived does not excuse the organization from a later refund", function* (world) {

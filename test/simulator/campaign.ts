@@ -8,7 +8,7 @@ const expected = {
     "confirmed, refunded, released uncharged, canceled with all back, canceled with part or none back, confirmed with no card, canceled with no card",
 }
 
-/** The rarest of them comes up about once in a thousand runs. */
+/** A campaign of at least this many runs must reach them all. */
 export const longCampaign = 10_000
 
 export const unreached = (reached) =>

@@ -83,6 +83,8 @@ export const onRefundRequest = (
 ): Decision<RequestRefusal> =>
   once(state, request, keyReused(), (checkout): Decision<RequestRefusal> => {
     if (isUnpaidCard(checkout)) return notApplicable("the card has not been charged")
+    if (checkout._tag === "WithoutCard")
+      return Result.fail(new Refused({ reason: "refund_too_large", detail: "The booking was not paid by card" }))
     return Result.flatMap(addOwedRefund(checkout, request, now), (moneyBack): Decision<"refund_too_large"> =>
       moneyBack === null
         ? Result.fail(tooLarge(0))

@@ -91,6 +91,12 @@ const advisePending = (situation: Situation, verdict: Verdict): Advice => {
     case "Paid":
       return advise("retry", "Stripe has the money. The retry adopts it and confirms the booking; it charges nothing.")
     case "Irregular":
+      if (verdict.reason === "disputed") {
+        return advise(
+          "accept",
+          "The payment was disputed before it was confirmed. Answer it in the Dashboard. A win confirms the booking, and so does accepting it now.",
+        )
+      }
       return advise(
         "accept",
         `Stripe took money, but not as agreed (${verdict.reason}). Accept it, or else refund it all.`,
@@ -197,7 +203,7 @@ const adviseTrouble = ({ reason, about, code }: Trouble, moneyBack: MoneyBack): 
     case "disputed":
       return advise(
         "accept",
-        "The payment is disputed. Answer it in the Dashboard. The incident closes if it is won, or when you accept it.",
+        "The payment is disputed. Answer it in the Dashboard. If it is won, the incident closes and any refund that it held up is sent. Accepting only takes it off the list.",
       )
   }
 }

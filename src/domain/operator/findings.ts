@@ -1,7 +1,7 @@
 /** What `check` compares. Each function takes documents that were read as of one moment. */
 import * as Result from "effect/Result"
 import { changesOf } from "../booking/changes.ts"
-import type { CardCheckout } from "../booking/checkout-state.ts"
+import { type CardCheckout, isUndecided } from "../booking/checkout-state.ts"
 import { decide } from "../booking/decide.ts"
 import { type Booking, type BookingStatus, type Fee, type Hold, isSameSeats } from "../booking/documents.ts"
 import { isNews, writesOf } from "../booking/writes.ts"
@@ -154,8 +154,11 @@ export const stripeFindings = (
     { kind: "stripe_mismatch", path: pathOf(stored.booking.ref), detail },
   ]
   const agrees = agreesWithStripe(bookingStatus, examine(intent, checkout.saga))
-  // An open dispute has moved no money for good, so it is not a mismatch.
-  const waits = incident.paymentOpen || incident.troubles.some(({ open, reason }) => open && reason !== "disputed")
+  // An open dispute has moved no money for good, so it is a mismatch only while it keeps the booking from being
+  // confirmed.
+  const waits =
+    incident.paymentOpen ||
+    incident.troubles.some(({ open, reason }) => open && (reason !== "disputed" || isUndecided(bookingStatus)))
   if (waits && (!agrees || intent.status === "succeeded"))
     return finding(`has an open incident (${latestReason(incident)}); run inspect`)
   if (agrees && !isBehindStripe(checkout, intent, moment, stamp)) return []

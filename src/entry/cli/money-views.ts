@@ -29,10 +29,10 @@ export const departureView = ({
   dryRun,
 }: DepartureCancellationResult): string => {
   if (dryRun)
-    return `Dry run: nothing was changed. It would end ${plural(checkouts, "checkout")}, and refund all that they have paid.`
+    return `Dry run: nothing was changed. It would end ${plural(checkouts, "checkout")}, and refund all that they have paid by card.`
   const rest =
     unfinished === 0
       ? "Nothing is left to do."
-      : `${unfinished} of them are not finished yet, and the sweep will finish them.`
-  return `The departure is canceled, with ${plural(checkouts, "checkout")}. Stripe has refunded ${refundedMinor} in minor units. ${rest}`
+      : `${unfinished} of them are not finished yet. The sweep finishes them, except any that status shows.`
+  return `The departure is canceled, with ${plural(checkouts, "checkout")}. Stripe has refunded ${refundedMinor} to them in all, in minor units. ${rest}`
 }

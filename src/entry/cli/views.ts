@@ -114,12 +114,14 @@ const recordRows = ({
     booking &&
       phrases(
         booking.status,
+        booking.reference && `reference ${booking.reference}`,
+        booking.noCard && `no card (${booking.noCard}) for ${booking.amountMinor} ${booking.currency}`,
         plural(booking.quantity ?? 0, "seat"),
         `listing ${booking.listingId}`,
         `customer ${booking.customerId}`,
       ),
   ],
-  ["Departure", booking && `${booking.date} ${booking.startTime} local, ${when(departsAt)}`],
+  ["Departure", booking && `${booking.date} ${booking.startTime} local, ${when(departsAt ?? booking.startsAt)}`],
   ["Hold", hold && phrases(hold.status, `expiry ${when(hold.expiresAt)}`)],
   [
     "Payment",

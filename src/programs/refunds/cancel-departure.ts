@@ -13,7 +13,7 @@ import { availabilityOf, cancellationOf } from "../../domain/inventory/documents
 import type { DepartureInput } from "../../domain/inventory/input.ts"
 import { markCanceled } from "../../domain/inventory/ledger.ts"
 import { audited } from "../../domain/journal.ts"
-import { sagas } from "../../domain/payment/documents.ts"
+import { type Saga, sagas } from "../../domain/payment/documents.ts"
 import type { DepartureCancellationResult } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { create, guarded, update } from "../../domain/store/write.ts"
@@ -53,7 +53,12 @@ interface Affected {
   /** When its next piece of work is due, or null if it has none left. */
   readonly dueAt: Instant | null
   readonly isCanceled: boolean
+  readonly isStillCharged: boolean
 }
+
+/** A dispute, or a refund that is stuck or has failed, can leave a customer charged although no work is due. */
+const keptOf = ({ status, amountMinor = 0, refundedMinor, lostMinor, moneyBack }: Partial<Saga>): number =>
+  (moneyBack?.receivedMinor ?? (status === "CAPTURED" ? amountMinor : 0)) - (refundedMinor ?? 0) - (lostMinor ?? 0)
 
 /** The checkouts that the cancellation has ended or has still to end. */
 const affectedBy = (
@@ -73,7 +78,13 @@ const affectedBy = (
         const { cancelCause = causes.get(hold.ref.id), nextCheckAt = null, refundedMinor } = readable(saga)
         if (!isLive(hold) && cancelCause !== "departure_canceled") return []
         return [
-          { sagaId: hold.ref.id, refundedMinor: refundedMinor ?? 0, dueAt: nextCheckAt, isCanceled: !isLive(hold) },
+          {
+            sagaId: hold.ref.id,
+            refundedMinor: refundedMinor ?? 0,
+            dueAt: nextCheckAt,
+            isCanceled: !isLive(hold),
+            isStillCharged: keptOf(readable(saga)) > 0,
+          },
         ]
       })
     }),
@@ -125,7 +136,9 @@ export const cancelDeparture = Effect.fn("cancelDeparture")(
     return {
       checkouts: affected.length,
       refundedMinor: Num.sumAll(affected.map(({ refundedMinor }) => refundedMinor)),
-      unfinished: affected.filter(({ dueAt, isCanceled }) => !isCanceled || dueAt !== null).length,
+      unfinished: affected.filter(
+        ({ dueAt, isCanceled, isStillCharged }) => !isCanceled || isStillCharged || dueAt !== null,
+      ).length,
       dryRun,
     }
   },

@@ -1,11 +1,14 @@
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { type CheckoutState, needsOperator } from "../../domain/booking/checkout-state.ts"
+import { type CheckoutState, isUndecided, needsOperator } from "../../domain/booking/checkout-state.ts"
+import { isOutOfTime } from "../../domain/booking/on-poll.ts"
 import { Refused } from "../../domain/errors.ts"
 import { sagas } from "../../domain/payment/documents.ts"
 import { type Hint, hintOf } from "../../domain/payment/stripe-events.ts"
 import type { WebhookResult } from "../../domain/results.ts"
 import { Firestore } from "../../services/Firestore.ts"
+import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { StripeWebhooks, type WebhookRequest } from "../../services/StripeWebhooks.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
@@ -47,6 +50,15 @@ const hasHeardOfCancellation = (checkout: CheckoutState): boolean =>
   !needsOperator(checkout)
 
 /**
+ * An expired hold's intent has most likely just been canceled by the sweep, whose commit is still on its way. Waiting
+ * for that saves a call to Stripe.
+ */
+const afterTheSweep = Effect.fnUntraced(function* (checkout: CheckoutState) {
+  if (!isUndecided(checkout.bookingStatus) || !isOutOfTime(checkout, yield* Clock.currentTimeMillis)) return checkout
+  return yield* Effect.delay(readCheckout(checkout.sagaId), 4 * (yield* Policy).retryDelayMs)
+})
+
+/**
  * Verifies a delivery from Stripe and settles the payment that it names. The event is only a hint: events repeat and
  * arrive in any order, so the payment is read from Stripe afresh, and nothing that the event claims is used.
  *
@@ -75,8 +87,9 @@ export const handleStripeWebhook = Effect.fn("handleStripeWebhook")(
     if (hint === null) return { _tag: "Ignored", why: "event_type" }
     if (hint.livemode !== webhooks.livemode) return { _tag: "Ignored", why: "livemode" }
 
-    const checkout = yield* findPayment(hint)
-    if (checkout === null) return { _tag: "Ignored", why: "not_ours" }
+    const found = yield* findPayment(hint)
+    if (found === null) return { _tag: "Ignored", why: "not_ours" }
+    const checkout = hint.isCancellation ? yield* afterTheSweep(found) : found
     const { sagaId } = checkout
     if (hint.isCancellation && hasHeardOfCancellation(checkout)) {
       return {

@@ -11,6 +11,8 @@ export interface Weather {
   readonly requestLost: number
   readonly replyLost: number
   readonly landsLate: number
+  /** The same for a trigger's commit alone, so that a newer refresh often overtakes an older one. */
+  readonly triggerLandsLate: number
   readonly killed: number
   readonly paused: number
   readonly stripeError: number
@@ -33,6 +35,7 @@ export const calm: Weather = {
   requestLost: 0,
   replyLost: 0,
   landsLate: 0,
+  triggerLandsLate: 0,
   killed: 0,
   paused: 0,
   stripeError: 0,
@@ -49,20 +52,24 @@ export const drawWeather = (dice: Dice, start: number): Weather => {
   const rate = (most: number): number => (dice.chance(0.5) ? 0 : Math.round(1000 * most * dice.fraction() ** 2) / 1000)
   const from = start + dice.between(0, 12 * minuteMs)
   const until = from + (dice.chance(0.2) ? dice.between(hourMs, 3 * hourMs) : dice.between(minuteMs, 30 * minuteMs))
+  // A key expires on a refund with an unknown result only if three things go wrong together, so some runs have all
+  // three.
+  const isNeglected = dice.chance(0.1)
   return {
     deliveryDropped: dice.chance(0.08) ? 1 : rate(0.7),
     deliveryRepeated: rate(0.5),
     deliveryDelayed: rate(0.6),
-    isUnsubscribed: dice.chance(0.25),
+    isUnsubscribed: isNeglected || dice.chance(0.15),
     requestLost: rate(0.2),
     replyLost: rate(0.25),
     landsLate: rate(0.08),
+    triggerLandsLate: dice.chance(0.15) ? 0.5 : 0,
     killed: rate(0.05),
     paused: rate(0.08),
     stripeError: rate(0.4),
-    storedFailure: rate(0.6),
+    storedFailure: isNeglected ? 0.35 : rate(0.6),
     refused: rate(0.25),
-    scheduleMissed: dice.pick([0, 0.6, 0.8, 1]),
+    scheduleMissed: isNeglected ? 1 : dice.pick([0, 0.6, 0.8, 1]),
     skewMs: dice.pick([0, 0, secondMs, 20 * secondMs, 2 * minuteMs]),
     slowestCallMs: dice.pick([20, 200, 2 * secondMs]),
     outage: dice.chance(0.2)

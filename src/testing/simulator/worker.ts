@@ -101,7 +101,11 @@ export class SimulatedWorker implements Actor {
       const isTriggersCommit = call === "firestore.commit" && this.name.startsWith("trigger")
       const isReplyLost = this.#meets("reply lost", weather.replyLost, call)
       const isPaused = this.#meets("worker paused", weather.paused * (movesMoney ? 8 : 1), call)
-      const isLate = this.#meets("landed late", weather.landsLate * (movesMoney || isTriggersCommit ? 6 : 1), call)
+      const isLate = this.#meets(
+        "landed late",
+        weather.landsLate * (movesMoney ? 6 : 1) + (isTriggersCommit ? weather.triggerLandsLate : 0),
+        call,
+      )
       time.after(isLate ? dice.between(5 * secondMs, 6 * minuteMs) : latencyMs(), () => {
         const answer = platform.onBehalfOf(this, act)
         reply(isReplyLost ? lost : Effect.succeed(answer))

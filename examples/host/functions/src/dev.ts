@@ -3,19 +3,9 @@
  * fires.
  */
 import { spawn } from "node:child_process"
-import {
-  listingCreate,
-  listingPublish,
-  reconcilePayments,
-  redriveCaptures,
-  setAvailability,
-  sweepCatalog,
-} from "effect-bookings"
-import { stripeLayer } from "effect-bookings/firebase"
+import { listingCreate, listingPublish, setAvailability } from "effect-bookings"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
-import * as References from "effect/References"
 import { getFirestore } from "firebase-admin/firestore"
 import { bookingFunctions } from "./bookings.js"
 
@@ -64,12 +54,11 @@ const seed = Effect.gen(function* () {
   yield* Console.log(`${listingId} is on sale from ${dateIn(1)} to ${dateIn(30)}. The functions are at ${functionsUrl}`)
 })
 
-const sweeps = Effect.all([redriveCaptures, reconcilePayments, sweepCatalog], { mode: "result" }).pipe(
-  Effect.provideService(References.MinimumLogLevel, "Warn"),
-  Effect.delay("30 seconds"),
-  Effect.forever,
+const { paymentsCaptureRedrive, paymentsReconcile, catalogSweep } = bookingFunctions
+const sweep = Effect.forEach([paymentsCaptureRedrive, paymentsReconcile, catalogSweep], (scheduled) =>
+  Effect.promise(async () => scheduled.run({ scheduleTime: new Date().toISOString() })),
 )
 
-await Effect.runPromise(
-  Effect.provide(Effect.andThen(seed, sweeps), Layer.provideMerge(stripeLayer, bookingFunctions.layer)),
-)
+await Effect.runPromise(Effect.provide(seed, bookingFunctions.layer))
+// The first sweep waits for the fake Stripe to start.
+await Effect.runPromise(sweep.pipe(Effect.andThen(Effect.sleep("1 minute")), Effect.forever, Effect.delay("3 seconds")))

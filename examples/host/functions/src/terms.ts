@@ -6,6 +6,7 @@ const dayMs = 86_400_000
 /** A booking from before release 0.2.0 has only its local date. */
 const daysToGo = ({ startsAt, date }: Booking, now: number): number => ((startsAt ?? Date.parse(date)) - now) / dayMs
 
+/** A move is free here, even to a dearer departure. A host with peak prices would compare a quote first. */
 export const mayMove = (booking: Booking, now: number): boolean => daysToGo(booking, now) >= 1
 
 /**

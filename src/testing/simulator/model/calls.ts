@@ -10,7 +10,10 @@ export class CallOrder {
   readonly #evidence: Evidence
   readonly #patienceMs: number
   /** Each reversal that has been sent, by its id. It is settled once Stripe has made it or has said no. */
-  readonly #reversals = new Map<string, { readonly transferId: string; readonly sentAt: number; isSettled: boolean }>()
+  readonly #reversals = new Map<
+    string,
+    { readonly transferId: string; readonly key: string; readonly sentAt: number; isSettled: boolean }
+  >()
   #eventsAskedUntil = 0
 
   /** `patienceMs` is how long a reversal must be waited for before another may take its place. */
@@ -34,13 +37,15 @@ export class CallOrder {
     }
     if (request.operation !== "reverse") return
     const id = request.parameters.metadata["reversalId"] ?? ""
+    const { idempotencyKey: key } = request
+    demand((this.#reversals.get(id)?.key ?? key) === key, "a reversal keeps its key", id)
     if (this.#reversals.has(id)) return
     const [{ transferId }, now] = [request, this.#evidence.now()]
     const mayYetLand = [...this.#reversals.values()].some(
       (earlier) => earlier.transferId === transferId && !earlier.isSettled && now < earlier.sentAt + this.#patienceMs,
     )
     demand(!mayYetLand, "a reversal with an unknown result is not replaced", transferId)
-    this.#reversals.set(id, { transferId, sentAt: now, isSettled: false })
+    this.#reversals.set(id, { transferId, key, sentAt: now, isSettled: false })
   }
 
   afterArrival(request: StripeRequest, status: number, madeIds: ReadonlyArray<string | undefined>): void {
