@@ -109,6 +109,15 @@ describe("is not forgotten", () => {
     expect(yield* openReasons).toEqual([])
   })
 
+  scenario("the advice for a released booking is to accept while a dispute holds up its refund", function* (world) {
+    const { sagaId, intent } = yield* twoSeats()
+    yield* releaseBooking({ sagaId })
+    world.inject("stripe.refund", { before: Effect.sync(() => world.stripe.dispute(intent)) })
+    yield* refund(sagaId, "all")
+    yield* world.deliver
+    expect(yield* adviceOn(sagaId)).toMatchObject({ first: null, command: "accept" })
+  })
+
   scenario("a failure that Stripe has stored for one refund does not hold up another", function* (world) {
     const { sagaId, intent } = yield* twoSeats()
     world.stripe.failNext("refund", { status: 500, stored: true })

@@ -112,32 +112,6 @@ const advisePending = (situation: Situation, verdict: Verdict): Advice => {
   }
 }
 
-const adviseCanceled = ({ saga, moneyBack }: CardCheckout, intent: Intent, verdict: Verdict): Advice => {
-  if (verdict._tag !== "Paid" && verdict._tag !== "Irregular")
-    return advise("cancel", "The booking is canceled and Stripe keeps no money for it.")
-  if (moneyBack !== null && moneyBack.refunds.some(isOwed) && leftToRefund(saga.value, moneyBack) === 0) {
-    return advise(
-      "retry",
-      "All of the charge is being refunded. The incident closes by itself once Stripe has the refunds.",
-      "wait",
-    )
-  }
-  return intent.disputed
-    ? advise(
-        "accept",
-        "The booking is canceled and the customer has disputed the charge. Concede the dispute in the Dashboard.",
-      )
-    : advise(
-        "refund",
-        "The customer was charged for a canceled booking. Refund all of it, or else accept to keep the money.",
-      )
-}
-
-const advisePaid = ({ payment }: CheckoutState): Advice =>
-  isStuck(payment.request.state)
-    ? advise("retry", "The payment is captured, and its request does not say so yet. The retry charges nothing.")
-    : advise("accept", "Nothing is wrong with the payment itself. Accepting closes the incident.")
-
 const adviseUnsentRefund = (refund: Refund | undefined, moneyBack: MoneyBack): Advice => {
   const { state, amountMinor = 0, refundedSinceMinor = 0, lastErrorCode } = refund ?? {}
   if (waitsForDispute(moneyBack)) {
@@ -170,6 +144,35 @@ const adviseUnsentRefund = (refund: Refund | undefined, moneyBack: MoneyBack): A
       )
     : advise("retry", `Stripe refused a refund (${lastErrorCode}). Retry it, or else accept to give it up.`)
 }
+
+const adviseCanceled = ({ saga, moneyBack }: CardCheckout, intent: Intent, verdict: Verdict): Advice => {
+  if (verdict._tag !== "Paid" && verdict._tag !== "Irregular")
+    return advise("cancel", "The booking is canceled and Stripe keeps no money for it.")
+  const owed = moneyBack?.refunds.filter(isOwed) ?? []
+  if (moneyBack !== null && owed.length > 0 && leftToRefund(saga.value, moneyBack) === 0 && !intent.disputed) {
+    const stuck = owed.find(({ state }) => isStuck(state))
+    if (stuck !== undefined) return adviseUnsentRefund(stuck, moneyBack)
+    return advise(
+      "retry",
+      "All of the charge is being refunded. The incident closes by itself once Stripe has the refunds.",
+      "wait",
+    )
+  }
+  return intent.disputed
+    ? advise(
+        "accept",
+        "The booking is canceled and the customer has disputed the charge. Concede the dispute in the Dashboard.",
+      )
+    : advise(
+        "refund",
+        "The customer was charged for a canceled booking. Refund all of it, or else accept to keep the money.",
+      )
+}
+
+const advisePaid = ({ payment }: CheckoutState): Advice =>
+  isStuck(payment.request.state)
+    ? advise("retry", "The payment is captured, and its request does not say so yet. The retry charges nothing.")
+    : advise("accept", "Nothing is wrong with the payment itself. Accepting closes the incident.")
 
 const adviseTrouble = ({ reason, about, code }: Trouble, moneyBack: MoneyBack): Advice => {
   switch (reason) {
