@@ -75,6 +75,33 @@ it("the payment sweeps run, and log a signal as one JSON line at ERROR", async (
   expect(lines.at(-1).loadedStripe).toBe(true)
 })
 
+it("the ready-bundled entry follows the host's global options, and captures with no other copy of Effect", async () => {
+  const store = project()
+  await seedCapture(store.put, stripe, "s1")
+  const host = `
+    import { registerHooks } from "node:module"
+    import { initializeApp } from "firebase-admin/app"
+    import { setGlobalOptions } from "firebase-functions/v2/options"
+    const loaded = []
+    registerHooks({ load: (url, context, next) => (loaded.push(url), next(url, context)) })
+    initializeApp()
+    setGlobalOptions({ maxInstances: 7 })
+    const { paymentsCaptureRedrive, stripeWebhook } = (await import("effect-bookings/functions")).makeFunctions()
+    await paymentsCaptureRedrive.run({})
+    console.log(stripeWebhook.__endpoint.maxInstances, loaded.some((url) => url.includes("node_modules/effect/")))
+    process.exit()`
+  const { stdout } = await exec(process.execPath, ["--input-type=module", "-e", host], {
+    env: {
+      ...process.env,
+      ...store.env,
+      GCLOUD_PROJECT: store.projectId,
+      FIREBASE_CONFIG: JSON.stringify({ projectId: store.projectId }),
+    },
+  })
+  expect(stdout.trim().split("\n").at(-1)).toBe("7 false")
+  expect((await store.read("paymentCaptureRequests/s1")).state).toBe("CAPTURED")
+})
+
 it("a blank secret is logged by name, and costs a request no attempt", async () => {
   const store = project()
   await seedCapture(store.put, stripe, "s1")
