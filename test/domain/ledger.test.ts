@@ -66,7 +66,10 @@ it("keeps its counts equal to the seats given out, through any sequence of chang
 })
 
 it("is the only place that decides a badge or does arithmetic on capacity", () => {
-  const sources = readdirSync("src", { recursive: true }).filter((path) => path.endsWith(".ts"))
+  // The simulator's model works these out again on purpose, in order to judge the ledger.
+  const sources = readdirSync("src", { recursive: true }).filter(
+    (path) => path.endsWith(".ts") && !path.startsWith("testing/simulator/model/"),
+  )
   const deciding = sources.filter((path) =>
     /[?:] \(?"(LIMITED|SOLD_OUT)"|capacity [-*/<>]|[-*/<>]=? (\w+\.)?capacity\b/.test(
       readFileSync(`src/${path}`, "utf8").replace(/\/\*[^]*?\*\//g, ""),
