@@ -233,6 +233,18 @@ describe("who bears it", () => {
     expect(books(world, intent).reversed).toBe(800)
   })
 
+  scenario("a debt that ended with its refund is not overdue when the refund is made again", function* (world) {
+    const { sagaId, intent } = yield* twoSeats()
+    world.stripe.failNext("reverse", { status: 503 }, Infinity)
+    yield* refund(sagaId, 1000)
+    yield* sweepAfter(world, "25 hours")
+    yield* atStripe(world, () => world.stripe.failRefund(intent))
+    world.heal()
+    expect(yield* retryPayment({ sagaId })).toMatchObject({ incidentOpen: false, owedByOrganizationMinor: 1000 })
+    yield* sweeps(world)
+    expect(books(world, intent)).toMatchObject({ refunds: [1000], reversed: 1000 })
+  })
+
   scenario("the repeat of a Dashboard refund that left the transfer asks again who bears it", function* (world) {
     const { sagaId, intent } = yield* twoSeats()
     yield* atStripe(world, () => world.stripe.refund(intent, 1000, { reverseTransfer: false }))

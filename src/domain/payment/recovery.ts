@@ -100,6 +100,8 @@ export const planRecovery = (followed: MoneyBack, books: Books, sagaId: string, 
     transfer === null ? 0 : shareOf(moneyBack.receivedMinor ?? 0, transfer.reversedMinor, transfer.amountMinor || 1)
   const recovery: Recovery = {
     ...(moneyBack.recovery ?? { owedSince: now, nextAttemptAt: now, lastErrorCode: null }),
+    // A record that is kept only for an abandoned reversal has no debt, so a new debt must not take over its age.
+    ...(isOwing && moneyBack.recovery?.owedMinor === 0 && { owedSince: now }),
     owedMinor: isOwing ? Math.max(0, totalMinor - coveredMinor) : 0,
     reversal,
   }
