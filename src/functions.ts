@@ -1,6 +1,7 @@
 /**
- * The six functions, for a host that only exports them. The build bundles this entry with Effect and Stripe, so it
- * starts quickly with no bundler. Its copy of Effect is its own, which is why it neither takes nor gives a layer.
+ * The six functions, for a host that only exports them. The build bundles this entry with Effect, Stripe and
+ * firebase-functions, so it starts quickly with no bundler. Its copy of Effect is its own, which is why it neither
+ * takes nor gives a layer.
  */
 import {
   type BookingsFunctions,

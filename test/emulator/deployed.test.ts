@@ -75,7 +75,7 @@ it("the payment sweeps run, and log a signal as one JSON line at ERROR", async (
   expect(lines.at(-1).loadedStripe).toBe(true)
 })
 
-it("the ready-bundled entry follows the host's global options, and captures with no other copy of Effect", async () => {
+it("the ready-bundled entry follows the host's global options, and captures with only its own copies of the libraries", async () => {
   const store = project()
   await seedCapture(store.put, stripe, "s1")
   const host = `
@@ -86,9 +86,12 @@ it("the ready-bundled entry follows the host's global options, and captures with
     registerHooks({ load: (url, context, next) => (loaded.push(url), next(url, context)) })
     initializeApp()
     setGlobalOptions({ maxInstances: 7 })
-    const { paymentsCaptureRedrive, stripeWebhook } = (await import("effect-bookings/functions")).makeFunctions()
-    await paymentsCaptureRedrive.run({})
-    console.log(stripeWebhook.__endpoint.maxInstances, loaded.some((url) => url.includes("node_modules/effect/")))
+    const functions = (await import("effect-bookings/functions")).makeFunctions()
+    await functions.paymentsCaptureRedrive.run({})
+    console.log(JSON.stringify({
+      maxInstances: Object.values(functions).map(({ __endpoint }) => __endpoint.maxInstances),
+      unbundled: loaded.filter((url) => /node_modules.(effect|stripe|firebase-functions)\\b/.test(url)),
+    }))
     process.exit()`
   const { stdout } = await exec(process.execPath, ["--input-type=module", "-e", host], {
     env: {
@@ -98,7 +101,7 @@ it("the ready-bundled entry follows the host's global options, and captures with
       FIREBASE_CONFIG: JSON.stringify({ projectId: store.projectId }),
     },
   })
-  expect(stdout.trim().split("\n").at(-1)).toBe("7 false")
+  expect(JSON.parse(stdout.trim().split("\n").at(-1))).toEqual({ maxInstances: Array(6).fill(7), unbundled: [] })
   expect((await store.read("paymentCaptureRequests/s1")).state).toBe("CAPTURED")
 })
 
