@@ -6,6 +6,7 @@ import * as Effect from "effect/Effect"
 import * as Scope from "effect/Scope"
 import { initializeApp } from "firebase-admin/app"
 import { getFirestore } from "firebase-admin/firestore"
+import { Network } from "../src/layers/network.ts"
 import { FakeStripe, serveFakeStripe } from "../src/testing.ts"
 import { dateAfter, departure, listing, organization } from "../test/support/seeds.ts"
 
@@ -19,9 +20,9 @@ const network = (_call, act) =>
     return wire.latencyMs === 0 ? Effect.sync(act) : Effect.delay(Effect.sync(act), wire.latencyMs)
   })
 await Effect.runPromise(
-  Scope.provide(
-    serveFakeStripe(stripe, { port: Number(new URL(process.env.STRIPE_API_URL).port), network }),
-    Scope.makeUnsafe(),
+  serveFakeStripe(stripe, { port: Number(new URL(process.env.STRIPE_API_URL).port) }).pipe(
+    Effect.provideService(Network, network),
+    Scope.provide(Scope.makeUnsafe()),
   ),
 )
 

@@ -135,7 +135,7 @@ export { StripeWebhooks, type WebhookRequest } from "./services/StripeWebhooks.t
 export { programLatency, programRuns, sweptRows } from "./support/metrics.ts"
 
 // For providing the services on a store or a transport of your own
-export { type Address, collectionPath, pathOf } from "./domain/store/collection.ts"
+export { type Address, collectionPath, type DocumentData, pathOf } from "./domain/store/collection.ts"
 export type { RawQuery } from "./domain/store/query.ts"
 export type { RawWrite } from "./domain/store/write.ts"
 export { type FirestoreDriver, firestoreLayerFrom, type RawDocument, type RawReader } from "./layers/firestore/make.ts"

@@ -1,3 +1,4 @@
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type { StripeOperation } from "./stripe/requests.ts"
 
@@ -10,7 +11,10 @@ export type Call = "firestore.get" | "firestore.query" | "firestore.commit" | `s
  */
 export type Network = <A, E>(call: Call, act: () => A, lost: Effect.Effect<never, E>) => Effect.Effect<A, E>
 
-export const flawlessNetwork: Network = (_, act) => Effect.sync(act)
+/** The network that the in-memory layers and the served fake are built on. By default it never fails. */
+export const Network: Context.Reference<Network> = Context.Reference<Network>("effect-bookings/Network", {
+  defaultValue: () => (_, act) => Effect.sync(act),
+})
 
 export type Fault =
   /** The call fails, and had no effect. */

@@ -9,7 +9,7 @@ import type { PolicySettings } from "../domain/policy.ts"
 import type { DocumentData } from "../domain/store/collection.ts"
 import { MemoryDatabase } from "../layers/firestore/memory-database.ts"
 import { memoryFirestoreLayer } from "../layers/firestore/memory.ts"
-import { type Call, type Fault, type FaultOptions, ScriptedNetwork } from "../layers/network.ts"
+import { type Call, type Fault, type FaultOptions, Network, ScriptedNetwork } from "../layers/network.ts"
 import { FakeStripe } from "../layers/stripe/fake/fake-stripe.ts"
 import { fakeStripeLayer } from "../layers/stripe/fake/layer.ts"
 import { handleCaptureRequest } from "../programs/capture/handle-capture-request.ts"
@@ -22,6 +22,7 @@ import { Firestore } from "../services/Firestore.ts"
 import { policyLayer } from "../services/Policy.ts"
 import { Stripe } from "../services/Stripe.ts"
 import { StripeWebhooks } from "../services/StripeWebhooks.ts"
+import { type StoreView, viewOf } from "./store-view.ts"
 
 export type TestServices = Firestore | Stripe | StripeWebhooks
 
@@ -33,13 +34,9 @@ export interface LogLine {
 
 export class TestWorld extends Context.Service<
   TestWorld,
-  {
+  StoreView & {
     /** Play the customer or the Dashboard, script Stripe's failures, or look at its books. */
     readonly stripe: FakeStripe
-    /** A stored document, such as `bookings/ID`. Instants are Dates. */
-    readonly read: (path: string) => DocumentData | undefined
-    /** A collection's documents by id, in the order of their creation. */
-    readonly list: (collection: string) => Readonly<Record<string, DocumentData>>
     /** Stores a document whole, or deletes it, as the host would. A new one queues its trigger. */
     readonly write: (path: string, data: DocumentData | undefined) => void
     /** Makes the next call of this kind meet a fault. */
@@ -107,8 +104,7 @@ const makeWorld = Effect.gen(function* () {
 
   const world = TestWorld.of({
     stripe,
-    read: (path) => database.get(path)?.data,
-    list: (collection) => Object.fromEntries(database.list(collection).map(({ id, data }) => [id, data])),
+    ...viewOf(database),
     write: (path, data) => database.put(path, data),
     inject: (call, fault, options) => network.inject(call, fault, options),
     heal: () => {
@@ -124,10 +120,10 @@ const makeWorld = Effect.gen(function* () {
     calls: network.calls,
     logs,
   })
+  const servers = Layer.merge(memoryFirestoreLayer(database), fakeStripeLayer(stripe))
   return Layer.mergeAll(
     Layer.succeed(TestWorld, world),
-    memoryFirestoreLayer(database, network.send),
-    fakeStripeLayer(stripe, network.send),
+    Layer.provide(servers, Layer.succeed(Network, network.send)),
     Logger.layer([logger]),
   )
 })

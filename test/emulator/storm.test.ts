@@ -10,31 +10,26 @@ import { dateAfter, departure, listing, organization } from "../support/seeds.ts
 const stripe = servedStripe()
 const count = 200
 
+/** Stores a confirmed booking of one seat, and gives the intent that paid for it. */
+const seedBooking = async (put, id: string, listingId: string, date: string) => {
+  const seats = { listingId, date, startTime: "13:00", quantity: 1 }
+  const price = { amountMinor: 2000, currency: "usd" }
+  const paid = { amount: 2000, currency: "usd", status: "succeeded", received: 2000, fee: 200, destination: "acct_1" }
+  const intent = stripe.addIntent(paid)
+  await put(`paymentSagas/${id}`, { ...price, status: "CAPTURED", paymentIntentId: intent.id, nextCheckAt: null })
+  await put(`holds/${id}`, { ...seats, status: "BOOKED", expiresAt: new Date(0) })
+  await put(`bookings/${id}`, { ...seats, ...price, status: "CONFIRMED", customerId: id, organizationId: "org" })
+  await put(`fees/${id}`, { amountMinor: 200, currency: "usd", organizationId: "org", createdAt: new Date(0) })
+  return intent
+}
+
 const seed = async ({ database }, date: string) => {
-  const [seats, price] = [
-    { listingId: "storm", date, startTime: "13:00", quantity: 1 },
-    { amountMinor: 2000, currency: "usd" },
-  ]
   const writer = database.bulkWriter()
   const put = (path: string, data) => void writer.set(database.doc(path), data)
   put("organizations/org", organization)
   put("listings/storm", listing({ slug: "storm" }))
   put(`listings/storm/availability/${date}`, { date, departures: [departure({ capacity: count, booked: count })] })
-  for (let index = 0; index < count; index++) {
-    const id = `storm-${index}`
-    const intent = stripe.addIntent({
-      amount: 2000,
-      currency: "usd",
-      status: "succeeded",
-      received: 2000,
-      fee: 200,
-      destination: "acct_1",
-    })
-    put(`paymentSagas/${id}`, { ...price, status: "CAPTURED", paymentIntentId: intent.id, nextCheckAt: null })
-    put(`holds/${id}`, { ...seats, status: "BOOKED", expiresAt: new Date(0) })
-    put(`bookings/${id}`, { ...seats, ...price, status: "CONFIRMED", customerId: id, organizationId: "org" })
-    put(`fees/${id}`, { amountMinor: 200, currency: "usd", organizationId: "org", createdAt: new Date(0) })
-  }
+  for (let index = 0; index < count; index++) await seedBooking(put, `storm-${index}`, "storm", date)
   await writer.close()
 }
 
@@ -110,26 +105,9 @@ it("the refund, cancel-booking and recover commands move money once, and a webho
   const store = project({ projectId: deployedProject })
   onTestFinished(store.clear)
   const date = dateAfter(Date.now(), 6)
-  const seats = { listingId: "commands", date, startTime: "13:00", quantity: 1, currency: "usd", amountMinor: 2000 }
-  const intent = stripe.addIntent({
-    amount: 2000,
-    currency: "usd",
-    status: "succeeded",
-    received: 2000,
-    fee: 200,
-    destination: "acct_1",
-  })
   await store.put("listings/commands", listing({ slug: "commands", status: "DRAFT" }))
   await store.put(`listings/commands/availability/${date}`, { date, departures: [departure({ booked: 1 })] })
-  await store.put("paymentSagas/b1", {
-    status: "CAPTURED",
-    paymentIntentId: intent.id,
-    amountMinor: 2000,
-    currency: "usd",
-  })
-  await store.put("holds/b1", { ...seats, status: "BOOKED", expiresAt: new Date(0) })
-  await store.put("bookings/b1", { ...seats, status: "CONFIRMED", customerId: "c", organizationId: "org" })
-  await store.put("fees/b1", { amountMinor: 200, currency: "usd", organizationId: "org", createdAt: new Date(0) })
+  const intent = await seedBooking(store.put, "b1", "commands", date)
   const run = (...words) =>
     exec(process.execPath, ["dist/bin/main.js", ...words, "--project", deployedProject], {
       env: { ...process.env, ...store.env },

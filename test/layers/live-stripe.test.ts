@@ -6,7 +6,7 @@ import { ConfigProvider, Effect, Layer, Logger, Redacted } from "effect"
 import { captureKey } from "../../src/domain/payment/lease.ts"
 import { stripeLayer, stripeWebhooksLayer } from "../../src/firebase.ts"
 import { policyLayer, Stripe, StripeWebhooks } from "../../src/index.ts"
-import { ScriptedNetwork } from "../../src/layers/network.ts"
+import { Network, ScriptedNetwork } from "../../src/layers/network.ts"
 import { FakeStripe, serveFakeStripe } from "../../src/testing.ts"
 import Sdk from "stripe"
 
@@ -22,7 +22,9 @@ const onTheWire = (name: string, body) =>
     Effect.gen(function* () {
       const clock = { offsetMs: 0 }
       const [fake, network] = [new FakeStripe(() => Date.now() + clock.offsetMs), new ScriptedNetwork()]
-      const live = withEnv(stripeLayer, { STRIPE_API_URL: yield* serveFakeStripe(fake, { network: network.send }) })
+      const live = withEnv(stripeLayer, {
+        STRIPE_API_URL: yield* Effect.provideService(serveFakeStripe(fake), Network, network.send),
+      })
       const { id } = fake.addIntent({ amount: 2000, currency: "usd" })
       fake.authorize(id)
       yield* Effect.provide(

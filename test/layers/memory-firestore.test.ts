@@ -1,13 +1,14 @@
 import { expect, it } from "@effect/vitest"
+import { Layer } from "effect"
 import { MemoryDatabase } from "../../src/layers/firestore/memory-database.ts"
 import { memoryFirestoreLayer } from "../../src/layers/firestore/memory.ts"
-import { ScriptedNetwork } from "../../src/layers/network.ts"
+import { Network, ScriptedNetwork } from "../../src/layers/network.ts"
 import { storeContract } from "../support/store-contract.ts"
 
 storeContract(() => {
   const database = new MemoryDatabase(Date.now)
   return {
-    layer: memoryFirestoreLayer(database, new ScriptedNetwork().send),
+    layer: Layer.provide(memoryFirestoreLayer(database), Layer.succeed(Network, new ScriptedNetwork().send)),
     put: (path, data) => database.put(path, data),
     read: (path) => database.get(path)?.data,
   }

@@ -521,7 +521,7 @@ describe("disputes", () => {
 
 describe("catching up on lost webhooks", () => {
   scenario(
-    "a refund and a dispute a month after the tour are found within an hour, with no read of the quiet bookings",
+    "a refund and a dispute a month after the tour are found within ten minutes, with no read of the quiet bookings",
     function* (world) {
       const [refunded, disputed] = [yield* twoSeats({ inDays: 1 }), yield* twoSeats({ inDays: 1, slug: "second" })]
       yield* twoSeats({ inDays: 1, slug: "quiet" })
@@ -531,7 +531,7 @@ describe("catching up on lost webhooks", () => {
       world.drop("webhooks")
       const earlier = sent(world, "retrieve").length
 
-      yield* sweeps(world, 12)
+      yield* sweeps(world, 2)
       expect(world.read(`bookings/${refunded.sagaId}`).status).toBe("REFUNDED")
       expect(rows(world, "payments.")).toMatchObject([{ reason: "disputed", sagaId: disputed.sagaId }])
       const read = sent(world, "retrieve")

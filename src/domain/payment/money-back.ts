@@ -87,7 +87,7 @@ export const waitsForDispute = ({ disputes }: Pick<MoneyBack, "disputes">): bool
  */
 export const paidOf = (
   { status, amountMinor, acceptedMinor, refundedMinor }: Saga,
-  { receivedMinor }: MoneyBack,
+  { receivedMinor }: Pick<MoneyBack, "receivedMinor">,
 ): number =>
   receivedMinor ??
   (status === "CAPTURED" ? Math.min(amountMinor, (acceptedMinor ?? amountMinor) + (refundedMinor ?? 0)) : 0)

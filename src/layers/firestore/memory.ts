@@ -1,9 +1,10 @@
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { StoreUnavailable } from "../../domain/errors.ts"
 import { pathOf } from "../../domain/store/collection.ts"
 import type { Firestore } from "../../services/Firestore.ts"
-import { type Call, flawlessNetwork, type Network } from "../network.ts"
+import { type Call, Network } from "../network.ts"
 import {
   type FirestoreDriver,
   firestoreLayerFrom,
@@ -55,13 +56,11 @@ export const makeMemoryDriver = (database: MemoryDatabase, network: Network): Fi
 export const memoryNames: FirestoreNames = { namespace: "demo-effect-bookings" }
 
 /** Firestore in memory. Give it a database of your own if you want to put documents there or to look at them. */
-export const memoryFirestoreLayer = (
-  database?: MemoryDatabase,
-  network: Network = flawlessNetwork,
-): Layer.Layer<Firestore> =>
+export const memoryFirestoreLayer = (database?: MemoryDatabase): Layer.Layer<Firestore> =>
   Layer.unwrap(
-    Effect.clockWith((clock) => {
-      const driver = makeMemoryDriver(database ?? new MemoryDatabase(() => clock.currentTimeMillisUnsafe()), network)
-      return Effect.succeed(firestoreLayerFrom(driver, memoryNames))
+    Effect.gen(function* () {
+      const clock = yield* Clock.Clock
+      const documents = database ?? new MemoryDatabase(() => clock.currentTimeMillisUnsafe())
+      return firestoreLayerFrom(makeMemoryDriver(documents, yield* Network), memoryNames)
     }),
   )

@@ -14,8 +14,9 @@ import type { DepartureInput } from "../../domain/inventory/input.ts"
 import { markCanceled } from "../../domain/inventory/ledger.ts"
 import { audited } from "../../domain/journal.ts"
 import { type Saga, sagas } from "../../domain/payment/documents.ts"
+import { noMoneyBack, paidOf } from "../../domain/payment/money-back.ts"
 import type { DepartureCancellationResult } from "../../domain/results.ts"
-import { readable } from "../../domain/store/collection.ts"
+import { readable, type Snapshot } from "../../domain/store/collection.ts"
 import { create, guarded, update } from "../../domain/store/write.ts"
 import type { Instant } from "../../domain/time.ts"
 import { Firestore, type Reader } from "../../services/Firestore.ts"
@@ -56,9 +57,15 @@ interface Affected {
   readonly isStillCharged: boolean
 }
 
-/** A dispute, or a refund that is stuck or has failed, can leave a customer charged although no work is due. */
-const keptOf = ({ status, amountMinor = 0, refundedMinor, lostMinor, moneyBack }: Partial<Saga>): number =>
-  (moneyBack?.receivedMinor ?? (status === "CAPTURED" ? amountMinor : 0)) - (refundedMinor ?? 0) - (lostMinor ?? 0)
+/**
+ * A dispute, or a refund that is stuck or has failed, can leave a customer charged although no work is due. A saga that
+ * does not decode cannot show that its customer has everything back.
+ */
+const isCharged = (saga: Snapshot<Saga>): boolean => {
+  if (saga._tag !== "Found") return saga._tag === "Undecodable"
+  const { moneyBack, refundedMinor, lostMinor } = saga.value
+  return paidOf(saga.value, moneyBack ?? noMoneyBack) > (refundedMinor ?? 0) + (lostMinor ?? 0)
+}
 
 /** The checkouts that the cancellation has ended or has still to end. */
 const affectedBy = (
@@ -83,7 +90,7 @@ const affectedBy = (
             refundedMinor: refundedMinor ?? 0,
             dueAt: nextCheckAt,
             isCanceled: !isLive(hold),
-            isStillCharged: keptOf(readable(saga)) > 0,
+            isStillCharged: isCharged(saga),
           },
         ]
       })

@@ -2,9 +2,9 @@
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import type { CheckedPolicy } from "../../domain/policy.ts"
-import type { DocumentData } from "../../domain/store/collection.ts"
 import { hourMs, minuteMs } from "../../domain/time.ts"
 import type { FakeIntent } from "../../layers/stripe/fake/objects.ts"
+import { type StoreView, viewOf } from "../store-view.ts"
 import { BrokenRule, demand } from "./model/rule.ts"
 import { bankDecides } from "./people/afterwards.ts"
 import { runCrowd, type Workload } from "./people/crowd.ts"
@@ -14,11 +14,7 @@ import { drawWeather } from "./weather.ts"
 import { sweepAfter, windDown } from "./wind-down.ts"
 
 /** The store and Stripe's books as they are just after a commit. Nothing can be changed through it. */
-export interface WorldView {
-  /** A stored document, such as `bookings/ID`. Instants are Dates. */
-  readonly read: (path: string) => DocumentData | undefined
-  /** A collection's documents by id, in the order of their creation. */
-  readonly list: (collection: string) => Readonly<Record<string, DocumentData>>
+export interface WorldView extends StoreView {
   /** Copies of Stripe's intents, each with its refunds, its disputes and its transfer. */
   readonly intents: () => ReadonlyArray<FakeIntent>
 }
@@ -42,11 +38,7 @@ export interface Violation {
 
 const watchInvariants = (platform: Platform, invariants: Invariants): void => {
   const { database, stripe } = platform
-  const view: WorldView = {
-    read: (path) => database.get(path)?.data,
-    list: (collection) => Object.fromEntries(database.list(collection).map(({ id, data }) => [id, data])),
-    intents: () => structuredClone(stripe.intents()),
-  }
+  const view: WorldView = { ...viewOf(database), intents: () => structuredClone(stripe.intents()) }
   database.onCommit(() =>
     platform.watch(() => {
       for (const [name, holds] of Object.entries(invariants))

@@ -6,7 +6,7 @@ import { ProviderUnavailable, Refused } from "../../../domain/errors.ts"
 import { minuteMs, secondMs } from "../../../domain/time.ts"
 import { Stripe } from "../../../services/Stripe.ts"
 import { StripeWebhooks } from "../../../services/StripeWebhooks.ts"
-import { flawlessNetwork, type Network } from "../../network.ts"
+import { Network } from "../../network.ts"
 import { makeStripe } from "../make.ts"
 import { type FakeStripe, signatureOf } from "./fake-stripe.ts"
 
@@ -32,11 +32,11 @@ export const makeMemoryWebhooks = (fake: FakeStripe): StripeWebhooks["Service"] 
   })
 
 /** Provides `Stripe` and `StripeWebhooks` on the fake. */
-export const fakeStripeLayer = (
-  fake: FakeStripe,
-  network: Network = flawlessNetwork,
-): Layer.Layer<Stripe | StripeWebhooks> =>
+export const fakeStripeLayer = (fake: FakeStripe): Layer.Layer<Stripe | StripeWebhooks> =>
   Layer.merge(
-    Layer.succeed(Stripe, makeMemoryStripe(fake, network)),
+    Layer.effect(
+      Stripe,
+      Effect.map(Network, (network) => makeMemoryStripe(fake, network)),
+    ),
     Layer.succeed(StripeWebhooks, makeMemoryWebhooks(fake)),
   )

@@ -5,14 +5,15 @@ import { text } from "node:stream/consumers"
 import * as Effect from "effect/Effect"
 import * as FiberSet from "effect/FiberSet"
 import type * as Scope from "effect/Scope"
-import { flawlessNetwork, type Network } from "../../network.ts"
+import { Network } from "../../network.ts"
 import { answerOutsider, errorReply } from "./confirm.ts"
 import type { FakeStripe } from "./fake-stripe.ts"
 import { route } from "./routes.ts"
 
 const answer = Effect.fnUntraced(
-  function* (fake: FakeStripe, network: Network, incoming: IncomingMessage, outgoing: ServerResponse) {
+  function* (fake: FakeStripe, incoming: IncomingMessage, outgoing: ServerResponse) {
     const body = yield* Effect.tryPromise(() => text(incoming))
+    const network = yield* Network
     const request = route(incoming, body)
     const hasKey = incoming.headers.authorization === `Bearer ${fake.secretKey}`
     const refusal = hasKey
@@ -30,7 +31,7 @@ const answer = Effect.fnUntraced(
     })
     outgoing.end(typeof reply.body === "string" ? reply.body : JSON.stringify(reply.body))
   },
-  (answering, _fake, _network, incoming) =>
+  (answering, _fake, incoming) =>
     Effect.catch(answering, () => Effect.sync(() => void incoming.socket.resetAndDestroy())),
 )
 
@@ -40,13 +41,10 @@ const answer = Effect.fnUntraced(
  */
 export const serveFakeStripe: (
   fake: FakeStripe,
-  options?: { readonly port?: number; readonly network?: Network },
-) => Effect.Effect<string, never, Scope.Scope> = Effect.fnUntraced(function* (
-  fake,
-  { port = 0, network = flawlessNetwork } = {},
-) {
+  options?: { readonly port?: number },
+) => Effect.Effect<string, never, Scope.Scope> = Effect.fnUntraced(function* (fake, { port = 0 } = {}) {
   const fork = yield* FiberSet.makeRuntime()
-  const server = createServer((incoming, outgoing) => void fork(answer(fake, network, incoming, outgoing)))
+  const server = createServer((incoming, outgoing) => void fork(answer(fake, incoming, outgoing)))
   yield* Effect.acquireRelease(
     Effect.promise(() => once(server.listen(port, "127.0.0.1"), "listening")),
     () =>

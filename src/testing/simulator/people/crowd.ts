@@ -2,10 +2,10 @@
 import * as Effect from "effect/Effect"
 import type { DocumentData } from "../../../domain/store/collection.ts"
 import { hourMs, minuteMs } from "../../../domain/time.ts"
+import type { TourDeparture } from "../../fixtures.ts"
 import type { TestServices } from "../../world.ts"
 import type { Dice } from "../dice.ts"
-import type { Place } from "../model/evidence.ts"
-import type { TicketCounts, Wish } from "../model/sale.ts"
+import type { Wish } from "../model/sale.ts"
 import type { Platform } from "../platform.ts"
 import { meddle } from "./afterwards.ts"
 import { type Bought, buy, buyTogether, drawWish, payOrLeave, withQuote } from "./buyers.ts"
@@ -17,9 +17,9 @@ export interface Market {
    * The departures of one listing that is on sale when the workload starts. In some runs the first leaves twenty
    * minutes in.
    */
-  readonly departures: ReadonlyArray<Place>
+  readonly departures: ReadonlyArray<TourDeparture>
   /** One ticket that the listing sells, for one seat and at a price. */
-  readonly tickets: TicketCounts
+  readonly tickets: Readonly<Record<string, number>>
   /** The customer gives a good card for an intent. */
   readonly pay: (paymentIntentId: string) => Effect.Effect<void>
   /** Stores a document of the host's own, such as an organization. */
