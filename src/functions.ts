@@ -3,12 +3,11 @@
  * firebase-functions, so it starts quickly with no bundler. Its copy of Effect is its own, which is why it neither
  * takes nor gives a layer.
  */
-import {
-  type BookingsFunctions,
-  type FunctionsOptions,
-  makeFunctions as makeWithLayer,
-} from "./entry/firebase/functions.ts"
+import * as WithLayer from "./entry/firebase/functions.ts"
+
+export type FunctionsOptions = Omit<WithLayer.FunctionsOptions, "layer">
+
+export type BookingsFunctions = Omit<WithLayer.BookingsFunctions, "layer">
 
 /** Defines the six functions. Nothing is opened or read until one of them runs. Call `initializeApp` first. */
-export const makeFunctions: (options?: Omit<FunctionsOptions, "layer">) => Omit<BookingsFunctions, "layer"> =
-  makeWithLayer
+export const makeFunctions: (options?: FunctionsOptions) => BookingsFunctions = WithLayer.makeFunctions

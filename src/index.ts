@@ -20,7 +20,11 @@ export { cancelBooking } from "./programs/refunds/cancel-booking.ts"
 export { cancelDeparture } from "./programs/refunds/cancel-departure.ts"
 export { changeBooking } from "./programs/refunds/change-booking.ts"
 export { refundBooking } from "./programs/refunds/refund-booking.ts"
-export { answerStripeWebhook, handleStripeWebhook } from "./programs/settlement/handle-stripe-webhook.ts"
+export {
+  answerStripeWebhook,
+  handleStripeWebhook,
+  type WebhookStatus,
+} from "./programs/settlement/handle-stripe-webhook.ts"
 export { reconcilePayments } from "./programs/settlement/reconcile-payments.ts"
 export { findDocument } from "./programs/shared/find-document.ts"
 export { getAvailability } from "./programs/storefront/get-availability.ts"
@@ -28,7 +32,12 @@ export { listBookings } from "./programs/storefront/list-bookings.ts"
 export { quoteCheckout } from "./programs/storefront/quote-checkout.ts"
 
 // The operator's programs
-export { type CheckOptions, checkRecords, checkRecordsAndStripe } from "./programs/operator/check.ts"
+export {
+  type CheckOptions,
+  type CheckProgress,
+  checkRecords,
+  checkRecordsAndStripe,
+} from "./programs/operator/check.ts"
 export { inspectCheckout, type Inspection } from "./programs/operator/inspect-checkout.ts"
 export { listIncidents } from "./programs/operator/list-incidents.ts"
 export { acceptPayment, cancelPayment, recoverPayment, releaseBooking } from "./programs/operator/resolve.ts"
@@ -58,7 +67,7 @@ export {
 export { ListingCreateInput, ListingPublishInput, ListingUpdateInput } from "./domain/catalog/listing-input.ts"
 export { BookingEvent, ListingEvent, OutboxEvent, SignalEvent } from "./domain/events.ts"
 export {
-  AvailabilityInput,
+  GetAvailabilityInput,
   ListBookingsInput,
   SetAvailabilityInput,
   UpdateDepartureInput,
@@ -77,11 +86,12 @@ export {
   CheckReport,
   CommandResult,
   Counts,
-  DepartureCancellationResult,
-  DirectBooking,
+  CancelDepartureResult,
+  BookingWithoutCard,
   Incidents,
   ListingState,
   ManifestEntry,
+  type PaymentIncidentSummary,
   Quote,
   RetryAllResult,
   Settlement,
@@ -120,7 +130,7 @@ export {
   type Saga,
   sagas,
 } from "./domain/payment/documents.ts"
-export { type RefundRow, refunds, type RefundState } from "./domain/payment/refund.ts"
+export { type Bearer, type RefundRow, refunds, type RefundState } from "./domain/payment/refund.ts"
 export type { Collection } from "./domain/store/collection.ts"
 
 // Services and settings
@@ -135,9 +145,15 @@ export { StripeWebhooks, type WebhookRequest } from "./services/StripeWebhooks.t
 export { programLatency, programRuns, sweptRows } from "./support/metrics.ts"
 
 // For providing the services on a store or a transport of your own
-export { type Address, collectionPath, type DocumentData, pathOf } from "./domain/store/collection.ts"
+export { type Address, collectionPath, type DocumentData, documentPath } from "./domain/store/collection.ts"
 export type { RawQuery } from "./domain/store/query.ts"
 export type { RawWrite } from "./domain/store/write.ts"
-export { type FirestoreDriver, firestoreLayerFrom, type RawDocument, type RawReader } from "./layers/firestore/make.ts"
+export {
+  type FirestoreDriver,
+  firestoreLayerFrom,
+  type RawDocument,
+  type RawPlan,
+  type RawReader,
+} from "./layers/firestore/make.ts"
 export { stripeLayerFrom } from "./layers/stripe/make.ts"
 export { type StripeReply, type StripeRequest, type StripeTransport } from "./layers/stripe/requests.ts"

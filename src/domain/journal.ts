@@ -1,6 +1,6 @@
 /** The two collections that are only ever added to: the outbox of events and signals, and the audit trail. */
 import * as Schema from "effect/Schema"
-import type { OutboxEvent } from "./events.ts"
+import type { OutboxEvent, SignalEvent } from "./events.ts"
 import { type Collection, collection } from "./store/collection.ts"
 import { create, type Write } from "./store/write.ts"
 import type { Instant } from "./time.ts"
@@ -20,13 +20,13 @@ export type OutboxRow = typeof OutboxRowSchema.Type
 export const outbox: Collection<OutboxRow> = collection("outbox", OutboxRowSchema)
 
 /** The outbox rows that ask for an operator. Each is also logged at ERROR under its type. */
-export const signalTypes = [
+export const signalTypes: ReadonlyArray<SignalEvent["type"]> = [
   "payments.capture_request_frozen",
   "payments.capture_request_stalled",
   "payments.attention_required",
   "payments.checkout_rejected",
   "catalog.projection_refused",
-] as const
+]
 
 /**
  * Adds an event to the outbox. The store dates the row as it commits. If we dated it ourselves, a commit that landed

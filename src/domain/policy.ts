@@ -3,7 +3,7 @@ import { Refused } from "./errors.ts"
 import { withoutUndefined } from "./fields.ts"
 import { dayMs, hourMs, type Instant, minuteMs, secondMs } from "./time.ts"
 
-/** Every number that the programs go by. */
+/** The settings that a host may change. */
 export interface PolicySettings {
   /** The platform's share of each payment, in hundredths of a percent, rounded down. */
   readonly feeBps: number
@@ -11,7 +11,10 @@ export interface PolicySettings {
   readonly holdMs: number
   /** How long a claim shuts out other workers. It must be longer than a handler can run. */
   readonly leaseMs: number
-  /** The deadline of one run of a program. It must be shorter than a function's 60 s. */
+  /**
+   * The deadline of one run of a program that works on one checkout or listing. It must be shorter than a function's 60
+   * s.
+   */
   readonly attemptMs: number
   /** How many attempts a request gets before it stalls and waits for an operator. */
   readonly maxAttempts: number

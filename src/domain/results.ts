@@ -44,8 +44,8 @@ export const Checkout = Schema.Struct({
 export type Checkout = typeof Checkout.Type
 
 /** A booking that was confirmed at once, with no card. */
-export const DirectBooking = Schema.Struct({ sagaId: Schema.String, reference: Schema.String })
-export type DirectBooking = typeof DirectBooking.Type
+export const BookingWithoutCard = Schema.Struct({ sagaId: Schema.String, reference: Schema.String })
+export type BookingWithoutCard = typeof BookingWithoutCard.Type
 
 export const Quote = Schema.Struct({
   tickets: Schema.Array(Ticket),
@@ -113,7 +113,7 @@ export const BookingUpdate = Schema.Struct({
 })
 export type BookingUpdate = typeof BookingUpdate.Type
 
-export const DepartureCancellationResult = Schema.Struct({
+export const CancelDepartureResult = Schema.Struct({
   /** How many checkouts the cancellation has ended, or would end, in this call and in earlier ones. */
   checkouts: Schema.Natural,
   /** What Stripe has refunded to them in all, counting any refunds from before the cancellation. */
@@ -125,7 +125,7 @@ export const DepartureCancellationResult = Schema.Struct({
   unfinished: Schema.Natural,
   dryRun: Schema.Boolean,
 })
-export type DepartureCancellationResult = typeof DepartureCancellationResult.Type
+export type CancelDepartureResult = typeof CancelDepartureResult.Type
 
 export const WebhookResult = Schema.Union([
   Schema.TaggedStruct("Ignored", { why: Schema.Literals(["event_type", "livemode", "not_ours"]) }),

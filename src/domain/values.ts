@@ -30,6 +30,9 @@ export const tidied = (
 export const maybe = <A>(schema: Codec<A>): Schema.optionalKey<Codec<A | null>> =>
   Schema.optionalKey(Schema.NullOr(schema))
 
+/** The largest price or refund that is taken as input. Stripe has lower limits of its own. */
+export const maxAmountMinor: number = 999_999_999_999
+
 export const Positive: Schema.Codec<number> = Schema.Int.check(Schema.isGreaterThan(0))
 
 /** A map whose contents are the host's business. */

@@ -5,7 +5,7 @@ import * as Result from "effect/Result"
 import type { Refused } from "../domain/errors.ts"
 import { type CheckedPolicy, makePolicy, type PolicySettings } from "../domain/policy.ts"
 
-/** The numbers that the programs go by. It has defaults, so no program lists it as a requirement. */
+/** The settings in force. They have defaults, so no program lists them as a requirement. */
 export const Policy: Context.Reference<CheckedPolicy> = Context.Reference("effect-bookings/Policy", {
   defaultValue: () => Result.getOrThrow(makePolicy()),
 })

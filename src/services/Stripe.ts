@@ -17,7 +17,7 @@ export interface NewIntent extends CreateOptions {
 }
 
 /** One page of Stripe's events about money going back, newest first. */
-export interface EventPage {
+interface EventPage {
   readonly intentIds: ReadonlyArray<string>
   /** The event after which the next page starts, or null if this page is the last. */
   readonly afterId: string | null

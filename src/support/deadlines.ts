@@ -1,4 +1,7 @@
-/** Every call and every program has a deadline, so that a function always ends in time to say what happened. */
+/**
+ * Every call has a deadline, and so has each program that works on one checkout or listing, so that a function always
+ * ends in time to say what happened.
+ */
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"

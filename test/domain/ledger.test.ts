@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
 import { Result } from "effect"
-import { holdSeats, isConsistent, moveSeats, nextDeparture, offerSeats } from "../../src/domain/inventory/ledger.ts"
+import { takeSeats, isConsistent, moveSeats, nextDeparture, offerSeats } from "../../src/domain/inventory/ledger.ts"
 import { availabilityOf } from "../../src/index.ts"
 import { Dice } from "../../src/testing/simulator/dice.ts"
 import { departure } from "../support/seeds.ts"
@@ -47,7 +47,7 @@ it("keeps its counts equal to the seats given out, through any sequence of chang
   for (let step = 0; step < 3000; step++) {
     const [quantity, startTime] = [dice.between(1, 4), "13:00"]
     const [result, change] = dice.pick([
-      [holdSeats(current, { startTime, quantity }, newYork, 0), { held: model.held + quantity }],
+      [takeSeats(current, { startTime, quantity }, newYork, 0, "held"), { held: model.held + quantity }],
       [
         moveSeats(current, { startTime, quantity, from: "held", to: "booked" }),
         { held: model.held - quantity, booked: model.booked + quantity },

@@ -46,7 +46,8 @@ it("a host starts both handlers from its own transaction, and a bad event rolls 
         currency: "eur",
       })
       writeCaptureRequest(transaction, { sagaId: "s2" }, { app })
-      writeCatalogEvent(transaction, { type: "listing.review_required", listingId: "l1", slug, version: 2 }, { app })
+      const event = { type: "listing.review_required", listingId: "l1", slug, version: 2, organizationId: "org" }
+      writeCatalogEvent(transaction, event, { app })
     })
   await expect(hostWrites("old town")).rejects.toMatchObject({ _tag: "Refused", field: "slug" })
   await hostWrites("old-town")

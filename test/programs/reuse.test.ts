@@ -25,7 +25,7 @@ describe("services of one's own", () => {
   })) {
     it.live(name, () =>
       Effect.gen(function* () {
-        const [database, fake] = [new MemoryDatabase(Date.now), new FakeStripe(Date.now)]
+        const [database, fake] = [new MemoryDatabase(), new FakeStripe()]
         yield* Effect.promise(() => seedCapture((path, data) => database.put(path, data), fake, "s1"))
         const layer = Layer.merge(memoryFirestoreLayer(database), layerOn(fake))
         expect(yield* Effect.provide(Bookings.capturePayment("s1"), layer)).toBe("CAPTURED")
@@ -39,7 +39,7 @@ describe("services of one's own", () => {
       const [database, fake] = [new MemoryDatabase(Date.now), new FakeStripe(Date.now)]
       yield* Effect.promise(() => seedCapture((path, data) => database.put(path, data), fake, "s1"))
       const driver = {
-        get: (addresses) => Effect.sync(() => addresses.map((address) => database.get(Bookings.pathOf(address)))),
+        get: (addresses) => Effect.sync(() => addresses.map((address) => database.get(Bookings.documentPath(address)))),
         commit: () => Effect.succeed(null),
       }
       const layer = Layer.mergeAll(
@@ -139,5 +139,16 @@ scenario("outcomes and latencies are metrics", function* (world) {
     expect(yield* read(Bookings.programRuns, { program: "startCheckout", outcome: "sold_out" })).toBe(1)
     expect(yield* read(Bookings.programLatency, { program: "capturePayment" })).toBe(5)
     expect(yield* read(Bookings.sweptRows, { program: "redriveCaptures", outcome: "STALLED" })).toBe(1)
+    const { rebuildCatalog, checkRecords, checkRecordsAndStripe, retryAllPayments, listIncidents } = Bookings
+    for (const [program, run] of Object.entries({
+      rebuildCatalog,
+      checkRecords,
+      checkRecordsAndStripe,
+      retryAllPayments,
+      listIncidents: () => listIncidents,
+    })) {
+      yield* run()
+      expect(yield* read(Bookings.programRuns, { program, outcome: "OK" }), program).toBe(1)
+    }
   }).pipe(Effect.provideService(Metric.MetricRegistry, new Map()))
 })

@@ -1,4 +1,6 @@
-/** The simulator can fail: each control plants one bug in a copy of the source, and the simulator alone must find it. */
+/**
+ * The simulator can fail: each control plants one bug in a copy of the source, and the simulator alone must find it.
+ */
 import { expect, it } from "@effect/vitest"
 import { controls } from "./controls.ts"
 import { simulateWith } from "./plant.ts"

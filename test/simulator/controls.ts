@@ -1,6 +1,6 @@
 /**
- * Each row is a bug, the file that it is planted in, the code that it replaces and its own code. Then come the first seed
- * that is known to find it, and the rule that it breaks there.
+ * Each row is a bug, the file that it is planted in, the code that it replaces and its own code. Then come the first
+ * seed that is known to find it, and the rule that it breaks there.
  */
 // prettier-ignore
 export const controls = [
@@ -50,7 +50,7 @@ export const controls = [
   ["a stuck refund is not counted as owed", "domain/payment/money-back.ts", "totalOf(refunds.filter(isOwed))", "totalOf(refunds.filter(({ state }) => state === \"REQUESTED\"))", 149, "refunds never exceed what was paid"],
   ["a reversal with an unknown result is forgotten", "domain/payment/recovery.ts", "const reversal = failure.isDefinite ? null : recovery.reversal", "const reversal = null", 255, "a reversal with an unknown result is not replaced"],
   ["a lost dispute is charged to the organization unasked", "domain/payment/recovery.ts", "dispute.borneBy === \"organization\"", "dispute.borneBy !== \"platform\"", 242, "an organization pays only its share, once"],
-  ["a move within a day keeps its old seats", "domain/booking/seats.ts", "holdSeats(freed, after,", "holdSeats(day, after,", 228, "counters equal the seats taken"],
+  ["a move within a day keeps its old seats", "domain/booking/seats.ts", "takeSeats(freed, after,", "takeSeats(day, after,", 228, "counters equal the seats taken"],
   ["a free booking's seats are only held", "domain/booking/order.ts", "order.payment === \"card\" ? \"held\" : \"booked\"", "order.payment !== \"external\" ? \"held\" : \"booked\"", 11, "counters equal the seats taken"],
   ["a cancellation is closed too early", "programs/refunds/departure-checkouts.ts", "(soFar, isDone) => soFar && isDone", "(soFar, isDone) => isDone", 2, "a canceled departure keeps nobody"],
 ].map(([bug, file, original, replacement, seed, rule]) => ({ bug, file, original, replacement, seed, rule }))

@@ -99,7 +99,7 @@ export const servedStripe = () => {
   return stripe
 }
 
-export const functionUrl = (name: string) => `${process.env.FUNCTIONS_ORIGIN}/${deployedProject}/us-west4/${name}`
+const functionUrl = (name: string) => `${process.env.FUNCTIONS_ORIGIN}/${deployedProject}/us-west4/${name}`
 
 export const postWebhook = async ({ rawBody, signature }) =>
   (

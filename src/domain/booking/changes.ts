@@ -191,7 +191,7 @@ const withRequest = (changes: Changes, request: HostRequest | null): Changes =>
 export const changesOf = (checkout: CheckoutState, transition: Transition, moment: Moment): Changes => {
   const { incident, payment } = checkout
   const { now, policy } = moment
-  const and = (moneyBack: MoneyBack | null, changes: Changes): Changes =>
+  const andMoneyBack = (moneyBack: MoneyBack | null, changes: Changes): Changes =>
     withMoneyBack(changes, checkout, moneyBack, now)
   const andBooks = (followed: Followed | null, changes: Changes): Changes => withBooks(changes, checkout, followed, now)
   switch (transition._tag) {
@@ -224,7 +224,7 @@ export const changesOf = (checkout: CheckoutState, transition: Transition, momen
     case "NoteChargeAfterRelease":
       return andBooks(transition.moneyBack, noteChargeAfterRelease(checkout, transition))
     case "UpdateMoneyBack":
-      return and(
+      return andMoneyBack(
         transition.moneyBack,
         withRequest({ nextCheckAt: earliest(payment.nextCheckAt, transition.readsBackAt) }, transition.request),
       )
@@ -233,13 +233,13 @@ export const changesOf = (checkout: CheckoutState, transition: Transition, momen
     case "CancelBooking": {
       // If the booking was not confirmed yet, its intent must still be canceled, or its capture must be found.
       const poll = isUndecided(checkout.bookingStatus) ? { nextCheckAt: now } : {}
-      return and(
+      return andMoneyBack(
         transition.moneyBack,
         withRequest({ ...cancel(checkout, transition.cause), ...poll }, transition.request),
       )
     }
     case "ChangeSeats":
-      return and(transition.moneyBack, withRequest(changeSeats(checkout, transition), transition.request))
+      return andMoneyBack(transition.moneyBack, withRequest(changeSeats(checkout, transition), transition.request))
     case "SignalDamage":
       return {
         ...(transition.stopsCapture ? freeze(checkout, transition.damage) : {}),
@@ -248,7 +248,7 @@ export const changesOf = (checkout: CheckoutState, transition: Transition, momen
     case "Reschedule":
       // A debt can become overdue while Stripe cannot be read, so the troubles are worked out here too.
       return {
-        ...and(checkout.moneyBack, {}),
+        ...andMoneyBack(checkout.moneyBack, {}),
         nextCheckAt: transition.nextCheckAt,
       }
     case "ReadBooksNow":
@@ -259,14 +259,14 @@ export const changesOf = (checkout: CheckoutState, transition: Transition, momen
         incident: raise(incident, attention("booking_overdue", transition.errorCode)),
       }
     case "Reopen":
-      return and(transition.moneyBack, reopen(checkout, transition, moment))
+      return andMoneyBack(transition.moneyBack, reopen(checkout, transition, moment))
     case "AcceptAmount":
       return {
         saga: { acceptedMinor: transition.keptMinor },
         incident: { ...acceptTroubles(acknowledge(incident, transition.reason), ["disputed"]), paymentOpen: true },
       }
     case "AcceptLosses":
-      return and(transition.moneyBack, {
+      return andMoneyBack(transition.moneyBack, {
         incident: acceptTroubles(close(incident), ["disputed", "refund_refused", "refund_failed"]),
       })
     case "Release":

@@ -3,6 +3,7 @@ import * as Schema from "effect/Schema"
 import { cancelCauses } from "../payment/documents.ts"
 import { added } from "../store/added-field.ts"
 import { type Collection, collection } from "../store/collection.ts"
+import type { Query } from "../store/query.ts"
 import type { Restricted } from "../store/write.ts"
 import {
   type Codec,
@@ -57,8 +58,16 @@ export type Hold = typeof HoldSchema.Type
 
 export const holds: Collection<Hold> = collection("holds", HoldSchema)
 
+export const holdsOnDay = (listingId: string, date: string): Omit<Query<Hold>, "limit"> => ({
+  collection: holds,
+  where: [
+    ["date", "==", date],
+    ["listingId", "==", listingId],
+  ],
+})
+
 /**
- * Code never compares a booking's status with one value. It uses a `switch` or a table that covers them all, so that
+ * No decision compares a booking's status with one value. Each uses a `switch` or a table that covers them all, so that
  * when a status is added here, the compiler lists every decision that must take it into account.
  */
 export const bookingStatuses = ["PENDING", "CONFIRMED", "CANCELED", "REFUNDED"] as const

@@ -6,7 +6,7 @@ import { fitsIn, IdInput, oneOf, text, wholeNumber } from "../input.ts"
 import { DepartureInput } from "../inventory/input.ts"
 import { requestedCauses } from "../payment/documents.ts"
 import { bearers } from "../payment/refund.ts"
-import { expecting, LocalDate, LocalTime } from "../values.ts"
+import { expecting, LocalDate, LocalTime, maxAmountMinor } from "../values.ts"
 import type { Party } from "./price.ts"
 
 /** It is not trimmed. "a" and "a " can be two signed-in users, and the rules compare it with the user's id exactly. */
@@ -71,7 +71,7 @@ export type CommandInput = typeof CommandInput.Type
 /** A whole number of minor units, or "all" for whatever is left of the payment. */
 const amountOrAll = (least: 0 | 1) => {
   const message = `Expected a whole number of minor units, at least ${least}, or "all"`
-  return Schema.Union([wholeNumber(least, 999_999_999_999, message), oneOf(["all"], message)]).annotate({ message })
+  return Schema.Union([wholeNumber(least, maxAmountMinor, message), oneOf(["all"], message)]).annotate({ message })
 }
 
 /** The organization bears a refund unless this says otherwise. */

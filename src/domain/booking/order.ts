@@ -8,7 +8,7 @@ import { withoutUndefined } from "../fields.ts"
 import { derivedId, digest } from "../ids.ts"
 import type { Departure } from "../inventory/documents.ts"
 import type { DepartureInput } from "../inventory/input.ts"
-import { bookInPerson, findDeparture, holdSeats, type LedgerDay, type NoSeats } from "../inventory/ledger.ts"
+import { bookInPerson, findDeparture, type LedgerDay, type NoSeats, takeSeats } from "../inventory/ledger.ts"
 import type { Snapshot } from "../store/collection.ts"
 import type { Plan } from "../store/write.ts"
 import { type Instant, instantOf } from "../time.ts"
@@ -68,7 +68,7 @@ export const quoteOrder = (
     yield* checkPartySize(listing, price.quantity)
     return {
       ...price,
-      departures: yield* holdSeats(day, wanted, listing, now, order.payment === "card" ? "held" : "booked"),
+      departures: yield* takeSeats(day, wanted, listing, now, order.payment === "card" ? "held" : "booked"),
     }
   })
 

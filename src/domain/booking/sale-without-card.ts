@@ -5,7 +5,7 @@ import * as Result from "effect/Result"
 import { Refused } from "../errors.ts"
 import { audited, emit, type Stamp } from "../journal.ts"
 import { proveWithoutCard } from "../payment/proof.ts"
-import type { DirectBooking } from "../results.ts"
+import type { BookingWithoutCard } from "../results.ts"
 import { create } from "../store/write.ts"
 import { bookings, holds, type NoCard } from "./documents.ts"
 import {
@@ -21,13 +21,12 @@ import {
 export type NoCardRefusal = QuoteRefusal | "price_changed" | "payment_required"
 
 export const sellWithoutCard = (
-  order: Order,
-  noCard: NoCard,
+  order: Order & { readonly payment: NoCard },
   shelf: Shelf,
   stamp: Stamp,
-): Result.Result<Sale<DirectBooking>, Refused<NoCardRefusal>> =>
+): Result.Result<Sale<BookingWithoutCard>, Refused<NoCardRefusal>> =>
   Result.gen(function* () {
-    const { sagaId, listingId } = order
+    const { sagaId, listingId, payment: noCard } = order
     const { departures, ...price } = yield* quoteOrder(order, shelf, stamp.at)
     yield* checkExpected(order, price.amountMinor)
     const confirmed = proveWithoutCard(sagaId, noCard, price.amountMinor)

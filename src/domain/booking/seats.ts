@@ -5,16 +5,16 @@ import { refreshWrites } from "../catalog/events.ts"
 import { Refused } from "../errors.ts"
 import type { Day } from "../inventory/documents.ts"
 import {
-  holdSeats,
   isWellFormed,
   type LedgerDay,
   moveSeats,
   type NoSeats,
   type SeatMove,
+  takeSeats,
   withDepartures,
 } from "../inventory/ledger.ts"
 import type { Stamp } from "../journal.ts"
-import { pathOf, type Snapshot } from "../store/collection.ts"
+import { documentPath, type Snapshot } from "../store/collection.ts"
 import { update, type Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
 import type { CheckoutState } from "./checkout-state.ts"
@@ -40,13 +40,13 @@ export const datesOf = ({ before, seats = before }: SeatChange): ReadonlyArray<s
   [...new Set([before.date, seats.date])].toSorted()
 
 /** The documents that a change of seats reads. */
-export interface Inventory {
+interface Inventory {
   readonly listing: Snapshot<Listing>
   readonly days: ReadonlyArray<Snapshot<Day>>
 }
 
 export const holdMismatch = ({ stored }: CheckoutState): Refused<"hold_mismatch"> =>
-  new Refused({ reason: "hold_mismatch", field: pathOf(stored.hold.ref) })
+  new Refused({ reason: "hold_mismatch", field: documentPath(stored.hold.ref) })
 
 /** Whether a booking that is still to be confirmed has had its hold released or altered by hand. */
 export const hasLostItsSeats = ({ reservation }: CheckoutState): boolean =>
@@ -95,7 +95,7 @@ export const changeDay = (
     const freed = day.ref.id === before.date ? withDepartures(day, yield* moveSeats(day, givenUp)) : day
     if (staysPut || day.ref.id !== after.date) return freed
     if (listing._tag !== "Found") return yield* Result.fail(new Refused({ reason: "listing_not_found" }))
-    return withDepartures(day, yield* holdSeats(freed, after, listing.value, now, "booked"))
+    return withDepartures(day, yield* takeSeats(freed, after, listing.value, now, "booked"))
   })
 
 /** The days' new counts, and the event that refreshes the catalogue. */

@@ -83,7 +83,7 @@ export const listings: Collection<Listing> = collection("listings", ListingSchem
 const SlugClaimSchema = Schema.Struct({ listingId: DocumentId })
 
 /** Says which listing owns a slug. */
-export type SlugClaim = typeof SlugClaimSchema.Type
+type SlugClaim = typeof SlugClaimSchema.Type
 
 export const slugs: Collection<SlugClaim> = collection("slugs", SlugClaimSchema)
 
@@ -128,7 +128,7 @@ const ReceiptSchema = Schema.Struct({
 })
 
 /** Says that the outbox row with the same id has been projected, so that a second delivery of it does nothing. */
-export type Receipt = typeof ReceiptSchema.Type
+type Receipt = typeof ReceiptSchema.Type
 
 export const receipts: Collection<Receipt> = collection("catalogProjections", ReceiptSchema)
 

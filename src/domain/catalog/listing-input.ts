@@ -25,7 +25,7 @@ const ListingContent = Schema.Struct({
 })
 
 /** What an organization writes about its tour. */
-export type ListingContent = typeof ListingContent.Type
+type ListingContent = typeof ListingContent.Type
 
 /** The two limits on a party can be edited separately, so they are checked together once an edit has been applied. */
 export const checkPartyLimits = ({

@@ -71,7 +71,7 @@ export const isSlugTaken = (
 }
 
 /** Either the listing's own document settles the matter, or its organization and its days must be read as well. */
-export type ListingCheck =
+type ListingCheck =
   | { readonly _tag: "Decided"; readonly projection: Projection }
   | { readonly _tag: "Published"; readonly listing: Listing }
 
@@ -183,7 +183,7 @@ export const publicWrites = (
 }
 
 /** What set off a projection. */
-export interface ProjectionCause {
+interface ProjectionCause {
   readonly type: CatalogEventType
   readonly listingId: string | null
   /** Null for a sweep or a rebuild, since no outbox row set those off. */

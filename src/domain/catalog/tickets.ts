@@ -4,7 +4,7 @@ import * as Schema from "effect/Schema"
 import * as SchemaTransformation from "effect/SchemaTransformation"
 import { Refused } from "../errors.ts"
 import { distinctBy, type InvalidInput, text, wholeNumber } from "../input.ts"
-import { expecting, tidied } from "../values.ts"
+import { expecting, maxAmountMinor, tidied } from "../values.ts"
 import type { Listing } from "./documents.ts"
 
 const isTicketId = (id: string): boolean => /^[a-z0-9][a-z0-9_-]{0,39}$/.test(id)
@@ -23,7 +23,7 @@ export type TicketType = typeof TicketType.Type
 export const maxSeatsPerOrder: number = 1000
 const maxTicketTypes = 50
 
-export const PriceInput: Schema.Codec<number, number | string> = wholeNumber(0, 999_999_999_999)
+export const PriceInput: Schema.Codec<number, number | string> = wholeNumber(0, maxAmountMinor)
 
 const TicketTypeInput = Schema.Struct({
   id: tidied(ticketIdRule, tidyId, isTicketId),

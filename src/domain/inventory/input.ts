@@ -66,7 +66,7 @@ export type UpdateDepartureInput = typeof UpdateDepartureInput.Type
 
 const maxCalendarDays = 92
 
-export const AvailabilityInput = Schema.Struct({ listingId: IdInput, from: LocalDate, to: LocalDate }).check(
+export const GetAvailabilityInput = Schema.Struct({ listingId: IdInput, from: LocalDate, to: LocalDate }).check(
   Schema.makeFilter(({ from, to }) => {
     const fits = from <= to && to < dateAfter(from, maxCalendarDays)
     return (
@@ -77,7 +77,7 @@ export const AvailabilityInput = Schema.Struct({ listingId: IdInput, from: Local
     )
   }),
 )
-export type AvailabilityInput = typeof AvailabilityInput.Type
+export type GetAvailabilityInput = typeof GetAvailabilityInput.Type
 
 export const ListBookingsInput = Schema.Struct({ ...DepartureInput.fields, startTime: Schema.optional(LocalTime) })
 export type ListBookingsInput = typeof ListBookingsInput.Type

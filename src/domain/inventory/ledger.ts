@@ -1,13 +1,13 @@
-/** The capacity ledger: every rule about seats is here, and nowhere else. */
+/** The capacity ledger: every rule about a day's counters is here, and nowhere else. */
 import * as Result from "effect/Result"
 import { type RefusalReason, Refused } from "../errors.ts"
 import { withoutUndefined } from "../fields.ts"
-import { type Existing, pathOf, type Ref } from "../store/collection.ts"
+import { documentPath, type Existing, type Ref } from "../store/collection.ts"
 import { type Instant, instantOf, minuteMs } from "../time.ts"
 import type { Day, Departure } from "./documents.ts"
 
 /** What the ledger needs to know about a listing in order to tell when a departure's sale ends. */
-export interface SaleRules {
+interface SaleRules {
   readonly timeZone: string
   readonly cutoffMinutes?: number | null
 }
@@ -52,12 +52,12 @@ export const isWellFormed = <D extends LedgerDay>(day: D): day is Extract<D, { _
   new Set(day.value.departures.map(({ startTime }) => startTime)).size === day.value.departures.length
 
 const inconsistent = (day: LedgerDay): Refused<"day_inconsistent"> =>
-  new Refused({ reason: "day_inconsistent", field: pathOf(day.ref) })
+  new Refused({ reason: "day_inconsistent", field: documentPath(day.ref) })
 
 export const departureStatuses = ["AVAILABLE", "LIMITED", "SOLD_OUT", "CLOSED"] as const
 
 /** Where one departure's sale stands. */
-export interface Standing {
+interface Standing {
   readonly status: (typeof departureStatuses)[number]
   readonly remainingCapacity: number
   readonly startsAt: Instant
@@ -169,12 +169,12 @@ export const findDeparture = (
 }
 
 /** The day's departures with `quantity` more seats held or booked, if that departure is on sale and has them. */
-export const holdSeats = (
+export const takeSeats = (
   day: LedgerDay,
   wanted: Wanted,
   rules: SaleRules,
   now: Instant,
-  as: "held" | "booked" = "held",
+  as: "held" | "booked",
 ): Changed<NoSeats> =>
   Result.flatMap(findDeparture(day, wanted.startTime), ({ departure, replacedBy }): Changed<NoSeats> => {
     if (!isConsistent(departure)) return Result.fail(inconsistent(day))
@@ -189,7 +189,7 @@ export const holdSeats = (
  * it.
  */
 export const bookInPerson = (day: LedgerDay, wanted: Wanted, rules: SaleRules): Changed<NoSeats> =>
-  holdSeats(day, wanted, rules, -Infinity, "booked")
+  takeSeats(day, wanted, rules, -Infinity, "booked")
 
 /** The day's departures with this one off sale for good. Its counters stay, and fall as its checkouts are canceled. */
 export const markCanceled = (day: LedgerDay, startTime: string): Changed<"departure_not_found"> =>
@@ -224,7 +224,7 @@ const isInUse = ({ held, booked }: Departure): boolean => held !== 0 || booked !
 const seatsInUse = (day: LedgerDay, { startTime }: Departure): Refused<"seats_in_use"> =>
   new Refused({ reason: "seats_in_use", field: `${day.ref.id} ${startTime}` })
 
-export interface Offered {
+interface Offered {
   readonly startTime: string
   readonly capacity: number
   readonly closed?: boolean | undefined

@@ -18,14 +18,11 @@ import { isOwed, isSent, type Refund, totalOf } from "../payment/refund.ts"
 import { type Trouble, troublesOf } from "../payment/troubles.ts"
 import type { Instant } from "../time.ts"
 
-const adviceCommands = ["retry", "cancel", "accept", "release", "refund", "recover"] as const
-const adviceSteps = ["wait", "repair", "capture_in_dashboard", "review_in_dashboard", "refund_what_is_missing"] as const
-
 export interface Advice {
   /** Null when there is nothing to do. */
-  readonly command: (typeof adviceCommands)[number] | null
+  readonly command: "retry" | "cancel" | "accept" | "release" | "refund" | "recover" | null
   /** What a person must do before the command. */
-  readonly first: (typeof adviceSteps)[number] | null
+  readonly first: "wait" | "repair" | "capture_in_dashboard" | "review_in_dashboard" | "refund_what_is_missing" | null
   readonly why: string
 }
 
@@ -36,7 +33,7 @@ export type StripeView =
   | ProviderUnavailable
   | Refused<StripeRefusal>
 
-export interface Situation {
+interface Situation {
   readonly checkout: CheckoutState
   readonly stripe: StripeView
   readonly now: Instant

@@ -10,10 +10,10 @@ import { isConsistent } from "../inventory/ledger.ts"
 import type { Stamp } from "../journal.ts"
 import { latestReason } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
-import { examine, type Verdict } from "../payment/proof.ts"
+import { examine, isAuthorized, type Verdict } from "../payment/proof.ts"
 import type { Moment } from "../policy.ts"
 import type { CheckReport } from "../results.ts"
-import { type Existing, pathOf, readable, type Snapshot } from "../store/collection.ts"
+import { documentPath, type Existing, readable, type Snapshot } from "../store/collection.ts"
 
 export const findingKinds = [
   "counter_mismatch",
@@ -30,7 +30,7 @@ export type Finding = CheckReport["findings"][number]
 
 export const damageFinding = (snapshot: Snapshot<unknown>): Finding => ({
   kind: "record_damaged",
-  path: pathOf(snapshot.ref),
+  path: documentPath(snapshot.ref),
   detail: snapshot._tag === "Missing" ? "is missing" : "does not have the documented shape",
 })
 
@@ -65,7 +65,7 @@ export const counterFindings = (day: Snapshot<Day>, tally: Tally): ReadonlyArray
       return [
         {
           kind: "counter_mismatch",
-          path: pathOf(day.ref),
+          path: documentPath(day.ref),
           detail: `${time} ${stored}; its holds come to ${held} held and ${booked} booked`,
         },
       ]
@@ -97,7 +97,7 @@ export const bookingFindings = (
   const { status } = booking.value
   const { holdStatuses, feeRow: ifByCard } = expectedOf[status]
   const feeRow = (hold.value.noCard ?? null) === null ? ifByCard : "forbidden"
-  const path = pathOf(booking.ref)
+  const path = documentPath(booking.ref)
   const findings: Array<Finding> = []
   if (!holdStatuses.includes(hold.value.status)) {
     findings.push({ kind: "hold_mismatch", path, detail: `is ${status}, and its hold is ${hold.value.status}` })
@@ -115,7 +115,8 @@ export const bookingFindings = (
   return findings
 }
 
-const agreesWithStripe = (status: BookingStatus, { _tag }: Verdict): boolean => {
+const agreesWithStripe = (status: BookingStatus, verdict: Verdict): boolean => {
+  const { _tag } = verdict
   switch (status) {
     case "PENDING":
       return _tag === "Waiting" || _tag === "Capturable" || _tag === "UnderReview" || _tag === "Unknown"
@@ -124,7 +125,7 @@ const agreesWithStripe = (status: BookingStatus, { _tag }: Verdict): boolean => 
       return _tag === "Paid" || _tag === "Irregular"
     case "CANCELED":
       // A cancellation may keep some or all of the money. If it should not have, there is an incident.
-      return _tag !== "Capturable" && _tag !== "UnderReview" && _tag !== "WronglyAuthorized"
+      return !isAuthorized(verdict)
     case "REFUNDED":
       return _tag === "Refunded"
   }
@@ -151,7 +152,7 @@ export const stripeFindings = (
 ): ReadonlyArray<Finding> => {
   const { bookingStatus, incident, stored } = checkout
   const finding = (detail: string): ReadonlyArray<Finding> => [
-    { kind: "stripe_mismatch", path: pathOf(stored.booking.ref), detail },
+    { kind: "stripe_mismatch", path: documentPath(stored.booking.ref), detail },
   ]
   const agrees = agreesWithStripe(bookingStatus, examine(intent, checkout.saga))
   // An open dispute has moved no money for good, so it is a mismatch only while it keeps the booking from being

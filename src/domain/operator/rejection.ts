@@ -17,7 +17,7 @@ const RejectionRecordSchema = Schema.Struct({
 })
 
 /** There is one of these for each listing and code. */
-export type RejectionRecord = typeof RejectionRecordSchema.Type
+type RejectionRecord = typeof RejectionRecordSchema.Type
 export type Rejection = Pick<RejectionRecord, "listingId" | "organizationId" | "code">
 
 export const checkoutRejections: Collection<RejectionRecord> = collection("checkoutRejections", RejectionRecordSchema)

@@ -35,7 +35,7 @@ const frozen = (reason: FreezeReason): CaptureResult => ({ outcome: "FROZEN", re
 export const unsettled: CaptureResult = { outcome: "PROVIDER_UNAVAILABLE", code: "unsettled" }
 
 /** The attempt ends here, with this result. */
-export interface Stop {
+interface Stop {
   readonly _tag: "Stop"
   readonly result: CaptureResult
 }

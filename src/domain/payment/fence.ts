@@ -6,7 +6,7 @@
  * claim also raises the document's fencing token, and a worker may write only while the token is still the one it set.
  */
 import * as Schema from "effect/Schema"
-import { type Found, pathOf, type Snapshot } from "../store/collection.ts"
+import { documentPath, type Found, type Snapshot } from "../store/collection.ts"
 import type { Instant } from "../time.ts"
 import { maybe, StoredInstant } from "../values.ts"
 
@@ -16,7 +16,7 @@ export const leaseFields = {
   lease: maybe(Schema.Struct({ owner: Schema.String, expiresAt: StoredInstant })),
 }
 
-export type Leased = Schema.Struct<typeof leaseFields>["Type"]
+type Leased = Schema.Struct<typeof leaseFields>["Type"]
 
 /**
  * A worker's right to record its result. It lasts until anyone raises the document's token, however long that takes.
@@ -32,7 +32,7 @@ class Fence {
 
   admits(document: Found<Leased>): boolean {
     // Types cannot tell one payment's fence from another's, and two documents often have the same token.
-    if (pathOf(document.ref) !== this.#path) throw new RangeError("A fence was used on another payment")
+    if (documentPath(document.ref) !== this.#path) throw new RangeError("A fence was used on another payment")
     return document.value.fencingToken === this.#token
   }
 }
@@ -41,7 +41,7 @@ export type { Fence }
 /** The only way to get a fence is to show a stored document whose lease is `owner`'s. */
 export const fenceOf = (document: Snapshot<Leased>, owner: string): Fence | null =>
   document._tag === "Found" && document.value.lease?.owner === owner
-    ? new Fence(pathOf(document.ref), document.value.fencingToken ?? 0)
+    ? new Fence(documentPath(document.ref), document.value.fencingToken ?? 0)
     : null
 
 export const hasLiveLease = ({ lease }: Leased, now: Instant): boolean => (lease?.expiresAt ?? now) > now

@@ -51,7 +51,7 @@ export const attentionReasons = [
   "settlement_blocked",
   ...troubleReasons,
 ] as const
-export type AttentionReason = (typeof attentionReasons)[number]
+type AttentionReason = (typeof attentionReasons)[number]
 
 export interface Signal {
   readonly type: "payments.attention_required" | "payments.capture_request_frozen" | "payments.capture_request_stalled"

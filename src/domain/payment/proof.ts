@@ -4,7 +4,7 @@ import { prove, type Proven } from "../store/proven.ts"
 import type { Saga } from "./documents.ts"
 import { type Intent, isWaitingForCustomer, keptMinor } from "./intent.ts"
 
-export type Mismatch = "amount_mismatch" | "currency_mismatch"
+type Mismatch = "amount_mismatch" | "currency_mismatch"
 
 /** The ways in which a payment can have succeeded and yet not be what the checkout agreed. */
 export type Irregularity = Mismatch | "part_refunded" | "disputed"

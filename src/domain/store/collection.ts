@@ -32,7 +32,7 @@ export const collectionNames = [
 ] as const
 
 /** The collection that records the other collections' names cannot itself be renamed. */
-export type CollectionName = (typeof collectionNames)[number] | "effectBookingsDeployments"
+type CollectionName = (typeof collectionNames)[number] | "effectBookingsDeployments"
 
 /** The names under which a deployment stores collections, where they are not the usual ones. */
 export type CollectionNames = { readonly [Name in (typeof collectionNames)[number]]?: string }
@@ -69,7 +69,7 @@ export interface Address {
   readonly id: string
 }
 
-export interface Missing<A> {
+interface Missing<A> {
   readonly _tag: "Missing"
   readonly ref: Ref<A>
 }
@@ -93,7 +93,7 @@ export interface Found<A> extends Stored<A> {
 /**
  * A document that exists but has the wrong shape. It is a value and not an error, so that the rest of a read survives.
  */
-export interface Undecodable<A> extends Stored<A> {
+interface Undecodable<A> extends Stored<A> {
   readonly _tag: "Undecodable"
   /** The fields that do decode. */
   readonly salvaged: Partial<A>
@@ -116,12 +116,12 @@ export const collectionPath = (
     ? (names[name] ?? name)
     : `${names.listings ?? "listings"}/${listingId}/${names[name] ?? name}`
 
-export const pathOf = ({ collection, id }: Address, names?: CollectionNames): string =>
+export const documentPath = ({ collection, id }: Address, names?: CollectionNames): string =>
   `${collectionPath(collection, names)}/${id}`
 
 /** The refusal for a document that is needed, and is missing or has the wrong shape. */
 export const undecodable = (snapshot: { readonly ref: Address }): Refused<"record_undecodable"> =>
-  new Refused({ reason: "record_undecodable", field: pathOf(snapshot.ref) })
+  new Refused({ reason: "record_undecodable", field: documentPath(snapshot.ref) })
 
 const checked = (id: string): string => {
   if (!isDocumentId(id)) throw new RangeError("An unchecked id reached a document path")

@@ -1,7 +1,7 @@
 import type { Collection, Location } from "./collection.ts"
 
 /** The values that a filter can compare with. An instant is given as a Date, which is how it is stored. */
-export type Scalar = string | number | boolean | Date
+type Scalar = string | number | boolean | Date
 
 /** Stands for the document's id in a filter. */
 export const byId = "__name__"
@@ -16,7 +16,7 @@ export interface Cursor {
   readonly value?: unknown
 }
 
-/** Results are in ascending order of `orderBy`, then of id. Every query has a limit. */
+/** Results are in ascending order of `orderBy`, then of id. A filter on `__name__` is about the id. */
 export interface RawQuery {
   readonly collection: Location
   readonly where?: ReadonlyArray<Condition>

@@ -4,7 +4,7 @@ import * as Record from "effect/Record"
 import {
   type Address,
   type DocumentData,
-  pathOf,
+  documentPath,
   readable,
   type Ref,
   type Snapshot,
@@ -52,7 +52,7 @@ type NeedsProof<A> = RestrictionsOf<A> extends { readonly needsProof: infer Fiel
 type Fenced<A> = RestrictionsOf<A> extends { readonly fenced: infer Field extends string } ? Field : never
 
 /** A document as it may be written: a value that needs proof cannot be spelled out. */
-export type Writable<A> = {
+type Writable<A> = {
   readonly [K in keyof A]: K extends keyof NeedsProof<A>
     ? Exclude<A[K], NeedsProof<A>[K]> | Proven<NeedsProof<A>[K]>
     : A[K]
@@ -127,8 +127,8 @@ export const guarded = (
   writes: ReadonlyArray<Write>,
   ...snapshots: ReadonlyArray<{ readonly ref: Address; readonly version?: Version }>
 ): ReadonlyArray<Write> => {
-  const written = new Set(writes.map((write) => pathOf(write.ref)))
-  const guards = snapshots.filter(({ ref }) => !written.has(pathOf(ref))).map(guard)
+  const written = new Set(writes.map((write) => documentPath(write.ref)))
+  const guards = snapshots.filter(({ ref }) => !written.has(documentPath(ref))).map(guard)
   return [...writes, ...guards]
 }
 
@@ -139,7 +139,7 @@ export const afterCommit = <A>(
   versions: ReadonlyArray<Version>,
 ): Snapshot<A> => {
   const { ref } = snapshot
-  const index = writes.findIndex((write) => write.ref.id === ref.id && pathOf(write.ref) === pathOf(ref))
+  const index = writes.findIndex((write) => write.ref.id === ref.id && documentPath(write.ref) === documentPath(ref))
   const [write, version] = [writes[index], versions[index]]
   if (version === undefined || (write?._tag !== "Update" && write?._tag !== "Create")) return snapshot
   return ref.collection.decode(ref.id, version, {

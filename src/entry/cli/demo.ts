@@ -8,7 +8,7 @@ import * as Num from "effect/Number"
 import * as TestClock from "effect/testing/TestClock"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import type { Checkout } from "../../domain/results.ts"
-import { type DocumentData, pathOf } from "../../domain/store/collection.ts"
+import { type DocumentData, documentPath } from "../../domain/store/collection.ts"
 import { startCheckout } from "../../programs/checkout/start-checkout.ts"
 import { listingCreate } from "../../programs/listings/listing-create.ts"
 import { listingPublish } from "../../programs/listings/listing-publish.ts"
@@ -41,7 +41,7 @@ const catalogRows = (world: TestWorld["Service"]): ReadonlyArray<Row> => [
 ]
 
 const paymentRows = (world: TestWorld["Service"], { sagaId, paymentIntentId }: Checkout): ReadonlyArray<Row> => {
-  const [day] = (world.read(pathOf(availabilityOf(listingId).doc(departure.date)))?.["departures"] ??
+  const [day] = (world.read(documentPath(availabilityOf(listingId).doc(departure.date)))?.["departures"] ??
     []) as ReadonlyArray<DocumentData>
   const captures = world.stripe.captures.filter(({ intentId }) => intentId === paymentIntentId).length
   return [

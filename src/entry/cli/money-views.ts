@@ -1,5 +1,5 @@
 /** The results of the commands that send money back, in plain words. */
-import type { BookingUpdate, DepartureCancellationResult } from "../../domain/results.ts"
+import type { BookingUpdate, CancelDepartureResult } from "../../domain/results.ts"
 import { plural } from "./text.ts"
 
 const refundWords = ({ refund, dryRun }: BookingUpdate): string => {
@@ -22,12 +22,7 @@ export const updateView = (update: BookingUpdate): string =>
     .filter(Boolean)
     .join("\n")
 
-export const departureView = ({
-  checkouts,
-  refundedMinor,
-  unfinished,
-  dryRun,
-}: DepartureCancellationResult): string => {
+export const departureView = ({ checkouts, refundedMinor, unfinished, dryRun }: CancelDepartureResult): string => {
   if (dryRun)
     return `Dry run: nothing was changed. It would end ${plural(checkouts, "checkout")}, and refund all that they have paid by card.`
   const rest =

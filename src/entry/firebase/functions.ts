@@ -23,7 +23,7 @@ export interface FunctionsOptions extends BookingsOptions {
     | undefined
 }
 
-export type CreateTrigger = CloudFunction<FirestoreEvent<QueryDocumentSnapshot | undefined, { id: string }>>
+type CreateTrigger = CloudFunction<FirestoreEvent<QueryDocumentSnapshot | undefined, { id: string }>>
 
 /** Export the ones that you want. The catalogue's two are bound to no secret, and never load Stripe. */
 export interface BookingsFunctions {

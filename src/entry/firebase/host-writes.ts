@@ -2,30 +2,29 @@
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import type { Transaction, WriteBatch } from "firebase-admin/firestore"
-import { type CatalogEventType, catalogEventTypes, type CatalogPayload } from "../../domain/catalog/event-types.ts"
+import { catalogEventTypes } from "../../domain/catalog/event-types.ts"
 import { catalogEvent } from "../../domain/catalog/events.ts"
 import { uniqueId } from "../../domain/ids.ts"
 import { decodeInput, IdInput, SagaIdInput, wholeNumber } from "../../domain/input.ts"
 import { newCaptureRequest } from "../../domain/payment/documents.ts"
-import { pathOf } from "../../domain/store/collection.ts"
+import { documentPath } from "../../domain/store/collection.ts"
 import type { Write } from "../../domain/store/write.ts"
 import { SlugInput } from "../../domain/values.ts"
 import { stage } from "../../layers/firestore/admin-driver.ts"
 import { checkedNames, databaseOf, type StoreOptions } from "../../layers/firestore/admin.ts"
-
-export interface CatalogEvent extends CatalogPayload {
-  readonly type: CatalogEventType
-}
 
 const CatalogEvent = Schema.Struct({
   type: Schema.Literals(catalogEventTypes),
   listingId: IdInput,
   slug: SlugInput,
   version: Schema.optional(Schema.NullOr(wholeNumber(0, Number.MAX_SAFE_INTEGER))),
+  organizationId: Schema.optional(Schema.NullOr(IdInput)),
 })
 
+export type CatalogEvent = typeof CatalogEvent.Type
+
 const add = (writer: Transaction | WriteBatch, write: Write, options: StoreOptions): string => {
-  stage(writer, databaseOf(options).doc(pathOf(write.ref, Result.getOrThrow(checkedNames(options)))), write)
+  stage(writer, databaseOf(options).doc(documentPath(write.ref, Result.getOrThrow(checkedNames(options)))), write)
   return write.ref.id
 }
 
@@ -37,8 +36,12 @@ export const writeCatalogEvent = (
   event: CatalogEvent,
   options: StoreOptions = {},
 ): string => {
-  const { type, version = null, ...target } = Result.getOrThrow(decodeInput(CatalogEvent, event))
-  return add(writer, catalogEvent(type, { ...target, version }, { id: uniqueId(), at: Date.now() }), options)
+  const { type, version = null, organizationId = null, ...target } = Result.getOrThrow(decodeInput(CatalogEvent, event))
+  return add(
+    writer,
+    catalogEvent(type, { ...target, version, organizationId }, { id: uniqueId(), at: Date.now() }),
+    options,
+  )
 }
 
 /** Adds the capture request of an AUTHORIZED saga. The commit fails if the saga has one already. */

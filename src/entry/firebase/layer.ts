@@ -1,7 +1,7 @@
 import type * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { Refused } from "../../domain/errors.ts"
+import type { InvalidInput } from "../../domain/input.ts"
 import type { PolicySettings } from "../../domain/policy.ts"
 import { firestoreLayer, type StoreOptions } from "../../layers/firestore/admin.ts"
 import { cloudLoggerLayer } from "../../layers/logger.ts"
@@ -23,7 +23,9 @@ const policyOf = Effect.fnUntraced(function* ({ policy }: BookingsOptions) {
 })
 
 /** All that a program needs but Stripe: Firestore, the policy, Cloud Logging's format and the host's own layer. */
-export const bookingsLayer = (options: BookingsOptions = {}): Layer.Layer<Firestore, Refused | Config.ConfigError> =>
+export const bookingsLayer = (
+  options: BookingsOptions = {},
+): Layer.Layer<Firestore, InvalidInput | Config.ConfigError> =>
   Layer.merge(firestoreLayer(options), Layer.unwrap(policyOf(options))).pipe(
     Layer.provideMerge(Layer.provideMerge(options.layer ?? Layer.empty, cloudLoggerLayer)),
   )

@@ -19,12 +19,12 @@ import {
   type CollectionNames,
   collectionPath,
   type DocumentData,
-  pathOf,
+  documentPath,
   type Version,
 } from "../../domain/store/collection.ts"
 import { byId, type RawQuery } from "../../domain/store/query.ts"
-import type { Plan, RawWrite } from "../../domain/store/write.ts"
-import type { FirestoreDriver, RawDocument, RawReader } from "./make.ts"
+import type { RawWrite } from "../../domain/store/write.ts"
+import type { FirestoreDriver, RawDocument, RawPlan, RawReader } from "./make.ts"
 
 const grpc = {
   invalidArgument: 3,
@@ -121,7 +121,7 @@ class Rollback extends Error {
 }
 
 export const makeAdminDriver = (database: Database, names: CollectionNames): FirestoreDriver => {
-  const refOf = (address: Address): DocumentReference => database.doc(pathOf(address, names))
+  const refOf = (address: Address): DocumentReference => database.doc(documentPath(address, names))
 
   const readerOn = (transaction?: Transaction, onFailure?: (error: StoreUnavailable) => void): RawReader => {
     const read = <A>(send: () => Promise<A>): Effect.Effect<A, StoreUnavailable> =>
@@ -161,11 +161,11 @@ export const makeAdminDriver = (database: Database, names: CollectionNames): Fir
     )
 
   const transact = Effect.fnUntraced(function* <A>(
-    body: (reader: RawReader) => Effect.Effect<Plan<A>, StoreUnavailable>,
+    body: (reader: RawReader) => Effect.Effect<RawPlan<A>, StoreUnavailable>,
   ) {
     const run = Effect.runPromiseExitWith(yield* Effect.context())
     const attempt = async (transaction: Transaction, signal: AbortSignal): Promise<A> => {
-      const exit = await new Promise<Exit.Exit<Plan<A>, StoreUnavailable>>((resolve) => {
+      const exit = await new Promise<Exit.Exit<RawPlan<A>, StoreUnavailable>>((resolve) => {
         // When a read fails, the callback must end in the same tick, or else the SDK raises an unhandled rejection.
         void run(body(readerOn(transaction, (failure) => resolve(Exit.fail(failure)))), { signal }).then(resolve)
       })

@@ -36,6 +36,12 @@ export interface RawReader {
   readonly query: (query: RawQuery) => Effect.Effect<ReadonlyArray<RawDocument>, StoreUnavailable>
 }
 
+/** What a transaction's body gives: its answer, and the writes to commit. */
+export interface RawPlan<A> {
+  readonly result: A
+  readonly writes: ReadonlyArray<RawWrite>
+}
+
 /**
  * The least that a store must do. Each method tries once. It needs no timeout of its own, since the service adds one.
  */
@@ -46,7 +52,7 @@ export interface FirestoreDriver extends RawReader {
   readonly commit: (writes: ReadonlyArray<RawWrite>) => Effect.Effect<ReadonlyArray<Version> | null, StoreUnavailable>
   /** Runs the body and commits its writes. It fails with the code `contention` if what the body read has changed. */
   readonly transact: <A>(
-    body: (reader: RawReader) => Effect.Effect<Plan<A>, StoreUnavailable>,
+    body: (reader: RawReader) => Effect.Effect<RawPlan<A>, StoreUnavailable>,
   ) => Effect.Effect<A, StoreUnavailable>
 }
 

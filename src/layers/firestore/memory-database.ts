@@ -62,7 +62,8 @@ export class MemoryDatabase {
   #version = 0
   #idCount = 0
 
-  constructor(now: () => Instant) {
+  /** `now` dates the outbox rows. Give it your test's clock if that is not the real one. */
+  constructor(now: () => Instant = Date.now) {
     this.#now = now
   }
 

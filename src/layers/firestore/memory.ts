@@ -2,7 +2,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { StoreUnavailable } from "../../domain/errors.ts"
-import { pathOf } from "../../domain/store/collection.ts"
+import { documentPath } from "../../domain/store/collection.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { type Call, Network } from "../network.ts"
 import {
@@ -23,7 +23,7 @@ export const makeMemoryDriver = (database: MemoryDatabase, network: Network): Fi
 
   const readerOn = (observe: <R extends Read>(read: R) => ReturnType<R>): RawReader => ({
     get: (addresses) =>
-      send("firestore.get", () => observe(() => addresses.map((address) => database.get(pathOf(address))))),
+      send("firestore.get", () => observe(() => addresses.map((address) => database.get(documentPath(address))))),
     query: (query) => send("firestore.query", () => observe(() => database.query(query))),
   })
 

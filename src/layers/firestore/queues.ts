@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as RcMap from "effect/RcMap"
 import * as Scope from "effect/Scope"
 import * as Semaphore from "effect/Semaphore"
-import { type Address, pathOf } from "../../domain/store/collection.ts"
+import { type Address, documentPath } from "../../domain/store/collection.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 
 /** A commit carries at most this many jobs, which keeps it far below Firestore's limit on a request's size. */
@@ -39,7 +39,7 @@ export const makeQueues: Effect.Effect<Queues, never, Scope.Scope> = Effect.gen(
     document: Address,
     use: (queue: Queue) => Effect.Effect<A, E, R>,
   ): Effect.Effect<A, E, R> =>
-    Effect.scopedWith((scope) => Effect.flatMap(Scope.provide(RcMap.get(queues, pathOf(document)), scope), use))
+    Effect.scopedWith((scope) => Effect.flatMap(Scope.provide(RcMap.get(queues, documentPath(document)), scope), use))
 
   return {
     oneAtATime: (document) => (work) => withQueue(document, ({ turn }) => turn.withPermit(work)),

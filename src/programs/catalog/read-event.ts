@@ -29,7 +29,7 @@ export interface DeliveredEvent {
   readonly payload?: unknown
 }
 
-export type StoredEvent = Data.TaggedEnum<{
+type StoredEvent = Data.TaggedEnum<{
   /** The row has a receipt. */
   AlreadyProjected: {}
   /**

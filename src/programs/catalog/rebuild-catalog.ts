@@ -100,14 +100,16 @@ const rebuildAll = Effect.fnUntraced(function* (sweep: Sweep, { restart = false,
  * @example
  * const counts = yield* rebuildCatalog({ listingId })
  */
-export const rebuildCatalog = Effect.fn("rebuildCatalog")(function* (
-  input: RebuildOptions = {},
-): Effect.fn.Return<Counts, Refused<"invalid_input" | "listing_not_found"> | StoreUnavailable, Firestore> {
+export const rebuildCatalog: (
+  options?: RebuildOptions,
+) => Effect.Effect<Counts, Refused<"invalid_input" | "listing_not_found"> | StoreUnavailable, Firestore> = Effect.fn(
+  "rebuildCatalog",
+)(function* (input: RebuildOptions = {}) {
   const { listingId, ...options } = yield* parseInput(RebuildOptions, input)
   const sweep = yield* makeSweep("rebuildCatalog", unlimited)
   yield* listingId === undefined ? rebuildAll(sweep, options) : rebuildOne(sweep, listingId)
   return sweep.counts
-})
+}, measured("rebuildCatalog"))
 
 const OrganizationInput = Schema.Struct({ organizationId: IdInput })
 

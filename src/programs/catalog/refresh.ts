@@ -24,8 +24,11 @@ import { log } from "../../support/log.ts"
 import { commitPlanned } from "../shared/commit.ts"
 import { readCatalog, reverify } from "./reverify.ts"
 
-/** UNCHANGED means that the public documents were right already. UNLISTED is a draft that was never published. */
-export type RefreshOutcome = "PROJECTED" | "WITHDRAWN" | "REFUSED" | "UNCHANGED" | "UNLISTED"
+/**
+ * UNCHANGED means that the public documents were right already. UNLISTED means that the listing is unpublished or gone,
+ * and has nothing in the catalogue.
+ */
+type RefreshOutcome = "PROJECTED" | "WITHDRAWN" | "REFUSED" | "UNCHANGED" | "UNLISTED"
 
 export interface RefreshTarget {
   readonly listingId: string
@@ -33,7 +36,7 @@ export interface RefreshTarget {
   readonly slug: string | undefined
 }
 
-export interface RefreshOptions {
+interface RefreshOptions {
   readonly checkEveryDay?: boolean
   /** Something has just changed for which there is no event, so a refresh that began before it must be stopped. */
   readonly stopsEarlier?: boolean

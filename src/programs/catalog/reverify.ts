@@ -30,7 +30,7 @@ import { byId, type Cursor } from "../../domain/store/query.ts"
 import { dateAfter, type Instant, localDate } from "../../domain/time.ts"
 import type { Reader, Snapshots } from "../../services/Firestore.ts"
 
-export interface ListingAtSlug {
+interface ListingAtSlug {
   readonly listingId: string
   readonly slug: string
 }
@@ -107,7 +107,7 @@ const datesThrough = (today: string, shown: string | null | undefined): Readonly
   return dates.slice(0, dates.indexOf(shown ?? "") + 1)
 }
 
-export interface Reverification {
+interface Reverification {
   readonly now: Instant
   readonly checkEveryDay: boolean
   /** An organization that was read along with the records. It is used only if it is the listing's own. */

@@ -34,7 +34,7 @@ const orphansAmong = Effect.fnUntraced(function* (reader: Reader, page: Readonly
 })
 
 /** One page of a walk, and the position from which to go on after it. */
-export interface Stretch {
+interface Stretch {
   readonly targets: ReadonlyArray<RefreshTarget>
   readonly reached: Position
 }

@@ -4,7 +4,7 @@ import type { NoCard } from "../../domain/booking/documents.ts"
 import type { CheckoutInput } from "../../domain/booking/input.ts"
 import { type NoCardRefusal, sellWithoutCard } from "../../domain/booking/sale-without-card.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import type { DirectBooking } from "../../domain/results.ts"
+import type { BookingWithoutCard } from "../../domain/results.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"
@@ -12,7 +12,7 @@ import { orderOf, placeOrder, type PlacingRefusal } from "./place-order.ts"
 
 const bookWithoutCard = Effect.fnUntraced(function* (input: CheckoutInput, noCard: NoCard) {
   const order = yield* orderOf(input, noCard)
-  const placed = yield* placeOrder(order, (shelf, stamp) => sellWithoutCard(order, noCard, shelf, stamp))
+  const placed = yield* placeOrder(order, (shelf, stamp) => sellWithoutCard(order, shelf, stamp))
   return placed._tag === "New" ? placed.result : { sagaId: order.sagaId, reference: placed.booking.reference ?? "" }
 })
 
@@ -26,7 +26,7 @@ const bookWithoutCard = Effect.fnUntraced(function* (input: CheckoutInput, noCar
 export const bookFree = Effect.fn("bookFree")(
   (
     input: CheckoutInput,
-  ): Effect.Effect<DirectBooking, Refused<PlacingRefusal | NoCardRefusal> | StoreUnavailable, Firestore> =>
+  ): Effect.Effect<BookingWithoutCard, Refused<PlacingRefusal | NoCardRefusal> | StoreUnavailable, Firestore> =>
     bookWithoutCard(input, "free"),
   withinAttempt,
   measured("bookFree"),
@@ -46,7 +46,7 @@ export const recordExternalBooking = Effect.fn("recordExternalBooking")(
   (
     input: CheckoutInput,
   ): Effect.Effect<
-    DirectBooking,
+    BookingWithoutCard,
     Refused<Exclude<PlacingRefusal | NoCardRefusal, NeverExternal>> | StoreUnavailable,
     Firestore
   > =>

@@ -19,17 +19,17 @@ import { commitOnDay, type Committed } from "../shared/day-commit.ts"
 export type PlacingRefusal = NoListing | "key_reused" | "checkout_closed" | "price_changed"
 
 /** The documents of an order that was placed by an earlier call with the same key. */
-export interface Earlier {
+interface Earlier {
   readonly _tag: "Earlier"
   readonly saga: Snapshot<Saga>
   readonly hold: Hold
   readonly booking: Booking
 }
 
-export const orderOf = Effect.fnUntraced(function* (
+export const orderOf = Effect.fnUntraced(function* <Payment extends Order["payment"]>(
   input: CheckoutInput,
-  payment: Order["payment"],
-): Effect.fn.Return<Order, InvalidInput, Firestore> {
+  payment: Payment,
+): Effect.fn.Return<Order & { readonly payment: Payment }, InvalidInput, Firestore> {
   const { key, ...wanted } = yield* parseInput(CheckoutInput, input)
   const sagaId = checkoutId((yield* Firestore).namespace, wanted.customerId, key)
   yield* Effect.annotateCurrentSpan({ sagaId })

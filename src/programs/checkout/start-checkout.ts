@@ -55,7 +55,7 @@ const holdOrder = Effect.fnUntraced(function* (order: Order, terms: Terms) {
   }
 })
 
-export type CheckoutRefusal = PlacingRefusal | CardSaleRefusal | StripeRefusal | "fee_not_set"
+type CheckoutRefusal = PlacingRefusal | CardSaleRefusal | StripeRefusal | "fee_not_set"
 
 /**
  * Prices an order on the server, holds its seats, and creates the intent that pays for them. The same customer and key

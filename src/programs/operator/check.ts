@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import { hasEnded } from "../../domain/booking/checkout-state.ts"
-import { type Booking, bookings, fees, holds } from "../../domain/booking/documents.ts"
+import { type Booking, bookings, fees, holds, holdsOnDay } from "../../domain/booking/documents.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { callback, type InvalidInput, parseInput } from "../../domain/input.ts"
@@ -19,11 +19,12 @@ import {
   type Tally,
 } from "../../domain/operator/findings.ts"
 import type { CheckReport } from "../../domain/results.ts"
-import { type Existing, pathOf, readable } from "../../domain/store/collection.ts"
+import { documentPath, type Existing, readable } from "../../domain/store/collection.ts"
 import { LocalDate } from "../../domain/values.ts"
 import { Firestore, type Reader } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { Stripe } from "../../services/Stripe.ts"
+import { measured } from "../../support/metrics.ts"
 import { planRefresh, type RefreshTarget } from "../catalog/refresh.ts"
 import { roundStart, walkCatalog } from "../catalog/round.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
@@ -54,13 +55,7 @@ const recheckDay = (listingId: string, date: string): Findings =>
     store.transaction(
       Effect.fnUntraced(function* (reader) {
         const [day] = yield* reader.get(availabilityOf(listingId).doc(date))
-        const rows = yield* allRows(reader, {
-          collection: holds,
-          where: [
-            ["date", "==", date],
-            ["listingId", "==", listingId],
-          ],
-        })
+        const rows = yield* allRows(reader, holdsOnDay(listingId, date))
         return { result: counterFindings(day, addToTally(new Map(), rows)), writes: [] }
       }),
     ),
@@ -93,7 +88,7 @@ const checkCatalog = Effect.fnUntraced(function* (
   target: RefreshTarget,
 ): Effect.fn.Return<ReadonlyArray<Finding>, StoreUnavailable, Firestore> {
   const { result } = yield* planRefresh(reader, target, { checkEveryDay: true }, yield* newStamp)
-  const path = pathOf(listings.doc(target.listingId))
+  const path = documentPath(listings.doc(target.listingId))
   if (result === "UNCHANGED" || result === "UNLISTED") return []
   return result === "REFUSED"
     ? [{ kind: "catalog_refused", path, detail: "cannot be projected as it stands" }]
@@ -132,7 +127,7 @@ const checkIntent = Effect.fnUntraced(function* ({
   const [stripe, policy, stamp] = [yield* Stripe, yield* Policy, yield* newStamp]
   return yield* Effect.match(stripe.retrieve(checkout.payment.intentId, { withBooks: true }), {
     onSuccess: (intent) => stripeFindings(checkout, intent, { now: stamp.at, policy }, stamp),
-    onFailure: ({ message }) => [{ kind: "stripe_unreadable", path: pathOf(ref), detail: message }] as const,
+    onFailure: ({ message }) => [{ kind: "stripe_unreadable", path: documentPath(ref), detail: message }] as const,
   })
 })
 
@@ -186,9 +181,11 @@ const check = Effect.fnUntraced(function* <R>(
  * @example
  * const { total, findings } = yield* checkRecords()
  */
-export const checkRecords = Effect.fn("checkRecords")(
-  (options: CheckOptions = {}): Effect.Effect<CheckReport, InvalidInput | StoreUnavailable, Firestore> =>
-    check(options, () => Effect.succeed([])),
+export const checkRecords: (
+  options?: CheckOptions,
+) => Effect.Effect<CheckReport, InvalidInput | StoreUnavailable, Firestore> = Effect.fn("checkRecords")(
+  (options: CheckOptions = {}) => check(options, () => Effect.succeed([])),
+  measured("checkRecords"),
 )
 
 /**
@@ -198,9 +195,11 @@ export const checkRecords = Effect.fn("checkRecords")(
  * @example
  * const { findings } = yield* checkRecordsAndStripe()
  */
-export const checkRecordsAndStripe = Effect.fn("checkRecordsAndStripe")(function* (
-  options: CheckOptions = {},
-): Effect.fn.Return<CheckReport, InvalidInput | StoreUnavailable, Firestore | Stripe> {
+export const checkRecordsAndStripe: (
+  options?: CheckOptions,
+) => Effect.Effect<CheckReport, InvalidInput | StoreUnavailable, Firestore | Stripe> = Effect.fn(
+  "checkRecordsAndStripe",
+)(function* (options: CheckOptions = {}) {
   const { sweepSpacingMs, sweepConcurrency } = yield* Policy
   return yield* check(options, (page) =>
     paced(page, sweepSpacingMs).pipe(
@@ -209,4 +208,4 @@ export const checkRecordsAndStripe = Effect.fn("checkRecordsAndStripe")(function
       Stream.runCollect,
     ),
   )
-})
+}, measured("checkRecordsAndStripe"))

@@ -16,7 +16,7 @@ import type { CaptureRequest, Saga } from "../../domain/payment/documents.ts"
 import type { PaymentIncident } from "../../domain/payment/incident.ts"
 import type { Intent } from "../../domain/payment/intent.ts"
 import type { RefundRow } from "../../domain/payment/refund.ts"
-import { pathOf, readable, type Snapshot } from "../../domain/store/collection.ts"
+import { documentPath, readable, type Snapshot } from "../../domain/store/collection.ts"
 import { dayMs, hasDeparted, type Instant } from "../../domain/time.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import { Stripe } from "../../services/Stripe.ts"
@@ -134,7 +134,7 @@ export const inspectCheckout = Effect.fn("inspectCheckout")(
       refunds: refunds.map((row) => ({ ...readable(row), id: row.ref.id })),
       damaged: [saga, request, hold, booking, fee, ...refunds]
         .filter(({ _tag }) => _tag === "Undecodable")
-        .map(({ ref }) => pathOf(ref)),
+        .map(({ ref }) => documentPath(ref)),
       history,
       ...described,
       departsAt,

@@ -10,6 +10,7 @@ import { readable } from "../../domain/store/collection.ts"
 import { dayMs, earliest } from "../../domain/time.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
+import { measured } from "../../support/metrics.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { allRows } from "../shared/pages.ts"
@@ -74,4 +75,4 @@ export const listIncidents: Effect.Effect<Incidents, StoreUnavailable, Firestore
   })
   const rejections = rejected.flatMap((record) => (record._tag === "Found" ? [record.value] : []))
   return { payments: yield* listPaymentIncidents, catalog, rejections }
-}).pipe(Effect.withSpan("listIncidents"))
+}).pipe(measured("listIncidents"), Effect.withSpan("listIncidents"))

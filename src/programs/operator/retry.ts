@@ -122,31 +122,34 @@ const hasStuckCapture = ({ request, lastErrorCode }: PaymentIncidentSummary): bo
  * @example
  * const { retried, departed, failed } = yield* retryAllPayments({ reason: "Stripe outage" })
  */
-export const retryAllPayments = Effect.fn("retryAllPayments")(function* (
-  input: RetryAllOptions = {},
-): Effect.fn.Return<RetryAllResult, InvalidInput | StoreUnavailable, Firestore | Stripe> {
-  const { onProgress, ...options } = yield* parseInput(RetryAllOptions, input)
-  const { sweepConcurrency, sweepSpacingMs } = yield* Policy
-  const now = yield* Clock.currentTimeMillis
-  const incidents = yield* listPaymentIncidents
-  const departed = incidents.filter((each) => hasStuckCapture(each) && hasDeparted(each.departsAt, now))
-  const due = incidents.filter((each) => (hasStuckCapture(each) ? !departed.includes(each) : each.hasStuckRefund))
+export const retryAllPayments: (
+  options?: RetryAllOptions,
+) => Effect.Effect<RetryAllResult, InvalidInput | StoreUnavailable, Firestore | Stripe> = Effect.fn("retryAllPayments")(
+  function* (input: RetryAllOptions = {}) {
+    const { onProgress, ...options } = yield* parseInput(RetryAllOptions, input)
+    const { sweepConcurrency, sweepSpacingMs } = yield* Policy
+    const now = yield* Clock.currentTimeMillis
+    const incidents = yield* listPaymentIncidents
+    const departed = incidents.filter((each) => hasStuckCapture(each) && hasDeparted(each.departsAt, now))
+    const due = incidents.filter((each) => (hasStuckCapture(each) ? !departed.includes(each) : each.hasStuckRefund))
 
-  // A retry also settles, which is one more call to Stripe than the re-drive makes, and a refund makes more still.
-  const weight = due.some(({ hasStuckRefund }) => hasStuckRefund) ? refundWeight : 1.5
-  const results = yield* paced(due, options.dryRun === true ? 0 : sweepSpacingMs * weight).pipe(
-    Stream.mapEffect(
-      ({ sagaId }) =>
-        Effect.result(Effect.mapError(retry({ ...options, sagaId }, false), ({ message }) => ({ sagaId, message }))),
-      { concurrency: sweepConcurrency },
-    ),
-    Stream.zipWithIndex,
-    Stream.mapEffect(([result, index]) => Effect.as(onProgress?.(index + 1, due.length) ?? Effect.void, result)),
-    Stream.runCollect,
-  )
-  return {
-    retried: Arr.getSuccesses(results),
-    departed: departed.map(({ sagaId }) => sagaId),
-    failed: Arr.getFailures(results),
-  }
-})
+    // A retry also settles, which is one more call to Stripe than the re-drive makes, and a refund makes more still.
+    const weight = due.some(({ hasStuckRefund }) => hasStuckRefund) ? refundWeight : 1.5
+    const results = yield* paced(due, options.dryRun === true ? 0 : sweepSpacingMs * weight).pipe(
+      Stream.mapEffect(
+        ({ sagaId }) =>
+          Effect.result(Effect.mapError(retry({ ...options, sagaId }, false), ({ message }) => ({ sagaId, message }))),
+        { concurrency: sweepConcurrency },
+      ),
+      Stream.zipWithIndex,
+      Stream.mapEffect(([result, index]) => Effect.as(onProgress?.(index + 1, due.length) ?? Effect.void, result)),
+      Stream.runCollect,
+    )
+    return {
+      retried: Arr.getSuccesses(results),
+      departed: departed.map(({ sagaId }) => sagaId),
+      failed: Arr.getFailures(results),
+    }
+  },
+  measured("retryAllPayments"),
+)

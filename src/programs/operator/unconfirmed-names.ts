@@ -6,7 +6,7 @@ import { listings } from "../../domain/catalog/documents.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import { isFromCheckout, isStuck } from "../../domain/payment/documents.ts"
-import { pathOf, readable, type Snapshot } from "../../domain/store/collection.ts"
+import { documentPath, readable, type Snapshot } from "../../domain/store/collection.ts"
 import { Firestore } from "../../services/Firestore.ts"
 
 /** A host's own code knows its names. Only the command line can be in doubt, when the deployment has no record yet. */
@@ -52,7 +52,7 @@ export const requireAllFound = Effect.fnUntraced(function* (
   if (missing === undefined) return
   return yield* new Refused({
     reason: "record_undecodable",
-    field: pathOf(missing.ref, store.collections),
+    field: documentPath(missing.ref, store.collections),
     detail: "It may be under another name. Give --collection, or wait for a sweep to record the deployment",
   })
 })

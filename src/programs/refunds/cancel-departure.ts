@@ -15,7 +15,7 @@ import { markCanceled } from "../../domain/inventory/ledger.ts"
 import { audited } from "../../domain/journal.ts"
 import { type Saga, sagas } from "../../domain/payment/documents.ts"
 import { noMoneyBack, paidOf } from "../../domain/payment/money-back.ts"
-import type { DepartureCancellationResult } from "../../domain/results.ts"
+import type { CancelDepartureResult } from "../../domain/results.ts"
 import { readable, type Snapshot } from "../../domain/store/collection.ts"
 import { create, guarded, update } from "../../domain/store/write.ts"
 import type { Instant } from "../../domain/time.ts"
@@ -111,7 +111,7 @@ export const cancelDeparture = Effect.fn("cancelDeparture")(
   function* (
     input: CancelDepartureInput,
   ): Effect.fn.Return<
-    DepartureCancellationResult,
+    CancelDepartureResult,
     Refused<"invalid_input" | "departure_not_found" | "day_inconsistent"> | StoreUnavailable,
     Firestore | Stripe
   > {

@@ -5,7 +5,7 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
-import { type Hold, holds } from "../../domain/booking/documents.ts"
+import { type Hold, holdsOnDay } from "../../domain/booking/documents.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import type { DepartureCancellation } from "../../domain/inventory/documents.ts"
 import type { DepartureInput } from "../../domain/inventory/input.ts"
@@ -24,14 +24,9 @@ export const holdsOn = (
   reader: Reader,
   { listingId, date, startTime }: DepartureInput,
 ): Stream.Stream<ReadonlyArray<Existing<Hold>>, StoreUnavailable> =>
-  pagesOf(reader, {
-    collection: holds,
-    where: [
-      ["date", "==", date],
-      ["listingId", "==", listingId],
-    ],
-    limit: pageSize,
-  }).pipe(Stream.map(Arr.filter((hold) => (readable(hold).startTime ?? startTime) === startTime)))
+  pagesOf(reader, { ...holdsOnDay(listingId, date), limit: pageSize }).pipe(
+    Stream.map(Arr.filter((hold) => (readable(hold).startTime ?? startTime) === startTime)),
+  )
 
 export const isLive = (hold: Existing<Hold>): boolean => readable(hold).status !== "RELEASED"
 

@@ -1,6 +1,6 @@
 /**
- * Settlement is how a checkout changes once it has its seats and its intent. Only the holders of leases write in
- * another way.
+ * Settlement is how a checkout changes once it has its seats and its intent. Only the capture handler and the
+ * claim of a refund's lease write in another way.
  */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
@@ -25,7 +25,7 @@ import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import { audited } from "../../domain/journal.ts"
 import { type MoneyBack, noMoneyBack } from "../../domain/payment/money-back.ts"
-import { type Address, isSameVersion, pathOf } from "../../domain/store/collection.ts"
+import { type Address, documentPath, isSameVersion } from "../../domain/store/collection.ts"
 import { guarded } from "../../domain/store/write.ts"
 import { Conflict, Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
@@ -52,7 +52,7 @@ export interface Settled<Tag extends FactTag = FactTag> {
   readonly isNews: boolean
 }
 
-export interface SettleOptions {
+interface SettleOptions {
   /** Decides, and says what it would write, but commits nothing. */
   readonly dryRun?: boolean | undefined
   /** The checkout, if the caller has just read it. The first try then needs no read of its own. */
@@ -93,7 +93,7 @@ const commitTransition = Effect.fnUntraced(function* (
   const writes =
     entry === null ? own : guarded([...own, audited(stamp, { ...entry, sagaId: checkout.sagaId })], ...premises)
   const summary = (others: ReadonlyArray<{ readonly ref: Address }>) => ({
-    written: [...own, ...others].map(({ ref }) => pathOf(ref)),
+    written: [...own, ...others].map(({ ref }) => documentPath(ref)),
     isNews: isNews(own),
   })
 

@@ -20,14 +20,14 @@ import type { StoreUnavailable } from "../../domain/errors.ts"
 import { availabilityOf, type Departure } from "../../domain/inventory/documents.ts"
 import { type LedgerDay, withDepartures } from "../../domain/inventory/ledger.ts"
 import type { Stamp } from "../../domain/journal.ts"
-import { isSameVersion, pathOf, type Ref, type Snapshot, type Version } from "../../domain/store/collection.ts"
+import { documentPath, isSameVersion, type Ref, type Snapshot, type Version } from "../../domain/store/collection.ts"
 import { canApply, guarded, type Plan, update, type Write } from "../../domain/store/write.ts"
 import { Conflict, Firestore } from "../../services/Firestore.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { commit, newStamp } from "./commit.ts"
 
 /** What a change is planned on. `day` includes the changes that are ahead of it in the same commit. */
-export interface DayState {
+interface DayState {
   readonly listing: Snapshot<Listing>
   readonly day: LedgerDay
   /** The organization, if the change asked for it. */
@@ -35,7 +35,7 @@ export interface DayState {
   readonly stamp: Stamp
 }
 
-export interface DayChange<A, E> {
+interface DayChange<A, E> {
   readonly listingId: string
   readonly date: string
   /** The checkout that it is about. Two changes to one checkout never share a commit. */
@@ -95,10 +95,10 @@ const readFor = Effect.fnUntraced(function* (
     ...changes.flatMap(({ premises }) => premises.map(({ ref }) => ref)),
     ...jobs.flatMap(({ lastWrites }) => lastWrites.map(({ ref }) => ref)),
   ]
-  const distinct = new Map(refs.filter(Predicate.isNotNull).map((ref) => [pathOf(ref), ref as Ref<unknown>]))
+  const distinct = new Map(refs.filter(Predicate.isNotNull).map((ref) => [documentPath(ref), ref as Ref<unknown>]))
   const snapshots = yield* (yield* Firestore).get(...distinct.values())
-  const byPath = new Map(snapshots.map((snapshot) => [pathOf(snapshot.ref), snapshot]))
-  const fresh = <A>(ref: Ref<A>) => byPath.get(pathOf(ref)) as Snapshot<A>
+  const byPath = new Map(snapshots.map((snapshot) => [documentPath(snapshot.ref), snapshot]))
+  const fresh = <A>(ref: Ref<A>) => byPath.get(documentPath(ref)) as Snapshot<A>
   return {
     listing: fresh(listingRef),
     day: fresh(dayRef),

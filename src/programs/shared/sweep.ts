@@ -14,13 +14,13 @@ import { log, logDefect } from "../../support/log.ts"
 import { measured, sweptRows } from "../../support/metrics.ts"
 
 /** The work for one row. It must turn each of its errors into an outcome, so that one row cannot stop the others. */
-export type RowWork<Row, R> = (row: Row) => Effect.Effect<string, never, R>
+type RowWork<Row, R> = (row: Row) => Effect.Effect<string, never, R>
 
 /**
  * How many times `spacingMs` to wait before starting a row, so that rows which make more calls to Stripe wait longer.
  * The default is 1.
  */
-export type Weigh<Row> = (row: Row) => number
+type Weigh<Row> = (row: Row) => number
 
 /** A refund, its reversal and their webhooks come to about eight calls, where a capture comes to three. */
 export const refundWeight: number = 3
@@ -44,7 +44,7 @@ export interface Sweep {
   ) => Effect.Effect<void, E, R1 | R2>
 }
 
-export interface SweepLimits {
+interface SweepLimits {
   /** No row is started after this long. */
   readonly durationMs: number
   /** Rows are started at least this far apart. */

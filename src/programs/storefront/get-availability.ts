@@ -8,7 +8,7 @@ import { type Listing, listings, organizations } from "../../domain/catalog/docu
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { parseInput } from "../../domain/input.ts"
 import { availabilityOf, type Day } from "../../domain/inventory/documents.ts"
-import { AvailabilityInput } from "../../domain/inventory/input.ts"
+import { GetAvailabilityInput } from "../../domain/inventory/input.ts"
 import { daysPerPage, standingsOn } from "../../domain/inventory/ledger.ts"
 import type { CalendarEntry } from "../../domain/results.ts"
 import type { Snapshot } from "../../domain/store/collection.ts"
@@ -38,13 +38,13 @@ const entriesOf = (day: Snapshot<Day>, listing: Listing, now: Instant): Readonly
  */
 export const getAvailability = Effect.fn("getAvailability")(
   function* (
-    input: AvailabilityInput,
+    input: GetAvailabilityInput,
   ): Effect.fn.Return<
     ReadonlyArray<CalendarEntry>,
     Refused<NoListing | NotOnSale | "invalid_input"> | StoreUnavailable,
     Firestore
   > {
-    const { listingId, from, to } = yield* parseInput(AvailabilityInput, input)
+    const { listingId, from, to } = yield* parseInput(GetAvailabilityInput, input)
     const store = yield* Firestore
     const [stored] = yield* store.get(listings.doc(listingId))
     const listing = (yield* requireListing(stored)).value

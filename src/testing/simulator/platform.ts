@@ -44,7 +44,7 @@ import { SimulatedWorker } from "./worker.ts"
 export const startOfRun: number = Date.parse("2027-03-10T15:00:00Z")
 
 /** Kills whichever worker sends the given call, counting the calls of all workers. */
-export interface Kill {
+interface Kill {
   readonly atCall: number
   readonly when: "before" | "after"
 }

@@ -14,14 +14,14 @@ import { drawWeather } from "./weather.ts"
 import { sweepAfter, windDown } from "./wind-down.ts"
 
 /** The store and Stripe's books as they are just after a commit. Nothing can be changed through it. */
-export interface WorldView extends StoreView {
+export interface SimulationView extends StoreView {
   /** Copies of Stripe's intents, each with its refunds, its disputes and its transfer. */
   readonly intents: () => ReadonlyArray<FakeIntent>
 }
 
-export type Invariants = Readonly<Record<string, (view: WorldView) => boolean>>
+export type Invariants = Readonly<Record<string, (view: SimulationView) => boolean>>
 
-export interface RunOptions {
+interface RunOptions {
   readonly policy: CheckedPolicy
   readonly workload?: Workload | undefined
   readonly invariants?: Invariants | undefined
@@ -38,7 +38,7 @@ export interface Violation {
 
 const watchInvariants = (platform: Platform, invariants: Invariants): void => {
   const { database, stripe } = platform
-  const view: WorldView = { ...viewOf(database), intents: () => structuredClone(stripe.intents()) }
+  const view: SimulationView = { ...viewOf(database), intents: () => structuredClone(stripe.intents()) }
   database.onCommit(() =>
     platform.watch(() => {
       for (const [name, holds] of Object.entries(invariants))

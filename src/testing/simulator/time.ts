@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import { MixedScheduler, type Scheduler } from "effect/Scheduler"
 
 /** Runs `run` after a delay, and returns a function that cancels it. */
-export type SetTimer = (delayMs: number, run: () => void) => () => void
+type SetTimer = (delayMs: number, run: () => void) => () => void
 
 interface Timer {
   readonly at: number

@@ -1,5 +1,5 @@
 import {
-  type AvailabilityInput,
+  type GetAvailabilityInput,
   bookFree,
   bookings,
   cancelBooking,
@@ -19,7 +19,7 @@ import { callable, Forbidden, paymentCallable, publicCallable } from "./callable
 import { limitCheckouts } from "./limit-checkouts.js"
 import { mayMove, refundOnCancellation } from "./terms.js"
 
-export const calendar = publicCallable((month: AvailabilityInput) => getAvailability(month))
+export const calendar = publicCallable((month: GetAvailabilityInput) => getAvailability(month))
 
 export const quote = publicCallable((order: QuoteInput) => quoteCheckout(order))
 

@@ -26,7 +26,7 @@ export class StripeAccount {
   readonly #idPrefix: string
 
   /** Each intent's id is `idPrefix` and a count. Give another prefix if the store has outlived an earlier fake. */
-  constructor(now: () => Instant, idPrefix: string = "pi_fake") {
+  constructor(now: () => Instant = Date.now, idPrefix: string = "pi_fake") {
     this.now = now
     this.#idPrefix = idPrefix
   }
