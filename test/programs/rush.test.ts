@@ -1,21 +1,27 @@
 /** What a booking costs, and what keeps a sale going when everyone comes at once. */
 import { describe, expect } from "@effect/vitest"
-import { Effect, Fiber, Result } from "effect"
+import { Deferred, Effect, Fiber, Result } from "effect"
 import { TestClock } from "effect/testing"
 import {
+  availabilityOf,
   cancelBooking,
   cancelCheckout,
+  cancelDeparture,
+  Firestore,
   intentOptionsLayer,
   projectOutboxEvent,
   rebuildCatalog,
   reconcilePayments,
+  recordExternalBooking,
   setAvailability,
   updateDeparture,
 } from "../../src/index.ts"
+import { Conflict } from "../../src/services/Firestore.ts"
 import { publishedTour } from "../../src/testing.ts"
 import { book, sent } from "../support/money.ts"
 import { buy, elsewhere, hook, now, patch, rows, scenario, seats } from "../support/scenario.ts"
 
+const letOthersRun = Effect.replicateEffect(Effect.yieldNow, 100)
 const shown = (world) => world.read("experiences/harbour-tour")
 const roundTrips = (world) => world.calls.filter((call) => call.startsWith("firestore")).length
 const lastRefresh = (world) => {
@@ -86,7 +92,7 @@ describe("a rush", () => {
       const others = yield* hook(Effect.forkDetach(buy(tour, "second")))
       world.inject("firestore.commit", { before: Effect.andThen(hostEdits, others) })
       expect((yield* cancelBooking({ sagaId, cause: "customer", refundMinor: 0 })).booking).toBe("CANCELED")
-      for (let turns = 0; turns < 50; turns++) yield* Effect.yieldNow
+      yield* letOthersRun
       expect(seats(world, tour)).toEqual({ held: 1, booked: 0 })
       expect(world.read(`bookings/${sagaId}`).emailSent).toBe(true)
     },
@@ -108,10 +114,62 @@ describe("a rush", () => {
     const tour = yield* publishedTour()
     world.inject("firestore.commit", "no_answer")
     const [leader, ...others] = yield* Effect.forEach(["c1", "c2", "c3"], (id) => Effect.forkChild(buy(tour, id)))
-    for (let turns = 0; turns < 50; turns++) yield* Effect.yieldNow
+    yield* letOthersRun
     yield* Fiber.interrupt(leader)
     expect(yield* Fiber.joinAll(others)).toHaveLength(2)
     expect(seats(world, tour).held).toBe(2)
+  })
+
+  scenario("a release and a sale that cancel out still sell nothing on a canceled departure", function* (world) {
+    const tour = yield* publishedTour()
+    const { sagaId } = yield* buy(tour, "leaves")
+    const [isDayFree, mayLand] = [yield* Deferred.make(), yield* Deferred.make()]
+    const day = availabilityOf(tour.listingId).doc(tour.date)
+    yield* Effect.forkChild((yield* Firestore).oneAtATime(day)(Deferred.await(isDayFree)))
+    yield* letOthersRun
+    const release = yield* Effect.forkChild(cancelCheckout({ sagaId }))
+    const sale = yield* Effect.forkChild(Effect.flip(buy(tour, "arrives")))
+    yield* letOthersRun
+
+    // Their shared commit has read the open day, and arrives just after the cancellation has listed the holds.
+    world.inject("firestore.commit", { before: Deferred.await(mayLand) })
+    yield* Deferred.succeed(isDayFree, undefined)
+    yield* letOthersRun
+    world.inject("firestore.query", { after: Effect.andThen(Deferred.succeed(mayLand, undefined), letOthersRun) })
+    yield* elsewhere(cancelDeparture(tour))
+
+    yield* Fiber.join(release)
+    expect((yield* Fiber.join(sale)).reason).toBe("departure_closed")
+    expect(seats(world, tour)).toEqual({ held: 0, booked: 0 })
+  })
+
+  scenario("a try that lands late does not vouch for a buyer who joined the next try", function* (world) {
+    const tour = yield* publishedTour()
+    const walkUp = (key: string) => recordExternalBooking({ ...tour, key, customerId: "desk", quantity: 1 })
+    const { sagaId } = yield* walkUp("leaves")
+    const store = yield* Firestore
+    const sends = []
+    let joiner
+    // The first try is answered as aborted while an earlier send of it is on its way. That lands just before the
+    // second.
+    const commit = Effect.fnUntraced(function* (writes) {
+      sends.push(writes)
+      if (sends.length === 1) {
+        joiner = yield* Effect.forkDetach(walkUp("joins"))
+        yield* letOthersRun
+        return yield* new Conflict()
+      }
+      if (sends.length === 2) yield* store.commit(sends[0])
+      return yield* store.commit(writes)
+    })
+    yield* Effect.provideService(cancelBooking({ sagaId, cause: "customer", refundMinor: 0 }), Firestore, {
+      ...store,
+      commit,
+    })
+
+    const told = yield* Fiber.join(joiner)
+    expect(world.read(`bookings/${told.sagaId}`)).toMatchObject({ status: "CONFIRMED" })
+    expect(seats(world, tour)).toEqual({ held: 0, booked: 1 })
   })
 })
 

@@ -116,6 +116,8 @@ export const storeContract = (fresh: () => { layer; put; read }) => {
         const [present, absent] = yield* store.get(a, b)
         const guard = (snapshot) => store.commit(guarded([replace(slugs.doc("x"), { listingId: "l" })], snapshot))
         yield* Effect.all([guard(present), guard(present), guard(absent)])
+        // Two changes that share a commit may depend on the same documents.
+        yield* store.commit(guarded([], present, absent, present, absent))
         expect(yield* read("paymentCaptureRequests/a")).toEqual(request())
         expect((yield* store.get(a))[0].version).toEqual(present.version)
 

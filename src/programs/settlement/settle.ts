@@ -23,7 +23,7 @@ import { isNews, writesOf } from "../../domain/booking/writes.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
-import { audited } from "../../domain/journal.ts"
+import { audited, type Stamp } from "../../domain/journal.ts"
 import { type MoneyBack, noMoneyBack } from "../../domain/payment/money-back.ts"
 import { type Address, documentPath, isSameVersion } from "../../domain/store/collection.ts"
 import { guarded } from "../../domain/store/write.ts"
@@ -85,25 +85,30 @@ const commitTransition = Effect.fnUntraced(function* (
   changes: Changes,
   dryRun: boolean,
 ) {
-  const stamp = yield* newStamp
-  const own = writesOf(checkout, changes, stamp)
-  const entry = auditEntryOf(fact, transition, isNews(own))
   const departure = fact._tag === "CancelRequested" ? fact.departureCancellation : null
   const premises = [...sentinelsOf(checkout), ...(departure?._tag === "Missing" ? [departure] : [])]
-  const writes =
-    entry === null ? own : guarded([...own, audited(stamp, { ...entry, sagaId: checkout.sagaId })], ...premises)
-  const summary = (others: ReadonlyArray<{ readonly ref: Address }>) => ({
-    written: [...own, ...others].map(({ ref }) => documentPath(ref)),
-    isNews: isNews(own),
-  })
+
+  /** The checkout's own writes. The documents that the change of seats writes are only named in the result. */
+  const planAt = (stamp: Stamp, inventory: ReadonlyArray<{ readonly ref: Address }>) => {
+    const own = writesOf(checkout, changes, stamp)
+    const entry = auditEntryOf(fact, transition, isNews(own))
+    return {
+      result: { written: [...own, ...inventory].map(({ ref }) => documentPath(ref)), isNews: isNews(own) },
+      writes:
+        entry === null ? own : guarded([...own, audited(stamp, { ...entry, sagaId: checkout.sagaId })], ...premises),
+    }
+  }
 
   const change = yield* Effect.fromResult(seatChangeOf(checkout, changes.seats))
   if (change === null || dryRun || datesOf(change).length > 1) {
+    const stamp = yield* newStamp
     const seats =
       change === null ? [] : yield* Effect.fromResult(seatWrites(yield* readBothDays(checkout, change), change, stamp))
+    const { result, writes } = planAt(stamp, seats)
     if (!dryRun) yield* commit([...writes, ...seats])
-    return summary(seats)
+    return result
   }
+
   const { listingId, date } = change.before
   const committed = yield* commitOnDay({
     listingId,
@@ -112,10 +117,9 @@ const commitTransition = Effect.fnUntraced(function* (
     slug: checkout.reservation?.listingSlug ?? null,
     organizationId: null,
     premises,
-    plan: ({ day, listing }) =>
+    plan: ({ day, listing, stamp }) =>
       Result.map(changeDay(day, listing, change, stamp.at), (after) => ({
-        result: summary([day]),
-        writes,
+        ...planAt(stamp, [day]),
         departures: after._tag === "Found" ? after.value.departures : null,
       })),
   })

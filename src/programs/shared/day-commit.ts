@@ -46,6 +46,10 @@ interface DayChange<A, E> {
   readonly organizationId: string | null
   /** The documents that the change was decided on. If any of them has changed, the caller gets `Conflict`. */
   readonly premises: ReadonlyArray<Snapshot<unknown>>
+  /**
+   * It runs again for each try, with a new stamp, from which any audit row must be made. Later tries carry more
+   * changes, so a row that two tries shared could vouch for changes that never landed.
+   */
   readonly plan: (
     state: DayState,
   ) => Result.Result<Plan<A> & { readonly departures: ReadonlyArray<Departure> | null }, E>
@@ -154,7 +158,12 @@ const commitJobs = Effect.fnUntraced(function* (
   const skipsRefresh =
     experience !== null && !(isRetry && changesCounts) && leavesCatalogAlone(listing, experience, stored, day, stamp.at)
   const refresh = dayWrites.length === 0 || skipsRefresh ? [] : refreshWrites(listing, stamp)
-  const guards = [...(isPriced ? [listing] : []), ...(skipsRefresh && changesCounts ? [experience] : [])]
+  const guards = [
+    // A release and a sale can cancel out, and the day is then not written. The sale still depends on it being open.
+    ...(day === stored ? [] : [stored]),
+    ...(isPriced ? [listing] : []),
+    ...(skipsRefresh && changesCounts ? [experience] : []),
+  ]
   const all = guarded([...writes, ...dayWrites, ...refresh], ...guards)
   const versions = yield* commit(all)
   for (const [job, exit] of planned) job.answer = Exit.map(exit, (result) => ({ result, writes: all, versions }))
