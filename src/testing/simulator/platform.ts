@@ -16,7 +16,7 @@ import type { CheckedPolicy } from "../../domain/policy.ts"
 import { minuteMs, secondMs } from "../../domain/time.ts"
 import { makeFirestore } from "../../layers/firestore/make.ts"
 import { type Change, MemoryDatabase } from "../../layers/firestore/memory-database.ts"
-import { makeMemoryDriver, memoryNames } from "../../layers/firestore/memory.ts"
+import { memoryNames } from "../../layers/firestore/memory.ts"
 import { FakeStripe, intentIdOf, type StripeFailure } from "../../layers/stripe/fake/fake-stripe.ts"
 import { makeMemoryWebhooks } from "../../layers/stripe/fake/layer.ts"
 import { makeStripe } from "../../layers/stripe/make.ts"
@@ -209,7 +209,7 @@ export class Platform {
       Context.add(References.CurrentLoggers, new Set([logger])),
       Context.add(Stripe, makeStripe(worker.transport)),
     )
-    const store = makeFirestore(makeMemoryDriver(this.database, worker.network), memoryNames)
+    const store = makeFirestore(worker.driver(), memoryNames)
     Effect.runForkWith(context)(Effect.scoped(Effect.provideServiceEffect(program, Firestore, store))).addObserver(
       (exit) => {
         if (Exit.isSuccess(exit)) onResult?.(exit.value)

@@ -11,6 +11,8 @@ export interface Weather {
   readonly requestLost: number
   readonly replyLost: number
   readonly landsLate: number
+  /** A commit is answered with a conflict although nothing has changed, as when it meets another's locks. */
+  readonly aborted: number
   /** The same for a trigger's commit alone, so that a newer refresh often overtakes an older one. */
   readonly triggerLandsLate: number
   readonly killed: number
@@ -35,6 +37,7 @@ export const calm: Weather = {
   requestLost: 0,
   replyLost: 0,
   landsLate: 0,
+  aborted: 0,
   triggerLandsLate: 0,
   killed: 0,
   paused: 0,
@@ -63,6 +66,7 @@ export const drawWeather = (dice: Dice, start: number): Weather => {
     requestLost: rate(0.2),
     replyLost: rate(0.25),
     landsLate: rate(0.08),
+    aborted: rate(0.3),
     triggerLandsLate: dice.chance(0.15) ? 0.5 : 0,
     killed: rate(0.05),
     paused: rate(0.08),

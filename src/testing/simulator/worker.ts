@@ -2,6 +2,8 @@
 import type { Clock } from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { minuteMs, secondMs } from "../../domain/time.ts"
+import type { FirestoreDriver } from "../../layers/firestore/make.ts"
+import { makeMemoryDriver } from "../../layers/firestore/memory.ts"
 import type { Call, Network } from "../../layers/network.ts"
 import type { StripeFailure } from "../../layers/stripe/fake/fake-stripe.ts"
 import { noAnswer } from "../../layers/stripe/fake/layer.ts"
@@ -112,6 +114,19 @@ export class SimulatedWorker implements Actor {
         if (isPaused) this.#pausedMs += dice.between(20 * secondMs, 12 * minuteMs)
       })
     })
+
+  /** The worker's own way to the store. */
+  driver(): FirestoreDriver {
+    const platform = this.#platform
+    const driver = makeMemoryDriver(platform.database, this.network)
+    const commit: FirestoreDriver["commit"] = (writes) =>
+      Effect.suspend(() =>
+        this.#meets("commit aborted", platform.weather.aborted, "firestore.commit")
+          ? Effect.as(Effect.sleep(platform.weather.slowestCallMs), null)
+          : driver.commit(writes),
+      )
+    return { ...driver, commit }
+  }
 
   readonly transport: StripeTransport = (request) =>
     Effect.suspend(() => {

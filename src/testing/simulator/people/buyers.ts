@@ -36,7 +36,7 @@ export const drawWish = (
 }
 
 /** Gives the id of the booking, and of its intent if it has one. */
-const order = (customerId: string, { payment, ...wish }: Wish): Effect.Effect<Bought, unknown, TestServices> => {
+export const order = (customerId: string, { payment, ...wish }: Wish): Effect.Effect<Bought, unknown, TestServices> => {
   const input = { ...wish, key: "key", customerId, details: { lead: privateMark } }
   if (payment === "card") return startCheckout(input)
   return Effect.map(payment === "free" ? bookFree(input) : recordExternalBooking(input), ({ sagaId }) => ({
@@ -69,7 +69,7 @@ export const buy = Effect.fnUntraced(function* (
   return answers.find((answer) => answer !== null) ?? null
 })
 
-const demandAsTold = ({ model }: Platform, { sagaId, paymentIntentId }: Bought): void =>
+export const demandAsTold = ({ model }: Platform, { sagaId, paymentIntentId }: Bought): void =>
   demand(
     model.sales.has(sagaId) && (model.evidence.intentOf(sagaId)?.id ?? null) === paymentIntentId,
     "a buyer is told the truth",

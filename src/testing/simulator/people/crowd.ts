@@ -9,6 +9,7 @@ import type { Wish } from "../model/sale.ts"
 import type { Platform } from "../platform.ts"
 import { meddle } from "./afterwards.ts"
 import { type Bought, buy, buyTogether, drawWish, payOrLeave, withQuote } from "./buyers.ts"
+import { resell } from "./desk.ts"
 import { callOff, type Offer, openListing, runSeller, timetable } from "./sellers.ts"
 
 /** What a user's workload is given. */
@@ -47,6 +48,7 @@ const drawOffer = (dice: Dice, listingId: string): Offer => ({
 
 const afterBuying = Effect.fnUntraced(function* (platform: Platform, bought: Bought) {
   yield* payOrLeave(platform, bought)
+  if (bought.paymentIntentId === null && platform.dice.chance(0.25)) yield* resell(platform, bought.sagaId)
   for (let times = 0; times < 4 && platform.dice.chance(0.6); times++) yield* meddle(platform, bought)
 })
 
