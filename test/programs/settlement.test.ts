@@ -320,6 +320,23 @@ describe("damage to a confirmed booking", () => {
     expect(rows(world, "payments.")).toMatchObject([{ reason: "settlement_blocked", code: "day_inconsistent" }])
   })
 
+  scenario("is signalled again when it comes after an earlier block that mended without a retry", function* (world) {
+    const { id, tour, intent } = yield* paid()
+    const day = `listings/${tour.listingId}/availability/${tour.date}`
+    const intact = world.read(day)
+    world.write(day, undefined)
+    world.stripe.refund(intent)
+    yield* world.deliver
+    world.write(day, intact)
+    yield* world.deliver
+    expect(world.read(`paymentIncidents/${id}`).open).toBe(false)
+
+    patch(world, `paymentSagas/${id}`, { amountMinor: "2000" })
+    world.stripe.failRefund(intent)
+    yield* Effect.andThen(world.deliver, world.deliver)
+    expect(rows(world, "payments.").map(({ code }) => code)).toEqual(["day_inconsistent", "record_undecodable"])
+  })
+
   scenario("a missing hold does not hide a dispute", function* (world) {
     const { id, intent } = yield* paid()
     world.write(`holds/${id}`, undefined)

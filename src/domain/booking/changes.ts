@@ -185,6 +185,16 @@ const release = (checkout: CheckoutState, { now, policy }: Moment): Changes => {
   return withMoneyBack(released, checkout, moneyBack && assignLostDisputes(moneyBack, "platform"), now)
 }
 
+/** Damage that comes after an earlier incident has closed is signalled again. */
+const signalDamage = (checkout: CheckoutState, { damage, stopsCapture }: Of<"SignalDamage">): Changes => {
+  const { incident } = checkout
+  const isTold = incident.paymentOpen && isKnown(incident, "settlement_blocked")
+  return {
+    ...(stopsCapture ? freeze(checkout, damage) : {}),
+    incident: isTold ? incident : raise(incident, attention("settlement_blocked", damage)),
+  }
+}
+
 const withRequest = (changes: Changes, request: HostRequest | null): Changes =>
   request === null ? changes : { ...changes, operation: request }
 
@@ -241,10 +251,7 @@ export const changesOf = (checkout: CheckoutState, transition: Transition, momen
     case "ChangeSeats":
       return andMoneyBack(transition.moneyBack, withRequest(changeSeats(checkout, transition), transition.request))
     case "SignalDamage":
-      return {
-        ...(transition.stopsCapture ? freeze(checkout, transition.damage) : {}),
-        incident: raiseOnce(incident, "settlement_blocked", transition.damage),
-      }
+      return signalDamage(checkout, transition)
     case "Reschedule":
       // A debt can become overdue while Stripe cannot be read, so the troubles are worked out here too.
       return {
