@@ -320,3 +320,17 @@ describe("changeBooking", () => {
     expect(yield* reasonOf(changeBooking({ sagaId: id, key: "k", quantity: 1 }))).toBe("not_applicable")
   })
 })
+
+scenario("a booking cannot be moved off a canceled departure while its refund is on its way", function* (world) {
+  const { tour, sagaId, intent } = yield* twoSeats()
+  const days = [{ date: "2026-04-20", departures: [{ startTime: tour.startTime, capacity: 5 }] }]
+  yield* setAvailability({ listingId: tour.listingId, days })
+  const refusals = []
+  const move = Effect.tapError(changeBooking({ sagaId, key: "move", date: "2026-04-20" }), ({ reason }) =>
+    Effect.sync(() => refusals.push(reason)),
+  )
+  world.inject("firestore.commit", { after: yield* hook(move) })
+  expect(yield* cancelDeparture(tour)).toMatchObject({ checkouts: 1, unfinished: 0 })
+  expect(refusals).toEqual(["departure_closed"])
+  expect(books(world, intent).refunds).toEqual([4000])
+})

@@ -5,6 +5,8 @@ import { refreshWrites } from "../catalog/events.ts"
 import { Refused } from "../errors.ts"
 import type { Day } from "../inventory/documents.ts"
 import {
+  findDeparture,
+  isCanceled,
   isWellFormed,
   type LedgerDay,
   moveSeats,
@@ -84,6 +86,11 @@ export const changeDay = (
       const isUncounted = Result.isFailure(moved) && (day._tag === "Missing" || isWellFormed(day))
       return isUncounted && evenIfUncounted === true ? day : withDepartures(day, yield* moved)
     }
+    // A canceled departure owes this booking a whole refund, which is on its way. A change must not take it out of
+    // that.
+    const own = day.ref.id === before.date ? Result.getOrNull(findDeparture(day, before.startTime)) : null
+    if (own !== null && isCanceled(own.departure))
+      return yield* Result.fail(new Refused({ reason: "departure_closed" }))
     // Seats that stay on their departure are not taken again, so a party can shrink even after the sale has ended.
     const staysPut = before.date === after.date && before.startTime === after.startTime
     const givenUp = {

@@ -42,7 +42,7 @@ export const withDepartures = ({ ref }: LedgerDay, departures: ReadonlyArray<Dep
   value: { date: ref.id, departures },
 })
 
-const isCanceled = (departure: Departure): boolean => departure.canceledForGood === true
+export const isCanceled = (departure: Departure): boolean => departure.canceledForGood === true
 const isClosed = (departure: Departure): boolean => departure.closed === true || isCanceled(departure)
 
 /** A day is filed under its own date, and no two of its departures share a time. */

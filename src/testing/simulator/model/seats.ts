@@ -99,12 +99,12 @@ export const applyChange = (evidence: Evidence, sale: ModelSale, actor: Actor): 
     sale.status,
     seats,
   )
+  demand(!sale.isStormed, "a canceled departure keeps nobody", sale.id, "was changed after its cancellation")
   sale.seats = seats
   if (isSamePlace(moveTo, sale.place)) return
   demandOpen(evidence, moveTo, actor, false)
   sale.place = { listingId: moveTo.listingId, date: moveTo.date, startTime: moveTo.startTime }
   sale.departsAt = leavesAt(moveTo, evidence.read("listings", moveTo.listingId)?.timeZone ?? "UTC")
-  sale.isStormed = false
 }
 
 const nextStatuses: Readonly<Record<string, ReadonlyArray<string>>> = {
