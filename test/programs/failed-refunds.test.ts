@@ -11,6 +11,7 @@ import {
   recoverPayment,
   refundBooking,
   releaseBooking,
+  retryAllPayments,
   retryPayment,
 } from "../../src/index.ts"
 import { books, findings, openReasons, signalled, twoSeats } from "../support/money.ts"
@@ -30,6 +31,56 @@ const withFailedRefund = Effect.fnUntraced(function* (world, amountMinor = 1000)
 })
 
 describe("is not paid twice", () => {
+  scenario("a Dashboard repeat that has failed before it is read is not repeated as well", function* (world) {
+    const { sagaId, intent } = yield* withFailedRefund(world)
+    world.stripe.refund(intent, 1000, { reverseTransfer: false })
+    yield* atStripe(world, () => world.stripe.failRefund(intent))
+    yield* retryPayment({ sagaId })
+    yield* sweeps(world)
+    expect(books(world, intent).refunds).toEqual([1000])
+  })
+
+  scenario("a repeat that the host asks for before the failure is read is left to an operator", function* (world) {
+    const { sagaId, intent } = yield* twoSeats()
+    yield* Effect.andThen(refund(sagaId, 1000), world.deliver)
+    world.stripe.failRefund(intent)
+    world.drop("webhooks")
+    world.stripe.failNext("retrieve", { status: 503 })
+    yield* refund(sagaId, 1000, "again")
+    yield* sweeps(world)
+    expect(yield* adviceOn(sagaId)).toMatchObject({ command: "accept", first: "refund_what_is_missing" })
+    expect((yield* Effect.flip(retryPayment({ sagaId }))).reason).toBe("not_applicable")
+    expect(books(world, intent)).toMatchObject({ refunds: [1000], reversed: 1000 })
+  })
+
+  for (const [command, retry] of Object.entries({
+    "retry ID": (sagaId) => retryPayment({ sagaId }),
+    "retry --all": () => Effect.map(retryAllPayments(), ({ retried }) => retried[0]),
+  })) {
+    for (const [inDashboard, refunds] of [
+      [1000, [1000]],
+      [700, [700, 1000]],
+    ]) {
+      scenario(
+        `${command} of a stalled 1000, after ${inDashboard} in the Dashboard, leaves ${refunds.join(" and ")}`,
+        function* (world) {
+          const { sagaId, intent } = yield* twoSeats()
+          world.stripe.failNext("refund", { status: 503 }, Infinity)
+          yield* refund(sagaId, 1000)
+          yield* Effect.andThen(sweeps(world), sweeps(world))
+          expect(yield* openReasons).toEqual(["refund_stalled"])
+          world.heal()
+          world.stripe.refund(intent, inDashboard)
+          world.drop("webhooks")
+          expect(yield* retry(sagaId)).toMatchObject({ incidentOpen: false, owedToCustomerMinor: 0 })
+          yield* sweeps(world)
+          expect(books(world, intent).refunds).toEqual(refunds)
+          expect(yield* findings).toEqual([])
+        },
+      )
+    }
+  }
+
   scenario("retry reads Stripe first, and finds that the Dashboard has made the refund again", function* (world) {
     const { sagaId, intent } = yield* withFailedRefund(world)
     world.stripe.refund(intent, 1000, { reverseTransfer: false })
@@ -253,4 +304,15 @@ describe("who bears it", () => {
     expect(yield* openReasons).toEqual(["transfer_not_reversed"])
     expect(books(world, intent)).toMatchObject({ refunds: [1000], reversed: 0 })
   })
+})
+
+scenario("a failed refund's reversal does not make the organization bear a Dashboard refund", function* (world) {
+  const { sagaId, intent } = yield* twoSeats()
+  yield* atStripe(world, () => world.stripe.refund(intent, 500, { reverseTransfer: false }))
+  yield* refund(sagaId, 1000)
+  yield* atStripe(world, () => world.stripe.failRefund(intent))
+  yield* retryPayment({ sagaId })
+  yield* sweeps(world)
+  expect(books(world, intent)).toMatchObject({ refunds: [500, 1000], reversed: 1000 })
+  expect(yield* openReasons).toEqual(["transfer_not_reversed"])
 })

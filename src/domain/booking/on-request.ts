@@ -10,7 +10,7 @@ import {
   paidOf,
   withRefund,
 } from "../payment/money-back.ts"
-import { newRefund } from "../payment/refund.ts"
+import { isUnresolvedFailure, newRefund } from "../payment/refund.ts"
 import type { Moment } from "../policy.ts"
 import { readable } from "../store/collection.ts"
 import type { Instant } from "../time.ts"
@@ -55,8 +55,8 @@ const addOwedRefund = (
   }
   // Only `refundBooking` can make up a failed refund. One that comes with a cancellation or a change is new money, even
   // if the amounts match.
-  const mayRepeat = request._tag === "RefundRequested"
-  return Result.succeed(withRefund(moneyBack, newRefund(refundOwnerOf(checkout), terms, now), { mayRepeat }))
+  const mayStandInFor = request._tag === "RefundRequested" ? isUnresolvedFailure : () => false
+  return Result.succeed(withRefund(moneyBack, newRefund(refundOwnerOf(checkout), terms, now), mayStandInFor))
 }
 
 /** Lets `decideFirst` decide only about the first request under a key. A repeat of that request changes nothing. */

@@ -124,7 +124,7 @@ const adviseUnsentRefund = (refund: Refund | undefined, moneyBack: MoneyBack): A
     )
   }
   if (refundedSinceMinor > 0) {
-    const why = `A refund of ${amountMinor} failed, and ${refundedSinceMinor} was refunded after that. Refund whatever the customer is still short of, and accept.`
+    const why = `A refund of ${amountMinor} failed, and ${refundedSinceMinor} was refunded or promised since. Refund whatever the customer is still short of, and accept.`
     return advise("accept", why, "refund_what_is_missing")
   }
   if (state === "FAILED") {

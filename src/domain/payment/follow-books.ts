@@ -2,18 +2,21 @@
 import { derivedId } from "../ids.ts"
 import type { Moment } from "../policy.ts"
 import type { Instant } from "../time.ts"
+import { isStuck } from "./documents.ts"
 import { type Books, type Intent, keptMinor, type StripeRefund } from "./intent.ts"
 import { isBlockedByDispute, lostIn, mapRefunds, type MoneyBack, withRefund } from "./money-back.ts"
 import { planRecovery } from "./recovery.ts"
 import {
   asStripeHasIt,
   isOwed,
+  isSent,
   isUnresolvedFailure,
   newRefund,
   type Refund,
   type RefundOwner,
   requestedAgain,
   resolved,
+  totalOf,
 } from "./refund.ts"
 
 /**
@@ -22,21 +25,35 @@ import {
 const isSameRefund = (refund: Refund, atStripe: StripeRefund): boolean =>
   refund.stripeRefundId === null ? refund.id === atStripe.refundId : refund.stripeRefundId === atStripe.id
 
+/**
+ * The host may have learned of a failure before we did, and asked for the refund again. So whatever is owed when the
+ * failure is first seen is noted on it, which leaves it to an operator.
+ */
+const followKnown = (known: Refund, atStripe: StripeRefund, { refunds }: MoneyBack): Refund => {
+  const followed = asStripeHasIt(known, atStripe)
+  if (!isSent(known) || followed.state !== "FAILED") return followed
+  return { ...followed, refundedSinceMinor: totalOf(refunds.filter(isOwed)) }
+}
+
 const followRefunds = (before: MoneyBack, books: Books, owner: RefundOwner, now: Instant): MoneyBack => {
   const hasTransfer = books.transfer !== null || books.awaitsTransfer
-  // Someone else's refund is taken for a repeat only if a failure had been reported before it.
-  const mayRepeat = before.refunds.some(isUnresolvedFailure)
+  // Someone else's refund can stand in only for one of which an operator had been told: a failure, or one that is
+  // stuck.
+  const hadFailure = before.refunds.some(isUnresolvedFailure)
+  const mayStandInFor = (refund: Refund): boolean =>
+    isStuck(refund.state) || (hadFailure && isUnresolvedFailure(refund))
   let moneyBack = before
   for (const atStripe of books.refunds) {
     const known = moneyBack.refunds.find((refund) => isSameRefund(refund, atStripe))
     if (known !== undefined) {
-      moneyBack = mapRefunds(moneyBack, (each) => (each === known ? asStripeHasIt(each, atStripe) : each))
+      const followed = followKnown(known, atStripe, moneyBack)
+      moneyBack = mapRefunds(moneyBack, (each) => (each === known ? followed : each))
       continue
     }
     const id = derivedId(owner.sagaId, "stripe", atStripe.id)
     const borneBy = atStripe.reversedTransfer ? "organization" : hasTransfer ? null : "platform"
     const added = newRefund(owner, { id, amountMinor: atStripe.amountMinor, borneBy, isAllThatIsLeft: false }, now)
-    moneyBack = withRefund(moneyBack, asStripeHasIt(added, atStripe), { mayRepeat })
+    moneyBack = withRefund(moneyBack, asStripeHasIt(added, atStripe), mayStandInFor)
   }
   return moneyBack
 }

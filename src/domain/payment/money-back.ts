@@ -103,20 +103,18 @@ export const leftToRefund = (saga: Saga, moneyBack: MoneyBack): number => {
 }
 
 /**
- * Adds a refund. If it may be a repeat, and is for exactly the amount of one that has failed, it makes that one up. Any
- * other guess could pay the customer twice or leave them short, so the other failures only note its amount, for an
- * operator.
+ * Adds a refund. If it is for exactly the amount of one that it may stand in for, it makes that one up. Any other guess
+ * could pay the customer twice or leave them short, so the failures only note its amount, for an operator.
  */
 export const withRefund = (
   moneyBack: MoneyBack,
   added: Refund,
-  { mayRepeat }: { readonly mayRepeat: boolean },
+  mayStandInFor: (refund: Refund) => boolean,
 ): MoneyBack => {
-  const failures = added.state === "FAILED" ? [] : moneyBack.refunds.filter(isUnresolvedFailure)
-  const repeated = failures.find(({ amountMinor }) => mayRepeat && amountMinor === added.amountMinor)
+  const repeated = moneyBack.refunds.find((refund) => mayStandInFor(refund) && refund.amountMinor === added.amountMinor)
   const afterIt = (refund: Refund): Refund => {
     if (repeated !== undefined) return refund === repeated ? resolved(refund, "made_up") : refund
-    return failures.includes(refund)
+    return isUnresolvedFailure(refund)
       ? { ...refund, refundedSinceMinor: refund.refundedSinceMinor + added.amountMinor }
       : refund
   }

@@ -47,21 +47,29 @@ const shortfall = (
   return missing > books.refunds.filter(({ reversedTransfer }) => reversedTransfer).length ? missing : 0
 }
 
-/** Someone may have reversed the transfer by hand after their Dashboard refund. The organization has then borne it. */
-const creditManualReversals = (moneyBack: MoneyBack, books: Books): MoneyBack =>
-  books.transfer !== null &&
-  shortfall(borneBy(moneyBack, ["organization", null]), moneyBack, books, books.transfer) === 0
-    ? mapRefunds(moneyBack, (refund) =>
-        isSent(refund) && refund.borneBy === null ? { ...refund, borneBy: "organization" } : refund,
-      )
-    : moneyBack
+/**
+ * The organization's refunds that have failed or are still to be sent. Its transfer may be reversed for them already.
+ */
+const outstandingMinor = ({ refunds }: MoneyBack): number =>
+  totalOf(
+    refunds.filter((refund) => (isUnresolvedFailure(refund) || isOwed(refund)) && refund.borneBy === "organization"),
+  )
+
+/**
+ * Someone may have reversed the transfer by hand after their Dashboard refund. The organization has then borne it. What
+ * was reversed for a refund that failed does not count, since that refund may be made again.
+ */
+const creditManualReversals = (moneyBack: MoneyBack, books: Books): MoneyBack => {
+  const totalMinor = borneBy(moneyBack, ["organization", null]) + outstandingMinor(moneyBack)
+  if (books.transfer === null || shortfall(totalMinor, moneyBack, books, books.transfer) > 0) return moneyBack
+  return mapRefunds(moneyBack, (refund) =>
+    isSent(refund) && refund.borneBy === null ? { ...refund, borneBy: "organization" } : refund,
+  )
+}
 
 /** A waiver ends with the refund that it was for. Otherwise it would excuse the organization from a later one. */
 export const withoutSpentWaiver = (moneyBack: MoneyBack): MoneyBack => {
-  const failed = moneyBack.refunds.filter(
-    (refund) => (isUnresolvedFailure(refund) || isOwed(refund)) && refund.borneBy === "organization",
-  )
-  const mostMinor = borneBy({ ...moneyBack, waivedMinor: 0 }, ["organization"]) + totalOf(failed)
+  const mostMinor = borneBy({ ...moneyBack, waivedMinor: 0 }, ["organization"]) + outstandingMinor(moneyBack)
   return { ...moneyBack, waivedMinor: Math.min(moneyBack.waivedMinor, mostMinor) }
 }
 

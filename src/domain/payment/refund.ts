@@ -37,7 +37,7 @@ const RefundRowSchema = Schema.Struct({
   lastErrorCode: Schema.NullOr(Schema.String),
   /** How a FAILED refund has ended: other refunds have made it up, or an operator has given it up. Null until then. */
   resolution: Schema.NullOr(Schema.Literals(["made_up", "given_up"])),
-  /** What was refunded after it had failed. Only a person can tell whether that was meant to make it up. */
+  /** What else was refunded or owed once it had failed. Only a person can tell whether that was meant to make it up. */
   refundedSinceMinor: Schema.Natural,
   ...leaseFields,
 })

@@ -63,11 +63,13 @@ const retry = Effect.fnUntraced(function* (command: CommandInput, isNamed: boole
 })
 
 /**
- * A refund that failed may have been made again in the Dashboard since, so it is repeated only after a read of Stripe.
+ * A refund that has failed or is stuck may have been made in the Dashboard since, so it is sent again only after a read
+ * of Stripe.
  */
-const readIfRefundFailed = Effect.fnUntraced(function* ({ sagaId, dryRun }: CommandInput) {
+const readIfRefundStopped = Effect.fnUntraced(function* ({ sagaId, dryRun }: CommandInput) {
   const checkout = yield* readCheckout(sagaId)
-  if (dryRun === true || checkout.moneyBack?.refunds.some(isUnresolvedFailure) !== true) return null
+  const hasStopped = checkout.moneyBack?.refunds.some((refund) => isUnresolvedFailure(refund) || isStuck(refund.state))
+  if (dryRun === true || hasStopped !== true) return null
   yield* requireAllFound(checkout)
   return yield* followStripe(sagaId, "record_books", checkout)
 }, withinAttempt)
@@ -84,6 +86,11 @@ const catchUpInstead = Effect.fnUntraced(function* (
   return isNews ? yield* commandResult(command, written) : yield* refusal
 })
 
+const readAndRetry = Effect.fnUntraced(function* (command: CommandInput, isNamed: boolean) {
+  const read = yield* readIfRefundStopped(command)
+  return yield* Effect.catchTag(retry(command, isNamed), "Refused", (refusal) => catchUpInstead(command, refusal, read))
+})
+
 /**
  * Tries again whatever has stopped. A stalled or frozen capture has its attempts reset, and is run at once. So is a
  * refund that is stalled or frozen, and one that failed is made anew. With nothing stopped, it brings the records up to
@@ -98,9 +105,7 @@ const catchUpInstead = Effect.fnUntraced(function* (
 export const retryPayment = Effect.fn("retryPayment")(function* (
   input: CommandInput,
 ): Effect.fn.Return<CommandResult, SettlementError | Refused<CommandRefusal>, Firestore | Stripe> {
-  const command = yield* parseInput(CommandInput, input)
-  const read = yield* readIfRefundFailed(command)
-  return yield* Effect.catchTag(retry(command, true), "Refused", (refusal) => catchUpInstead(command, refusal, read))
+  return yield* readAndRetry(yield* parseInput(CommandInput, input), true)
 }, measured("retryPayment"))
 
 const RetryAllOptions = Schema.Struct({
@@ -138,7 +143,9 @@ export const retryAllPayments: (
     const results = yield* paced(due, options.dryRun === true ? 0 : sweepSpacingMs * weight).pipe(
       Stream.mapEffect(
         ({ sagaId }) =>
-          Effect.result(Effect.mapError(retry({ ...options, sagaId }, false), ({ message }) => ({ sagaId, message }))),
+          Effect.result(
+            Effect.mapError(readAndRetry({ ...options, sagaId }, false), ({ message }) => ({ sagaId, message })),
+          ),
         { concurrency: sweepConcurrency },
       ),
       Stream.zipWithIndex,

@@ -58,6 +58,10 @@ export const notePromises = (evidence: Evidence, sale: ModelSale, commit: Commit
   for (const { id, after } of added.filter((change) => !requested.includes(change))) {
     const atStripe = evidence.intentOf(sale.id)?.refunds.find((refund) => refund.id === after.stripeRefundId)
     sale.bearers.set(id, typeof atStripe?.reversalId === "string" ? "organization" : null)
+    // A Dashboard refund of exactly the amount of a stuck one stands in for it.
+    const standsIn = ({ before, after: row }: (typeof changes)[number]): boolean =>
+      /STALLED|FROZEN/.test(before?.state ?? "") && row.state === "FAILED" && row.amountMinor === after.amountMinor
+    if (changes.some(standsIn)) sale.givenUpMinor += after.amountMinor
   }
   if (requested.length === 0) return
   const totalMinor = sum(rowsOf(evidence, sale), ({ data }) => (data.state === "FAILED" ? 0 : data.amountMinor))
@@ -125,17 +129,10 @@ export const judgeBooks = (evidence: Evidence, sale: ModelSale, intent: FakeInte
     mostMinor,
   )
 
-  // After a failure the organization has paid ahead, which may be set against a Dashboard refund that left the
-  // transfer.
   const wasRecovered = sale.actions.includes("operatorRecover")
-  const mayChargeOthers = wasRecovered || refunds.some(({ status }) => status === "failed")
   const isChargeable = (refund: FakeRefund): boolean => {
-    const wasAskedFor = isOurs(refund) && bearerOf(evidence, sale, refund) === "organization"
-    return (
-      wasAskedFor ||
-      (mayChargeOthers &&
-        (!isOurs(refund) || evidence.read("paymentRefunds", refund.metadata["refundId"] ?? "")?.borneBy !== "platform"))
-    )
+    const bearer = bearerOf(evidence, sale, refund)
+    return isOurs(refund) ? bearer === "organization" || (wasRecovered && bearer === null) : wasRecovered
   }
   const chargeableMinor = sum(refunds.filter(isChargeable), liveMinor) + (wasRecovered ? lostOn(intent) : 0)
   sale.mostChargeableMinor = Math.max(sale.mostChargeableMinor, chargeableMinor)

@@ -50,7 +50,7 @@ export interface ModelSale {
   isPromisedAll: boolean
   /** The amounts of its plain refunds. One that equals a failed refund counts as a repeat of that. */
   readonly plainRefunds: Array<number>
-  /** The refunds that an operator has given up. */
+  /** The refunds that an operator has given up, or has made in the Dashboard instead. */
   givenUpMinor: number
   /** Who bears each refund, by the id of its document. It is null until someone has decided. */
   readonly bearers: Map<string, string | null>
