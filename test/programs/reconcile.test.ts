@@ -1,7 +1,17 @@
 import { describe, expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
-import { capturePayment, reconcilePayments, redriveCaptures, releaseBooking } from "../../src/index.ts"
+import {
+  capturePayment,
+  Firestore,
+  reconcilePayments,
+  redriveCaptures,
+  refundBooking,
+  releaseBooking,
+  StoreUnavailable,
+} from "../../src/index.ts"
+import { publishedTour } from "../../src/testing.ts"
+import { book, books } from "../support/money.ts"
 import {
   confirmed,
   logged,
@@ -135,3 +145,25 @@ scenario("goes on watching a released booking through a wrong key's 404s", funct
   yield* Effect.replicateEffect(reconcileAfter("1 hour"), 3)
   expect(rows(world, "payments.")).toMatchObject([{ reason: "captured_after_release" }])
 })
+
+for (const collection of ["departureCancellations", "holds"]) {
+  scenario(
+    `sends an owed refund although every query of ${collection} fails, and then fails itself`,
+    function* (world) {
+      const { sagaId, intent } = yield* book(yield* publishedTour())
+      world.stripe.failNext("refund", { status: 429 }, Infinity)
+      yield* refundBooking({ sagaId, key: "r", amountMinor: 500 })
+      world.heal()
+      expect(books(world, intent).refunds).toEqual([])
+
+      const store = yield* Firestore
+      const noIndex = Effect.fail(new StoreUnavailable({ code: "index_missing" }))
+      const query = (asked) => (asked.collection.name === collection ? noIndex : store.query(asked))
+      const error = yield* Effect.flip(
+        Effect.provideService(reconcileAfter("10 minutes"), Firestore, { ...store, query }),
+      )
+      expect(error.code).toBe("index_missing")
+      expect(books(world, intent).refunds).toEqual([500])
+    },
+  )
+}

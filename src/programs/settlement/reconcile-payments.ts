@@ -108,25 +108,35 @@ export const reconcilePayments: Effect.Effect<Counts, StoreUnavailable, Firestor
   Effect.fn("reconcilePayments")(function* (sweep) {
     const store = yield* Firestore
     const { overdueMs } = yield* Policy
-    // These two only make payments due, so they come first, and their payments are dealt with in this same sweep.
-    yield* finishCanceledDepartures(sweep.hasTime)
-    yield* catchUpOnEvents(sweep.hasTime)
-    // Seats that nobody is paying for must go back on sale first, however many other payments are due.
-    const expired = Arr.chunksOf(yield* expiredCheckouts(store, sweep.startedAt), pageSize)
-    yield* sweep.runPages(
-      Stream.fromIterable(expired),
-      (sagaId) => reconcilePayment(sagaId, false),
-      () => expiryWeight,
+    const settleExpired = Effect.flatMap(expiredCheckouts(store, sweep.startedAt), (sagaIds) =>
+      sweep.runPages(
+        Stream.fromIterable(Arr.chunksOf(sagaIds, pageSize)),
+        (sagaId) => reconcilePayment(sagaId, false),
+        () => expiryWeight,
+      ),
     )
-    if (!(yield* sweep.hasTime)) return
-    yield* sweep.runPages(
-      dueSagas(store, yield* Clock.currentTimeMillis),
-      (saga) => reconcilePayment(saga.ref.id, hasRefunds(saga)),
-      (saga) => (hasRefunds(saga) ? refundWeight : 1),
+    const settleDue = Effect.flatMap(Clock.currentTimeMillis, (now) =>
+      sweep.runPages(
+        dueSagas(store, now),
+        (saga) => reconcilePayment(saga.ref.id, hasRefunds(saga)),
+        (saga) => (hasRefunds(saga) ? refundWeight : 1),
+      ),
     )
-    if (!(yield* sweep.hasTime)) return
-    yield* sweep.runPages(unwatchedHolds(store, sweep.startedAt - overdueMs), ({ ref }) =>
+    const settleUnwatched = sweep.runPages(unwatchedHolds(store, sweep.startedAt - overdueMs), ({ ref }) =>
       reconcilePayment(ref.id, false),
     )
+    const stages: ReadonlyArray<Effect.Effect<void, StoreUnavailable, Firestore | Stripe>> = [
+      // These two only make payments due, so they come first, and their payments are dealt with in this same sweep.
+      finishCanceledDepartures(sweep.hasTime),
+      catchUpOnEvents(sweep.hasTime),
+      // Seats that nobody is paying for must go back on sale first, however many other payments are due.
+      settleExpired,
+      settleDue,
+      settleUnwatched,
+    ]
+    // One stage can fail alone, as when its query has no index. That must not hold up the refunds that another sends,
+    // so the sweep fails only once every stage has had its turn.
+    const exits = yield* Effect.forEach(stages, (stage) => Effect.exit(Effect.when(stage, sweep.hasTime)))
+    yield* Effect.all(exits)
   }),
 )
