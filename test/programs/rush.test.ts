@@ -7,6 +7,7 @@ import {
   cancelBooking,
   cancelCheckout,
   cancelDeparture,
+  changeBooking,
   Firestore,
   intentOptionsLayer,
   projectOutboxEvent,
@@ -150,7 +151,7 @@ describe("a rush", () => {
     const store = yield* Firestore
     const sends = []
     let joiner
-    // The first try is answered as aborted while an earlier send of it is on its way. That lands just before the
+    // The first try is answered with a conflict while an earlier send of it is on its way. That lands just before the
     // second.
     const commit = Effect.fnUntraced(function* (writes) {
       sends.push(writes)
@@ -170,6 +171,57 @@ describe("a rush", () => {
     const told = yield* Fiber.join(joiner)
     expect(world.read(`bookings/${told.sagaId}`)).toMatchObject({ status: "CONFIRMED" })
     expect(seats(world, tour)).toEqual({ held: 0, booked: 1 })
+  })
+})
+
+describe("a commit whose sender has gone", () => {
+  /**
+   * A cancellation frees a seat, and the follower takes it in the same commit. The canceller goes away while that
+   * commit is on its way, and it lands after the follower has been answered. This gives the follower's error.
+   */
+  const landsAfterAnswering = Effect.fnUntraced(function* (tour, follower) {
+    const { sagaId } = yield* recordExternalBooking({ ...tour, key: "leaves", customerId: "desk", quantity: 1 })
+    const store = yield* Firestore
+    const [isDayFree, onItsWay] = [yield* Deferred.make(), yield* Deferred.make()]
+    yield* Effect.forkChild(store.oneAtATime(availabilityOf(tour.listingId).doc(tour.date))(Deferred.await(isDayFree)))
+    yield* letOthersRun
+    const commit = (writes) => Effect.andThen(Deferred.succeed(onItsWay, writes), Effect.never)
+    const sender = yield* cancelBooking({ sagaId, cause: "customer", refundMinor: 0 }).pipe(
+      Effect.provideService(Firestore, { ...store, commit }),
+      Effect.forkChild,
+    )
+    yield* letOthersRun
+    const following = yield* Effect.forkChild(Effect.flip(follower))
+    yield* letOthersRun
+    yield* Deferred.succeed(isDayFree, undefined)
+
+    const writes = yield* Deferred.await(onItsWay)
+    yield* Fiber.interrupt(sender)
+    const error = yield* Fiber.join(following)
+    yield* store.commit(writes)
+    return error
+  })
+
+  scenario("does not let a buyer in it be told sold out, and a repeat finds the booking", function* (world) {
+    const tour = yield* publishedTour({ capacity: 1 })
+    const walkUp = recordExternalBooking({ ...tour, key: "arrives", customerId: "desk", quantity: 1 })
+    expect(yield* landsAfterAnswering(tour, walkUp)).toMatchObject({ _tag: "StoreUnavailable", code: "timeout" })
+    expect(world.read(`bookings/${(yield* walkUp).sagaId}`).status).toBe("CONFIRMED")
+    expect(seats(world, tour)).toEqual({ held: 0, booked: 1 })
+  })
+
+  scenario("does not let a move in it be refused, since the move and its refund can still happen", function* (world) {
+    const tour = yield* publishedTour({ capacity: 1 })
+    const departures = [
+      { startTime: "13:00", capacity: 1 },
+      { startTime: "15:00", capacity: 2 },
+    ]
+    yield* setAvailability({ listingId: tour.listingId, days: [{ date: tour.date, departures }] })
+    const { sagaId } = yield* book({ ...tour, startTime: "15:00" }, "mover", { quantity: 2 })
+    const move = changeBooking({ sagaId, key: "move", startTime: "13:00", quantity: 1, refundMinor: 2000 })
+    expect(yield* landsAfterAnswering(tour, move)).toMatchObject({ _tag: "StoreUnavailable", code: "timeout" })
+    yield* move
+    expect(world.read(`bookings/${sagaId}`)).toMatchObject({ startTime: "13:00", refundedMinor: 2000 })
   })
 })
 

@@ -6,7 +6,7 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Predicate from "effect/Predicate"
-import type * as Result from "effect/Result"
+import * as Result from "effect/Result"
 import {
   experiences,
   type Listing,
@@ -16,7 +16,7 @@ import {
 } from "../../domain/catalog/documents.ts"
 import { refreshWrites } from "../../domain/catalog/events.ts"
 import { leavesCatalogAlone } from "../../domain/catalog/staleness.ts"
-import type { StoreUnavailable } from "../../domain/errors.ts"
+import { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { availabilityOf, type Departure } from "../../domain/inventory/documents.ts"
 import { type LedgerDay, withDepartures } from "../../domain/inventory/ledger.ts"
 import type { Stamp } from "../../domain/journal.ts"
@@ -76,6 +76,8 @@ interface Job {
    * others.
    */
   lastWrites: ReadonlyArray<Write>
+  /** Its writes are in a commit whose sender has not yet said how that commit ended. */
+  isInDoubt: boolean
 }
 
 /** Reads the day and everything that the jobs depend on, in one round trip. */
@@ -144,6 +146,7 @@ const commitJobs = Effect.fnUntraced(function* (
     if (Exit.isFailure(exit)) continue
     subjects.add(change.sagaId)
     job.lastWrites = exit.value.writes
+    job.isInDoubt = true
     writes.push(...job.lastWrites)
     isPriced ||= change.organizationId !== null
     if (exit.value.departures !== null) day = withDepartures(day, exit.value.departures)
@@ -169,27 +172,42 @@ const commitJobs = Effect.fnUntraced(function* (
   for (const [job, exit] of planned) job.answer = Exit.map(exit, (result) => ({ result, writes: all, versions }))
 })
 
+/** Tries until a commit lands or the store fails. Each try takes in the jobs that have arrived since the last one. */
+const commitWaiting = Effect.fnUntraced(function* (
+  first: DayChange<unknown, unknown>,
+  takeWaiting: () => ReadonlyArray<Job>,
+) {
+  const jobs: Array<Job> = []
+  let tries = 0
+  const tryAll = Effect.suspend(() => {
+    jobs.push(...takeWaiting())
+    return commitJobs(first, jobs, tries++ > 0)
+  })
+  const ended = yield* Effect.result(retryOnConflict(tryAll))
+  for (const job of jobs) {
+    job.isInDoubt = false
+    if (Result.isFailure(ended)) job.answer = Exit.fail(ended.failure)
+  }
+})
+
 /** Commits a change together with whatever else this process has waiting for the same day. */
 export const commitOnDay = Effect.fnUntraced(function* <A, E>(
   change: DayChange<A, E>,
 ): Effect.fn.Return<Committed<A>, E | Conflict | StoreUnavailable, Firestore> {
   const store = yield* Firestore
-  const own: Job = { change, answer: Exit.fail(new Conflict()), isAbandoned: false, lastWrites: [] }
-  yield* store
-    .together(availabilityOf(change.listingId).doc(change.date), own, (takeWaiting) => {
-      const jobs: Array<Job> = []
-      let tries = 0
-      // Each try takes in the jobs that have arrived since the last one.
-      const tryAll = Effect.suspend(() => {
-        jobs.push(...takeWaiting())
-        return commitJobs(change, jobs, tries++ > 0)
-      })
-      return Effect.catch(retryOnConflict(tryAll), (error) =>
-        Effect.sync(() => {
-          for (const job of jobs) job.answer = Exit.fail(error)
-        }),
-      )
-    })
+  const own: Job = { change, answer: Exit.fail(new Conflict()), isAbandoned: false, lastWrites: [], isInDoubt: false }
+  const joinCommit = store
+    .together(availabilityOf(change.listingId).doc(change.date), own, (take) => commitWaiting(change, take))
     .pipe(Effect.onInterrupt(() => Effect.sync(() => void (own.isAbandoned = true))))
-  return yield* own.answer as Exit.Exit<Committed<A>, E | Conflict | StoreUnavailable>
+  const answer = Effect.suspend(() => own.answer as Exit.Exit<Committed<A>, E | Conflict | StoreUnavailable>)
+
+  yield* joinCommit
+  if (!own.isInDoubt) return yield* answer
+
+  // The caller who was sending this change has gone, and its commit may still land. Sending the change again is safe,
+  // since only one of the two can land. But a refusal would promise that nothing has happened, which nobody knows.
+  while (own.isInDoubt) yield* joinCommit
+  return yield* Effect.mapError(answer, (error) =>
+    error instanceof Refused ? new StoreUnavailable({ code: "timeout" }) : error,
+  )
 })
