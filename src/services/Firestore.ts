@@ -6,10 +6,7 @@ import type { Address, CollectionNames, Existing, Ref, Snapshot, Version } from 
 import type { Query } from "../domain/store/query.ts"
 import type { Plan, Write } from "../domain/store/write.ts"
 
-/**
- * A commit found that a document had changed since it was read. The change may be this same commit, sent twice.
- * Firestore also aborts a commit that meets another's locks, and nothing need have changed then.
- */
+/** A commit found that a document had changed since it was read. The change may be this same commit, sent twice. */
 export class Conflict extends Data.TaggedError("Conflict") {}
 
 export type Snapshots<Refs> = { [Index in keyof Refs]: Refs[Index] extends Ref<infer A> ? Snapshot<A> : never }

@@ -42,14 +42,12 @@ export const retryWhileUnknown = <A>(call: StripeCall<A>): StripeCall<A> =>
   )
 
 /**
- * Runs a transaction again after it has lost a race. It takes only a call to the store, so it cannot repeat one to
- * Stripe.
+ * Runs a transaction or a commit again after it has lost a race for locks. It takes only a call to the store, so it
+ * cannot repeat one to Stripe.
  */
-export const retryContended = <A>(
-  transaction: Effect.Effect<A, StoreUnavailable>,
-): Effect.Effect<A, StoreUnavailable> =>
+export const retryContended = <A>(call: Effect.Effect<A, StoreUnavailable>): Effect.Effect<A, StoreUnavailable> =>
   Effect.flatMap(Policy, (policy) =>
-    Effect.retry(transaction, { schedule: afterLostRace(policy), while: ({ code }) => code === "contention" }),
+    Effect.retry(call, { schedule: afterLostRace(policy), while: ({ code }) => code === "contention" }),
   )
 
 const isConflict = (error: unknown): error is Conflict => Predicate.isTagged(error, "Conflict")

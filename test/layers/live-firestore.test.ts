@@ -4,8 +4,10 @@ import { createServer } from "node:http2"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { initializeApp } from "firebase-admin/app"
+import { create } from "../../src/domain/store/write.ts"
 import { firestoreLayer } from "../../src/firebase.ts"
-import { Firestore, policyLayer, sagas } from "../../src/index.ts"
+import { Firestore, firestoreLayerFrom, policyLayer, sagas } from "../../src/index.ts"
+import { makeAdminDriver } from "../../src/layers/firestore/admin-driver.ts"
 
 const against = async (status: number | null, program) => {
   const sessions = []
@@ -53,3 +55,21 @@ it("a server that never answers meets our deadline, in a read and in a transacti
   expect(await against(null, (store) => store.get(sagas.doc("s")))).toBe("timeout")
   expect(await against(null, slowToFail)).toBe("timeout")
 })
+
+/** The SDK resends an aborted commit by itself before it reports one, so this stands in for the SDK. */
+const commitAnswered = (codes: Array<number>) => {
+  const commit = async () => (codes.length > 0 ? Promise.reject({ code: codes.shift() }) : [{ writeTime: "v1" }])
+  const driver = makeAdminDriver({ doc: (path) => path, batch: () => ({ create: () => {}, commit }) }, {})
+  return Firestore.use((store) =>
+    store.commit([create(sagas.doc("s"), { status: "PENDING", amountMinor: 1, currency: "usd" })]),
+  ).pipe(Effect.provide([firestoreLayerFrom(driver, { namespace: "test" }), policyLayer({ retryDelayMs: 0 })]))
+}
+
+it.live("an aborted commit is sent again, and is never taken for a document that has changed", () =>
+  Effect.gen(function* () {
+    const [alreadyExists, aborted] = [6, 10]
+    expect(yield* commitAnswered(Array(10).fill(aborted))).toEqual(["v1"])
+    expect(yield* Effect.flip(commitAnswered(Array(1000).fill(aborted)))).toMatchObject({ code: "contention" })
+    expect(yield* Effect.flip(commitAnswered([aborted, alreadyExists]))).toMatchObject({ _tag: "Conflict" })
+  }),
+)

@@ -14,7 +14,7 @@ import {
   sweepCatalog,
 } from "../../src/index.ts"
 import { publishedTour } from "../../src/testing.ts"
-import { everything, hook, logged, now, patch, rows, scenario, sweepAfter, withAborts } from "../support/scenario.ts"
+import { everything, hook, logged, now, patch, rows, scenario, sweepAfter } from "../support/scenario.ts"
 import { dateAfter, departure, listing, organization } from "../support/seeds.ts"
 
 const experience = (world, slug = "harbour-tour") => world.read(`experiences/${slug}`)
@@ -153,16 +153,6 @@ describe("sweepCatalog", () => {
     seedListings(world, 2)
     expect(yield* brokenFor("l1000")(sweepCatalog)).toEqual({ FAILED: 1, PROJECTED: 1 })
     yield* world.deliver
-    expect(experience(world, "tour-0").status).toBe("PUBLISHED")
-  })
-
-  scenario("still hands it over when the store aborts that commit", function* (world) {
-    seedListings(world, 2)
-    let handOvers = 0
-    const isFirstHandOver = (writes) => writes.some(({ ref }) => ref.collection.name === "outbox") && ++handOvers === 1
-    yield* sweepCatalog.pipe(brokenFor("l1000"), withAborts(isFirstHandOver))
-    yield* world.deliver
-    expect(handOvers).toBe(2)
     expect(experience(world, "tour-0").status).toBe("PUBLISHED")
   })
 

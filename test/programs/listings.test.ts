@@ -10,7 +10,7 @@ import {
   setAvailability,
 } from "../../src/index.ts"
 import { publishedTour } from "../../src/testing.ts"
-import { buy, everything, now, paid, patch, rows, scenario, withAborts } from "../support/scenario.ts"
+import { buy, everything, now, paid, patch, rows, scenario } from "../support/scenario.ts"
 import { dateAfter, departure, detailsWithPathOf, organization } from "../support/seeds.ts"
 
 const draft = {
@@ -126,12 +126,6 @@ describe("listingCreate", () => {
     world.inject("firestore.commit", "reply_lost")
     expect(yield* listingCreate(draft)).toEqual({ listingId: "l1", slug: "old-town", status: "DRAFT", version: 1 })
     expect(yield* reasonOf(listingCreate({ ...draft, title: "Another" }))).toBe("listing_exists")
-  })
-
-  scenario("is not told that the listing exists when the store has only aborted its commit", function* (world) {
-    let commits = 0
-    yield* withAborts(() => ++commits === 1)(listingCreate(draft))
-    expect(world.read("listings/l1")).toMatchObject({ status: "DRAFT" })
   })
 })
 

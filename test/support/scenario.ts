@@ -2,7 +2,6 @@ import { it } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { TestClock } from "effect/testing"
 import { Firestore, startCheckout } from "../../src/index.ts"
-import { Conflict } from "../../src/services/Firestore.ts"
 import { publishedTour, testLayer, TestWorld } from "../../src/testing.ts"
 
 export const now = Date.parse("2026-03-01T12:00:00Z")
@@ -104,13 +103,6 @@ export const stalled = Effect.fnUntraced(function* (failure = { status: 503 }, o
 /** Lets a fault's hook run a program on this test's services. */
 export const hook = (program) =>
   Effect.map(Effect.context(), (context) => Effect.provideContext(Effect.exit(program), context))
-
-/** Runs a program whose commits for which `isAborted` holds are aborted by the store, with nothing changed. */
-export const withAborts = (isAborted) =>
-  Effect.updateService(Firestore, (store) => ({
-    ...store,
-    commit: (writes) => Effect.suspend(() => (isAborted(writes) ? Effect.fail(new Conflict()) : store.commit(writes))),
-  }))
 
 /** Runs a program as another process would, so that it does not wait in this one's queues. */
 export const elsewhere = Effect.updateService(Firestore, (store) => ({

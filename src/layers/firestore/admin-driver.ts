@@ -39,7 +39,11 @@ const grpc = {
 
 const codeOf = (error: unknown): unknown => (Predicate.hasProperty(error, "code") ? error.code : undefined)
 
-const conflictCodes = new Set<unknown>([grpc.notFound, grpc.alreadyExists, grpc.failedPrecondition, grpc.aborted])
+/**
+ * These say that a write's condition has failed. ABORTED is not one of them: it says only that the commit met another's
+ * locks, so nothing need have changed, and an earlier send of the same commit may still land.
+ */
+const conflictCodes = new Set<unknown>([grpc.notFound, grpc.alreadyExists, grpc.failedPrecondition])
 
 const storeCodes = new Map<unknown, StoreCode>([
   [grpc.invalidArgument, "rejected"],

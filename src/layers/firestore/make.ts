@@ -48,7 +48,10 @@ export interface RawPlan<A> {
 export interface FirestoreDriver extends RawReader {
   /** Makes ids that never repeat. They are random unless this is given. */
   readonly newId?: () => string
-  /** Applies all of the writes and gives each document's new version, or gives null if any write's condition fails. */
+  /**
+   * Applies all of the writes and gives each document's new version. It gives null only if a write's condition has
+   * failed. A commit that was turned away by another's locks fails with the code `contention`, and is sent again.
+   */
   readonly commit: (writes: ReadonlyArray<RawWrite>) => Effect.Effect<ReadonlyArray<Version> | null, StoreUnavailable>
   /** Runs the body and commits its writes. It fails with the code `contention` if what the body read has changed. */
   readonly transact: <A>(
@@ -76,12 +79,24 @@ const decoding = (raw: RawReader, send: <A>(call: StoreCall<A>) => StoreCall<A>)
     ),
 })
 
+const resilient = <A>(call: StoreCall<A>): StoreCall<A> =>
+  Effect.flatMap(Policy, ({ storeCallMs }) => retryTransient(withDeadline(storeCallMs, StoreUnavailable)(call)))
+
 /**
  * A conditional commit is safe to send again. If the first one landed, the second conflicts with it and changes
  * nothing.
  */
-const resilient = <A>(call: StoreCall<A>): StoreCall<A> =>
-  Effect.flatMap(Policy, ({ storeCallMs }) => retryTransient(withDeadline(storeCallMs, StoreUnavailable)(call)))
+const commitOn =
+  (driver: FirestoreDriver): Firestore["Service"]["commit"] =>
+  (writes) =>
+    Effect.flatMap(Policy, ({ storeCallMs }) =>
+      driver.commit(writes).pipe(
+        withDeadline(storeCallMs, StoreUnavailable),
+        retryContended,
+        retryTransient,
+        Effect.filterOrFail(Predicate.isNotNull, () => new Conflict()),
+      ),
+    )
 
 const transactionOn =
   (driver: FirestoreDriver) =>
@@ -125,8 +140,7 @@ export const makeFirestore = Effect.fnUntraced(function* (
     namespace,
     collections,
     newId: Effect.sync(driver.newId ?? uniqueId),
-    commit: (writes) =>
-      Effect.filterOrFail(resilient(driver.commit(writes)), Predicate.isNotNull, () => new Conflict()),
+    commit: commitOn(driver),
     transaction: transactionOn(driver),
     ...queues,
   })

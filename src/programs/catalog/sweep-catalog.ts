@@ -2,17 +2,16 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { experiences, receipts } from "../../domain/catalog/documents.ts"
-import { catalogEventTypes, type CatalogPayload } from "../../domain/catalog/event-types.ts"
+import { catalogEventTypes } from "../../domain/catalog/event-types.ts"
 import { catalogEvent } from "../../domain/catalog/events.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { outbox, type OutboxRow } from "../../domain/journal.ts"
 import type { Counts } from "../../domain/results.ts"
-import { type Existing, readable, type Ref, type Snapshot } from "../../domain/store/collection.ts"
-import { replace } from "../../domain/store/write.ts"
+import { type Existing, readable, type Snapshot } from "../../domain/store/collection.ts"
+import { replace, type Write } from "../../domain/store/write.ts"
 import { type SweepCursor, sweepCursors } from "../../domain/sweep-cursor.ts"
 import { Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
-import { retryOnConflict } from "../../support/retries.ts"
 import { commit, newStamp } from "../shared/commit.ts"
 import { listingPageSize, pageSize, pagesOf } from "../shared/pages.ts"
 import { type Sweep, sweeping } from "../shared/sweep.ts"
@@ -28,17 +27,9 @@ const maxRetryIds = 100
 
 const isUnfinished = (outcome: string | undefined): boolean => outcome === "FAILED" || outcome === "DEFERRED"
 
-/** The events get new ids at each try. A lost reply can therefore ask for a refresh twice, which is harmless. */
-const saveCursor = Effect.fnUntraced(function* (
-  ref: Ref<SweepCursor>,
-  cursor: SweepCursor,
-  handedOver: ReadonlyArray<CatalogPayload> = [],
-) {
-  const events = yield* Effect.forEach(handedOver, (payload) =>
-    Effect.map(newStamp, (stamp) => catalogEvent("listing.refresh_requested", payload, stamp)),
-  )
-  yield* commit([...events, replace(ref, cursor)])
-}, retryOnConflict)
+/** These commits depend on no version, so one can conflict only with itself, after a lost reply. That is a success. */
+const save = (writes: ReadonlyArray<Write>): Effect.Effect<void, StoreUnavailable, Firestore> =>
+  Effect.catchTag(Effect.asVoid(commit(writes)), "Conflict", () => Effect.void)
 
 /** Projects the rows that have no receipt, and returns the ids of those to try again. */
 const projectMissed = Effect.fnUntraced(function* (sweep: Sweep, rows: ReadonlyArray<Existing<OutboxRow>>) {
@@ -74,7 +65,7 @@ const sweepOutbox = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<
         earlier.filter((row) => row._tag !== "Missing"),
       ),
     }
-    yield* saveCursor(stored.ref, cursor)
+    yield* save([replace(stored.ref, cursor)])
   }
 
   const pages = pagesOf(store, {
@@ -93,7 +84,7 @@ const sweepOutbox = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<
       const retryIds = [...(cursor.retryIds ?? []), ...(yield* projectMissed(sweep, page))]
       const last = Arr.lastNonEmpty(page)
       cursor = { at: sweep.startedAt, afterId: last.ref.id, afterCreatedAt: last.data["createdAt"], retryIds }
-      if (retryIds.length <= maxRetryIds) yield* saveCursor(stored.ref, cursor)
+      if (retryIds.length <= maxRetryIds) yield* save([replace(stored.ref, cursor)])
       return yield* sweep.hasTime
     }),
   )
@@ -127,10 +118,13 @@ const sweepRound = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<S
     walkCatalog(yield* Firestore, isUnderWay ? last : roundStart),
     Effect.fnUntraced(function* ({ targets, reached }) {
       const outcomes = yield* sweep.run(targets, (target) => refresh(target, {}))
-      const handedOver = targets.flatMap(({ listingId, slug }, index) =>
-        isUnfinished(outcomes[index]) && slug !== undefined ? [{ listingId, slug }] : [],
+      const handedOver = yield* Effect.forEach(
+        targets.flatMap(({ listingId, slug }, index) =>
+          isUnfinished(outcomes[index]) && slug !== undefined ? [{ listingId, slug }] : [],
+        ),
+        (payload) => Effect.map(newStamp, (stamp) => catalogEvent("listing.refresh_requested", payload, stamp)),
       )
-      yield* saveCursor(stored.ref, { ...reached, at }, handedOver)
+      yield* save([...handedOver, replace(stored.ref, { ...reached, at })])
       return yield* sweep.hasTime
     }),
   )

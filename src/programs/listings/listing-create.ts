@@ -7,10 +7,9 @@ import { withoutUndefined } from "../../domain/fields.ts"
 import { parseInput } from "../../domain/input.ts"
 import type { ListingState } from "../../domain/results.ts"
 import { create, update } from "../../domain/store/write.ts"
-import { Conflict, Firestore } from "../../services/Firestore.ts"
+import { Firestore } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"
-import { retryOnConflict } from "../../support/retries.ts"
 import { newId } from "../shared/commit.ts"
 import { stateOf } from "./listing.ts"
 
@@ -49,19 +48,14 @@ export const listingCreate = Effect.fn("listingCreate")(
     }
     yield* Effect.fromResult(checkPartyLimits(listing))
 
-    // If the same draft is already under this id, then this call is a repeat, or its own commit was sent twice. If
-    // nothing is there, the store has only aborted the commit.
-    const isSameDraft = Effect.flatMap(store.get(ref), ([stored]) =>
-      stored._tag === "Missing"
-        ? Effect.fail(new Conflict())
-        : Effect.succeed(
-            stored._tag === "Found" && update(stored, spelledAsStored(listing, stored.value)).length === 0,
-          ),
+    // If the same draft is already under this id, then this call is a repeat, or its own commit was sent twice.
+    const isSameDraft = Effect.map(
+      store.get(ref),
+      ([stored]) => stored._tag === "Found" && update(stored, spelledAsStored(listing, stored.value)).length === 0,
     )
     const isOurs = yield* store.commit([create(ref, listing)]).pipe(
       Effect.as(true),
       Effect.catchTag("Conflict", () => isSameDraft),
-      retryOnConflict,
     )
     return isOurs ? stateOf(ref.id, listing) : yield* new Refused({ reason: "listing_exists" })
   },

@@ -70,6 +70,6 @@ export const cancelCheckoutsOn = Effect.fn("cancelCheckoutsOn")(function* (
       (soFar, isDone) => soFar && isDone,
     ),
   )
-  // After a conflict, either another worker has closed it or the next sweep will.
+  // A conflict means that another worker has closed it already.
   if (isAllDone) yield* Effect.catchTag(commit(update(cancellation, { open: false })), "Conflict", () => Effect.void)
 })

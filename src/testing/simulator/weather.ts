@@ -11,10 +11,10 @@ export interface Weather {
   readonly requestLost: number
   readonly replyLost: number
   readonly landsLate: number
-  /** A commit is answered with a conflict although nothing has changed, as when it meets another's locks. */
-  readonly aborted: number
   /** The same for a trigger's commit alone, so that a newer refresh often overtakes an older one. */
   readonly triggerLandsLate: number
+  /** A commit is turned away although nothing has changed, as when it meets another's locks. */
+  readonly aborted: number
   readonly killed: number
   readonly paused: number
   readonly stripeError: number

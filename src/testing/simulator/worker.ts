@@ -1,6 +1,7 @@
 /** One invocation of a function, with its own clock and its own unreliable way to the servers. */
 import type { Clock } from "effect/Clock"
 import * as Effect from "effect/Effect"
+import { StoreUnavailable } from "../../domain/errors.ts"
 import { minuteMs, secondMs } from "../../domain/time.ts"
 import type { FirestoreDriver } from "../../layers/firestore/make.ts"
 import { makeMemoryDriver } from "../../layers/firestore/memory.ts"
@@ -122,7 +123,7 @@ export class SimulatedWorker implements Actor {
     const commit: FirestoreDriver["commit"] = (writes) =>
       Effect.suspend(() =>
         this.#meets("commit aborted", platform.weather.aborted, "firestore.commit")
-          ? Effect.as(Effect.sleep(platform.weather.slowestCallMs), null)
+          ? Effect.delay(Effect.fail(new StoreUnavailable({ code: "contention" })), platform.weather.slowestCallMs)
           : driver.commit(writes),
       )
     return { ...driver, commit }
