@@ -316,3 +316,28 @@ scenario("a failed refund's reversal does not make the organization bear a Dashb
   expect(books(world, intent)).toMatchObject({ refunds: [500, 1000], reversed: 1000 })
   expect(yield* openReasons).toEqual(["transfer_not_reversed"])
 })
+
+scenario("a reversal by hand is not credited to a refund that is still to be sent", function* (world) {
+  const { sagaId, intent } = yield* twoSeats()
+  yield* atStripe(world, () => world.stripe.refund(intent, 500, { reverseTransfer: false }))
+  world.stripe.reverseTransfer(intent, 500)
+  world.stripe.failNext("retrieve", { status: 503 })
+  yield* refund(sagaId, 1000)
+  yield* sweeps(world)
+  expect(books(world, intent)).toMatchObject({ refunds: [500, 1000], reversed: 1500 })
+  expect(yield* openReasons).toEqual([])
+})
+
+scenario("an older Dashboard refund that was missed does not stand in for a later promise", function* (world) {
+  const { sagaId, intent } = yield* twoSeats()
+  world.stripe.refund(intent, 1000)
+  world.drop("webhooks")
+  yield* TestClock.adjust("1 second")
+  world.stripe.failNext("retrieve", { status: 503 }, Infinity)
+  yield* cancelBooking({ sagaId, cause: "customer", refundMinor: 1000 })
+  yield* Effect.andThen(sweeps(world), sweeps(world))
+  expect(yield* openReasons).toEqual(["refund_stalled"])
+  world.heal()
+  yield* retryPayment({ sagaId })
+  expect(books(world, intent).refunds).toEqual([1000, 1000])
+})

@@ -123,6 +123,7 @@ export const stripeContract = (settings: () => { key: string; account: string; u
     const [{ id }, refundId] = [await paid(), randomUUID()]
     const first = await run(refund(id, 1000, refundId))
     expect(first).toMatchObject({ amountMinor: 1000, refundId, reversedTransfer: false })
+    expect(Math.abs(first.createdAt - Date.now())).toBeLessThan(60_000)
     expect((await run(refund(id, 1000, refundId))).id).toBe(first.id)
     await run(refund(id, 1000, refundId, 1))
     expect(await read(id)).toMatchObject({

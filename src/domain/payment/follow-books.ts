@@ -1,7 +1,7 @@
 /** Makes a payment's refunds and disputes agree with Stripe's books. The records follow Stripe down as well as up. */
 import { derivedId } from "../ids.ts"
 import type { Moment } from "../policy.ts"
-import type { Instant } from "../time.ts"
+import { type Instant, secondMs } from "../time.ts"
 import { isStuck } from "./documents.ts"
 import { type Books, type Intent, keptMinor, type StripeRefund } from "./intent.ts"
 import { isBlockedByDispute, lostIn, mapRefunds, type MoneyBack, withRefund } from "./money-back.ts"
@@ -38,10 +38,10 @@ const followKnown = (known: Refund, atStripe: StripeRefund, { refunds }: MoneyBa
 const followRefunds = (before: MoneyBack, books: Books, owner: RefundOwner, now: Instant): MoneyBack => {
   const hasTransfer = books.transfer !== null || books.awaitsTransfer
   // Someone else's refund can stand in only for one of which an operator had been told: a failure, or one that is
-  // stuck.
+  // stuck. It must also be the later of the two, since an older one that we had missed was made for another reason.
   const hadFailure = before.refunds.some(isUnresolvedFailure)
-  const mayStandInFor = (refund: Refund): boolean =>
-    isStuck(refund.state) || (hadFailure && isUnresolvedFailure(refund))
+  const mayStandIn = ({ createdAt }: StripeRefund, refund: Refund): boolean =>
+    createdAt + secondMs > refund.createdAt && (isStuck(refund.state) || (hadFailure && isUnresolvedFailure(refund)))
   let moneyBack = before
   for (const atStripe of books.refunds) {
     const known = moneyBack.refunds.find((refund) => isSameRefund(refund, atStripe))
@@ -53,7 +53,7 @@ const followRefunds = (before: MoneyBack, books: Books, owner: RefundOwner, now:
     const id = derivedId(owner.sagaId, "stripe", atStripe.id)
     const borneBy = atStripe.reversedTransfer ? "organization" : hasTransfer ? null : "platform"
     const added = newRefund(owner, { id, amountMinor: atStripe.amountMinor, borneBy, isAllThatIsLeft: false }, now)
-    moneyBack = withRefund(moneyBack, asStripeHasIt(added, atStripe), mayStandInFor)
+    moneyBack = withRefund(moneyBack, asStripeHasIt(added, atStripe), (refund) => mayStandIn(atStripe, refund))
   }
   return moneyBack
 }

@@ -11,6 +11,8 @@ export interface StripeRefund {
   /** Whether Stripe took the money back from the organization as part of this refund. */
   readonly reversedTransfer: boolean
   readonly failureCode: string | null
+  /** Stripe rounds it down to a whole second. */
+  readonly createdAt: Instant
 }
 
 export interface StripeDispute {

@@ -48,12 +48,14 @@ const shortfall = (
 }
 
 /**
- * The organization's refunds that have failed or are still to be sent. Its transfer may be reversed for them already.
+ * The organization's refunds that have failed, and that are being made again or may yet be. Its transfer may be
+ * reversed for them already. Nothing has been reversed for a refund that is owed for the first time.
  */
-const outstandingMinor = ({ refunds }: MoneyBack): number =>
-  totalOf(
-    refunds.filter((refund) => (isUnresolvedFailure(refund) || isOwed(refund)) && refund.borneBy === "organization"),
-  )
+const outstandingMinor = ({ refunds }: MoneyBack): number => {
+  const own = refunds.filter((refund) => refund.borneBy === "organization")
+  const sentBack = own.filter(({ state, stripeRefundId }) => state === "FAILED" && stripeRefundId !== null)
+  return Math.min(totalOf(sentBack), totalOf(own.filter((refund) => isUnresolvedFailure(refund) || isOwed(refund))))
+}
 
 /**
  * Someone may have reversed the transfer by hand after their Dashboard refund. The organization has then borne it. What

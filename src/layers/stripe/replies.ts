@@ -31,6 +31,7 @@ export const safeCode = (code: string | null | undefined): string | null =>
 export const RefundJson = Schema.Struct({
   id: StripeId,
   amount: Positive,
+  created: Schema.Natural,
   status: orNull(Schema.String),
   metadata: Metadata,
   transfer_reversal: orNull(Schema.Unknown),
@@ -49,6 +50,7 @@ export const refundOf = (refund: typeof RefundJson.Type): StripeRefund => ({
   refundId: textIn(refund.metadata, "refundId"),
   reversedTransfer: (refund.transfer_reversal ?? null) !== null,
   failureCode: safeCode(refund.failure_reason),
+  createdAt: refund.created * secondMs,
 })
 
 export const DisputeJson = Schema.Struct({

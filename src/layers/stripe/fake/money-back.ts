@@ -1,5 +1,6 @@
 /** What can happen at the fake Stripe to money that has been captured: refunds, reversals and disputes. */
 import * as Result from "effect/Result"
+import { secondMs } from "../../../domain/time.ts"
 import { type NewFakeIntent, StripeAccount } from "./account.ts"
 import {
   blocksRefunds,
@@ -150,6 +151,7 @@ export class StripeBooks extends StripeAccount {
     const refund: FakeRefund = {
       id: `re_${intent.id}_${intent.refunds.length + 1}`,
       amount,
+      created: Math.floor(this.now() / secondMs),
       status,
       metadata,
       reversalId,

@@ -5,6 +5,8 @@ import type { PageParameters } from "../requests.ts"
 export interface FakeRefund {
   readonly id: string
   readonly amount: number
+  /** In seconds. */
+  readonly created: number
   status: "pending" | "succeeded" | "failed"
   readonly metadata: Readonly<Record<string, string>>
   /** The reversal that was made as part of it, if one was. */
@@ -88,10 +90,14 @@ export const listJson = <A extends { readonly id: string }>(
 
 const embedded: PageParameters = { limit: 10 }
 
-export const refundJson = (intent: FakeIntent, { id, amount, status, metadata, reversalId }: FakeRefund): Json => ({
+export const refundJson = (
+  intent: FakeIntent,
+  { id, amount, created, status, metadata, reversalId }: FakeRefund,
+): Json => ({
   id,
   object: "refund",
   amount,
+  created,
   currency: intent.currency,
   status,
   metadata,
@@ -111,6 +117,7 @@ export const listedRefunds = (intent: FakeIntent): ReadonlyArray<FakeRefund> =>
         {
           id: `re_rest_${intent.id}`,
           amount: uncapturedRest(intent),
+          created: 0,
           status: "succeeded",
           metadata: {},
           reversalId: null,

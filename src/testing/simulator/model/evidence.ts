@@ -81,6 +81,7 @@ export interface RawDocuments {
     readonly state: string
     readonly amountMinor: number
     readonly attempts: number
+    readonly createdAt: Date
     readonly stripeRefundId: string | null
     readonly borneBy: string | null
   }

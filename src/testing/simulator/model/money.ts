@@ -58,9 +58,12 @@ export const notePromises = (evidence: Evidence, sale: ModelSale, commit: Commit
   for (const { id, after } of added.filter((change) => !requested.includes(change))) {
     const atStripe = evidence.intentOf(sale.id)?.refunds.find((refund) => refund.id === after.stripeRefundId)
     sale.bearers.set(id, typeof atStripe?.reversalId === "string" ? "organization" : null)
-    // A Dashboard refund of exactly the amount of a stuck one stands in for it.
+    // A later Dashboard refund of exactly the amount of a stuck one stands in for it.
     const standsIn = ({ before, after: row }: (typeof changes)[number]): boolean =>
-      /STALLED|FROZEN/.test(before?.state ?? "") && row.state === "FAILED" && row.amountMinor === after.amountMinor
+      /STALLED|FROZEN/.test(before?.state ?? "") &&
+      row.state === "FAILED" &&
+      row.amountMinor === after.amountMinor &&
+      (atStripe?.created ?? 0) >= Math.floor(Number(row.createdAt) / 1000)
     if (changes.some(standsIn)) sale.givenUpMinor += after.amountMinor
   }
   if (requested.length === 0) return
