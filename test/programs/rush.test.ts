@@ -14,6 +14,7 @@ import {
   rebuildCatalog,
   reconcilePayments,
   recordExternalBooking,
+  releaseBooking,
   setAvailability,
   updateDeparture,
 } from "../../src/index.ts"
@@ -175,12 +176,14 @@ describe("a rush", () => {
 })
 
 describe("a commit whose sender has gone", () => {
+  const walkUp = (tour, key: string) => recordExternalBooking({ ...tour, key, customerId: "desk", quantity: 1 })
+
   /**
-   * A cancellation frees a seat, and the follower takes it in the same commit. The canceller goes away while that
-   * commit is on its way, and it lands after the follower has been answered. This gives the follower's error.
+   * A cancellation frees a seat, and the followers wait for the day behind it. The canceller's commit is held on its
+   * way. The test then says when the canceller leaves, and when that commit lands.
    */
-  const landsAfterAnswering = Effect.fnUntraced(function* (tour, follower) {
-    const { sagaId } = yield* recordExternalBooking({ ...tour, key: "leaves", customerId: "desk", quantity: 1 })
+  const behindACancellation = Effect.fnUntraced(function* (tour, ...followers) {
+    const { sagaId } = yield* walkUp(tour, "leaves")
     const store = yield* Firestore
     const [isDayFree, onItsWay] = [yield* Deferred.make(), yield* Deferred.make()]
     yield* Effect.forkChild(store.oneAtATime(availabilityOf(tour.listingId).doc(tour.date))(Deferred.await(isDayFree)))
@@ -191,26 +194,25 @@ describe("a commit whose sender has gone", () => {
       Effect.forkChild,
     )
     yield* letOthersRun
-    const following = yield* Effect.forkChild(Effect.flip(follower))
+    const following = yield* Effect.forkChild(Effect.all(followers, { mode: "result", concurrency: "unbounded" }))
     yield* letOthersRun
     yield* Deferred.succeed(isDayFree, undefined)
-
     const writes = yield* Deferred.await(onItsWay)
-    yield* Fiber.interrupt(sender)
-    const error = yield* Fiber.join(following)
-    yield* store.commit(writes)
-    return error
+    return {
+      leaves: Effect.andThen(Fiber.interrupt(sender), Fiber.join(following)),
+      lands: Effect.ignore(store.commit(writes)),
+    }
   })
 
-  scenario("does not let a buyer in it be told sold out, and a repeat finds the booking", function* (world) {
+  scenario("gives no seat to a buyer who has been told sold out", function* (world) {
     const tour = yield* publishedTour({ capacity: 1 })
-    const walkUp = recordExternalBooking({ ...tour, key: "arrives", customerId: "desk", quantity: 1 })
-    expect(yield* landsAfterAnswering(tour, walkUp)).toMatchObject({ _tag: "StoreUnavailable", code: "timeout" })
-    expect(world.read(`bookings/${(yield* walkUp).sagaId}`).status).toBe("CONFIRMED")
-    expect(seats(world, tour)).toEqual({ held: 0, booked: 1 })
+    const { leaves, lands } = yield* behindACancellation(tour, walkUp(tour, "arrives"), walkUp(tour, "arrives"))
+    expect(yield* leaves).toMatchObject([{ failure: { reason: "sold_out" } }, { failure: { reason: "sold_out" } }])
+    yield* lands
+    expect(seats(world, tour)).toEqual({ held: 0, booked: 0 })
   })
 
-  scenario("does not let a move in it be refused, since the move and its refund can still happen", function* (world) {
+  scenario("moves nobody who has been told sold out", function* (world) {
     const tour = yield* publishedTour({ capacity: 1 })
     const departures = [
       { startTime: "13:00", capacity: 1 },
@@ -219,9 +221,29 @@ describe("a commit whose sender has gone", () => {
     yield* setAvailability({ listingId: tour.listingId, days: [{ date: tour.date, departures }] })
     const { sagaId } = yield* book({ ...tour, startTime: "15:00" }, "mover", { quantity: 2 })
     const move = changeBooking({ sagaId, key: "move", startTime: "13:00", quantity: 1, refundMinor: 2000 })
-    expect(yield* landsAfterAnswering(tour, move)).toMatchObject({ _tag: "StoreUnavailable", code: "timeout" })
-    yield* move
-    expect(world.read(`bookings/${sagaId}`)).toMatchObject({ startTime: "13:00", refundedMinor: 2000 })
+    const { leaves, lands } = yield* behindACancellation(tour, move)
+    expect(yield* leaves).toMatchObject([{ failure: { reason: "sold_out" } }])
+    yield* lands
+    expect(world.read(`bookings/${sagaId}`)).toMatchObject({ startTime: "15:00", quantity: 2 })
+  })
+
+  scenario("does not let a buyer in it be refused, and a repeat finds the booking", function* (world) {
+    const tour = yield* publishedTour()
+    const { leaves, lands } = yield* behindACancellation(tour, walkUp(tour, "arrives"))
+    patch(world, "organizations/harbour-boats", { verified: false })
+    expect(yield* leaves).toMatchObject([{ failure: { _tag: "StoreUnavailable", code: "timeout" } }])
+    yield* lands
+    expect(world.read(`bookings/${(yield* walkUp(tour, "arrives")).sagaId}`).status).toBe("CONFIRMED")
+    expect(seats(world, tour)).toEqual({ held: 0, booked: 1 })
+  })
+
+  scenario("is a success for the others in it, if it has landed", function* (world) {
+    const tour = yield* publishedTour()
+    const { sagaId } = yield* book(tour, "released")
+    const { leaves, lands } = yield* behindACancellation(tour, releaseBooking({ sagaId }))
+    yield* lands
+    expect(yield* leaves).toMatchObject([{ success: { booking: "CANCELED" } }])
+    expect(seats(world, tour)).toEqual({ held: 0, booked: 0 })
   })
 })
 

@@ -4,7 +4,6 @@
  */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Predicate from "effect/Predicate"
 import { type Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { audit, type AuditRow, outbox, signalTypes, type Stamp } from "../../domain/journal.ts"
 import type { Ref, Version } from "../../domain/store/collection.ts"
@@ -45,6 +44,12 @@ const hasLanded = (reader: Reader, writes: ReadonlyArray<Write>): Effect.Effect<
     : Effect.map(reader.get(witness), ([row]) => row._tag !== "Missing")
 }
 
+/** Finds out whether writes that were never answered have landed. If they have, it logs their signals. */
+export const adoptIfLanded = (writes: ReadonlyArray<Write>): Effect.Effect<boolean, StoreUnavailable, Firestore> =>
+  Firestore.use((store) => hasLanded(store, writes)).pipe(
+    Effect.tap((isLanded) => (isLanded ? announceAll(writes) : Effect.void)),
+  )
+
 /**
  * Commits writes that are conditional on the versions that were read. When a reply is lost, the store's layer sends the
  * commit again, and it conflicts with itself. If it has an audit row, that case is recognised here and is a success.
@@ -55,14 +60,12 @@ export const commit = Effect.fnUntraced(function* (
 ): Effect.fn.Return<ReadonlyArray<Version>, Conflict | StoreUnavailable, Firestore> {
   if (writes.length === 0) return []
   const store = yield* Firestore
-  const versions = yield* Effect.catchTag(store.commit(writes), "Conflict", (conflict) =>
-    Effect.as(
-      Effect.filterOrFail(hasLanded(store, writes), Predicate.isTruthy, () => conflict),
-      [],
+  return yield* store.commit(writes).pipe(
+    Effect.tap(() => announceAll(writes)),
+    Effect.catchTag("Conflict", (conflict) =>
+      Effect.flatMap(adoptIfLanded(writes), (isLanded) => (isLanded ? Effect.succeed([]) : Effect.fail(conflict))),
     ),
   )
-  yield* announceAll(writes)
-  return versions
 })
 
 /** Runs a body like a transaction's, but with no locks. Its writes must carry their own conditions. */

@@ -24,7 +24,7 @@ import { documentPath, isSameVersion, type Ref, type Snapshot, type Version } fr
 import { canApply, guarded, type Plan, update, type Write } from "../../domain/store/write.ts"
 import { Conflict, Firestore } from "../../services/Firestore.ts"
 import { retryOnConflict } from "../../support/retries.ts"
-import { commit, newStamp } from "./commit.ts"
+import { adoptIfLanded, commit, newStamp } from "./commit.ts"
 
 /** What a change is planned on. `day` includes the changes that are ahead of it in the same commit. */
 interface DayState {
@@ -76,8 +76,8 @@ interface Job {
    * others.
    */
   lastWrites: ReadonlyArray<Write>
-  /** Its writes are in a commit whose sender has not yet said how that commit ended. */
-  isInDoubt: boolean
+  /** Its part of a commit whose sender has not yet said how that commit ended. */
+  inDoubt: Plan<unknown> | null
 }
 
 /** Reads the day and everything that the jobs depend on, in one round trip. */
@@ -116,6 +116,15 @@ const readFor = Effect.fnUntraced(function* (
   }
 })
 
+/**
+ * Sales go first, so that none takes a seat which the same commit frees. If such a commit were delayed, its buyer could
+ * ask again, be told "sold out", and then get the seat after all.
+ */
+const salesFirst = (jobs: ReadonlyArray<Job>): ReadonlyArray<Job> => [
+  ...jobs.filter(({ change }) => change.organizationId !== null),
+  ...jobs.filter(({ change }) => change.organizationId === null),
+]
+
 const countsOn = (day: LedgerDay): string =>
   day._tag === "Found" ? day.value.departures.map(({ held, booked }) => held + booked).join() : ""
 
@@ -133,7 +142,7 @@ const commitJobs = Effect.fnUntraced(function* (
   const [writes, subjects] = [new Array<Write>(), new Set<string>()]
   let [day, isPriced]: [LedgerDay, boolean] = [stored, false]
 
-  for (const job of jobs) {
+  for (const job of salesFirst(jobs)) {
     const { change } = job
     if (job.isAbandoned || !stillHolds(job) || subjects.has(change.sagaId)) continue
     const state = { listing, day, organization, stamp: yield* newStamp }
@@ -146,7 +155,7 @@ const commitJobs = Effect.fnUntraced(function* (
     if (Exit.isFailure(exit)) continue
     subjects.add(change.sagaId)
     job.lastWrites = exit.value.writes
-    job.isInDoubt = true
+    job.inDoubt = exit.value
     writes.push(...job.lastWrites)
     isPriced ||= change.organizationId !== null
     if (exit.value.departures !== null) day = withDepartures(day, exit.value.departures)
@@ -185,7 +194,7 @@ const commitWaiting = Effect.fnUntraced(function* (
   })
   const ended = yield* Effect.result(retryOnConflict(tryAll))
   for (const job of jobs) {
-    job.isInDoubt = false
+    job.inDoubt = null
     if (Result.isFailure(ended)) job.answer = Exit.fail(ended.failure)
   }
 })
@@ -195,18 +204,27 @@ export const commitOnDay = Effect.fnUntraced(function* <A, E>(
   change: DayChange<A, E>,
 ): Effect.fn.Return<Committed<A>, E | Conflict | StoreUnavailable, Firestore> {
   const store = yield* Firestore
-  const own: Job = { change, answer: Exit.fail(new Conflict()), isAbandoned: false, lastWrites: [], isInDoubt: false }
+  const own: Job = { change, answer: Exit.fail(new Conflict()), isAbandoned: false, lastWrites: [], inDoubt: null }
   const joinCommit = store
     .together(availabilityOf(change.listingId).doc(change.date), own, (take) => commitWaiting(change, take))
     .pipe(Effect.onInterrupt(() => Effect.sync(() => void (own.isAbandoned = true))))
   const answer = Effect.suspend(() => own.answer as Exit.Exit<Committed<A>, E | Conflict | StoreUnavailable>)
 
   yield* joinCommit
-  if (!own.isInDoubt) return yield* answer
+  if (own.inDoubt === null) return yield* answer
 
-  // The caller who was sending this change has gone, and its commit may still land. Sending the change again is safe,
-  // since only one of the two can land. But a refusal would promise that nothing has happened, which nobody knows.
-  while (own.isInDoubt) yield* joinCommit
+  // The caller who was sending this change has gone, and its commit has landed or still may. Sending the change again
+  // is safe, since only one of the two can land.
+  const unanswered: Array<Plan<A>> = []
+  while (own.inDoubt !== null) {
+    unanswered.push(own.inDoubt as Plan<A>)
+    yield* joinCommit
+  }
+  if (Exit.isSuccess(own.answer)) return yield* answer
+  for (const { result, writes } of unanswered) {
+    if (yield* adoptIfLanded(writes)) return { result, writes, versions: [] }
+  }
+  // A refusal would promise that nothing has happened, which nobody knows.
   return yield* Effect.mapError(answer, (error) =>
     error instanceof Refused ? new StoreUnavailable({ code: "timeout" }) : error,
   )

@@ -10,8 +10,8 @@ import { askUntilAnswered } from "./ask.ts"
 import { demandAsTold, order } from "./buyers.ts"
 
 /**
- * Cancels a booking and sells its seats to a walk-up. The day is kept busy until both are waiting for it, so that they
- * share a commit and cancel out. The departure is sometimes closed just as that commit is on its way.
+ * Cancels a booking and sells as many seats to a walk-up. The day is kept busy until both are waiting for it, so that
+ * they share a commit and cancel out. The departure is sometimes closed just as that commit is on its way.
  */
 export const resell = Effect.fnUntraced(function* (platform: Platform, sagaId: string): Effect.fn.Return<void> {
   const { dice, model, weather } = platform
