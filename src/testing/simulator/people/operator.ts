@@ -56,8 +56,13 @@ const takeStep = Effect.fnUntraced(function* (platform: Platform, sagaId: string
   if (command === null || first === "repair") throw new BrokenRule(rule, `${sagaId}: ${why}`)
 
   const id = stripe?.id ?? ""
-  if (first === "wait")
-    return yield* Effect.andThen(Effect.sleep(25 * hourMs), platform.request("operator", retryPayment({ sagaId })))
+  if (first === "wait") {
+    // Reconciliation goes on while the operator waits, and may be what they are waiting for.
+    yield* Effect.sleep(25 * hourMs)
+    platform.fire("reconcile")
+    yield* Effect.sleep(minuteMs)
+    return yield* platform.request("operator", retryPayment({ sagaId }))
+  }
   if (first === "capture_in_dashboard" || first === "review_in_dashboard") {
     platform.atStripe("operator", `${first} ${id}`, (fake) =>
       first === "capture_in_dashboard" ? fake.capture(id) : fake.approveReview(id),
