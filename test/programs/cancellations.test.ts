@@ -334,3 +334,21 @@ scenario("a booking cannot be moved off a canceled departure while its refund is
   expect(refusals).toEqual(["departure_closed"])
   expect(books(world, intent).refunds).toEqual([4000])
 })
+
+scenario("a change to the seats that a booking has already is refused on a canceled departure", function* (world) {
+  const { tour, sagaId } = yield* twoSeats()
+  const refusals = []
+  const keep = Effect.tapError(changeBooking({ sagaId, key: "keep", quantity: 2 }), ({ reason }) =>
+    Effect.sync(() => refusals.push(reason)),
+  )
+  world.inject("firestore.commit", { after: yield* hook(keep) })
+  yield* cancelDeparture(tour)
+  expect(refusals).toEqual(["departure_closed"])
+})
+
+scenario("a change to the seats that a booking has already succeeds, and announces nothing", function* (world) {
+  const { tour, sagaId } = yield* twoSeats()
+  expect((yield* changeBooking({ sagaId, key: "keep", quantity: 2 })).booking).toBe("CONFIRMED")
+  expect(rows(world, "booking.changed")).toEqual([])
+  expect(seats(world, tour)).toEqual({ held: 0, booked: 2 })
+})

@@ -123,12 +123,14 @@ const changeSeats = (
   { reservation, stored }: CheckoutState,
   { seats, ticketLines, timeZone }: Of<"ChangeSeats">,
 ): Changes => {
+  // A request for the seats that the booking has already is still put to the day, which refuses it if it is canceled.
+  const target = { to: "booked", seats } as const
   if (
     reservation?.seats &&
     isSameSeats(reservation.seats, seats) &&
     isDeepStrictEqual(reservation.ticketLines, ticketLines)
   )
-    return {}
+    return { seats: target }
   const departsAt = timeZone === null ? null : instantOf(seats.date, seats.startTime, timeZone)
   // Each ticket that is kept also keeps any fields that the host has added to it.
   const asStored = (id: string) => readable(stored.booking).tickets?.find((ticket) => ticket.id === id)
@@ -140,7 +142,7 @@ const changeSeats = (
     saga: departsAt === null ? {} : { seatsDepartAt: departsAt },
     hold: { ...seats, ...(ticketLines && { ticketLines }) },
     booking: { ...seats, ...unlessTheHosts(stored.booking, described ?? {}) },
-    seats: { to: "booked", seats },
+    seats: target,
   }
 }
 

@@ -54,11 +54,15 @@ const refundWrites = (checkout: CheckoutState, { id, ...row }: Refund, at: Insta
   ]
 }
 
-const operationWrites = (checkout: CheckoutState, { operation, seats }: Changes, at: Instant): ReadonlyArray<Write> => {
+const operationWrites = (
+  checkout: CheckoutState,
+  { operation, seats, hold }: Changes,
+  at: Instant,
+): ReadonlyArray<Write> => {
   if (operation === undefined) return []
   const { id, fingerprint } = operation
   const record = create(operations.doc(id), { sagaId: checkout.sagaId, fingerprint, createdAt: at })
-  if (seats?.seats === undefined) return [record]
+  if (seats?.seats === undefined || hold === undefined) return [record]
   const payload = { ...subjectOf(checkout), ...Struct.pick(seats.seats, ["date", "startTime", "quantity"]) }
   return [record, emit(`booking-changed-${id}`, { type: "booking.changed", payload }, at)]
 }
