@@ -40,6 +40,17 @@ describe("is not paid twice", () => {
     expect(books(world, intent).refunds).toEqual([1000])
   })
 
+  scenario("two Dashboard repeats that are read late, of which one failed, leave no failure open", function* (world) {
+    const { intent } = yield* withFailedRefund(world)
+    world.stripe.refund(intent, 1000, { reverseTransfer: false })
+    world.stripe.failRefund(intent)
+    world.stripe.refund(intent, 1000, { reverseTransfer: false })
+    world.drop("webhooks")
+    yield* sweeps(world)
+    expect(yield* openReasons).not.toContain("refund_failed")
+    expect(books(world, intent).refunds).toEqual([1000])
+  })
+
   scenario("a repeat that the host asks for before the failure is read is left to an operator", function* (world) {
     const { sagaId, intent } = yield* twoSeats()
     yield* Effect.andThen(refund(sagaId, 1000), world.deliver)

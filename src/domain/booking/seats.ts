@@ -41,10 +41,6 @@ export interface SeatChange extends SeatsTarget {
 export const datesOf = ({ before, seats = before }: SeatChange): ReadonlyArray<string> =>
   [...new Set([before.date, seats.date])].toSorted()
 
-/** Whether a change takes seats on another departure. Any other change only counts its own anew, or gives them up. */
-export const isMove = ({ before, seats = before }: SeatChange): boolean =>
-  before.date !== seats.date || before.startTime !== seats.startTime
-
 /** The documents that a change of seats reads. */
 interface Inventory {
   readonly listing: Snapshot<Listing>
@@ -80,11 +76,10 @@ export type MoveRefusal = NoSeats | "listing_not_found"
 export const changeDay = (
   day: LedgerDay,
   listing: Snapshot<Listing>,
-  change: SeatChange,
+  { before, from, to, seats: after, evenIfUncounted }: SeatChange,
   now: Instant,
 ): Result.Result<LedgerDay, Refused<MoveRefusal | "day_inconsistent">> =>
   Result.gen(function* () {
-    const { before, from, to, seats: after, evenIfUncounted } = change
     if (after === undefined) {
       const moved = moveSeats(day, { ...before, from, to })
       // A day that does not decode may well count these seats, so to skip it would lose them for good.
@@ -97,7 +92,7 @@ export const changeDay = (
     if (own !== null && isCanceled(own.departure))
       return yield* Result.fail(new Refused({ reason: "departure_closed" }))
     // Seats that stay on their departure are not taken again, so a party can shrink even after the sale has ended.
-    const staysPut = !isMove(change)
+    const staysPut = before.date === after.date && before.startTime === after.startTime
     const givenUp = {
       ...before,
       quantity: before.quantity - (staysPut ? after.quantity : 0),

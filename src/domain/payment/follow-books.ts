@@ -35,7 +35,7 @@ const followKnown = (known: Refund, atStripe: StripeRefund, { refunds }: MoneyBa
   return { ...followed, refundedSinceMinor: totalOf(refunds.filter(isOwed)) }
 }
 
-const followRefunds = (before: MoneyBack, books: Books, owner: RefundOwner, now: Instant): MoneyBack => {
+const followRefunds = (before: MoneyBack, books: Books, owner: RefundOwner): MoneyBack => {
   const hasTransfer = books.transfer !== null || books.awaitsTransfer
   // Someone else's refund can stand in only for one of which an operator had been told: a failure, or one that is
   // stuck. It must also be the later of the two, since an older one that we had missed was made for another reason.
@@ -52,7 +52,11 @@ const followRefunds = (before: MoneyBack, books: Books, owner: RefundOwner, now:
     }
     const id = derivedId(owner.sagaId, "stripe", atStripe.id)
     const borneBy = atStripe.reversedTransfer ? "organization" : hasTransfer ? null : "platform"
-    const added = newRefund(owner, { id, amountMinor: atStripe.amountMinor, borneBy, isAllThatIsLeft: false }, now)
+    const added = newRefund(
+      owner,
+      { id, amountMinor: atStripe.amountMinor, borneBy, isAllThatIsLeft: false },
+      atStripe.createdAt,
+    )
     moneyBack = withRefund(moneyBack, asStripeHasIt(added, atStripe), (refund) => mayStandIn(atStripe, refund))
   }
   return moneyBack
@@ -84,7 +88,7 @@ export const followBooks = (
   }))
   const leftMinor = keptMinor(intent) - lostIn(disputes)
   const isUnblocked = isBlockedByDispute(before) && !isBlockedByDispute({ disputes })
-  const followed = mapRefunds(followRefunds(before, books, owner, moment.now), (refund) =>
+  const followed = mapRefunds(followRefunds(before, books, owner), (refund) =>
     fitToWhatIsLeft(refund, leftMinor, isUnblocked, moment.now),
   )
   return planRecovery({ ...followed, disputes, receivedMinor: intent.receivedMinor }, books, owner.sagaId, moment)

@@ -13,7 +13,6 @@ import { auditEntryOf } from "../../domain/booking/history.ts"
 import {
   changeDay,
   datesOf,
-  isMove,
   type MoveRefusal,
   type SeatChange,
   seatChangeOf,
@@ -67,7 +66,7 @@ export type SeatRefusal = "day_inconsistent" | "hold_mismatch"
 export type SeatRefusalsOf<Tag extends FactTag> = SeatRefusal | (Tag extends "ChangeRequested" ? MoveRefusal : never)
 
 /**
- * A move is rare and may span two days, so it shares nobody's commit. It is an ordinary commit on the versions that it
+ * A move between two days is rare, so it does not queue for either. It is an ordinary commit on the versions that it
  * read.
  */
 const readBothDays = Effect.fnUntraced(function* ({ stored }: CheckoutState, change: SeatChange) {
@@ -101,7 +100,7 @@ const commitTransition = Effect.fnUntraced(function* (
   }
 
   const change = yield* Effect.fromResult(seatChangeOf(checkout, changes.seats))
-  if (change === null || dryRun || isMove(change)) {
+  if (change === null || dryRun || datesOf(change).length > 1) {
     const stamp = yield* newStamp
     const seats =
       change === null ? [] : yield* Effect.fromResult(seatWrites(yield* readBothDays(checkout, change), change, stamp))
