@@ -100,6 +100,21 @@ describe("a rush", () => {
     },
   )
 
+  scenario("100 moves to another departure of the day are served by a few commits", function* (world) {
+    const tour = yield* publishedTour({ capacity: 100 })
+    const departures = ["13:00", "15:00"].map((startTime) => ({ startTime, capacity: 100 }))
+    yield* setAvailability({ listingId: tour.listingId, days: [{ date: tour.date, departures }] })
+    const booked = yield* Effect.forEach(Array.from({ length: 100 }), (_, index) =>
+      recordExternalBooking({ ...tour, key: `k${index}`, customerId: "desk", quantity: 1 }),
+    )
+    world.calls.length = 0
+    yield* Effect.forEach(booked, ({ sagaId }) => changeBooking({ sagaId, key: "move", startTime: "15:00" }), {
+      concurrency: 100,
+    })
+    expect(seats(world, tour)).toEqual({ held: 0, booked: 0 })
+    expect(world.calls.filter((call) => call === "firestore.commit").length).toBeLessThanOrEqual(3)
+  })
+
   scenario("a buyer whose own code throws fails alone", function* (world) {
     const tour = yield* publishedTour()
     const throws = intentOptionsLayer(({ customerId }) => (customerId === "c2" ? JSON.parse("{") : {}))
@@ -210,6 +225,14 @@ describe("a commit whose sender has gone", () => {
     expect(yield* leaves).toMatchObject([{ failure: { reason: "sold_out" } }, { failure: { reason: "sold_out" } }])
     yield* lands
     expect(seats(world, tour)).toEqual({ held: 0, booked: 0 })
+  })
+
+  scenario("leaves the seat that it has freed to the buyer who waited behind it", function* (world) {
+    const tour = yield* publishedTour({ capacity: 1 })
+    const { leaves, lands } = yield* behindACancellation(tour, walkUp(tour, "arrives"))
+    yield* lands
+    expect(yield* leaves).toMatchObject([{ _tag: "Success" }])
+    expect(seats(world, tour)).toEqual({ held: 0, booked: 1 })
   })
 
   scenario("moves nobody who has been told sold out", function* (world) {

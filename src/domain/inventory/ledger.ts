@@ -219,6 +219,19 @@ export const moveSeats = (day: LedgerDay, { startTime, quantity, from, to }: Sea
     : Result.fail(inconsistent(day))
 }
 
+const seatsLeftAt = (day: LedgerDay, startTime: string): number => {
+  const departure = day._tag === "Found" ? day.value.departures.find((each) => each.startTime === startTime) : undefined
+  return departure === undefined ? 0 : seatsLeft(departure)
+}
+
+/** Whether the step from `before` to `after` takes more seats on some departure than `stored` has left. */
+export const needsFreedSeats = (stored: LedgerDay, before: LedgerDay, after: LedgerDay): boolean =>
+  after._tag === "Found" &&
+  after.value.departures.some((departure) => {
+    const taken = seatsLeftAt(before, departure.startTime) - seatsLeft(departure)
+    return taken > 0 && taken > seatsLeftAt(stored, departure.startTime)
+  })
+
 const isInUse = ({ held, booked }: Departure): boolean => held !== 0 || booked !== 0
 
 const seatsInUse = (day: LedgerDay, { startTime }: Departure): Refused<"seats_in_use"> =>

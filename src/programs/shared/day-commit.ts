@@ -18,7 +18,7 @@ import { refreshWrites } from "../../domain/catalog/events.ts"
 import { leavesCatalogAlone } from "../../domain/catalog/staleness.ts"
 import { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { availabilityOf, type Departure } from "../../domain/inventory/documents.ts"
-import { type LedgerDay, withDepartures } from "../../domain/inventory/ledger.ts"
+import { type LedgerDay, needsFreedSeats, withDepartures } from "../../domain/inventory/ledger.ts"
 import type { Stamp } from "../../domain/journal.ts"
 import { documentPath, isSameVersion, type Ref, type Snapshot, type Version } from "../../domain/store/collection.ts"
 import { canApply, guarded, type Plan, update, type Write } from "../../domain/store/write.ts"
@@ -116,15 +116,6 @@ const readFor = Effect.fnUntraced(function* (
   }
 })
 
-/**
- * Sales go first, so that none takes a seat which the same commit frees. If such a commit were delayed, its buyer could
- * ask again, be told "sold out", and then get the seat after all.
- */
-const salesFirst = (jobs: ReadonlyArray<Job>): ReadonlyArray<Job> => [
-  ...jobs.filter(({ change }) => change.organizationId !== null),
-  ...jobs.filter(({ change }) => change.organizationId === null),
-]
-
 const countsOn = (day: LedgerDay): string =>
   day._tag === "Found" ? day.value.departures.map(({ held, booked }) => held + booked).join() : ""
 
@@ -142,12 +133,17 @@ const commitJobs = Effect.fnUntraced(function* (
   const [writes, subjects] = [new Array<Write>(), new Set<string>()]
   let [day, isPriced]: [LedgerDay, boolean] = [stored, false]
 
-  for (const job of salesFirst(jobs)) {
+  for (const job of jobs) {
     const { change } = job
     if (job.isAbandoned || !stillHolds(job) || subjects.has(change.sagaId)) continue
     const state = { listing, day, organization, stamp: yield* newStamp }
     // A plan can run the host's own code. If that throws, it must fail its own caller and nobody else.
     const exit = yield* Effect.exit(Effect.suspend(() => Effect.fromResult(change.plan(state))))
+    const departures = Exit.isSuccess(exit) ? exit.value.departures : null
+    const next = departures === null ? day : withDepartures(day, departures)
+    // A seat that this commit frees is left for the next one. If this commit were delayed, whoever had taken the seat
+    // could ask again, be told "sold out", and then get it after all.
+    if (needsFreedSeats(stored, day, next)) continue
     planned.set(
       job,
       Exit.map(exit, ({ result }) => result),
@@ -158,7 +154,7 @@ const commitJobs = Effect.fnUntraced(function* (
     job.inDoubt = exit.value
     writes.push(...job.lastWrites)
     isPriced ||= change.organizationId !== null
-    if (exit.value.departures !== null) day = withDepartures(day, exit.value.departures)
+    day = next
   }
 
   const stamp = yield* newStamp
