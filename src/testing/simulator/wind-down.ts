@@ -82,6 +82,13 @@ const finishEverything = Effect.fnUntraced(function* (platform: Platform) {
   }
 })
 
+/** A sweep first finishes a round that was cut short, which may be past a listing already. The next starts afresh. */
+const sweepWholeRound = Effect.fnUntraced(function* (platform: Platform) {
+  const wasCutShort = typeof platform.database.get("sweepCursors/round")?.data["stage"] === "string"
+  if (wasCutShort) yield* sweepAfter(platform, 0, "catalog")
+  yield* sweepAfter(platform, platform.policy.roundMs + hourMs, "catalog")
+})
+
 const judgeCalendars = Effect.fnUntraced(function* (platform: Platform) {
   const { evidence } = platform.model
   for (const { id: listingId, data: listing } of evidence.list("listings")) {
@@ -129,7 +136,7 @@ export const windDown = Effect.fnUntraced(function* (platform: Platform): Effect
   for (const ending of model.judgeEndings()) platform.count(`ending: ${ending}`)
 
   // Only the daily round notices an organization. Otherwise the refreshes and one ordinary sweep must be enough.
-  if (model.hasOrganizationChanged) yield* sweepAfter(platform, policy.roundMs + hourMs, "catalog")
+  if (model.hasOrganizationChanged) yield* sweepWholeRound(platform)
   judgeCatalog(model.evidence)
   if (dice.chance(0.25)) yield* judgeCalendars(platform)
   if (dice.chance(0.08)) yield* askThePackage(platform)
