@@ -88,7 +88,9 @@ export const noteDecisions = (evidence: Evidence, sale: ModelSale, action: strin
   if (bearer === "organization") sale.lost.organizationMinor += lostMinor - sale.lost.decidedMinor
   sale.lost.decidedMinor = lostMinor
   if (action === "operatorRelease") return
-  for (const { id, data } of rowsOf(evidence, sale)) {
+  // Before a booking is confirmed, `accept` is only about its amount, and the operator is asked again about the refunds.
+  const isAboutAmount = action === "operatorAccept" && sale.status === "PENDING"
+  for (const { id, data } of isAboutAmount ? [] : rowsOf(evidence, sale)) {
     if (sale.bearers.get(id) === null && (data.state === "PENDING" || data.state === "SUCCEEDED"))
       sale.bearers.set(id, bearer)
   }
