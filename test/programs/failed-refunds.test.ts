@@ -352,3 +352,15 @@ scenario("an older Dashboard refund that was missed does not stand in for a late
   yield* retryPayment({ sagaId })
   expect(books(world, intent).refunds).toEqual([1000, 1000])
 })
+
+scenario("a failure of another amount does not let one Dashboard refund make up for another", function* (world) {
+  const { intent } = yield* withFailedRefund(world, 500)
+  world.stripe.refund(intent, 1000)
+  world.stripe.refund(intent, 1000)
+  world.stripe.failRefund(intent, world.stripe.intent(intent).refunds.at(-2).id)
+  world.drop("webhooks")
+  yield* sweeps(world)
+  yield* atStripe(world, () => world.stripe.refund(intent, 500))
+  expect(books(world, intent).refunds).toEqual([1000, 500])
+  expect(yield* openReasons).toContain("refund_failed")
+})

@@ -39,9 +39,11 @@ const followRefunds = (before: MoneyBack, books: Books, owner: RefundOwner): Mon
   const hasTransfer = books.transfer !== null || books.awaitsTransfer
   // Someone else's refund can stand in only for one of which an operator had been told: a failure, or one that is
   // stuck. It must also be the later of the two, since an older one that we had missed was made for another reason.
-  const hadFailure = before.refunds.some(isUnresolvedFailure)
+  const failedAmounts = before.refunds.filter(isUnresolvedFailure).map(({ amountMinor }) => amountMinor)
+  const isKnownFailure = (refund: Refund): boolean =>
+    isUnresolvedFailure(refund) && failedAmounts.includes(refund.amountMinor)
   const mayStandIn = ({ createdAt }: StripeRefund, refund: Refund): boolean =>
-    createdAt + secondMs > refund.createdAt && (isStuck(refund.state) || (hadFailure && isUnresolvedFailure(refund)))
+    createdAt + secondMs > refund.createdAt && (isStuck(refund.state) || isKnownFailure(refund))
   let moneyBack = before
   for (const atStripe of books.refunds) {
     const known = moneyBack.refunds.find((refund) => isSameRefund(refund, atStripe))
