@@ -270,6 +270,47 @@ describe("a commit whose sender has gone", () => {
   })
 })
 
+describe("a cancellation among sales", () => {
+  const walkUp = (tour, key: string) => recordExternalBooking({ ...tour, key, customerId: "desk", quantity: 1 })
+  const cancel = ({ sagaId }) => cancelBooking({ sagaId, cause: "customer", refundMinor: 0 })
+
+  /** Lets the calls wait for the day in this order, so that one commit takes them all. It gives what each was told. */
+  const inOneCommit = Effect.fnUntraced(function* (tour, ...calls) {
+    const isDayFree = yield* Deferred.make()
+    const day = availabilityOf(tour.listingId).doc(tour.date)
+    const busy = (yield* Firestore).oneAtATime(day)(Deferred.await(isDayFree))
+    const [, ...waiting] = yield* Effect.forEach([busy, ...calls], (call) =>
+      Effect.tap(Effect.forkChild(Effect.result(call)), letOthersRun),
+    )
+    yield* Deferred.succeed(isDayFree, undefined)
+    return (yield* Fiber.joinAll(waiting)).map((result) => (Result.isSuccess(result) ? "done" : result.failure.reason))
+  })
+
+  scenario("frees its seat only for a later commit, however many were sold before it", function* (world) {
+    const tour = yield* publishedTour({ capacity: 2 })
+    const leaves = yield* walkUp(tour, "leaves")
+    world.calls.length = 0
+    const told = yield* inOneCommit(tour, walkUp(tour, "a"), cancel(leaves), walkUp(tour, "b"))
+    expect(told).toEqual(["done", "done", "done"])
+    expect(world.calls.filter((call) => call === "firestore.commit")).toHaveLength(2)
+  })
+
+  scenario("that cancels a sale out does not leave a buyer told sold out with a seat", function* (world) {
+    const tour = yield* publishedTour({ capacity: 2 })
+    const leaves = yield* walkUp(tour, "leaves")
+    const [store, onItsWay] = [yield* Firestore, yield* Deferred.make()]
+    const commit = (writes) => Effect.andThen(Deferred.succeed(onItsWay, writes), Effect.never)
+    const firstTry = yield* Effect.forkChild(Effect.provideService(walkUp(tour, "b"), Firestore, { ...store, commit }))
+    const delayed = yield* Deferred.await(onItsWay)
+    yield* Fiber.interrupt(firstTry)
+
+    const told = yield* inOneCommit(tour, walkUp(tour, "a"), walkUp(tour, "b"), cancel(leaves))
+    yield* Effect.ignore(store.commit(delayed))
+    expect(told).toEqual(["done", "done", "done"])
+    expect(seats(world, tour)).toEqual({ held: 0, booked: 2 })
+  })
+})
+
 describe("a refresh", () => {
   scenario("that finds nothing to change still stops a slower one with older counts", function* (world) {
     const { sagaId } = yield* buy(yield* publishedTour())

@@ -219,18 +219,26 @@ export const moveSeats = (day: LedgerDay, { startTime, quantity, from, to }: Sea
     : Result.fail(inconsistent(day))
 }
 
-const seatsLeftAt = (day: LedgerDay, startTime: string): number => {
-  const departure = day._tag === "Found" ? day.value.departures.find((each) => each.startTime === startTime) : undefined
-  return departure === undefined ? 0 : seatsLeft(departure)
-}
+/** The seats that are left on each of a day's departures, by its start time. */
+export type Room = ReadonlyMap<string, number>
 
-/** Whether the step from `before` to `after` takes more seats on some departure than `stored` has left. */
-export const needsFreedSeats = (stored: LedgerDay, before: LedgerDay, after: LedgerDay): boolean =>
-  after._tag === "Found" &&
-  after.value.departures.some((departure) => {
-    const taken = seatsLeftAt(before, departure.startTime) - seatsLeft(departure)
-    return taken > 0 && taken > seatsLeftAt(stored, departure.startTime)
-  })
+export const roomOn = (day: LedgerDay): Room =>
+  new Map(day._tag === "Found" ? day.value.departures.map((each) => [each.startTime, seatsLeft(each)]) : [])
+
+/**
+ * What is left of `room` once the step from `before` to `after` has taken its seats, or null if they do not fit. Seats
+ * that the step frees are not added.
+ */
+export const roomAfter = (room: Room, before: LedgerDay, after: LedgerDay): Room | null => {
+  const [was, is, rest] = [roomOn(before), roomOn(after), new Map(room)]
+  for (const [startTime, left] of room) {
+    const taken = (was.get(startTime) ?? 0) - (is.get(startTime) ?? 0)
+    if (taken <= 0) continue
+    if (taken > left) return null
+    rest.set(startTime, left - taken)
+  }
+  return rest
+}
 
 const isInUse = ({ held, booked }: Departure): boolean => held !== 0 || booked !== 0
 

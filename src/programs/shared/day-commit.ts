@@ -18,7 +18,7 @@ import { refreshWrites } from "../../domain/catalog/events.ts"
 import { leavesCatalogAlone } from "../../domain/catalog/staleness.ts"
 import { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { availabilityOf, type Departure } from "../../domain/inventory/documents.ts"
-import { type LedgerDay, needsFreedSeats, withDepartures } from "../../domain/inventory/ledger.ts"
+import { type LedgerDay, roomAfter, roomOn, withDepartures } from "../../domain/inventory/ledger.ts"
 import type { Stamp } from "../../domain/journal.ts"
 import { documentPath, isSameVersion, type Ref, type Snapshot, type Version } from "../../domain/store/collection.ts"
 import { canApply, guarded, type Plan, update, type Write } from "../../domain/store/write.ts"
@@ -132,6 +132,7 @@ const commitJobs = Effect.fnUntraced(function* (
   const planned = new Map<Job, Exit.Exit<unknown, unknown>>()
   const [writes, subjects] = [new Array<Write>(), new Set<string>()]
   let [day, isPriced]: [LedgerDay, boolean] = [stored, false]
+  let room = roomOn(stored)
 
   for (const job of jobs) {
     const { change } = job
@@ -143,7 +144,8 @@ const commitJobs = Effect.fnUntraced(function* (
     const next = departures === null ? day : withDepartures(day, departures)
     // A seat that this commit frees is left for the next one. If this commit were delayed, whoever had taken the seat
     // could ask again, be told "sold out", and then get it after all.
-    if (needsFreedSeats(stored, day, next)) continue
+    const rest = roomAfter(room, day, next)
+    if (rest === null) continue
     planned.set(
       job,
       Exit.map(exit, ({ result }) => result),
@@ -155,6 +157,7 @@ const commitJobs = Effect.fnUntraced(function* (
     writes.push(...job.lastWrites)
     isPriced ||= change.organizationId !== null
     day = next
+    room = rest
   }
 
   const stamp = yield* newStamp
@@ -174,7 +177,13 @@ const commitJobs = Effect.fnUntraced(function* (
   ]
   const all = guarded([...writes, ...dayWrites, ...refresh], ...guards)
   const versions = yield* commit(all)
-  for (const [job, exit] of planned) job.answer = Exit.map(exit, (result) => ({ result, writes: all, versions }))
+  // Changes that cancel out leave the day's version as it was. A refusal between them would then not stop an earlier,
+  // delayed commit of the same request from landing, so its caller reads again.
+  const cancelsOut = day !== stored && dayWrites.length === 0
+  for (const [job, exit] of planned) {
+    if (cancelsOut && Exit.isFailure(exit)) continue
+    job.answer = Exit.map(exit, (result) => ({ result, writes: all, versions }))
+  }
 })
 
 /** Tries until a commit lands or the store fails. Each try takes in the jobs that have arrived since the last one. */
