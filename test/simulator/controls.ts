@@ -10,7 +10,7 @@ export const controls = [
   ["a new idempotency key for each capture", "domain/payment/lease.ts", "`${sagaId}:CAPTURE`", "`${sagaId}:${Math.random()}`", 1, "a capture is under its key"],
   ["no check of the amount", "domain/payment/proof.ts", "&& movedMinor === saga.amountMinor", "", 35, "the price is right"],
   ["seats go back before the cancel", "programs/settlement/follow-stripe.ts", "if (intentId === null) return", "if (intentId === null || goal === \"give_up\") return Object.assign(checkout.payment, { intentId: null }) &&", 5, "seats go back only on Stripe's word"],
-  ["no check of the capacity", "domain/inventory/ledger.ts", "if (seatsLeft(departure) < wanted.quantity)", "if (false)", 174, "no seat is sold twice"],
+  ["no check of the capacity", "domain/inventory/ledger.ts", "if (seatsLeft(departure) < wanted.quantity)", "if (false)", 3907, "no seat is sold twice"],
   ["the intent's status is not read", "domain/payment/proof.ts", "if (intent.status === \"succeeded\") return examineSucceeded(intent, saga)", "if (intent.status !== \"canceled\") return examineSucceeded({ ...intent, receivedMinor: intent.amountMinor }, saga)", 1, "the price is right"],
   ["Stripe's message is kept", "layers/stripe/failures.ts", "new Refused({ reason, detail })", "new Refused({ reason, detail: body.error.message })", 64, "nothing sensitive leaks"],
   ["a day is written with no condition", "layers/firestore/memory-database.ts", "if (\"version\" in write &&", "if (\"version\" in write && !path.includes(\"availability\") &&", 1, "counters equal the seats taken"],
