@@ -31,6 +31,26 @@ const lastRefresh = (world) => {
   return projectOutboxEvent({ id, type, payload })
 }
 
+const walkUp = (tour, key: string) => recordExternalBooking({ ...tour, key, customerId: "desk", quantity: 1 })
+const cancel = ({ sagaId }) => cancelBooking({ sagaId, cause: "customer", refundMinor: 0 })
+
+/** Keeps the tour's day busy, so that changes queue for it. It gives the effect that lets them go. */
+const keepDayBusy = Effect.fnUntraced(function* (tour) {
+  const isDayFree = yield* Deferred.make()
+  const day = availabilityOf(tour.listingId).doc(tour.date)
+  yield* Effect.forkChild((yield* Firestore).oneAtATime(day)(Deferred.await(isDayFree)))
+  yield* letOthersRun
+  return Deferred.succeed(isDayFree, undefined)
+})
+
+/** Starts a program whose commit is never answered. `onItsWay` gives that commit's writes, once they are sent. */
+const forkUnanswered = Effect.fnUntraced(function* (program) {
+  const [store, sending] = [yield* Firestore, yield* Deferred.make()]
+  const commit = (writes) => Effect.andThen(Deferred.succeed(sending, writes), Effect.never)
+  const sender = yield* Effect.forkChild(Effect.provideService(program, Firestore, { ...store, commit }))
+  return { sender, onItsWay: Deferred.await(sending) }
+})
+
 /** A tour with a second departure, a day after the one that the catalogue shows. */
 const twoDays = Effect.fnUntraced(function* (world, options = {}) {
   const tour = yield* publishedTour(options)
@@ -104,9 +124,7 @@ describe("a rush", () => {
     const tour = yield* publishedTour({ capacity: 100 })
     const departures = ["13:00", "15:00"].map((startTime) => ({ startTime, capacity: 100 }))
     yield* setAvailability({ listingId: tour.listingId, days: [{ date: tour.date, departures }] })
-    const booked = yield* Effect.forEach(Array.from({ length: 100 }), (_, index) =>
-      recordExternalBooking({ ...tour, key: `k${index}`, customerId: "desk", quantity: 1 }),
-    )
+    const booked = yield* Effect.forEach(Array.from({ length: 100 }), (_, index) => walkUp(tour, `k${index}`))
     world.calls.length = 0
     yield* Effect.forEach(booked, ({ sagaId }) => changeBooking({ sagaId, key: "move", startTime: "15:00" }), {
       concurrency: 100,
@@ -140,17 +158,15 @@ describe("a rush", () => {
   scenario("a release and a sale that cancel out still sell nothing on a canceled departure", function* (world) {
     const tour = yield* publishedTour()
     const { sagaId } = yield* buy(tour, "leaves")
-    const [isDayFree, mayLand] = [yield* Deferred.make(), yield* Deferred.make()]
-    const day = availabilityOf(tour.listingId).doc(tour.date)
-    yield* Effect.forkChild((yield* Firestore).oneAtATime(day)(Deferred.await(isDayFree)))
-    yield* letOthersRun
+    const mayLand = yield* Deferred.make()
+    const freeDay = yield* keepDayBusy(tour)
     const release = yield* Effect.forkChild(cancelCheckout({ sagaId }))
     const sale = yield* Effect.forkChild(Effect.flip(buy(tour, "arrives")))
     yield* letOthersRun
 
     // Their shared commit has read the open day, and arrives just after the cancellation has listed the holds.
     world.inject("firestore.commit", { before: Deferred.await(mayLand) })
-    yield* Deferred.succeed(isDayFree, undefined)
+    yield* freeDay
     yield* letOthersRun
     world.inject("firestore.query", { after: Effect.andThen(Deferred.succeed(mayLand, undefined), letOthersRun) })
     yield* elsewhere(cancelDeparture(tour))
@@ -162,8 +178,7 @@ describe("a rush", () => {
 
   scenario("a try that lands late does not vouch for a buyer who joined the next try", function* (world) {
     const tour = yield* publishedTour()
-    const walkUp = (key: string) => recordExternalBooking({ ...tour, key, customerId: "desk", quantity: 1 })
-    const { sagaId } = yield* walkUp("leaves")
+    const { sagaId } = yield* walkUp(tour, "leaves")
     const store = yield* Firestore
     const sends = []
     let joiner
@@ -172,7 +187,7 @@ describe("a rush", () => {
     const commit = Effect.fnUntraced(function* (writes) {
       sends.push(writes)
       if (sends.length === 1) {
-        joiner = yield* Effect.forkDetach(walkUp("joins"))
+        joiner = yield* Effect.forkDetach(walkUp(tour, "joins"))
         yield* letOthersRun
         return yield* new Conflict()
       }
@@ -191,28 +206,20 @@ describe("a rush", () => {
 })
 
 describe("a commit whose sender has gone", () => {
-  const walkUp = (tour, key: string) => recordExternalBooking({ ...tour, key, customerId: "desk", quantity: 1 })
-
   /**
    * A cancellation frees a seat, and the followers wait for the day behind it. The canceller's commit is held on its
    * way. The test then says when the canceller leaves, and when that commit lands.
    */
   const behindACancellation = Effect.fnUntraced(function* (tour, ...followers) {
-    const { sagaId } = yield* walkUp(tour, "leaves")
+    const leaving = yield* walkUp(tour, "leaves")
     const store = yield* Firestore
-    const [isDayFree, onItsWay] = [yield* Deferred.make(), yield* Deferred.make()]
-    yield* Effect.forkChild(store.oneAtATime(availabilityOf(tour.listingId).doc(tour.date))(Deferred.await(isDayFree)))
-    yield* letOthersRun
-    const commit = (writes) => Effect.andThen(Deferred.succeed(onItsWay, writes), Effect.never)
-    const sender = yield* cancelBooking({ sagaId, cause: "customer", refundMinor: 0 }).pipe(
-      Effect.provideService(Firestore, { ...store, commit }),
-      Effect.forkChild,
-    )
+    const freeDay = yield* keepDayBusy(tour)
+    const { sender, onItsWay } = yield* forkUnanswered(cancel(leaving))
     yield* letOthersRun
     const following = yield* Effect.forkChild(Effect.all(followers, { mode: "result", concurrency: "unbounded" }))
     yield* letOthersRun
-    yield* Deferred.succeed(isDayFree, undefined)
-    const writes = yield* Deferred.await(onItsWay)
+    yield* freeDay
+    const writes = yield* onItsWay
     return {
       leaves: Effect.andThen(Fiber.interrupt(sender), Fiber.join(following)),
       lands: Effect.ignore(store.commit(writes)),
@@ -271,18 +278,13 @@ describe("a commit whose sender has gone", () => {
 })
 
 describe("a cancellation among sales", () => {
-  const walkUp = (tour, key: string) => recordExternalBooking({ ...tour, key, customerId: "desk", quantity: 1 })
-  const cancel = ({ sagaId }) => cancelBooking({ sagaId, cause: "customer", refundMinor: 0 })
-
   /** Lets the calls wait for the day in this order, so that one commit takes them all. It gives what each was told. */
   const inOneCommit = Effect.fnUntraced(function* (tour, ...calls) {
-    const isDayFree = yield* Deferred.make()
-    const day = availabilityOf(tour.listingId).doc(tour.date)
-    const busy = (yield* Firestore).oneAtATime(day)(Deferred.await(isDayFree))
-    const [, ...waiting] = yield* Effect.forEach([busy, ...calls], (call) =>
+    const freeDay = yield* keepDayBusy(tour)
+    const waiting = yield* Effect.forEach(calls, (call) =>
       Effect.tap(Effect.forkChild(Effect.result(call)), letOthersRun),
     )
-    yield* Deferred.succeed(isDayFree, undefined)
+    yield* freeDay
     return (yield* Fiber.joinAll(waiting)).map((result) => (Result.isSuccess(result) ? "done" : result.failure.reason))
   })
 
@@ -298,11 +300,10 @@ describe("a cancellation among sales", () => {
   scenario("that cancels a sale out does not leave a buyer told sold out with a seat", function* (world) {
     const tour = yield* publishedTour({ capacity: 2 })
     const leaves = yield* walkUp(tour, "leaves")
-    const [store, onItsWay] = [yield* Firestore, yield* Deferred.make()]
-    const commit = (writes) => Effect.andThen(Deferred.succeed(onItsWay, writes), Effect.never)
-    const firstTry = yield* Effect.forkChild(Effect.provideService(walkUp(tour, "b"), Firestore, { ...store, commit }))
-    const delayed = yield* Deferred.await(onItsWay)
-    yield* Fiber.interrupt(firstTry)
+    const store = yield* Firestore
+    const { sender, onItsWay } = yield* forkUnanswered(walkUp(tour, "b"))
+    const delayed = yield* onItsWay
+    yield* Fiber.interrupt(sender)
 
     const told = yield* inOneCommit(tour, walkUp(tour, "a"), walkUp(tour, "b"), cancel(leaves))
     yield* Effect.ignore(store.commit(delayed))
