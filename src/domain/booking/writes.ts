@@ -62,6 +62,7 @@ const operationWrites = (
   if (operation === undefined) return []
   const { id, fingerprint } = operation
   const record = create(operations.doc(id), { sagaId: checkout.sagaId, fingerprint, createdAt: at })
+  // A request for the seats that the booking has already leaves its hold alone, and is no change to announce.
   if (seats?.seats === undefined || hold === undefined) return [record]
   const payload = { ...subjectOf(checkout), ...Struct.pick(seats.seats, ["date", "startTime", "quantity"]) }
   return [record, emit(`booking-changed-${id}`, { type: "booking.changed", payload }, at)]

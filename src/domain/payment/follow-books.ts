@@ -39,6 +39,7 @@ const followRefunds = (before: MoneyBack, books: Books, owner: RefundOwner): Mon
   const hasTransfer = books.transfer !== null || books.awaitsTransfer
   // Someone else's refund can stand in only for one of which an operator had been told: a failure, or one that is
   // stuck. It must also be the later of the two, since an older one that we had missed was made for another reason.
+  // Stripe gives its time in whole seconds, so one that was made in the same second counts as later.
   const failedAmounts = before.refunds.filter(isUnresolvedFailure).map(({ amountMinor }) => amountMinor)
   const isKnownFailure = (refund: Refund): boolean =>
     isUnresolvedFailure(refund) && failedAmounts.includes(refund.amountMinor)

@@ -48,8 +48,9 @@ const shortfall = (
 }
 
 /**
- * The organization's refunds that have failed, and that are being made again or may yet be. Its transfer may be
- * reversed for them already. Nothing has been reversed for a refund that is owed for the first time.
+ * The most that the transfer may have been reversed for already, in refunds that have failed and are being made again
+ * or may yet be. A row does not say which failure it repeats. So this counts all of the organization's refunds that are
+ * owed or unresolved, but no more than has ever failed.
  */
 const outstandingMinor = ({ refunds }: MoneyBack): number => {
   const own = refunds.filter((refund) => refund.borneBy === "organization")
