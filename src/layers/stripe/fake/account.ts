@@ -1,8 +1,7 @@
 /** The fake Stripe's payments: what can happen to an intent, and the events that say so. */
 import { dayMs, type Instant, secondMs } from "../../../domain/time.ts"
-import { type FakeEvent, type FakeIntent, type FakeTransfer, intentJson, reviewJson } from "./objects.ts"
-
-export type NewFakeIntent = Pick<FakeIntent, "amount" | "currency"> & Partial<FakeIntent>
+import { type NewFakeIntent, withDefaults } from "./defaults.ts"
+import { type Exchange, type FakeEvent, type FakeIntent, type FakeTransfer, intentJson, reviewJson } from "./objects.ts"
 
 const authorizationMs = 7 * dayMs
 const open = ["requires_payment_method", "requires_confirmation", "requires_action"]
@@ -16,8 +15,11 @@ export class StripeAccount {
   readonly events: Array<FakeEvent> = []
   /** Every capture that moved money. The key is null for one made in the Dashboard. */
   readonly captures: Array<{ readonly intentId: string; readonly amount: number; readonly key: string | null }> = []
-  /** Connected accounts that are paid in another currency than the charge's, with the rate of exchange. */
-  readonly accountCurrencies: Map<string, { readonly currency: string; readonly rate: number }> = new Map()
+  /**
+   * Connected accounts that are paid in another currency than the charge's, with the rate of exchange. With
+   * `includesFee`, the application fee is in that currency too.
+   */
+  readonly accountCurrencies: Map<string, Exchange & { readonly includesFee?: boolean }> = new Map()
   /** Every event, as Stripe's list of events has them. */
   protected readonly eventLog: Array<FakeEvent> = []
   protected readonly now: () => Instant
@@ -33,25 +35,17 @@ export class StripeAccount {
 
   /** Makes an intent without the API, as another product on the same account would. */
   addIntent(fields: NewFakeIntent): Readonly<FakeIntent> {
-    const intent: FakeIntent = {
+    const paidIn = this.accountCurrencies.get(fields.destination ?? "")
+    const isCaptured = (fields.received ?? 0) > 0
+    const intent = withDefaults({
       id: `${this.#idPrefix}${this.#intents.size + 1}`,
-      status: "requires_payment_method",
-      fee: null,
-      destination: null,
-      metadata: {},
-      received: 0,
-      refunded: 0,
-      disputed: false,
-      feeRefunded: 0,
-      refunds: [],
-      disputes: [],
-      transfer: null,
-      review: null,
-      fate: null,
-      showsRestAsRefund: false,
-      captureBefore: null,
+      feeExchange: paidIn?.includesFee === true ? paidIn : null,
+      // An intent that is given as captured was captured when its card was authorised, unless that is still to come.
+      captured: isCaptured
+        ? Math.floor(Math.min(this.now(), (fields.captureBefore ?? Infinity) - authorizationMs) / secondMs)
+        : 0,
       ...fields,
-    }
+    })
     this.#intents.set(intent.id, intent)
     intent.transfer ??= this.#transferFor(intent)
     return intent
@@ -125,6 +119,7 @@ export class StripeAccount {
       this.#step(id, ["requires_capture"], "payment_intent.succeeded", {
         status: "succeeded",
         received: amount,
+        captured: this.seconds(),
         showsRestAsRefund,
       })
     const intent = this.#intents.get(id)
@@ -135,13 +130,14 @@ export class StripeAccount {
   }
 
   /** On a destination charge, all that is captured is sent on, and the fee then comes back to the platform. */
-  #transferFor({ id, destination, received, currency }: FakeIntent): FakeTransfer | null {
+  #transferFor({ id, destination, received, currency, captured }: FakeIntent): FakeTransfer | null {
     if (destination === null || received === 0) return null
     const paidIn = this.accountCurrencies.get(destination) ?? { currency, rate: 1 }
     return {
       id: `tr_${id}`,
       amount: Math.round(received * paidIn.rate),
       currency: paidIn.currency,
+      created: captured,
       reversed: 0,
       reversals: [],
     }
@@ -154,6 +150,11 @@ export class StripeAccount {
     return true
   }
 
+  /** The time as Stripe gives it. */
+  protected seconds(): number {
+    return Math.floor(this.now() / secondMs)
+  }
+
   protected emit(type: string, object: Record<string, unknown>): void {
     const id = `evt_fake${this.eventLog.length + 1}`
     const event: FakeEvent = {
@@ -161,7 +162,7 @@ export class StripeAccount {
       object: "event",
       type,
       livemode: false,
-      created: Math.floor(this.now() / secondMs),
+      created: this.seconds(),
       data: { object },
     }
     this.events.push(event)

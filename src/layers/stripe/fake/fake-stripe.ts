@@ -104,7 +104,7 @@ export class FakeStripe extends StripeBooks {
   /** An event as Stripe would deliver it now. */
   sign(event: object): { readonly rawBody: string; readonly signature: string } {
     const rawBody = JSON.stringify(event)
-    const seconds = Math.floor(this.now() / secondMs)
+    const seconds = this.seconds()
     return { rawBody, signature: `t=${seconds},v1=${signatureOf(this.webhookSecret, seconds, rawBody)}` }
   }
 

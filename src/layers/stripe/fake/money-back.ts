@@ -1,15 +1,15 @@
-/** What can happen at the fake Stripe to money that has been captured: refunds, reversals and disputes. */
+/** What can happen at the fake Stripe to money that has been captured: refunds and reversals. */
 import * as Result from "effect/Result"
-import { secondMs } from "../../../domain/time.ts"
-import { type NewFakeIntent, StripeAccount } from "./account.ts"
+import { dayMs, secondMs } from "../../../domain/time.ts"
+import type { NewFakeIntent } from "./defaults.ts"
+import { StripeDisputes } from "./disputes.ts"
 import {
   blocksRefunds,
   chargeJson,
-  disputeJson,
-  type FakeDispute,
   type FakeIntent,
   type FakeRefund,
   type FakeReversal,
+  feeJson,
   feeTaken,
   refundJson,
   transferJson,
@@ -25,11 +25,18 @@ const deny = (code?: string): Result.Result<never, Denial> => Result.fail({ code
 /** Stripe does not say how it rounds a share. This rounds down, which leaves the most for the package to get wrong. */
 const share = (amount: number, part: number, whole: number): number => Math.floor((amount * part) / whole)
 
-export class StripeBooks extends StripeAccount {
+/** Stripe gives up on a refund that has waited for this long. */
+const longestWaitMs = 45 * dayMs
+
+const isWaiting = ({ status }: FakeRefund): boolean => status === "pending" || status === "requires_action"
+
+export class StripeBooks extends StripeDisputes {
   /** Connected accounts whose balance is too short for a reversal. */
   readonly shortAccounts: Set<string> = new Set()
-  /** While it is true, new refunds stay pending until `completeRefunds`. */
+  /** While it is true, new refunds stay pending for lack of funds, until `completeRefunds` or for 45 days. */
   isPlatformShort: boolean = false
+  /** While it is true, new refunds wait for the customer to act, until `completeRefunds` or for 45 days. */
+  refundsNeedAction: boolean = false
 
   /** An intent that is given as refunded or disputed gets the refund or the dispute to match. */
   override addIntent({ refunded = 0, disputed = false, ...fields }: NewFakeIntent): Readonly<FakeIntent> {
@@ -37,6 +44,16 @@ export class StripeBooks extends StripeAccount {
     if (refunded > 0 && intent.refunds.length === 0) this.refund(intent.id, refunded)
     if (disputed && intent.disputes.length === 0) this.dispute(intent.id)
     return Object.assign(intent, { refunded, disputed })
+  }
+
+  /** The intent as it is now. A refund that has waited for 45 days fails. */
+  override intent(id: string): Readonly<FakeIntent> | undefined {
+    const intent = super.intent(id)
+    if (intent === undefined) return undefined
+    for (const refund of intent.refunds) {
+      if (isWaiting(refund) && refund.created * secondMs + longestWaitMs <= this.now()) this.#fail(intent, refund)
+    }
+    return intent
   }
 
   /**
@@ -57,17 +74,22 @@ export class StripeBooks extends StripeAccount {
     const intent: FakeIntent | undefined = this.intent(id)
     const refund = intent?.refunds.findLast((each) => each.status !== "failed" && (refundId ?? each.id) === each.id)
     if (intent === undefined || refund === undefined) return false
-    refund.status = "failed"
-    intent.refunded -= refund.amount
-    this.emit("refund.failed", refundJson(intent, refund))
+    this.#fail(intent, refund)
     return true
   }
 
-  /** The platform's balance is enough again, and every pending refund succeeds. */
+  #fail(intent: FakeIntent, refund: FakeRefund): void {
+    refund.status = "failed"
+    intent.refunded -= refund.amount
+    this.emit("refund.failed", refundJson(intent, refund))
+  }
+
+  /** The platform's balance is enough again and the customers have acted, so every waiting refund succeeds. */
   completeRefunds(): void {
     this.isPlatformShort = false
+    this.refundsNeedAction = false
     for (const intent of this.intents()) {
-      for (const refund of intent.refunds.filter(({ status }) => status === "pending")) {
+      for (const refund of intent.refunds.filter(isWaiting)) {
         refund.status = "succeeded"
         this.emit("refund.updated", refundJson(intent, refund))
       }
@@ -83,40 +105,16 @@ export class StripeBooks extends StripeAccount {
     )
   }
 
-  /** The customer disputes the charge, for all of it unless an amount is given. An inquiry moves no money. */
-  dispute(
-    id: string,
-    { amount, inquiry = false }: { readonly amount?: number; readonly inquiry?: boolean } = {},
-  ): boolean {
+  /** Returns the application fee in the Dashboard, with no reversal: all that is left, unless a part is given. */
+  refundFee(id: string, part?: number): boolean {
     const intent: FakeIntent | undefined = this.intent(id)
-    if (intent?.status !== "succeeded") return false
-    const status = inquiry ? "warning_needs_response" : "needs_response"
-    const dispute: FakeDispute = {
-      id: `dp_${id}_${intent.disputes.length + 1}`,
-      amount: amount ?? intent.received,
-      status,
-    }
-    intent.disputes.push(dispute)
-    intent.disputed = true
-    this.emit("charge.dispute.created", disputeJson(intent, dispute))
+    if (intent === undefined) return false
+    const left = feeTaken(intent) - intent.feeRefunded
+    const amount = part ?? left
+    if (!Number.isInteger(amount) || amount < 1 || amount > left) return false
+    intent.feeRefunded += amount
+    this.emit("application_fee.refunded", feeJson(intent))
     return true
-  }
-
-  /** The bank decides the oldest open dispute. An inquiry only closes, whatever the outcome. */
-  closeDispute(id: string, outcome: "won" | "lost"): boolean {
-    const intent = this.intent(id)
-    const dispute = intent?.disputes.find(({ status }) => status.endsWith("needs_response"))
-    if (intent === undefined || dispute === undefined) return false
-    dispute.status = dispute.status === "needs_response" ? outcome : "warning_closed"
-    this.emit("charge.dispute.closed", disputeJson(intent, dispute))
-    return true
-  }
-
-  protected override captureUnder(key: string | null, id: string, part?: number, showsRestAsRefund?: boolean): boolean {
-    const isCaptured = super.captureUnder(key, id, part, showsRestAsRefund)
-    const fate = this.intent(id)?.fate
-    if (isCaptured && (fate === "dispute" || fate === "inquiry")) this.dispute(id, { inquiry: fate === "inquiry" })
-    return isCaptured
   }
 
   protected createRefund(
@@ -132,6 +130,7 @@ export class StripeBooks extends StripeAccount {
     if (left === 0) return deny("charge_already_refunded")
     if (!Number.isInteger(amount) || amount < 1 || amount > left) return deny()
 
+    const id = `re_${intent.id}_${intent.refunds.length + 1}`
     let reversalId = null
     const { transfer } = intent
     if (reversesTransfer && transfer !== null && transfer.reversed < transfer.amount) {
@@ -142,16 +141,17 @@ export class StripeBooks extends StripeAccount {
         Math.min(due, transfer.amount - transfer.reversed),
         {},
         feeTaken(intent) > intent.feeRefunded,
+        id,
       )
       // As at Stripe, a reversal that cannot be made stops the refund too.
       if (Result.isFailure(reversal)) return Result.fail(reversal.failure)
       reversalId = reversal.success.id
     }
-    const status = this.isPlatformShort ? "pending" : "succeeded"
+    const status = this.refundsNeedAction ? "requires_action" : this.isPlatformShort ? "pending" : "succeeded"
     const refund: FakeRefund = {
-      id: `re_${intent.id}_${intent.refunds.length + 1}`,
+      id,
       amount,
-      created: Math.floor(this.now() / secondMs),
+      created: this.seconds(),
       status,
       metadata,
       reversalId,
@@ -170,6 +170,7 @@ export class StripeBooks extends StripeAccount {
     part: number | undefined,
     metadata: FakeReversal["metadata"],
     refundsFee: boolean,
+    sourceRefund: string | null = null,
   ): Result.Result<FakeReversal, Denial> {
     const { transfer, destination } = intent
     if (transfer === null || destination === null) return deny("resource_missing")
@@ -179,12 +180,15 @@ export class StripeBooks extends StripeAccount {
     if (refundsFee && feeLeft === 0) return deny()
     if (this.shortAccounts.has(destination)) return deny("balance_insufficient")
 
-    const reversal = { id: `trr_${intent.id}_${transfer.reversals.length + 1}`, amount, metadata }
+    const id = `trr_${intent.id}_${transfer.reversals.length + 1}`
+    const reversal = { id, amount, created: this.seconds(), metadata, sourceRefund }
     transfer.reversals.push(reversal)
     transfer.reversed += amount
     if (refundsFee)
       intent.feeRefunded +=
-        transfer.reversed === transfer.amount ? feeLeft : share(feeTaken(intent), amount, transfer.amount)
+        transfer.reversed === transfer.amount
+          ? feeLeft
+          : Math.min(feeLeft, share(feeTaken(intent), amount, transfer.amount))
     this.emit("transfer.reversed", transferJson(intent, transfer))
     return Result.succeed(reversal)
   }

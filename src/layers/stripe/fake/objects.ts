@@ -2,12 +2,19 @@
 import { type Instant, secondMs } from "../../../domain/time.ts"
 import type { PageParameters } from "../requests.ts"
 
+/** Another currency than the charge's, and how many of its units one of the charge's is worth. */
+export interface Exchange {
+  readonly currency: string
+  readonly rate: number
+}
+
 export interface FakeRefund {
   readonly id: string
   readonly amount: number
   /** In seconds. */
   readonly created: number
-  status: "pending" | "succeeded" | "failed"
+  /** The fake leaves a refund pending only for lack of funds. */
+  status: "pending" | "requires_action" | "succeeded" | "failed"
   readonly metadata: Readonly<Record<string, string>>
   /** The reversal that was made as part of it, if one was. */
   readonly reversalId: string | null
@@ -16,19 +23,41 @@ export interface FakeRefund {
 export interface FakeDispute {
   readonly id: string
   readonly amount: number
-  status: "needs_response" | "warning_needs_response" | "won" | "lost" | "warning_closed"
+  status:
+    | "needs_response"
+    | "under_review"
+    | "won"
+    | "lost"
+    | "prevented"
+    | "warning_needs_response"
+    | "warning_under_review"
+    | "warning_closed"
+  /** In seconds. */
+  readonly created: number
+  /** When the evidence is due, in seconds. */
+  dueBy: number
+  /** What has left the platform's balance (negative) or come back to it, in the charge's currency. */
+  readonly movements: Array<number>
+  /** The currency of the platform's balance, if it is not the charge's. */
+  readonly exchange: Exchange | null
 }
 
 export interface FakeReversal {
   readonly id: string
   readonly amount: number
+  /** In seconds. */
+  readonly created: number
   readonly metadata: Readonly<Record<string, string>>
+  /** The refund that it was made as part of, if there is one. */
+  readonly sourceRefund: string | null
 }
 
 export interface FakeTransfer {
   readonly id: string
   readonly amount: number
   readonly currency: string
+  /** In seconds. */
+  readonly created: number
   reversed: number
   readonly reversals: Array<FakeReversal>
 }
@@ -46,8 +75,12 @@ export interface FakeIntent {
   refunded: number
   /** As at Stripe, it stays true after a win. */
   disputed: boolean
-  /** How much of the application fee has been returned. */
+  /** How much of the application fee has been returned, in the fee's own currency. */
   feeRefunded: number
+  /** The currency of the application fee, if it is not the charge's. */
+  readonly feeExchange: Exchange | null
+  /** When it was captured, in seconds. It is 0 until then. */
+  captured: number
   readonly refunds: Array<FakeRefund>
   readonly disputes: Array<FakeDispute>
   /** What was sent on to the destination at the capture. */
@@ -104,6 +137,8 @@ export const refundJson = (
   charge: `ch_${intent.id}`,
   payment_intent: intent.id,
   transfer_reversal: reversalId,
+  ...(status === "pending" ? { pending_reason: "insufficient_funds" } : {}),
+  ...(status === "requires_action" ? { next_action: { type: "display_details" } } : {}),
   ...(status === "failed" ? { failure_reason: "expired_or_canceled_card" } : {}),
 })
 
@@ -117,7 +152,7 @@ export const listedRefunds = (intent: FakeIntent): ReadonlyArray<FakeRefund> =>
         {
           id: `re_rest_${intent.id}`,
           amount: uncapturedRest(intent),
-          created: 0,
+          created: intent.captured,
           status: "succeeded",
           metadata: {},
           reversalId: null,
@@ -125,44 +160,80 @@ export const listedRefunds = (intent: FakeIntent): ReadonlyArray<FakeRefund> =>
         ...intent.refunds,
       ]
 
-export const blocksRefunds = ({ status }: FakeDispute): boolean => status === "needs_response" || status === "lost"
+/** What a dispute has taken from the platform and not given back, in the charge's currency. */
+export const withheldBy = ({ movements }: FakeDispute): number => movements.reduce((total, each) => total - each, 0)
+
+export const blocksRefunds = (dispute: FakeDispute): boolean => withheldBy(dispute) > 0
+
+const movementJson = (intent: FakeIntent, dispute: FakeDispute, amount: number, index: number): Json => {
+  const { currency, rate } = dispute.exchange ?? { currency: intent.currency, rate: 1 }
+  return {
+    id: `txn_${dispute.id}_${index + 1}`,
+    object: "balance_transaction",
+    amount: Math.sign(amount) * Math.round(Math.abs(amount) * rate),
+    currency,
+    reporting_category: amount < 0 ? "dispute" : "dispute_reversal",
+    source: dispute.id,
+    type: "adjustment",
+  }
+}
 
 export const disputeJson = (intent: FakeIntent, dispute: FakeDispute): Json => ({
-  ...dispute,
+  id: dispute.id,
   object: "dispute",
+  amount: dispute.amount,
+  status: dispute.status,
+  created: dispute.created,
   currency: intent.currency,
   charge: `ch_${intent.id}`,
   payment_intent: intent.id,
+  balance_transactions: dispute.movements.map((amount, index) => movementJson(intent, dispute, amount, index)),
+  evidence_details: { due_by: dispute.dueBy },
   is_charge_refundable: !blocksRefunds(dispute),
 })
 
-export const reversalJson = (reversal: FakeReversal): Json => ({ ...reversal, object: "transfer_reversal" })
+export const reversalJson = ({ id, amount, created, metadata, sourceRefund }: FakeReversal): Json => ({
+  id,
+  object: "transfer_reversal",
+  amount,
+  created,
+  metadata,
+  source_refund: sourceRefund,
+})
 
 export const transferJson = (
   intent: FakeIntent,
-  { id, amount, currency, reversed, reversals }: FakeTransfer,
+  { id, amount, currency, created, reversed, reversals }: FakeTransfer,
 ): Json => ({
   id,
   object: "transfer",
   amount,
   amount_reversed: reversed,
+  created,
   currency,
   destination: intent.destination,
   transfer_group: `group_${intent.id}`,
   reversals: listJson(reversals, embedded, reversalJson),
 })
 
-/** The fee that was really taken. Stripe caps it at what was captured. */
-export const feeTaken = ({ fee, received }: FakeIntent): number => Math.min(fee ?? 0, received)
+/** Stripe caps the fee at what was captured. */
+const feeCharged = ({ fee, received }: FakeIntent): number => Math.min(fee ?? 0, received)
+
+/** The fee that was really taken, in its own currency. */
+export const feeTaken = (intent: FakeIntent): number => Math.round(feeCharged(intent) * (intent.feeExchange?.rate ?? 1))
+
+export const feeJson = (intent: FakeIntent): Json => ({
+  id: `fee_${intent.id}`,
+  object: "application_fee",
+  amount: feeTaken(intent),
+  amount_refunded: intent.feeRefunded,
+  currency: intent.feeExchange?.currency ?? intent.currency,
+  originating_transaction: `ch_${intent.id}`,
+})
 
 export const chargeJson = (intent: FakeIntent, expand: ReadonlyArray<string> = []): Json => {
   const { id, transfer } = intent
-  const fee = {
-    id: `fee_${id}`,
-    object: "application_fee",
-    amount: feeTaken(intent),
-    amount_refunded: intent.feeRefunded,
-  }
+  const fee = expand.includes("latest_charge.application_fee") ? feeJson(intent) : `fee_${id}`
   return {
     id: `ch_${id}`,
     object: "charge",
@@ -171,8 +242,8 @@ export const chargeJson = (intent: FakeIntent, expand: ReadonlyArray<string> = [
     amount_captured: intent.received,
     amount_refunded: intent.refunded + uncapturedRest(intent),
     refunded: intent.received > 0 && intent.refunded === intent.received,
-    application_fee_amount: intent.fee === null || intent.received === 0 ? intent.fee : fee.amount,
-    application_fee: fee.amount === 0 ? null : expand.includes("latest_charge.application_fee") ? fee : fee.id,
+    application_fee_amount: intent.fee === null || intent.received === 0 ? intent.fee : feeCharged(intent),
+    application_fee: feeTaken(intent) === 0 ? null : fee,
     disputed: intent.disputed,
     payment_method_details: {
       type: "card",
