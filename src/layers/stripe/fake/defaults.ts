@@ -27,7 +27,7 @@ const movementsOf = ({ status, amount }: NewDispute): Array<number> => {
 const wholeDispute = (dispute: NewDispute, captured: number): FakeDispute => ({
   created: captured,
   dueBy: (dispute.created ?? captured) + secondsToAnswer,
-  movements: movementsOf(dispute),
+  movements: movementsOf(dispute).map((amount) => ({ amount, created: dispute.created ?? captured })),
   exchange: null,
   ...dispute,
 })

@@ -29,7 +29,7 @@ export class StripeDisputes extends StripeAccount {
       status: inquiry ? "warning_needs_response" : "needs_response",
       created: this.seconds(),
       dueBy: this.seconds() + secondsToAnswer,
-      movements: inquiry ? [] : [-amount],
+      movements: inquiry ? [] : [{ amount: -amount, created: this.seconds() }],
       exchange: this.platformCurrency,
     }
     intent.disputes.push(dispute)
@@ -49,7 +49,7 @@ export class StripeDisputes extends StripeAccount {
   escalateInquiry(id: string): boolean {
     return this.#change(id, [...inquiries, "warning_closed"], "funds_withdrawn", (dispute, intent) => {
       this.#askAgain(dispute)
-      dispute.movements.push(-dispute.amount)
+      this.#move(dispute, -dispute.amount)
       intent.disputed = true
     })
   }
@@ -75,7 +75,7 @@ export class StripeDisputes extends StripeAccount {
     return this.#change(id, undecided, "closed", (dispute) => {
       dispute.status = "prevented"
       if (!paysCustomer) this.#giveBack(dispute, Infinity)
-      else if (withheldBy(dispute) === 0) dispute.movements.push(-dispute.amount)
+      else if (withheldBy(dispute) === 0) this.#move(dispute, -dispute.amount)
     })
   }
 
@@ -99,9 +99,13 @@ export class StripeDisputes extends StripeAccount {
     dispute.dueBy = Math.max(dispute.dueBy, this.seconds()) + secondsToAnswer
   }
 
+  #move(dispute: FakeDispute, amount: number): void {
+    dispute.movements.push({ amount, created: this.seconds() })
+  }
+
   #giveBack(dispute: FakeDispute, most: number): void {
     const amount = Math.min(most, withheldBy(dispute))
-    if (amount > 0) dispute.movements.push(amount)
+    if (amount > 0) this.#move(dispute, amount)
   }
 
   #change(id: string, from: Statuses, event: string, act: (dispute: FakeDispute, intent: FakeIntent) => void): boolean {

@@ -20,6 +20,14 @@ export interface FakeRefund {
   readonly reversalId: string | null
 }
 
+/** Money that a dispute has taken from the platform's balance, or has given back to it. */
+export interface FakeMovement {
+  /** In the charge's currency. It is negative for money that is taken. */
+  readonly amount: number
+  /** In seconds. */
+  readonly created: number
+}
+
 export interface FakeDispute {
   readonly id: string
   readonly amount: number
@@ -36,8 +44,7 @@ export interface FakeDispute {
   readonly created: number
   /** When the evidence is due, in seconds. */
   dueBy: number
-  /** What has left the platform's balance (negative) or come back to it, in the charge's currency. */
-  readonly movements: Array<number>
+  readonly movements: Array<FakeMovement>
   /** The currency of the platform's balance, if it is not the charge's. */
   readonly exchange: Exchange | null
 }
@@ -161,16 +168,23 @@ export const listedRefunds = (intent: FakeIntent): ReadonlyArray<FakeRefund> =>
       ]
 
 /** What a dispute has taken from the platform and not given back, in the charge's currency. */
-export const withheldBy = ({ movements }: FakeDispute): number => movements.reduce((total, each) => total - each, 0)
+export const withheldBy = ({ movements }: FakeDispute): number =>
+  movements.reduce((total, { amount }) => total - amount, 0)
 
 export const blocksRefunds = (dispute: FakeDispute): boolean => withheldBy(dispute) > 0
 
-const movementJson = (intent: FakeIntent, dispute: FakeDispute, amount: number, index: number): Json => {
+const movementJson = (
+  intent: FakeIntent,
+  dispute: FakeDispute,
+  { amount, created }: FakeMovement,
+  index: number,
+): Json => {
   const { currency, rate } = dispute.exchange ?? { currency: intent.currency, rate: 1 }
   return {
     id: `txn_${dispute.id}_${index + 1}`,
     object: "balance_transaction",
     amount: Math.sign(amount) * Math.round(Math.abs(amount) * rate),
+    created,
     currency,
     reporting_category: amount < 0 ? "dispute" : "dispute_reversal",
     source: dispute.id,
@@ -187,7 +201,7 @@ export const disputeJson = (intent: FakeIntent, dispute: FakeDispute): Json => (
   currency: intent.currency,
   charge: `ch_${intent.id}`,
   payment_intent: intent.id,
-  balance_transactions: dispute.movements.map((amount, index) => movementJson(intent, dispute, amount, index)),
+  balance_transactions: dispute.movements.map((each, index) => movementJson(intent, dispute, each, index)),
   evidence_details: { due_by: dispute.dueBy },
   is_charge_refundable: !blocksRefunds(dispute),
 })
