@@ -56,11 +56,13 @@ export {
 
 // Inputs, results and events
 export {
+  AcceptInput,
   CancelBookingInput,
   CancelDepartureInput,
   ChangeBookingInput,
   CheckoutInput,
   CommandInput,
+  ProblemInput,
   QuoteInput,
   RefundBookingInput,
 } from "./domain/booking/input.ts"
@@ -73,6 +75,8 @@ export {
   UpdateDepartureInput,
 } from "./domain/inventory/input.ts"
 export { SagaIdInput } from "./domain/input.ts"
+export type { Problem } from "./domain/money/problems.ts"
+export type { Balances } from "./domain/money/shares.ts"
 export type { Advice } from "./domain/operator/advice.ts"
 export type { Finding } from "./domain/operator/findings.ts"
 export type { Intent } from "./domain/payment/intent.ts"
@@ -130,7 +134,8 @@ export {
   type Saga,
   sagas,
 } from "./domain/payment/documents.ts"
-export { type Bearer, type RefundRow, refunds, type RefundState } from "./domain/payment/refund.ts"
+export type { Bearer } from "./domain/money/decisions.ts"
+export { type RefundRow, refunds, type RefundState } from "./domain/money/refund.ts"
 export type { Collection } from "./domain/store/collection.ts"
 
 // Services and settings

@@ -95,6 +95,7 @@ const explanations = {
   hold_mismatch: "The hold does not hold the booking's seats",
 
   refund_too_large: "That is more than is left to refund of the payment",
+  refund_unexplained: "Someone else has refunded this payment, and an operator must first say what for",
 
   not_applicable: "The command does not apply to this checkout as it stands",
 } as const
@@ -137,6 +138,10 @@ export type StripeRefusal = "payment_declined" | "request_rejected" | "intent_mi
 
 /** The only failures that are worth another try. */
 export type Transient = ProviderUnavailable | StoreUnavailable
+
+/** Damage that keeps a checkout from being settled until someone repairs it. */
+export const damageReasons = ["record_undecodable", "day_inconsistent", "hold_mismatch"] as const
+export type Damage = (typeof damageReasons)[number]
 
 /** The one word that says what went wrong, for a log line. */
 export const codeOfError = (error: Refused | Transient): string =>

@@ -38,6 +38,8 @@ export const SignalEvent = Schema.Union([
     sagaId: Schema.String,
     reason: Schema.String,
     code: OptionalText,
+    /** The problem's key, for `--problem`. */
+    problem: Schema.optionalKey(Schema.String),
   }),
   event(["payments.checkout_rejected"], {
     listingId: Schema.String,

@@ -4,13 +4,13 @@
  */
 import * as Schema from "effect/Schema"
 import { BookingSchema, bookingStatuses, Ticket } from "./booking/documents.ts"
-import { settlementChanges } from "./booking/history.ts"
+import { settlementChanges } from "./booking/changes.ts"
 import { listingStatuses } from "./catalog/documents.ts"
 import { departureStatuses } from "./inventory/ledger.ts"
+import { refundStates } from "./money/refund.ts"
 import { findingKinds } from "./operator/findings.ts"
 import { checkoutRejections } from "./operator/rejection.ts"
 import { captureOutcomes, requestStates, sagaStatuses } from "./payment/documents.ts"
-import { refundStates } from "./payment/refund.ts"
 
 const Text = Schema.NullOr(Schema.String)
 const Millis = Schema.Int
@@ -161,9 +161,9 @@ const Statuses = Schema.Struct({
   saga: Schema.NullOr(Schema.Literals(sagaStatuses)),
   request: Schema.NullOr(Schema.Literals(requestStates)),
   incidentOpen: Schema.Boolean,
-  /** What is still to be sent to the customer, and what is still to be taken back from the organization. */
+  /** What is still to be sent to the customer, and what the organization owes, which is negative if it has been overcharged. */
   owedToCustomerMinor: Schema.Natural,
-  owedByOrganizationMinor: Schema.Natural,
+  owedByOrganizationMinor: Schema.Int,
 })
 export type Statuses = typeof Statuses.Type
 
@@ -194,14 +194,14 @@ export type RetryAllResult = typeof RetryAllResult.Type
 
 const PaymentIncidentSummary = Schema.Struct({
   ...Statuses.fields,
-  /** The latest reason that was signalled. */
+  /** The reason of the problem to deal with first. */
   reason: Text,
   lastErrorCode: Text,
   hasStuckRefund: Schema.Boolean,
   amountMinor: Schema.NullOr(Schema.Natural),
   currency: Text,
   departsAt: Schema.NullOr(Millis),
-  /** The departure, or the authorisation's lapse if that is sooner and the money has not been captured. */
+  /** The nearest deadline among its problems, or else the departure. */
   deadline: Schema.NullOr(Millis),
 })
 export type PaymentIncidentSummary = typeof PaymentIncidentSummary.Type

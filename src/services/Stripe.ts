@@ -3,8 +3,7 @@ import type * as Effect from "effect/Effect"
 import type { ProviderUnavailable, Refused, StripeRefusal } from "../domain/errors.ts"
 import type { CreateOptions } from "../domain/payment/create-options.ts"
 import type { Intent, StripeRefund } from "../domain/payment/intent.ts"
-import type { Reversal } from "../domain/payment/money-back.ts"
-import type { Refund } from "../domain/payment/refund.ts"
+import type { Hint } from "../domain/payment/stripe-events.ts"
 import type { Instant } from "../domain/time.ts"
 
 /** A manual-capture destination charge. */
@@ -16,9 +15,30 @@ export interface NewIntent extends CreateOptions {
   readonly stripeAccountId: string
 }
 
+export interface NewRefund {
+  /** Both ids go into the refund's metadata. An attempt that was begun in format 2 has no promise's id. */
+  readonly id: string
+  readonly promiseId?: string | null
+  readonly amountMinor: number
+}
+
+export interface NewReversal {
+  /** It goes into the reversal's metadata. */
+  readonly id: string
+  readonly transferId: string
+  readonly amountMinor: number
+  readonly refundsFee: boolean
+}
+
+/**
+ * How much a read asks for. The books are read in any case if the charge shows a refund or a dispute.
+ * An inquiry may not show on the charge, so `disputes` lists the disputes whatever the charge says.
+ */
+export type Depth = "intent" | "books" | "disputes"
+
 /** One page of Stripe's events about money going back, newest first. */
 interface EventPage {
-  readonly intentIds: ReadonlyArray<string>
+  readonly hints: ReadonlyArray<Hint>
   /** The event after which the next page starts, or null if this page is the last. */
   readonly afterId: string | null
   readonly isEmpty: boolean
@@ -34,16 +54,13 @@ export class Stripe extends Context.Service<
   Stripe,
   {
     readonly create: (intent: NewIntent, idempotencyKey: string) => StripeCall
-    /**
-     * A reply under an idempotency key may be a replay of an old one. This call always gives the intent as it is now.
-     * Its books are read too if they are asked for, or if the charge shows a refund or a dispute.
-     */
-    readonly retrieve: (intentId: string, options?: { readonly withBooks: boolean }) => StripeCall
+    /** A reply under an idempotency key may be a replay of an old one. This call always gives the intent as it is now. */
+    readonly retrieve: (intentId: string, depth?: Depth) => StripeCall
     readonly capture: (intentId: string, idempotencyKey: string) => StripeCall
     readonly cancel: (intentId: string) => StripeCall
     /** Refunds the customer from the platform's balance, and leaves the organization's transfer alone. */
-    readonly refund: (intentId: string, refund: Refund) => StripeCall<StripeRefund>
-    readonly reverse: (reversal: Reversal) => StripeCall<void>
+    readonly refund: (intentId: string, refund: NewRefund, idempotencyKey: string) => StripeCall<StripeRefund>
+    readonly reverse: (reversal: NewReversal) => StripeCall<void>
     /** The events that were created from `from` up to, but not including, `until`. Stripe keeps them for 30 days. */
     readonly listEvents: (from: Instant, until: Instant, afterId: string | null) => StripeCall<EventPage>
   }

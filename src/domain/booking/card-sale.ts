@@ -6,7 +6,6 @@ import { withoutUndefined } from "../fields.ts"
 import { decodeInput } from "../input.ts"
 import { IntentOptions } from "../payment/create-options.ts"
 import { type Saga, sagas } from "../payment/documents.ts"
-import { shareOf } from "../payment/recovery.ts"
 import { readable } from "../store/collection.ts"
 import { create } from "../store/write.ts"
 import type { Instant } from "../time.ts"
@@ -46,8 +45,9 @@ export interface Held {
   readonly organizationId: string
 }
 
-/** The fee is rounded down, in the organization's favour. */
-export const feeOf = (amountMinor: number, feeBps: number): number => shareOf(amountMinor, feeBps, 10_000)
+/** The fee is rounded down, in the organization's favour. It uses BigInt, since the product can overflow a double. */
+export const feeOf = (amountMinor: number, feeBps: number): number =>
+  Number((BigInt(amountMinor) * BigInt(feeBps)) / 10_000n)
 
 const pricedFields = [
   "listingId",

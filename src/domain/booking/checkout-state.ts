@@ -1,16 +1,16 @@
 /**
  * Six documents describe a checkout, and one more for each refund. Any of them may be missing or may have been damaged
- * by hand. This module reads them into one value. The decisions about a checkout then never have to look into a
- * half-decoded document.
+ * by hand. This module reads them into one value, which is either sound or `Damaged`.
  */
 import * as Arr from "effect/Array"
 import type * as Data from "effect/Data"
 import type { Refused } from "../errors.ts"
 import type { SeatCount } from "../inventory/ledger.ts"
-import { type CancelCause, type CaptureRequest, isStuck, type Saga } from "../payment/documents.ts"
+import { type MoneyBack, noMoneyBack } from "../money/money-back.ts"
+import type { RefundOwner, RefundRow } from "../money/refund.ts"
+import { parseMoneyBack, recordOn } from "../money/stored.ts"
+import { capturedMinorOf, type CaptureRequest, isStuck, type Saga } from "../payment/documents.ts"
 import { type Incident, isOpen, parseIncident, type PaymentIncident } from "../payment/incident.ts"
-import type { MoneyBack } from "../payment/money-back.ts"
-import type { RefundOwner, RefundRow } from "../payment/refund.ts"
 import { type Found, isSameVersion, readable, type Snapshot, undecodable } from "../store/collection.ts"
 import type { Instant } from "../time.ts"
 import { type Booking, type BookingStatus, type Fee, type Hold, isSameSeats, type Seats } from "./documents.ts"
@@ -28,35 +28,13 @@ export interface CheckoutDocuments {
   readonly refunds: ReadonlyArray<Snapshot<RefundRow>>
 }
 
-/** How far the card payment has come. A value that is missing, or does not decode, is null. */
-export interface PaymentState {
-  readonly status: Saga["status"] | null
-  readonly intentId: string | null
-  readonly nextCheckAt: Instant | null
-  readonly cancelCause: CancelCause | null
-  readonly request: {
-    readonly exists: boolean
-    readonly state: CaptureRequest["state"] | null
-    readonly lastErrorCode: string | null
-    readonly createdAt: Instant | null
-    /** An operator has said to charge the card even though its departure has left. */
-    readonly isApprovedLate: boolean
-  }
-}
-
-/** The booking and its hold, taken together. Where one of them is damaged, the other supplies what it can. */
+/** The seats that a checkout's hold and booking name. */
 export interface Reservation {
-  readonly seats: Seats | null
+  readonly seats: Seats
   /** How the day's counters count those seats now. */
   readonly countedAs: SeatCount
-  readonly holdStatus: Hold["status"] | null
-  readonly expiresAt: Instant | null
-  readonly listingId: string | null
-  readonly organizationId: string | null
   /** The tickets as they were sold. It is null in format 1, where every seat is one standard ticket. */
   readonly ticketLines: ReadonlyArray<TicketLine> | null
-  readonly listingSlug: string | null
-  readonly hasNoCard: boolean
   /** Someone has edited the hold or the booking, so that they no longer name the same seats. */
   readonly isAtOdds: boolean
 }
@@ -65,16 +43,15 @@ interface Common {
   readonly sagaId: string
   /** A payment with no booking, or with one that does not decode, has the status that its other documents imply. */
   readonly bookingStatus: BookingStatus
-  readonly payment: PaymentState
   readonly incident: Incident
-  /** Null until any money has gone back or has been asked for, and where there is no card payment that can be read. */
-  readonly moneyBack: MoneyBack | null
   /** The documents as they were read. A commit is conditional on their versions. */
   readonly stored: CheckoutDocuments
 }
 
 interface CardPayment extends Common {
   readonly saga: Found<Saga>
+  /** Null until any money has gone back or has been asked for. */
+  readonly moneyBack: MoneyBack | null
 }
 
 export type CheckoutState = Data.TaggedEnum<{
@@ -84,8 +61,8 @@ export type CheckoutState = Data.TaggedEnum<{
   PaymentOnly: CardPayment & { readonly reservation: null }
   /** A booking that was free or was paid for elsewhere. It has no saga. */
   WithoutCard: Common & { readonly reservation: Reservation }
-  /** Too little can be read to settle it. It can still be signalled, inspected and released. */
-  Damaged: Common & { readonly problem: Refused<"record_undecodable">; readonly reservation: Reservation | null }
+  /** Too little can be read to settle it. It can still be signalled and inspected, and any seats can be released. */
+  Damaged: Common & { readonly damage: Refused<"record_undecodable">; readonly reservation: Reservation | null }
 }>
 
 export type SoundCheckout = Exclude<CheckoutState, { _tag: "Damaged" }>
@@ -94,7 +71,7 @@ export type CardCheckout = Exclude<SoundCheckout, { _tag: "WithoutCard" }>
 export const isByCard = (checkout: CheckoutState): checkout is CardCheckout =>
   checkout._tag === "Booking" || checkout._tag === "PaymentOnly"
 
-const hasReservation = ({ hold, booking }: CheckoutDocuments): boolean =>
+export const hasReservation = ({ hold, booking }: CheckoutDocuments): boolean =>
   hold._tag !== "Missing" || booking._tag !== "Missing"
 
 const impliedStatus = (stored: CheckoutDocuments): BookingStatus => {
@@ -102,24 +79,6 @@ const impliedStatus = (stored: CheckoutDocuments): BookingStatus => {
   if (status === "CANCELED" || readable(stored.hold).status === "RELEASED") return "CANCELED"
   if (status !== "CAPTURED" || hasReservation(stored)) return "PENDING"
   return typeof refundedMinor === "number" && refundedMinor === amountMinor ? "REFUNDED" : "CONFIRMED"
-}
-
-const parsePayment = ({ saga, request }: CheckoutDocuments): PaymentState => {
-  const { status = null, paymentIntentId = null, nextCheckAt = null, cancelCause = null } = readable(saga)
-  const { state = null, lastErrorCode = null, createdAt = null, lateCaptureApprovedAt = null } = readable(request)
-  return {
-    status,
-    intentId: paymentIntentId,
-    nextCheckAt,
-    cancelCause,
-    request: {
-      exists: request._tag !== "Missing",
-      state,
-      lastErrorCode,
-      createdAt,
-      isApprovedLate: lateCaptureApprovedAt !== null,
-    },
-  }
 }
 
 const countByHold: Readonly<Record<Hold["status"], SeatCount>> = {
@@ -143,20 +102,15 @@ export const isUndecided = (status: BookingStatus): boolean => countByBooking[st
 /** Whether the booking has given up its seats. */
 export const hasEnded = (status: BookingStatus): boolean => countByBooking[status] === "free"
 
-export const parseReservation = (stored: Pick<CheckoutDocuments, "hold" | "booking">): Reservation => {
+/** The hold and the booking both name the seats, so where one is damaged, the other can still say. */
+const parseReservation = (stored: CheckoutDocuments): Reservation | null => {
   const [hold, booking] = [readable(stored.hold), readable(stored.booking)]
   const { listingId, date, startTime, quantity } = { ...booking, ...hold }
-  const isComplete = listingId !== undefined && date !== undefined && startTime !== undefined && quantity !== undefined
+  if (listingId === undefined || date === undefined || startTime === undefined || quantity === undefined) return null
   return {
-    seats: isComplete ? { listingId, date, startTime, quantity } : null,
+    seats: { listingId, date, startTime, quantity },
     countedAs: hold.status === undefined ? countByBooking[booking.status ?? "CANCELED"] : countByHold[hold.status],
-    holdStatus: hold.status ?? null,
-    expiresAt: hold.expiresAt ?? null,
-    listingId: booking.listingId ?? null,
-    organizationId: booking.organizationId ?? null,
     ticketLines: hold.ticketLines ?? null,
-    listingSlug: hold.listingSlug ?? null,
-    hasNoCard: (hold.noCard ?? booking.noCard ?? null) !== null,
     isAtOdds:
       stored.hold._tag === "Found" &&
       stored.booking._tag === "Found" &&
@@ -166,64 +120,66 @@ export const parseReservation = (stored: Pick<CheckoutDocuments, "hold" | "booki
 
 /**
  * The documents that must decode, besides the saga. Confirming a booking needs both its hold and its booking. Once that
- * is past, damage to either must not keep a refund or a dispute from being recorded.
+ * is past, damage to one of them must not keep a refund or a dispute from being recorded.
  */
-const neededFor = (status: BookingStatus, { hold, booking }: CheckoutDocuments): ReadonlyArray<Snapshot<unknown>> => {
-  switch (status) {
-    case "PENDING":
-      return [hold, booking]
-    case "CONFIRMED":
-    case "CANCELED":
-    case "REFUNDED":
-      return []
-  }
-}
+const neededFor = (stored: CheckoutDocuments, status: BookingStatus, hasSeats: boolean) =>
+  hasReservation(stored) && (isUndecided(status) || !hasSeats)
+    ? [stored.hold, stored.booking, ...stored.refunds]
+    : stored.refunds
 
-const parseMoneyBack = ({ moneyBack }: Saga, stored: CheckoutDocuments): MoneyBack | null => {
-  if (moneyBack === undefined || moneyBack === null) return null
-  const { refundIds: _, ...record } = moneyBack
-  return {
-    ...record,
-    refunds: stored.refunds.flatMap((row) => (row._tag === "Found" ? [{ ...row.value, id: row.ref.id }] : [])),
-  }
-}
-
-export const parseCheckout = (stored: CheckoutDocuments): CheckoutState => {
-  const { saga } = stored
-  const common: Common = {
-    sagaId: saga.ref.id,
-    bookingStatus: readable(stored.booking).status ?? impliedStatus(stored),
-    payment: parsePayment(stored),
-    incident: parseIncident(stored.incident),
-    moneyBack: null,
-    stored,
-  }
-  const reservation = hasReservation(stored) ? parseReservation(stored) : null
-  if (saga._tag === "Missing" && reservation?.hasNoCard === true) return { _tag: "WithoutCard", ...common, reservation }
-  if (saga._tag !== "Found") return { _tag: "Damaged", ...common, reservation, problem: undecodable(saga) }
-  const needed = reservation === null ? stored.refunds : [...neededFor(common.bookingStatus, stored), ...stored.refunds]
-  const broken = needed.find(({ _tag }) => _tag !== "Found")
-  if (broken !== undefined) return { _tag: "Damaged", ...common, reservation, problem: undecodable(broken) }
-  const card = { ...common, saga, moneyBack: parseMoneyBack(saga.value, stored) }
-  return reservation === null
-    ? { _tag: "PaymentOnly", ...card, reservation }
-    : { _tag: "Booking", ...card, reservation }
-}
-
-/** The payment that a new refund on this checkout belongs to. */
-export const refundOwnerOf = ({ sagaId, saga, reservation }: CardCheckout): RefundOwner => ({
-  sagaId,
-  organizationId: reservation?.organizationId ?? null,
-  currency: saga.value.currency,
+const ownerOf = ({ ref, value }: Found<Saga>, { booking }: CheckoutDocuments): RefundOwner => ({
+  sagaId: ref.id,
+  organizationId: readable(booking).organizationId ?? null,
+  currency: value.currency,
 })
 
-/** Whether anything at all is stored under the checkout's id. */
-export const isStored = ({ stored, reservation }: CheckoutState): boolean =>
-  reservation !== null || [stored.saga, stored.request, stored.incident].some(({ _tag }) => _tag !== "Missing")
+/** `now` dates what a record in an older format leaves unsaid. */
+export const parseCheckout = (stored: CheckoutDocuments, now: Instant): CheckoutState => {
+  const { saga } = stored
+  const bookingStatus = readable(stored.booking).status ?? impliedStatus(stored)
+  const common: Common = { sagaId: saga.ref.id, bookingStatus, incident: parseIncident(stored.incident), stored }
+  const reservation = parseReservation(stored)
+  const damaged = (document: Snapshot<unknown>): CheckoutState => ({
+    _tag: "Damaged",
+    ...common,
+    reservation,
+    damage: undecodable(document),
+  })
 
-/** Whether the payment has stopped, and waits for an operator. */
-export const needsOperator = ({ incident, payment }: CheckoutState): boolean =>
-  isOpen(incident) || isStuck(payment.request.state) || payment.status === "FROZEN"
+  const noCard = readable(stored.hold).noCard ?? readable(stored.booking).noCard ?? null
+  if (saga._tag === "Missing" && noCard !== null && reservation !== null)
+    return { _tag: "WithoutCard", ...common, reservation }
+  if (saga._tag !== "Found") return damaged(saga)
+  const broken = neededFor(stored, bookingStatus, reservation !== null).find(({ _tag }) => _tag !== "Found")
+  if (broken !== undefined) return damaged(broken)
+
+  const record = recordOn(saga.value)
+  if (record === "damaged") return damaged(saga)
+  const refunds = stored.refunds.flatMap((row) => (row._tag === "Found" ? [{ ...row.value, id: row.ref.id }] : []))
+  const moneyBack = record && parseMoneyBack(saga.value, ownerOf(saga, stored), record, refunds, now)
+  if (moneyBack === "damaged") return damaged(saga)
+  return reservation === null
+    ? { _tag: "PaymentOnly", ...common, saga, moneyBack, reservation }
+    : { _tag: "Booking", ...common, saga, moneyBack, reservation }
+}
+
+/** The payment's money back, which is empty if it has had none. */
+export const moneyBackOf = ({ moneyBack, saga, stored }: CardCheckout): MoneyBack =>
+  moneyBack ?? noMoneyBack(saga.value, ownerOf(saga, stored))
+
+/** What the card has been charged. Stripe's books say, once they have been read. */
+export const paidMinorOf = ({ saga }: CardCheckout, moneyBack: MoneyBack | null): number =>
+  moneyBack?.books.isRead === true ? moneyBack.books.receivedMinor : capturedMinorOf(saga.value)
+
+/** Whether anything at all is stored under the checkout's id. */
+export const isStored = ({ stored }: CheckoutState): boolean =>
+  hasReservation(stored) || [stored.saga, stored.request, stored.incident].some(({ _tag }) => _tag !== "Missing")
+
+/** Whether the payment itself has stopped, whatever else may be wrong with its money. */
+export const hasStopped = ({ incident, stored }: CheckoutState): boolean =>
+  incident.paymentOpen || isStuck(readable(stored.request).state) || readable(stored.saga).status === "FROZEN"
+
+export const needsOperator = (checkout: CheckoutState): boolean => isOpen(checkout.incident) || hasStopped(checkout)
 
 /**
  * Every change to a checkout writes its saga, its request, its hold, its incident or one of its refunds. Checking the

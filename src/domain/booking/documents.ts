@@ -91,8 +91,13 @@ export const BookingSchema = Schema.Struct({
   /** The host's own small map, such as the lead traveller. It never reaches a log or the journal. */
   details: added(OpenMap),
   noCard: added(NoCard),
+  /** What the card was charged. It is 0 until then, and stays 0 for a booking with no card. */
+  paidMinor: added(Schema.Natural),
   /** The refunds that are pending or have succeeded, as Stripe last reported them. */
   refundedMinor: added(Schema.Natural),
+  /** What has been promised to the customer, and has not gone back yet. */
+  refundOwedMinor: added(Schema.Natural),
+  dispute: added(Schema.Literals(["open", "lost"])),
   cancellation: added(Schema.Struct({ cause: Schema.Literals(cancelCauses), at: StoredInstant })),
 })
 
@@ -100,6 +105,9 @@ export const BookingSchema = Schema.Struct({
 export type Booking = typeof BookingSchema.Type & Restricted<{ status: "CONFIRMED" }>
 
 export const bookings: Collection<Booking> = collection("bookings", BookingSchema)
+
+/** What a booking says about its money before any has moved. */
+export const nothingPaid = { paidMinor: 0, refundOwedMinor: 0, dispute: null } as const
 
 const FeeSchema = Schema.Struct({
   organizationId: DocumentId,

@@ -4,8 +4,8 @@ import { byTicket, maxSeatsPerOrder } from "../catalog/tickets.ts"
 import { detailsWithin } from "../details.ts"
 import { fitsIn, IdInput, oneOf, text, wholeNumber } from "../input.ts"
 import { DepartureInput } from "../inventory/input.ts"
+import { answers, bearers } from "../money/decisions.ts"
 import { requestedCauses } from "../payment/documents.ts"
-import { bearers } from "../payment/refund.ts"
 import { expecting, LocalDate, LocalTime, maxAmountMinor } from "../values.ts"
 import type { Party } from "./price.ts"
 
@@ -67,6 +67,17 @@ export const CommandOptions = Schema.Struct({
 
 export const CommandInput = Schema.Struct({ ...CommandOptions.fields, sagaId: IdInput })
 export type CommandInput = typeof CommandInput.Type
+
+/** The input of `retryPayment` and `recoverPayment`. */
+export const ProblemInput = Schema.Struct({
+  ...CommandInput.fields,
+  /** The key of one problem, as `inspectCheckout` gives it. Its reason will do, if no other problem has that reason. */
+  problem: Schema.optional(text(1, 500)),
+})
+export type ProblemInput = typeof ProblemInput.Type
+
+export const AcceptInput = Schema.Struct({ ...ProblemInput.fields, as: Schema.optional(oneOf(answers)) })
+export type AcceptInput = typeof AcceptInput.Type
 
 /** A whole number of minor units, or "all" for whatever is left of the payment. */
 const amountOrAll = (least: 0 | 1) => {

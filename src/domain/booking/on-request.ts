@@ -1,159 +1,161 @@
-/** What a checkout does when the host asks for a refund, a cancellation or a change. */
+/** What a checkout does when the host asks for a refund or a cancellation, or when its departure is canceled. */
 import * as Result from "effect/Result"
-import { standardTicketId } from "../catalog/tickets.ts"
 import { type RefusalReason, Refused } from "../errors.ts"
-import {
-  isBlockedByDispute,
-  leftToRefund,
-  type MoneyBack,
-  noMoneyBack,
-  paidOf,
-  withRefund,
-} from "../payment/money-back.ts"
-import { isUnresolvedFailure, newRefund } from "../payment/refund.ts"
-import type { Moment } from "../policy.ts"
-import { readable } from "../store/collection.ts"
+import { derivedId } from "../ids.ts"
+import type { DepartureCancellation } from "../inventory/documents.ts"
+import type { Bearer } from "../money/decisions.ts"
+import { blocksRefunds } from "../money/money-back.ts"
+import { isUnexplained, leftToPromise, owedToCustomer, promise, standingsOf } from "../money/promises.ts"
+import type { CancelCause } from "../payment/documents.ts"
+import { readable, type Snapshot } from "../store/collection.ts"
 import type { Instant } from "../time.ts"
-import { type CheckoutState, countByBooking, hasEnded, refundOwnerOf, type SoundCheckout } from "./checkout-state.ts"
-import type { Fact, HostRequest } from "./fact.ts"
-import { notApplicable, wrongStatus } from "./on-command.ts"
-import { cancelWithDeparture } from "./on-departure-canceled.ts"
-import { linesKept, seatsIn } from "./price.ts"
-import { type Decision, stay } from "./transition.ts"
+import { cancel, type Changes, type Decided, notApplicable, wrongStatus } from "./changes.ts"
+import { hasEnded, isUndecided, moneyBackOf, paidMinorOf, type SoundCheckout } from "./checkout-state.ts"
+import { isSameSeats, type Operation, type Seats } from "./documents.ts"
 
-export type RequestRefusal = "record_undecodable" | "key_reused" | "not_applicable" | "refund_too_large" | "disputed"
+/** A request of the host's, which must have its effect once however often it is made. */
+export interface HostRequest {
+  /** The id of the operation's document, and of the promise that it makes, if it makes one. */
+  readonly id: string
+  readonly fingerprint: string
+  /** That document as it was read. It exists if this is a repeat. */
+  readonly earlier: Snapshot<Operation>
+  readonly refundMinor: number | "all"
+  readonly borneBy: Bearer
+}
+
+export type RequestRefusal = "key_reused" | "not_applicable" | "refund_too_large" | "refund_unexplained" | "disputed"
 
 /** Every refund is read and guarded with its checkout, so their number must have a bound. */
 const maxRefunds = 100
 
-const tooLarge = (leftMinor: number): Refused<"refund_too_large"> =>
-  new Refused({ reason: "refund_too_large", detail: `At most ${leftMinor}` })
+const tooLarge = (leftMinor: number): Decided<"refund_too_large"> =>
+  Result.fail(new Refused({ reason: "refund_too_large", detail: `At most ${leftMinor}` }))
 
-/** The payment's money back with the requested refund added as owed, or null if the request comes to nothing. */
-const addOwedRefund = (
+/** Records the request's refund as a promise. A new key is a new promise, whatever has been promised or has failed. */
+export const promiseRefund = (
   checkout: SoundCheckout,
-  request: Fact<"RefundRequested" | "CancelRequested" | "ChangeRequested">,
+  { id, refundMinor, borneBy }: HostRequest,
+  { isForChange }: { readonly isForChange: boolean },
   now: Instant,
-): Result.Result<MoneyBack | null, Refused<RequestRefusal>> => {
-  if (checkout._tag === "WithoutCard") {
-    return request.refundMinor === "all" || request.refundMinor === 0 ? Result.succeed(null) : Result.fail(tooLarge(0))
-  }
-  const moneyBack = checkout.moneyBack ?? noMoneyBack
-  const leftMinor = leftToRefund(checkout.saga.value, moneyBack)
-  const amountMinor = request.refundMinor === "all" ? leftMinor : request.refundMinor
-  if (amountMinor === 0) return Result.succeed(null)
-  if (amountMinor > leftMinor) return Result.fail(tooLarge(leftMinor))
-  if (isBlockedByDispute(moneyBack)) return Result.fail(new Refused({ reason: "disputed" }))
-  if (moneyBack.refunds.length >= maxRefunds) {
-    return Result.fail(new Refused({ reason: "not_applicable", detail: `the payment has had ${maxRefunds} refunds` }))
-  }
-  const terms = {
-    id: request.id,
-    amountMinor,
-    borneBy: request.borneBy,
-    isAllThatIsLeft: request.refundMinor === "all",
-  }
-  // Only `refundBooking` can make up a failed refund. One that comes with a cancellation or a change is new money, even
-  // if the amounts match.
-  const mayStandInFor = request._tag === "RefundRequested" ? isUnresolvedFailure : () => false
-  return Result.succeed(withRefund(moneyBack, newRefund(refundOwnerOf(checkout), terms, now), mayStandInFor))
+): Decided<RequestRefusal> => {
+  if (refundMinor === 0) return Result.succeed({})
+  if (checkout._tag === "WithoutCard") return refundMinor === "all" ? Result.succeed({}) : tooLarge(0)
+  const moneyBack = moneyBackOf(checkout)
+  if (isUnexplained(moneyBack)) return Result.fail(new Refused({ reason: "refund_unexplained" }))
+  const leftMinor = leftToPromise(moneyBack)
+  if (refundMinor !== "all" && refundMinor > leftMinor) return tooLarge(leftMinor)
+  if (leftMinor > 0 && moneyBack.books.disputes.some(blocksRefunds))
+    return Result.fail(new Refused({ reason: "disputed" }))
+  if (moneyBack.refunds.length >= maxRefunds) return notApplicable(`the payment has had ${maxRefunds} refunds`)
+  return Result.succeed({ moneyBack: promise(moneyBack, { id, amountMinor: refundMinor, borneBy, isForChange }, now) })
 }
 
-/** Lets `decideFirst` decide only about the first request under a key. A repeat of that request changes nothing. */
-const once = <Reason extends RefusalReason>(
-  checkout: CheckoutState,
+export const keyReused = (): Refused<"key_reused"> => new Refused({ reason: "key_reused", field: "key" })
+
+/** A repeat is recognised before any rule is applied, and changes nothing. Only the first request is decided. */
+export const once = <Reason extends RefusalReason>(
   { earlier, fingerprint }: HostRequest,
-  ifDifferent: Refused<RequestRefusal>,
-  decideFirst: (checkout: SoundCheckout) => Decision<Reason>,
-): Decision<Reason | RequestRefusal> => {
-  if (checkout._tag === "Damaged") return Result.fail(checkout.problem)
-  if (earlier._tag === "Missing") return decideFirst(checkout)
-  return readable(earlier).fingerprint === fingerprint ? Result.succeed(stay) : Result.fail(ifDifferent)
+  ifDifferent: () => Refused<RequestRefusal>,
+  decideFirst: () => Decided<Reason>,
+): Decided<Reason | RequestRefusal> => {
+  if (earlier._tag === "Missing") return decideFirst()
+  return readable(earlier).fingerprint === fingerprint ? Result.succeed({}) : Result.fail(ifDifferent())
 }
-
-const keyReused = (): Refused<"key_reused"> => new Refused({ reason: "key_reused", field: "key" })
 
 const isUnpaidCard = (checkout: SoundCheckout): boolean =>
-  checkout._tag !== "WithoutCard" && paidOf(checkout.saga.value, checkout.moneyBack ?? noMoneyBack) === 0
+  checkout._tag !== "WithoutCard" && paidMinorOf(checkout, checkout.moneyBack) === 0
 
-export const onRefundRequest = (
-  state: CheckoutState,
-  request: Fact<"RefundRequested">,
-  { now }: Moment,
-): Decision<RequestRefusal> =>
-  once(state, request, keyReused(), (checkout): Decision<RequestRefusal> => {
-    if (isUnpaidCard(checkout)) return notApplicable("the card has not been charged")
+export const onRefundRequest = (checkout: SoundCheckout, request: HostRequest, now: Instant): Decided<RequestRefusal> =>
+  once(request, keyReused, (): Decided<RequestRefusal> => {
     if (checkout._tag === "WithoutCard")
       return Result.fail(new Refused({ reason: "refund_too_large", detail: "The booking was not paid by card" }))
-    return Result.flatMap(addOwedRefund(checkout, request, now), (moneyBack): Decision<"refund_too_large"> =>
-      moneyBack === null
-        ? Result.fail(tooLarge(0))
-        : Result.succeed({ _tag: "UpdateMoneyBack", moneyBack, readsBackAt: null, request }),
-    )
+    if (isUnpaidCard(checkout)) return notApplicable("the card has not been charged")
+    const moneyBack = moneyBackOf(checkout)
+    const hasFailed =
+      owedToCustomer(moneyBack) > 0 && standingsOf(moneyBack).some(({ failures }) => failures.length > 0)
+    if (leftToPromise(moneyBack) === 0 && !hasFailed && !isUnexplained(moneyBack)) return tooLarge(0)
+    return Result.map(promiseRefund(checkout, request, { isForChange: false }, now), (changes) => ({
+      ...changes,
+      operation: request,
+    }))
   })
 
+/** If the booking was not confirmed yet, its intent must still be canceled, or its capture must be found. */
+const cancelNow = (checkout: SoundCheckout, cause: CancelCause, now: Instant): Changes => ({
+  ...cancel(checkout, cause),
+  ...(isUndecided(checkout.bookingStatus) ? { nextCheckAt: now } : {}),
+})
+
+/**
+ * A canceled departure promises its customers everything. That needs no word from Stripe, so it works through an
+ * outage. If a capture gets there first, or a dispute is won later, the promise grows to match.
+ */
+const cancelWithDeparture = (checkout: SoundCheckout, id: string, now: Instant): Changes => {
+  const terms = { id, amountMinor: "all", borneBy: "organization", isForChange: false } as const
+  return {
+    ...cancelNow(checkout, "departure_canceled", now),
+    moneyBack: checkout._tag === "WithoutCard" ? undefined : promise(moneyBackOf(checkout), terms, now),
+  }
+}
+
+export const onDepartureCanceled = (
+  checkout: SoundCheckout,
+  departure: Omit<Seats, "quantity">,
+  now: Instant,
+): Changes => {
+  const seats = checkout.reservation?.seats
+  const isOnIt = seats !== undefined && isSameSeats(seats, { ...departure, quantity: seats.quantity })
+  return isOnIt && !hasEnded(checkout.bookingStatus)
+    ? cancelWithDeparture(checkout, derivedId(checkout.sagaId, "departure"), now)
+    : {}
+}
+
+export interface CancelRequest extends HostRequest {
+  readonly cause: CancelCause
+  /** The departure's own cancellation as it was read. A payment that has no seats has none. */
+  readonly departureCancellation: Snapshot<DepartureCancellation> | null
+}
+
+const canceledOtherwise = (): Refused<"not_applicable"> =>
+  new Refused({ reason: "not_applicable", detail: "the booking was canceled with other arguments" })
+
+/**
+ * An unpaid checkout is not canceled here, since only Stripe can say that it will never be paid. Its cause is noted,
+ * because Stripe's webhook may be what frees the seats, and it stays PENDING.
+ */
 export const onCancelRequest = (
-  state: CheckoutState,
-  request: Fact<"CancelRequested">,
-  { now }: Moment,
-): Decision<RequestRefusal> => {
-  const { cause, refundMinor } = request
-  const canceledOtherwise = new Refused({
-    reason: "not_applicable",
-    detail: "the booking was canceled with other arguments",
-  })
-  return once(state, request, canceledOtherwise, (checkout): Decision<RequestRefusal> => {
-    if (checkout._tag === "PaymentOnly") return notApplicable("the payment has no booking")
+  checkout: SoundCheckout,
+  request: CancelRequest,
+  now: Instant,
+): Decided<RequestRefusal> =>
+  once(request, canceledOtherwise, (): Decided<RequestRefusal> => {
+    const { cause, refundMinor, departureCancellation } = request
+    if (departureCancellation === null) return notApplicable("the payment has no booking")
     // The departure was canceled first, so the customer is owed everything, whatever the host's own policy says.
-    if (request.departureCancellation?._tag === "Found" && !hasEnded(checkout.bookingStatus)) {
-      return Result.succeed(cancelWithDeparture(checkout, request, now))
-    }
-    const cancelNow = (): Decision<RequestRefusal> =>
-      Result.map(addOwedRefund(checkout, request, now), (moneyBack) => ({
-        _tag: "CancelBooking",
-        cause,
-        moneyBack,
-        request,
+    if (departureCancellation._tag === "Found" && !hasEnded(checkout.bookingStatus))
+      return Result.succeed({ ...cancelWithDeparture(checkout, request.id, now), operation: request })
+
+    const cancelWithRefund = (): Decided<RequestRefusal> =>
+      Result.map(promiseRefund(checkout, request, { isForChange: false }, now), (changes) => ({
+        ...cancelNow(checkout, cause, now),
+        ...changes,
+        operation: request,
+        premises: [departureCancellation],
       }))
-    const amountMinor = checkout._tag === "Booking" ? checkout.saga.value.amountMinor : 0
     switch (checkout.bookingStatus) {
-      case "PENDING":
-        if (!isUnpaidCard(checkout)) return cancelNow()
-        return refundMinor !== "all" && refundMinor > amountMinor
-          ? Result.fail(tooLarge(amountMinor))
-          : Result.succeed({ _tag: "NoteCancelCause", cause })
+      case "PENDING": {
+        if (checkout._tag === "WithoutCard" || !isUnpaidCard(checkout)) return cancelWithRefund()
+        const { amountMinor } = checkout.saga.value
+        const isTooLarge = refundMinor !== "all" && refundMinor > amountMinor
+        return isTooLarge ? tooLarge(amountMinor) : Result.succeed({ saga: { cancelCause: cause } })
+      }
       case "CONFIRMED":
-        return cancelNow()
+        return cancelWithRefund()
       case "CANCELED":
         // An unpaid checkout that has been canceled is what the caller wanted, whoever canceled it.
-        return isUnpaidCard(checkout) ? Result.succeed(stay) : wrongStatus(checkout)
+        return isUnpaidCard(checkout) ? Result.succeed({}) : wrongStatus(checkout)
       case "REFUNDED":
         return wrongStatus(checkout)
     }
-  })
-}
-
-export const onChangeRequest = (
-  state: CheckoutState,
-  request: Fact<"ChangeRequested">,
-  { now }: Moment,
-): Decision<RequestRefusal | "invalid_input"> =>
-  once(state, request, keyReused(), (checkout): Decision<RequestRefusal | "invalid_input"> => {
-    const { reservation, bookingStatus } = checkout
-    if (countByBooking[bookingStatus] !== "booked") return wrongStatus(checkout)
-    if (!reservation?.seats) return notApplicable("the payment has no seats")
-    const { date = reservation.seats.date, startTime = reservation.seats.startTime, timeZone } = request
-    const { listingId, quantity } = reservation.seats
-    const standard = { id: standardTicketId, title: "", priceMinor: 0, seats: 1, count: quantity }
-    return Result.gen(function* () {
-      const kept = yield* linesKept(reservation.ticketLines ?? [standard], request)
-      return {
-        _tag: "ChangeSeats",
-        seats: { listingId, date, startTime, quantity: seatsIn(kept) },
-        ticketLines: reservation.ticketLines && kept,
-        timeZone,
-        moneyBack: yield* addOwedRefund(checkout, request, now),
-        request,
-      } as const
-    })
   })

@@ -1,36 +1,34 @@
 /** What a checkout does when Stripe says where its payment stands. */
 import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
-import { followBooks } from "../payment/follow-books.ts"
-import type { Intent } from "../payment/intent.ts"
-import { lostIn, noMoneyBack } from "../payment/money-back.ts"
+import { followBooks } from "../money/follow-books.ts"
+import type { MoneyBack } from "../money/money-back.ts"
+import { standingsOf } from "../money/promises.ts"
+import { freshRequest } from "../payment/documents.ts"
+import { close, raiseOnce, whenReadable } from "../payment/incident.ts"
+import { type Intent, keptMinor } from "../payment/intent.ts"
 import { examine, isAuthorized, type Verdict } from "../payment/proof.ts"
 import type { Moment } from "../policy.ts"
+import { unlessTheHosts } from "../store/added-field.ts"
+import { readable } from "../store/collection.ts"
+import type { Proven } from "../store/proven.ts"
 import { hasDeparted, type Instant } from "../time.ts"
-import { type CardCheckout, type CheckoutState, refundOwnerOf } from "./checkout-state.ts"
-import type { Fact } from "./fact.ts"
-import { refundTheRest } from "./on-departure-canceled.ts"
+import { cancel, type Changes, type Decided, freeze } from "./changes.ts"
+import { type CardCheckout, moneyBackOf } from "./checkout-state.ts"
 import { hasLostItsSeats, holdMismatch } from "./seats.ts"
-import { type Decision, type Followed, stay, type Transition } from "./transition.ts"
 
-type Report = Fact<"StripeReported">
+/** What Stripe says of the intent. It was read after the checkout's documents. */
+export interface Report {
+  readonly intent: Intent
+  readonly departsAt: Instant | null
+}
 
-/**
- * An authorisation that is first seen after the departure came too late. One that was seen in time is left to an
- * operator.
- */
-const isTooLate = ({ payment }: CardCheckout, departsAt: Instant | null, now: Instant): boolean =>
-  payment.status === "PENDING" && hasDeparted(departsAt, now)
+/** An authorisation that is first seen after the departure came too late. One seen in time is left to an operator. */
+const isTooLate = ({ saga }: CardCheckout, departsAt: Instant | null, now: Instant): boolean =>
+  saga.value.status === "PENDING" && hasDeparted(departsAt, now)
 
-/**
- * Whether an authorisation only blocks the customer's funds, because it will never be captured. It should be canceled.
- */
-export const isUnwanted = (
-  checkout: CardCheckout,
-  intent: Intent,
-  departsAt: Instant | null,
-  now: Instant,
-): boolean => {
+/** Whether an authorisation only blocks the customer's funds, because it will never be captured. */
+export const isUnwanted = (checkout: CardCheckout, { intent, departsAt }: Report, now: Instant): boolean => {
   if (!isAuthorized(examine(intent, checkout.saga))) return false
   switch (checkout.bookingStatus) {
     case "PENDING":
@@ -43,156 +41,184 @@ export const isUnwanted = (
   }
 }
 
+/** The card is authorised, so its capture is requested. */
 const whenAuthorized = (
   checkout: CardCheckout,
   verdict: Verdict,
   { intent, departsAt }: Report,
-  now: Instant,
-): Transition => {
-  const { status, request } = checkout.payment
-  const awaitsReview = request.state === "FROZEN" && request.lastErrorCode === "under_review"
-  const hasMissedDeparture = hasDeparted(departsAt, now) && !request.isApprovedLate
-  if (isTooLate(checkout, departsAt, now)) return stay
+  { now, policy }: Moment,
+): Changes => {
+  if (isTooLate(checkout, departsAt, now)) return {}
+  const { stored, saga, incident } = checkout
+  const { state, lastErrorCode, lateCaptureApprovedAt = null } = readable(stored.request)
+  const awaitsReview = state === "FROZEN" && lastErrorCode === "under_review"
+  const authorized = { name: "AUTHORIZED", sagaStatus: "AUTHORIZED", nextCheckAt: now + policy.recheckMs } as const
+
   // No capture attempt will run for a request that has stopped, so it is here that its departure is noticed.
-  if (hasMissedDeparture && (request.state === "STALLED" || awaitsReview))
-    return { _tag: "Freeze", reason: "departed", moneyBack: null }
-  if (awaitsReview && verdict._tag === "Capturable") return { _tag: "ResumeAfterReview" }
-  return status === "PENDING" || status === "AUTHORIZED"
-    ? { _tag: "Authorize", captureBefore: intent.captureBefore }
-    : stay
-}
-
-/**
- * The payment's money back as this report leaves it. It is null if there has never been any, unless `isNeeded` is set.
- */
-const follow = (checkout: CardCheckout, intent: Intent, moment: Moment, isNeeded: boolean = false): Followed | null => {
-  const { books, receivedMinor, refundedMinor } = intent
-  const before = checkout.moneyBack ?? noMoneyBack
-  if (books === null) return isNeeded ? { ...before, receivedMinor, reported: {} } : null
-  const hasAnything =
-    books.refunds.length +
-      books.disputes.length +
-      (books.transfer?.reversedMinor ?? 0) +
-      (checkout.saga.value.refundedMinor ?? 0) >
-    0
-  if (checkout.moneyBack === null && !hasAnything && !isNeeded) return null
-
-  const { transfer } = books
-  const reported = {
-    refundedMinor,
-    lostMinor: lostIn(books.disputes),
-    ...(transfer && {
-      transfer: Struct.pick(transfer, ["amountMinor", "reversedMinor", "feeRefundedMinor", "currency"]),
-    }),
-  }
+  if (hasDeparted(departsAt, now) && lateCaptureApprovedAt === null && (state === "STALLED" || awaitsReview))
+    return { ...freeze(checkout, "departed"), incident: raiseOnce(incident, "departed") }
+  // Radar has closed the review that froze the capture. The incident stays open until the booking is confirmed.
+  if (awaitsReview && verdict._tag === "Capturable") return { ...authorized, request: freshRequest }
+  if (saga.value.status !== "PENDING" && saga.value.status !== "AUTHORIZED") return {}
   return {
-    ...followBooks(before, intent, books, refundOwnerOf(checkout), moment),
-    reported: hasAnything ? reported : {},
+    name: "AUTHORIZED",
+    ...(saga.value.status === "PENDING" ? { ...authorized, saga: { captureBefore: intent.captureBefore } } : {}),
+    ...(readable(stored.hold).status === "HELD" ? { hold: { status: "AUTHORIZED" } } : {}),
+    ...(state === "SKIPPED" ? { request: { state: "REQUESTED" } } : {}),
+    requestsCapture: stored.request._tag === "Missing",
   }
 }
+
+const markCaptured = ({ saga, stored, incident }: CardCheckout, captured: Proven<"CAPTURED">): Changes => {
+  // While a worker holds the lease, the capture that Stripe reports is that worker's own, so it is not called adopted.
+  const outcome = saga.value.status === "RUNNING" ? "CAPTURED" : "ADOPTED_ALREADY_CAPTURED"
+  const isRecorded = readable(stored.request).state === "CAPTURED"
+  return {
+    sagaStatus: captured,
+    ...(isRecorded ? {} : { request: { state: captured, outcome, lastErrorCode: null } }),
+    nextCheckAt: null,
+    incident: close(incident),
+  }
+}
+
+/** The money is taken, so the seats are booked. */
+const confirm = (checkout: CardCheckout, intent: Intent, proof: Extract<Verdict, { _tag: "Paid" }>): Changes => ({
+  ...markCaptured(checkout, proof.captured),
+  name: "CONFIRMED",
+  ending: {
+    event: "booking.confirmed",
+    fields: {
+      status: proof.confirmed,
+      amountMinor: keptMinor(intent),
+      currency: intent.currency,
+      ...unlessTheHosts(checkout.stored.booking, { paidMinor: intent.receivedMinor }),
+    },
+  },
+  hold: { status: "BOOKED" },
+  seats: { to: "booked" },
+  fee: { amountMinor: intent.feeMinor, currency: intent.currency },
+})
+
+/** All of the money has gone back, so the seats go back too. */
+const refunded = (checkout: CardCheckout, captured: Proven<"CAPTURED">): Changes => ({
+  ...markCaptured(checkout, captured),
+  name: "REFUNDED",
+  ending: { event: "booking.refunded", fields: { status: "REFUNDED" } },
+  hold: { status: "RELEASED" },
+  seats: { to: "free" },
+})
+
+/** Nobody can pay any more, so the seats go back. */
+const unpaid = (checkout: CardCheckout): Changes => ({
+  ...cancel(checkout, checkout.saga.value.cancelCause ?? "abandoned"),
+  nextCheckAt: null,
+})
 
 const whilePending = (
   checkout: CardCheckout,
   verdict: Verdict,
   report: Report,
   moment: Moment,
-): Decision<"hold_mismatch"> => {
-  const { intent } = report
-  const ifSeatsAreHeld = (next: Transition): Decision<"hold_mismatch"> =>
-    hasLostItsSeats(checkout) ? Result.fail(holdMismatch(checkout)) : Result.succeed(next)
+): Decided<"hold_mismatch"> => {
+  const ifSeatsAreHeld = (changes: Changes): Decided<"hold_mismatch"> =>
+    hasLostItsSeats(checkout) ? Result.fail(holdMismatch(checkout)) : Result.succeed(changes)
   switch (verdict._tag) {
     case "Capturable":
     case "UnderReview":
     case "WronglyAuthorized":
-      return ifSeatsAreHeld(whenAuthorized(checkout, verdict, report, moment.now))
+      return ifSeatsAreHeld(whenAuthorized(checkout, verdict, report, moment))
     case "Paid":
-      return ifSeatsAreHeld({ _tag: "Confirm", intent, proof: verdict, moneyBack: follow(checkout, intent, moment) })
-    case "Irregular":
-      // What Stripe received is recorded, since a refund of this payment cannot go by its price.
-      return ifSeatsAreHeld({
-        _tag: "Freeze",
-        reason: verdict.reason,
-        moneyBack: follow(checkout, intent, moment, true),
-      })
+      return ifSeatsAreHeld(confirm(checkout, report.intent, verdict))
+    case "Irregular": {
+      // Each dispute is signalled as a problem of its own.
+      const { reason } = verdict
+      const incident = reason === "disputed" ? checkout.incident : raiseOnce(checkout.incident, reason)
+      return ifSeatsAreHeld({ ...freeze(checkout, reason), incident })
+    }
     case "Refunded":
-      return Result.succeed({ _tag: "Refund", captured: verdict.captured, moneyBack: follow(checkout, intent, moment) })
+      return Result.succeed(refunded(checkout, verdict.captured))
     case "Canceled":
       return Result.succeed(unpaid(checkout))
     case "Waiting":
     case "Unknown":
-      return Result.succeed(stay)
+      return Result.succeed({})
   }
 }
 
-const unpaid = ({ payment }: CardCheckout): Transition => ({
-  _tag: "Cancel",
-  cause: payment.cancelCause ?? "abandoned",
-})
+/** A change never ends a booking, even when its refund is the one that completes the whole. */
+const isLastRefundForChange = ({ books }: Intent, moneyBack: MoneyBack): boolean => {
+  const last = books?.refunds.findLast(({ state }) => state !== "FAILED")
+  return standingsOf(moneyBack).some(
+    ({ promise, refunds }) => promise.isForChange && refunds.some(({ stripeRefundId }) => stripeRefundId === last?.id),
+  )
+}
 
-const afterPayment = (
+/** A booking that was canceled on purpose may keep money. One that was only let go should never have been charged. */
+const afterCancellation = ({ saga, incident }: CardCheckout, verdict: Verdict, intent: Intent): Changes => {
+  const cause = saga.value.cancelCause ?? "abandoned"
+  if (cause !== "abandoned" && cause !== "released") return {}
+  const told = raiseOnce(incident, "captured_after_release")
+  if (verdict._tag === "Refunded") return { incident: close(told) }
+  // A dispute has a signal of its own. If it is won, the customer is charged again, and that is signalled then.
+  return intent.disputed ? {} : { incident: told }
+}
+
+const decideBooking = (
   checkout: CardCheckout,
-  verdict: Verdict,
-  intent: Intent,
-  moment: Moment,
-  ifKept: "FollowBooks" | "UndoRefund",
-): Transition => {
-  if (intent.status !== "succeeded") return stay
-  const moneyBack = follow(checkout, intent, moment)
-  return verdict._tag === "Refunded"
-    ? { _tag: "Refund", captured: verdict.captured, moneyBack }
-    : { _tag: ifKept, moneyBack }
-}
-
-const afterCancellation = (checkout: CardCheckout, verdict: Verdict, intent: Intent, moment: Moment): Transition => {
-  if (verdict._tag === "Canceled") return unpaid(checkout)
-  if (intent.status !== "succeeded") return stay
-  // A saga that was canceled before its capture does not say that anything was paid, so what Stripe received is
-  // recorded.
-  const moneyBack = follow(checkout, intent, moment, checkout.payment.status !== "CAPTURED")
-  switch (checkout.payment.cancelCause) {
-    case "customer":
-    case "organization":
-    case "platform":
-    case "refund_failed":
-      return { _tag: "FollowBooks", moneyBack }
-    case "departure_canceled":
-      // This finds what the cancellation itself could not: a capture that was under way, or a charge that was disputed.
-      return { _tag: "FollowBooks", moneyBack: moneyBack && refundTheRest(checkout, moneyBack, moment.now) }
-    case "abandoned":
-    case "released":
-    case null: {
-      // A dispute has a signal of its own. If it is won, the customer is charged again, and that is signalled then.
-      const isRefunded = verdict._tag === "Refunded"
-      return { _tag: "NoteChargeAfterRelease", isRefunded, isStillCharged: !isRefunded && !intent.disputed, moneyBack }
-    }
-  }
-}
-
-export const onStripeReport = (
-  checkout: CheckoutState,
   report: Report,
+  moneyBack: MoneyBack,
   moment: Moment,
-): Decision<"record_undecodable" | "hold_mismatch"> => {
-  if (checkout._tag === "Damaged") return Result.fail(checkout.problem)
-  if (checkout._tag === "WithoutCard") return Result.succeed(stay)
+): Decided<"hold_mismatch"> => {
   const { intent } = report
   const verdict = examine(intent, checkout.saga)
+  const ifCharged = (changes: Changes): Decided =>
+    Result.succeed(intent.status === "succeeded" ? { nextCheckAt: null, ...changes } : {})
   switch (checkout.bookingStatus) {
     case "PENDING":
       return whilePending(checkout, verdict, report, moment)
-    case "CONFIRMED":
-      return Result.succeed(afterPayment(checkout, verdict, intent, moment, "FollowBooks"))
+    case "CONFIRMED": {
+      const hasEnded = verdict._tag === "Refunded" && !isLastRefundForChange(intent, moneyBack)
+      return ifCharged(hasEnded ? refunded(checkout, verdict.captured) : {})
+    }
     case "REFUNDED":
-      return Result.succeed(afterPayment(checkout, verdict, intent, moment, "UndoRefund"))
+      if (verdict._tag === "Refunded") return ifCharged(refunded(checkout, verdict.captured))
+      // A refund has failed after the seats went back. They may have been sold again, so the booking ends as canceled.
+      return ifCharged({ ...cancel(checkout, "refund_failed"), saga: { cancelCause: "refund_failed" } })
     case "CANCELED":
-      return Result.succeed(afterCancellation(checkout, verdict, intent, moment))
+      return verdict._tag === "Canceled"
+        ? Result.succeed(unpaid(checkout))
+        : ifCharged(afterCancellation(checkout, verdict, intent))
   }
 }
 
-/** A customer is given only an intent that the saga has recorded. With none recorded, nobody can have paid. */
-export const onNoIntent = (checkout: CheckoutState, { givesUp }: Fact<"NoIntent">): Decision<"record_undecodable"> => {
-  if (checkout._tag === "Damaged") return Result.fail(checkout.problem)
-  if (checkout._tag === "WithoutCard") return Result.succeed(stay)
-  const { intentId, status } = checkout.payment
-  return Result.succeed(givesUp && intentId === null && status !== "CAPTURED" ? unpaid(checkout) : stay)
+/** Most payments are captured as agreed and never change again. The saga says all that there is to say about those. */
+export const isOrdinary = ({ moneyBack, saga: { value: saga } }: CardCheckout, intent: Intent): boolean => {
+  const { refunds = [], disputes = [], transfer = null } = intent.books ?? {}
+  const changedMinor = (transfer?.reversedMinor ?? 0) + (transfer?.feeRefundedMinor ?? 0) + (saga.refundedMinor ?? 0)
+  const isAsAgreed =
+    saga.status !== "CANCELED" && intent.receivedMinor === saga.amountMinor && intent.currency === saga.currency
+  return moneyBack === null && isAsAgreed && refunds.length + disputes.length + changedMinor === 0
+}
+
+const transferFields = ["amountMinor", "reversedMinor", "feeRefundedMinor", "currency", "feeCurrency"] as const
+
+/** The money follows Stripe's books, and the booking follows the intent. */
+export const onStripeReport = (read: CardCheckout, report: Report, moment: Moment): Decided<"hold_mismatch"> => {
+  const checkout = { ...read, incident: whenReadable(read.incident) }
+  const { intent } = report
+  const books = isOrdinary(checkout, intent) ? null : intent.books
+  const moneyBack = books && followBooks(moneyBackOf(checkout), intent.receivedMinor, books, moment)
+  const transfer = books?.transfer && { transfer: Struct.pick(books.transfer, transferFields) }
+  return Result.map(decideBooking(checkout, report, moneyBack ?? moneyBackOf(checkout), moment), (changes) => ({
+    ...(checkout.incident.problems.length < read.incident.problems.length ? { incident: checkout.incident } : {}),
+    ...changes,
+    moneyBack: moneyBack ?? undefined,
+    saga: { ...changes.saga, ...unlessTheHosts(checkout.saga, transfer ?? {}) },
+  }))
+}
+
+/** There is not going to be an intent. A customer is given only one that the saga has recorded, so nobody has paid. */
+export const onNoIntent = (checkout: CardCheckout): Changes => {
+  const { paymentIntentId, status } = checkout.saga.value
+  return paymentIntentId === null && status !== "CAPTURED" ? unpaid(checkout) : {}
 }

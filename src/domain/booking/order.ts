@@ -12,7 +12,7 @@ import { bookInPerson, findDeparture, type LedgerDay, type NoSeats, takeSeats } 
 import type { Snapshot } from "../store/collection.ts"
 import type { Plan } from "../store/write.ts"
 import { type Instant, instantOf } from "../time.ts"
-import type { Booking, Hold, NoCard } from "./documents.ts"
+import { type Booking, type Hold, type NoCard, nothingPaid } from "./documents.ts"
 import { checkPartySize, countsOf, type Party, type Price, priceOf, ticketsOf } from "./price.ts"
 
 export interface Order extends DepartureInput, Party {
@@ -135,6 +135,7 @@ export const describeOrder = (
       organizationId,
       amountMinor,
       currency,
+      ...nothingPaid,
       tickets: ticketsOf(lines),
       reference: referenceOf(sagaId),
       title,

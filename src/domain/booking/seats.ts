@@ -1,4 +1,4 @@
-/** What a checkout's transition does to the counters of its day. */
+/** What a checkout's change does to the counters of its day. */
 import * as Result from "effect/Result"
 import type { Listing } from "../catalog/documents.ts"
 import { refreshWrites } from "../catalog/events.ts"
@@ -22,7 +22,7 @@ import type { Instant } from "../time.ts"
 import type { CheckoutState } from "./checkout-state.ts"
 import type { Seats } from "./documents.ts"
 
-/** Where a transition takes the checkout's seats. */
+/** Where a decision takes the checkout's seats. */
 export interface SeatsTarget {
   readonly to: SeatMove["to"]
   /** The seats that the booking is to have in place of its own, if it is being changed. */
@@ -52,7 +52,7 @@ export const holdMismatch = ({ stored }: CheckoutState): Refused<"hold_mismatch"
 
 /** Whether a booking that is still to be confirmed has had its hold released or altered by hand. */
 export const hasLostItsSeats = ({ reservation }: CheckoutState): boolean =>
-  reservation !== null && (reservation.isAtOdds || reservation.holdStatus === "RELEASED")
+  reservation !== null && (reservation.isAtOdds || reservation.countedAs === "free")
 
 /**
  * The change that takes a checkout's seats to the target, or null if they are there already. It is refused when the
@@ -64,8 +64,7 @@ export const seatChangeOf = (
 ): Result.Result<SeatChange | null, Refused<"hold_mismatch">> => {
   if (target === undefined || checkout.reservation === null) return Result.succeed(null)
   const { seats, countedAs: from, isAtOdds } = checkout.reservation
-  if (seats === null || from === "free" || (from === target.to && target.seats === undefined))
-    return Result.succeed(null)
+  if (from === "free" || (from === target.to && target.seats === undefined)) return Result.succeed(null)
   return isAtOdds ? Result.fail(holdMismatch(checkout)) : Result.succeed({ ...target, before: seats, from })
 }
 

@@ -3,22 +3,32 @@ import * as Struct from "effect/Struct"
 import { withoutUndefined } from "../fields.ts"
 import { prefixedId } from "../ids.ts"
 import { emit, type Stamp } from "../journal.ts"
+import { isSent, type Refund, refunds, rewriteRefund } from "../money/refund.ts"
+import { recordOf } from "../money/stored.ts"
 import { newCaptureRequest } from "../payment/documents.ts"
 import { incidentWrites } from "../payment/incident.ts"
-import { overrule, rewriteRefund } from "../payment/lease.ts"
-import { isSent, type Refund, refunds } from "../payment/refund.ts"
+import { overrule } from "../payment/lease.ts"
 import { unlessTheHosts } from "../store/added-field.ts"
-import { create, update, type Write } from "../store/write.ts"
+import { readable } from "../store/collection.ts"
+import { create, type Patch, update, type Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
 import type { Changes } from "./changes.ts"
-import type { CheckoutState } from "./checkout-state.ts"
-import { operations } from "./documents.ts"
+import { type CheckoutState, isByCard, paidMinorOf } from "./checkout-state.ts"
+import { type Booking, nothingPaid, operations } from "./documents.ts"
 
-const subjectOf = ({ sagaId, reservation }: CheckoutState) => ({
-  sagaId,
-  listingId: reservation?.listingId ?? null,
-  organizationId: reservation?.organizationId ?? null,
-})
+const subjectOf = ({ sagaId, stored }: CheckoutState) => {
+  const { listingId = null, organizationId = null } = readable(stored.booking)
+  return { sagaId, listingId, organizationId }
+}
+
+/** Whenever a booking is written, it also says how its money stands. That is how an older booking gains those fields. */
+const updateBooking = (checkout: CheckoutState, patch: Patch<Booking>): ReadonlyArray<Write> => {
+  const { booking } = checkout.stored
+  const writes = update(booking, patch)
+  if (writes.length === 0 || checkout._tag === "Damaged") return writes
+  const paidMinor = isByCard(checkout) ? paidMinorOf(checkout, checkout.moneyBack) : 0
+  return update(booking, { ...unlessTheHosts(booking, { ...nothingPaid, paidMinor }), ...patch })
+}
 
 /** A booking passes through each status once, so the event's id can be its type and the saga's id. */
 const bookingWrites = (
@@ -28,15 +38,15 @@ const bookingWrites = (
 ): ReadonlyArray<Write> => {
   const stored = checkout.stored.booking
   if (ending === undefined || update(stored, Struct.pick(ending.fields, ["status"])).length === 0)
-    return update(stored, booking)
+    return updateBooking(checkout, booking)
   const id = prefixedId(ending.event.replace(".", "-"), checkout.sagaId)
   const subject = subjectOf(checkout)
-  if (ending.event !== "booking.canceled") {
-    return [...update(stored, { ...booking, ...ending.fields }), emit(id, { type: ending.event, payload: subject }, at)]
-  }
+  const fields = { ...booking, ...ending.fields }
+  if (ending.event !== "booking.canceled")
+    return [...updateBooking(checkout, fields), emit(id, { type: ending.event, payload: subject }, at)]
   const { cause } = ending
   return [
-    ...update(stored, { ...booking, ...ending.fields, ...unlessTheHosts(stored, { cancellation: { cause, at } }) }),
+    ...updateBooking(checkout, { ...fields, ...unlessTheHosts(stored, { cancellation: { cause, at } }) }),
     emit(id, { type: ending.event, payload: { ...subject, cause } }, at),
   ]
 }
@@ -73,19 +83,15 @@ const sagaWrites = (
   { sagaStatus, saga, nextCheckAt, moneyBack }: Changes,
   at: Instant,
 ): ReadonlyArray<Write> => {
-  const record = moneyBack && {
-    ...Struct.omit(moneyBack, ["refunds"]),
-    refundIds: moneyBack.refunds.map(({ id }) => id),
-  }
-  const fields = { ...saga, ...withoutUndefined({ nextCheckAt, moneyBack: record }) }
+  const fields = { ...saga, ...withoutUndefined({ nextCheckAt, moneyBack: moneyBack && recordOf(moneyBack) }) }
   return sagaStatus === undefined ? update(stored.saga, fields) : overrule(stored.saga, sagaStatus, at, fields)
 }
 
-const feeWrites = ({ stored, reservation }: CheckoutState, { fee }: Changes, at: Instant): ReadonlyArray<Write> => {
-  const organizationId = reservation?.organizationId ?? null
-  return fee === undefined || organizationId === null || stored.fee._tag !== "Missing"
+const feeWrites = (checkout: CheckoutState, { fee }: Changes, at: Instant): ReadonlyArray<Write> => {
+  const { organizationId } = subjectOf(checkout)
+  return fee === undefined || organizationId === null || checkout.stored.fee._tag !== "Missing"
     ? []
-    : [create(stored.fee.ref, { ...fee, organizationId, createdAt: at })]
+    : [create(checkout.stored.fee.ref, { ...fee, organizationId, createdAt: at })]
 }
 
 /** The writes to the checkout's own documents. There are none for changes that have been made already. */

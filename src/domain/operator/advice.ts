@@ -1,28 +1,35 @@
 /** What an operator should do next about one checkout. */
-import {
-  type CardCheckout,
-  type CheckoutState,
-  hasEnded,
-  isUndecided,
-  needsOperator,
-  type SoundCheckout,
-} from "../booking/checkout-state.ts"
+import { type CardCheckout, type CheckoutState, hasEnded, isUndecided, moneyBackOf } from "../booking/checkout-state.ts"
 import { hasLostItsSeats, holdMismatch } from "../booking/seats.ts"
 import type { ProviderUnavailable, Refused, StripeRefusal } from "../errors.ts"
+import type { Answer } from "../money/decisions.ts"
+import type { MoneyProblem, Problem, Remedy } from "../money/problems.ts"
+import { leftToPromise, owedToCustomer } from "../money/promises.ts"
 import { isStuck } from "../payment/documents.ts"
-import { isBlocked } from "../payment/incident.ts"
+import { blockOf } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
-import { isBlockedByDispute, leftToRefund, type MoneyBack, waitsForDispute } from "../payment/money-back.ts"
 import { examine, type Verdict } from "../payment/proof.ts"
-import { isOwed, isSent, type Refund, totalOf } from "../payment/refund.ts"
-import { type Trouble, troublesOf } from "../payment/troubles.ts"
-import type { Instant } from "../time.ts"
+import { readable } from "../store/collection.ts"
+import { isMoneyProblem } from "./problems.ts"
 
 export interface Advice {
-  /** Null when there is nothing to do. */
-  readonly command: "retry" | "cancel" | "accept" | "release" | "refund" | "recover" | null
+  /** Null when there is no command to run. */
+  readonly command: Remedy["command"] | null
+  /** The key of the problem that it is about, to give the command. */
+  readonly problem: string | null
+  /** The answer to give `accept`. It is null where the problem takes none, or where only a person can choose. */
+  readonly as: Answer | null
   /** What a person must do before the command. */
-  readonly first: "wait" | "repair" | "capture_in_dashboard" | "review_in_dashboard" | "refund_what_is_missing" | null
+  readonly first:
+    | "wait"
+    | "repair"
+    | "capture_in_dashboard"
+    | "review_in_dashboard"
+    | "answer_dispute"
+    | "top_up"
+    | "pay_elsewhere"
+    | "pay_back"
+    | null
   readonly why: string
 }
 
@@ -36,7 +43,7 @@ export type StripeView =
 interface Situation {
   readonly checkout: CheckoutState
   readonly stripe: StripeView
-  readonly now: Instant
+  readonly problems: ReadonlyArray<Problem>
   readonly hasDeparted: boolean
   /** The errors of the last day's capture attempts. The request itself keeps only the latest. */
   readonly recentErrors: ReadonlyArray<string>
@@ -46,20 +53,23 @@ interface Situation {
 
 const advise = (command: Advice["command"], why: string, first: Advice["first"] = null): Advice => ({
   command,
+  problem: null,
+  as: null,
   first,
   why,
 })
 
-const adviseDeparted = ({ payment }: CheckoutState): Advice =>
+const adviseDeparted = ({ stored }: CheckoutState): Advice =>
   advise(
     "cancel",
-    payment.status === "PENDING"
+    readable(stored.saga).status === "PENDING"
       ? "The departure left before the authorisation was seen, so the card cannot be charged."
       : "The departure has left and the card was never charged. If the customer travelled, retry charges it instead.",
   )
 
-const adviseCapturable = ({ checkout: { payment, incident }, recentErrors }: Situation): Advice => {
-  if ([payment.request.lastErrorCode, ...recentErrors].includes("stored_failure")) {
+const adviseCapturable = ({ checkout: { stored, incident }, recentErrors }: Situation): Advice => {
+  const { state, lastErrorCode } = readable(stored.request)
+  if ([lastErrorCode, ...recentErrors].includes("stored_failure")) {
     return advise(
       "retry",
       "Stripe replays a stored failure to our capture for a day. Capture the payment in the Dashboard; the retry adopts it.",
@@ -67,7 +77,7 @@ const adviseCapturable = ({ checkout: { payment, incident }, recentErrors }: Sit
     )
   }
   const reason = incident.reasons.at(-1)
-  if (payment.request.state === "FROZEN" && (reason === "payment_declined" || reason === "request_rejected")) {
+  if (state === "FROZEN" && (reason === "payment_declined" || reason === "request_rejected")) {
     return advise("cancel", "Stripe refused the capture, and would refuse it again.")
   }
   return advise("retry", "The card is authorised for the right amount and has not been charged.")
@@ -109,117 +119,107 @@ const advisePending = (situation: Situation, verdict: Verdict): Advice => {
   }
 }
 
-const adviseUnsentRefund = (refund: Refund | undefined, moneyBack: MoneyBack): Advice => {
-  const { state, amountMinor = 0, refundedSinceMinor = 0, lastErrorCode } = refund ?? {}
-  if (waitsForDispute(moneyBack)) {
-    return advise(
-      "accept",
-      "An open dispute keeps Stripe from making a refund. Accepting puts it off until the dispute ends.",
-    )
-  }
-  if (isBlockedByDispute(moneyBack)) {
-    return advise(
-      "accept",
-      `Stripe refunds nothing after a lost dispute. Pay the customer ${amountMinor} in another way, and accept.`,
-    )
-  }
-  if (refundedSinceMinor > 0) {
-    const why = `A refund of ${amountMinor} failed, and ${refundedSinceMinor} was refunded or promised since. Refund whatever the customer is still short of, and accept.`
-    return advise("accept", why, "refund_what_is_missing")
-  }
-  if (state === "FAILED") {
-    return advise(
-      "retry",
-      "A refund has failed, and the customer does not have it. Retry sends it again, and accept gives it up.",
-    )
-  }
-  const leftMinor = (moneyBack.receivedMinor ?? Infinity) - totalOf(moneyBack.refunds.filter(isSent))
-  return amountMinor > leftMinor
-    ? advise(
-        "accept",
-        `A refund of ${amountMinor} no longer fits, since Stripe has ${leftMinor} left. Accept gives it up, and refund can then send less.`,
-      )
-    : advise("retry", `Stripe refused a refund (${lastErrorCode}). Retry it, or else accept to give it up.`)
-}
-
-const adviseCanceled = ({ saga, moneyBack }: CardCheckout, intent: Intent, verdict: Verdict): Advice => {
+const adviseCanceled = (checkout: CardCheckout, intent: Intent, verdict: Verdict): Advice => {
   if (verdict._tag !== "Paid" && verdict._tag !== "Irregular")
     return advise("cancel", "The booking is canceled and Stripe keeps no money for it.")
-  const owed = moneyBack?.refunds.filter(isOwed) ?? []
-  if (moneyBack !== null && owed.length > 0 && leftToRefund(saga.value, moneyBack) === 0 && !intent.disputed) {
-    const stuck = owed.find(({ state }) => isStuck(state))
-    if (stuck !== undefined) return adviseUnsentRefund(stuck, moneyBack)
+  if (intent.disputed)
     return advise(
-      "retry",
-      "All of the charge is being refunded. The incident closes by itself once Stripe has the refunds.",
-      "wait",
+      "accept",
+      "The booking is canceled and the customer has disputed the charge. Concede it in the Dashboard.",
     )
-  }
-  return intent.disputed
+  const moneyBack = moneyBackOf(checkout)
+  if (leftToPromise(moneyBack) > 0)
+    return advise(
+      "refund",
+      "The customer was charged for a canceled booking. Refund all of it, or else accept to keep the money.",
+    )
+  return owedToCustomer(moneyBack) > 0
     ? advise(
-        "accept",
-        "The booking is canceled and the customer has disputed the charge. Concede the dispute in the Dashboard.",
+        "retry",
+        "All of the charge is being refunded. The incident closes by itself once Stripe has the refunds.",
+        "wait",
       )
-    : advise(
-        "refund",
-        "The customer was charged for a canceled booking. Refund all of it, or else accept to keep the money.",
-      )
+    : advise("accept", "The customer has had everything back, in part outside Stripe. Accepting closes the incident.")
 }
 
-const advisePaid = ({ payment }: CheckoutState): Advice =>
-  isStuck(payment.request.state)
+const advisePaid = ({ stored }: CheckoutState): Advice =>
+  isStuck(readable(stored.request).state)
     ? advise("retry", "The payment is captured, and its request does not say so yet. The retry charges nothing.")
     : advise("accept", "Nothing is wrong with the payment itself. Accepting closes the incident.")
 
-const adviseTrouble = ({ reason, about, code }: Trouble, moneyBack: MoneyBack): Advice => {
-  switch (reason) {
-    case "refund_stalled":
-      return code === "stored_failure"
-        ? advise(
-            "retry",
-            "Stripe replays a stored failure to this refund for a day. Retry it once that day is over.",
-            "wait",
-          )
-        : advise(
-            "retry",
-            "Stripe gave no usable answer about a refund. The retry looks for it first, so it cannot pay twice.",
-          )
-    case "refund_refused":
-    case "refund_failed":
-      return adviseUnsentRefund(
-        moneyBack.refunds.find(({ id }) => id === about),
-        moneyBack,
-      )
-    case "transfer_not_reversed":
-      return advise(
-        "recover",
-        "The customer was refunded and the organization has kept that money. Take it back, or else accept that the platform bears it.",
-      )
-    case "dispute_lost":
-      return advise(
-        "recover",
-        "A dispute was lost. Take it back from the organization, or else accept that the platform bears it. The seats stay until cancel-booking.",
-      )
-    case "disputed":
-      return advise(
-        "accept",
-        "The payment is disputed. Answer it in the Dashboard. If it is won, the incident closes and any refund that it held up is sent. Accepting only takes it off the list.",
-      )
+const adviseUnpaid = ({ reason, amountMinor, code, commands }: MoneyProblem): Advice => {
+  if (!commands.some(({ command }) => command === "retry")) {
+    const why = `Stripe refunds nothing after a lost dispute. Pay the customer ${amountMinor} in another way.`
+    return { ...advise("accept", why, "pay_elsewhere"), as: "paid_elsewhere" }
   }
+  if (code === "stored_failure")
+    return advise("retry", "Stripe replays a stored failure to this refund for a day. Retry it after that day.", "wait")
+  if (reason === "refund_stalled")
+    return advise(
+      "retry",
+      "Stripe gave no usable answer about a refund. The retry looks for it first, so it cannot pay twice.",
+    )
+  const what = reason === "refund_failed" ? "A refund has failed" : `Stripe refused a refund (${code})`
+  return advise("retry", `${what}, and the customer is still owed ${amountMinor}. Retry sends it again.`)
 }
 
-/**
- * The open trouble to deal with first. `accept` ends most of them at once, so those that need another command come
- * before it.
- */
-const adviseTroubles = ({ moneyBack, incident }: SoundCheckout, now: Instant): Advice | undefined => {
-  if (moneyBack === null) return undefined
-  const isOpenTrouble = ({ reason, about }: Trouble): boolean =>
-    incident.troubles.some((each) => each.open && each.reason === reason && each.about === about)
-  const all = troublesOf(moneyBack, now)
-    .filter(isOpenTrouble)
-    .map((trouble) => adviseTrouble(trouble, moneyBack))
-  return all.find(({ command }) => command !== "accept") ?? all[0]
+const adviseMoney = (problem: MoneyProblem): Advice => {
+  const { subject, reason, amountMinor, code, commands } = problem
+  switch (subject._tag) {
+    case "Unexplained":
+      return advise(
+        "accept",
+        `Someone refunded ${amountMinor} at Stripe while the customer was owed money. Ask them whether it pays what was owed, or is separate money. Nothing is sent until you say.`,
+      )
+    case "Unpaid":
+      return adviseUnpaid(problem)
+    case "Undecided":
+      return reason === "dispute_lost"
+        ? advise(
+            "recover",
+            `A dispute has lost ${amountMinor}. Take it back from the organization, or else accept that the platform bears it. The seats stay until cancel-booking.`,
+          )
+        : advise(
+            "recover",
+            `The customer was refunded ${amountMinor}, and the organization has kept that money. Take it back, or else accept that the platform bears it.`,
+          )
+    case "Overdue":
+      return advise(
+        "recover",
+        `The organization has owed ${amountMinor} for over a day. Try again now, or else accept that the platform bears it.`,
+      )
+    case "Overcharged":
+      return advise(
+        "accept",
+        `The organization has borne ${amountMinor} more than its share. Pay that back with a transfer of your own, less any fee that was returned with it.`,
+        "pay_back",
+      )
+    case "Guess":
+      return advise(
+        "accept",
+        `An earlier release took another refund of the same amount as making up for a refund of ${amountMinor}. Accept if that was right. If it was not, retry with this problem's key sends it.`,
+      )
+    case "Notice":
+      if (reason === "refund_delayed") {
+        return code === "insufficient_funds"
+          ? advise(
+              null,
+              `Stripe is holding a refund of ${amountMinor}, because the platform's balance is too low. Top it up, and the refund goes by itself.`,
+              "top_up",
+            )
+          : advise(null, `A refund of ${amountMinor} needs the customer to act. Stripe has written to them.`, "wait")
+      }
+      return commands.length === 0
+        ? advise(
+            null,
+            "The payment is disputed, and its money cannot be settled until that ends. Answer it in the Dashboard.",
+            "answer_dispute",
+          )
+        : advise(
+            "accept",
+            "The payment is disputed. Answer it in the Dashboard. The problem closes when the dispute does. Accepting takes it off the list, and confirms a booking that was waiting for it.",
+          )
+  }
 }
 
 const adviseOnIntent = (situation: Situation, checkout: CardCheckout, intent: Intent): Advice => {
@@ -238,15 +238,15 @@ const adviseOnIntent = (situation: Situation, checkout: CardCheckout, intent: In
 const adviseRepair = ({ field }: Refused): Advice =>
   advise("retry", `${field} is missing or damaged, and must be repaired first.`, "repair")
 
-export const adviceFor = (situation: Situation): Advice => {
+const adviseOn = (situation: Situation, problem: Problem | undefined): Advice => {
   const { checkout, stripe, seatFault } = situation
-  const { state, lastErrorCode } = checkout.payment.request
+  const { state, lastErrorCode = null } = readable(checkout.stored.request)
   const isStruggling = state === "REQUESTED" && lastErrorCode !== null
-  if (!needsOperator(checkout) && !isStruggling)
+  if (problem === undefined && !isStruggling)
     return advise(null, "No incident is open. The triggers and sweeps do whatever is left.")
-  if (checkout._tag === "Damaged") return adviseRepair(checkout.problem)
+  if (checkout._tag === "Damaged") return adviseRepair(checkout.damage)
 
-  const isPending = isUndecided(checkout.bookingStatus)
+  const [isPending, isBlocked] = [isUndecided(checkout.bookingStatus), blockOf(checkout.incident) !== undefined]
   if (isPending && hasLostItsSeats(checkout)) {
     return advise(
       "retry",
@@ -254,14 +254,12 @@ export const adviceFor = (situation: Situation): Advice => {
       "repair",
     )
   }
-  if (seatFault !== null && (isPending || isBlocked(checkout.incident))) return adviseRepair(seatFault)
-  if (isBlocked(checkout.incident)) return advise("retry", "The documents that blocked settlement have been repaired.")
+  if (seatFault !== null && (isPending || isBlocked)) return adviseRepair(seatFault)
+  if (isBlocked) return advise("retry", "The documents that blocked settlement have been repaired.")
 
   if (checkout._tag === "WithoutCard")
     return advise("accept", "The booking has no card payment. Accepting closes the incident.")
-  const onTroubles = adviseTroubles(checkout, situation.now)
-  const isOnlyTroubles = !isPending && !checkout.incident.paymentOpen && !isStuck(state)
-  if (onTroubles !== undefined && (isOnlyTroubles || onTroubles.command !== "accept")) return onTroubles
+  if (problem !== undefined && isMoneyProblem(problem)) return adviseMoney(problem)
 
   switch (stripe._tag) {
     case "Read":
@@ -280,4 +278,12 @@ export const adviceFor = (situation: Situation): Advice => {
         "wait",
       )
   }
+}
+
+/** Advice is about the first of the problems. It names that problem if its command is one that takes a key. */
+export const adviceFor = (situation: Situation): Advice => {
+  const [problem] = situation.problems
+  const advice = adviseOn(situation, problem)
+  const takesKey = advice.command === "accept" || (problem !== undefined && isMoneyProblem(problem))
+  return { ...advice, problem: takesKey ? (problem?.key ?? null) : null }
 }

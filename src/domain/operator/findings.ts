@@ -1,19 +1,19 @@
 /** What `check` compares. Each function takes documents that were read as of one moment. */
+import { isDeepStrictEqual } from "node:util"
 import * as Result from "effect/Result"
-import { changesOf } from "../booking/changes.ts"
-import { type CardCheckout, isUndecided } from "../booking/checkout-state.ts"
-import { decide } from "../booking/decide.ts"
+import { type CardCheckout, type CheckoutState, isUndecided, moneyBackOf } from "../booking/checkout-state.ts"
 import { type Booking, type BookingStatus, type Fee, type Hold, isSameSeats } from "../booking/documents.ts"
-import { isNews, writesOf } from "../booking/writes.ts"
+import { onStripeReport } from "../booking/on-stripe-report.ts"
 import type { Day } from "../inventory/documents.ts"
 import { isConsistent } from "../inventory/ledger.ts"
-import type { Stamp } from "../journal.ts"
-import { latestReason } from "../payment/incident.ts"
+import type { MoneyBack } from "../money/money-back.ts"
+import { balancesOf } from "../money/shares.ts"
+import { leadingReason } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
 import { examine, isAuthorized, type Verdict } from "../payment/proof.ts"
 import type { Moment } from "../policy.ts"
-import type { CheckReport } from "../results.ts"
 import { documentPath, type Existing, readable, type Snapshot } from "../store/collection.ts"
+import { isMoneyProblem, problemsOf } from "./problems.ts"
 
 export const findingKinds = [
   "counter_mismatch",
@@ -23,10 +23,16 @@ export const findingKinds = [
   "catalog_refused",
   "stripe_mismatch",
   "stripe_unreadable",
+  "money_owed",
+  "needs_review",
   "record_damaged",
 ] as const
 
-export type Finding = CheckReport["findings"][number]
+export interface Finding {
+  readonly kind: (typeof findingKinds)[number]
+  readonly path: string
+  readonly detail: string
+}
 
 export const damageFinding = (snapshot: Snapshot<unknown>): Finding => ({
   kind: "record_damaged",
@@ -121,8 +127,8 @@ const agreesWithStripe = (status: BookingStatus, verdict: Verdict): boolean => {
     case "PENDING":
       return _tag === "Waiting" || _tag === "Capturable" || _tag === "UnderReview" || _tag === "Unknown"
     case "CONFIRMED":
-      // A part refund or a dispute leaves a confirmed booking standing.
-      return _tag === "Paid" || _tag === "Irregular"
+      // A part refund or a dispute leaves a confirmed booking standing, and so does any refund for a change.
+      return _tag === "Paid" || _tag === "Irregular" || _tag === "Refunded"
     case "CANCELED":
       // A cancellation may keep some or all of the money. If it should not have, there is an incident.
       return !isAuthorized(verdict)
@@ -131,39 +137,90 @@ const agreesWithStripe = (status: BookingStatus, verdict: Verdict): boolean => {
   }
 }
 
-/** Whether settling on this intent would record anything about its money. */
-const isBehindStripe = (checkout: CardCheckout, intent: Intent, moment: Moment, stamp: Stamp): boolean => {
-  if (intent.status !== "succeeded") return false
-  const decision = decide(checkout, { _tag: "StripeReported", intent, departsAt: null, isOurDoing: false }, moment)
-  if (Result.isFailure(decision)) return true
-  const changes = changesOf(checkout, decision.success, moment)
-  // A reversal that is due to be tried again is work in hand, and not a mismatch.
-  const { recovery = null, reversalCount = 0 } = checkout.moneyBack ?? {}
-  const inHand = changes.moneyBack && recovery ? { moneyBack: { ...changes.moneyBack, recovery, reversalCount } } : {}
-  return isNews(writesOf(checkout, { ...changes, ...inHand }, stamp))
+/** The booking is what an operator knows a payment by, if it has one. */
+export const pathOf = ({ reservation, stored }: CheckoutState): string =>
+  documentPath(reservation === null ? stored.saga.ref : stored.booking.ref)
+
+/** What the record of a payment's money shows by itself: damage, and what an older release left in doubt. */
+export const recordFindings = (checkout: CheckoutState): ReadonlyArray<Finding> => {
+  if (checkout._tag === "Damaged")
+    return [
+      {
+        kind: "record_damaged",
+        path: checkout.damage.field ?? "",
+        detail: "is missing, or does not have the documented shape",
+      },
+    ]
+  return problemsOf(checkout)
+    .filter((problem) => isMoneyProblem(problem) && problem.isQuiet)
+    .map(({ key, amountMinor }) => ({
+      kind: "needs_review",
+      path: pathOf(checkout),
+      detail: `has ${key}, for ${amountMinor}; run inspect`,
+    }))
 }
 
-/** Each finding names the command that puts it right. */
-export const stripeFindings = (
-  checkout: CardCheckout,
-  intent: Intent,
-  moment: Moment,
-  stamp: Stamp,
-): ReadonlyArray<Finding> => {
-  const { bookingStatus, incident, stored } = checkout
-  const finding = (detail: string): ReadonlyArray<Finding> => [
-    { kind: "stripe_mismatch", path: documentPath(stored.booking.ref), detail },
-  ]
-  const agrees = agreesWithStripe(bookingStatus, examine(intent, checkout.saga))
-  // An open dispute has moved no money for good, so it is a mismatch only while it keeps the booking from being
-  // confirmed.
-  const waits =
-    incident.paymentOpen ||
-    incident.troubles.some(({ open, reason }) => open && (reason !== "disputed" || isUndecided(bookingStatus)))
-  if (waits && (!agrees || intent.status === "succeeded"))
-    return finding(`has an open incident (${latestReason(incident)}); run inspect`)
-  if (agrees && !isBehindStripe(checkout, intent, moment, stamp)) return []
-  return finding(
-    `is ${bookingStatus}, and Stripe says ${intent.status}, ${intent.receivedMinor} received and ${intent.refundedMinor} refunded; run retry`,
+/** What a record says of Stripe's refunds and disputes. */
+const copiedIn = ({ refunds, books }: MoneyBack): unknown => [
+  refunds.flatMap(({ stripeRefundId, state, lastErrorCode }) =>
+    stripeRefundId === null ? [] : [stripeRefundId, state, lastErrorCode],
+  ),
+  books.disputes.map(({ id, state, lostMinor, round }) => [id, state, lostMinor, round]),
+]
+
+/** Whether settling on this intent would record anything about its money, or would end its booking. */
+const isBehindStripe = (checkout: CardCheckout, intent: Intent, moment: Moment): boolean => {
+  if (intent.status !== "succeeded") return false
+  const decided = onStripeReport(checkout, { intent, departsAt: null }, moment)
+  if (Result.isFailure(decided)) return true
+  const { name = checkout.bookingStatus, moneyBack = moneyBackOf(checkout), incident } = decided.success
+  const { refundedMinor, transfer } = checkout.saga.value
+  const stored = [refundedMinor ?? 0, transfer?.reversedMinor ?? 0, transfer?.feeRefundedMinor ?? 0]
+  const { reversedMinor = 0, feeRefundedMinor = 0 } = intent.books?.transfer ?? {}
+  return (
+    name !== checkout.bookingStatus ||
+    (incident?.unsent.length ?? 0) > 0 ||
+    !isDeepStrictEqual(stored, [intent.refundedMinor, reversedMinor, feeRefundedMinor]) ||
+    !isDeepStrictEqual(copiedIn(moneyBackOf(checkout)), copiedIn(moneyBack))
   )
 }
+
+const feeFindings = ({ stored: { fee } }: CardCheckout, { feeMinor, currency }: Intent): ReadonlyArray<Finding> => {
+  if (fee._tag !== "Found" || (fee.value.amountMinor === feeMinor && fee.value.currency === currency)) return []
+  const detail = `says ${fee.value.amountMinor} ${fee.value.currency}, and Stripe took ${feeMinor} ${currency}`
+  return [{ kind: "fee_mismatch", path: documentPath(fee.ref), detail }]
+}
+
+const paymentFindings = (checkout: CardCheckout, intent: Intent, moment: Moment): ReadonlyArray<Finding> => {
+  const { bookingStatus, incident } = checkout
+  const finding = (kind: Finding["kind"], detail: string): ReadonlyArray<Finding> => [
+    { kind, path: pathOf(checkout), detail },
+  ]
+  const agrees = agreesWithStripe(bookingStatus, examine(intent, checkout.saga))
+  // An open dispute has moved no money for good, so it is a mismatch only while it keeps a booking from being confirmed.
+  const waits =
+    incident.paymentOpen ||
+    incident.problems.some(({ open, reason }) => open && (reason !== "disputed" || isUndecided(bookingStatus)))
+  if (waits && (!agrees || intent.status === "succeeded"))
+    return finding("stripe_mismatch", `has an open incident (${leadingReason(incident)}); run inspect`)
+  if (!agrees || isBehindStripe(checkout, intent, moment)) {
+    const amounts = `${intent.receivedMinor} received and ${intent.refundedMinor} refunded`
+    return finding(
+      "stripe_mismatch",
+      `is ${bookingStatus}, and is behind Stripe, which says ${intent.status}, ${amounts}; run retry`,
+    )
+  }
+  const { owedToCustomerMinor, owedByOrganizationMinor } = balancesOf(moneyBackOf(checkout))
+  const isSquare = owedToCustomerMinor === 0 && owedByOrganizationMinor === 0
+  return isSquare || problemsOf(checkout).length > 0
+    ? []
+    : finding(
+        "money_owed",
+        `owes its customer ${owedToCustomerMinor}, and its organization owes ${owedByOrganizationMinor}`,
+      )
+}
+
+export const stripeFindings = (checkout: CardCheckout, intent: Intent, moment: Moment): ReadonlyArray<Finding> => [
+  ...paymentFindings(checkout, intent, moment),
+  ...feeFindings(checkout, intent),
+]

@@ -7,7 +7,6 @@ import type { Instant } from "../time.ts"
 import { Currency, DocumentId, maybe, OpenMap, Positive, StoredInstant, StripeId } from "../values.ts"
 import { CreateOptions } from "./create-options.ts"
 import { leaseFields } from "./fence.ts"
-import { MoneyBackRecord } from "./money-back.ts"
 
 export const sagaStatuses = ["PENDING", "AUTHORIZED", "RUNNING", "CAPTURED", "FROZEN", "CANCELED"] as const
 
@@ -40,6 +39,8 @@ const SagaSchema = Schema.Struct({
       reversedMinor: Schema.Natural,
       feeRefundedMinor: Schema.Natural,
       currency: Currency,
+      /** A saga in format 2 lacks it until Stripe is next read. */
+      feeCurrency: Schema.optionalKey(Currency),
     }),
   ),
   ...leaseFields,
@@ -55,8 +56,8 @@ const SagaSchema = Schema.Struct({
   createOptions: added(CreateOptions),
   /** Why the booking was canceled, or is about to be. */
   cancelCause: added(Schema.Literals(cancelCauses)),
-  /** Present once any money has gone back or is to go back. From then on, every read of Stripe includes the books. */
-  moneyBack: added(MoneyBackRecord),
+  /** The record of what is owed. It is decoded apart from the saga, so that capture need not know its shape. */
+  moneyBack: Schema.optionalKey(Schema.Unknown),
 })
 
 /** The record of one card payment, from the start of its checkout to its end. */
@@ -66,6 +67,13 @@ export const sagas: Collection<Saga> = collection("paymentSagas", SagaSchema)
 
 /** Whether `startCheckout` wrote this saga. It always records who is paid, which a host's own saga has no need to. */
 export const isFromCheckout = (saga: Partial<Saga>): boolean => typeof saga.stripeAccountId === "string"
+
+/**
+ * What the customer has paid, as far as the saga alone can say. An amount that an operator accepted is net of the
+ * refunds that had been made by then.
+ */
+export const capturedMinorOf = ({ status, amountMinor, acceptedMinor, refundedMinor }: Saga): number =>
+  status === "CAPTURED" ? Math.min(amountMinor, (acceptedMinor ?? amountMinor) + (refundedMinor ?? 0)) : 0
 
 export const captureOutcomes = [
   "CAPTURED",

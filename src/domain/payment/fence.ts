@@ -1,6 +1,5 @@
 /**
- * What captures and refunds have in common: a lease on a document, which lets one worker at a time call Stripe about
- * it.
+ * A lease on a document lets one worker at a time call Stripe about it.
  *
  * A lease alone is not enough. A worker can be paused until its lease has expired, and then wake up and write. So each
  * claim also raises the document's fencing token, and a worker may write only while the token is still the one it set.

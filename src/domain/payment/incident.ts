@@ -1,57 +1,63 @@
 /** An incident remembers what operators have been told about one payment, so that they are told each thing once. */
 import * as Arr from "effect/Array"
 import * as Schema from "effect/Schema"
+import type { Damage } from "../errors.ts"
+import { withoutUndefined } from "../fields.ts"
 import { emit, type Stamp } from "../journal.ts"
 import { added } from "../store/added-field.ts"
 import { type Collection, collection, readable, type Snapshot } from "../store/collection.ts"
 import { createOrUpdate, type Write } from "../store/write.ts"
 
-/** What can go wrong with money that is going back. Several can be wrong at once, and each ends in its own time. */
-const troubleReasons = [
-  "refund_stalled",
-  "refund_refused",
-  "refund_failed",
-  "transfer_not_reversed",
-  "dispute_lost",
-  "disputed",
-] as const
-
-const TroubleRecord = Schema.Struct({
-  reason: Schema.Literals(troubleReasons),
-  /** The id of the refund or the dispute, or `transfer`. */
-  about: Schema.String,
-  /** False once an operator has accepted it. It stays in the list while it lasts, so that it is not signalled again. */
-  open: Schema.Boolean,
-})
-export type TroubleRecord = typeof TroubleRecord.Type
+/** A problem that has been signalled. It stays in the list while it lasts, and is no longer open once it is accepted. */
+const Told = Schema.Struct({ key: Schema.String, reason: Schema.String, open: Schema.Boolean })
+export type Told = typeof Told.Type
 
 const PaymentIncidentSchema = Schema.Struct({
   /** Whether anything at all waits for an operator. */
   open: Schema.Boolean,
-  /** The reasons that were signalled or acknowledged since the last operator's retry, oldest first. */
+  /** Whether the payment itself has stopped, apart from its problems. Where it is absent, `open` says. */
+  paymentOpen: added(Schema.Boolean),
+  /** Why it has stopped since an operator's last retry, oldest first. */
   reasons: Schema.Array(Schema.String),
+  problems: added(Schema.Array(Told)),
+  /** What format 2 had in place of `problems`. */
+  troubles: added(Schema.Array(Schema.Struct({ reason: Schema.String, about: Schema.String, open: Schema.Boolean }))),
   /** Every signal raised for this payment. They are kept so that no id is used twice, even if the outbox is pruned. */
   signalIds: Schema.Array(Schema.String),
-  troubles: added(Schema.Array(TroubleRecord)),
-  /** Whether the payment itself waits for an operator, apart from its troubles. Where it is absent, `open` says. */
-  paymentOpen: added(Schema.Boolean),
 })
 export type PaymentIncident = typeof PaymentIncidentSchema.Type
 
 export const paymentIncidents: Collection<PaymentIncident> = collection("paymentIncidents", PaymentIncidentSchema)
 
-/** Why `payments.attention_required` is raised. */
-export const attentionReasons = [
+/** The reasons for which the payment itself stops. */
+const stopReasons = [
   "captured_after_release",
   "amount_mismatch",
   "currency_mismatch",
   "part_refunded",
   "departed",
   "booking_overdue",
-  "settlement_blocked",
-  ...troubleReasons,
 ] as const
-type AttentionReason = (typeof attentionReasons)[number]
+type StopReason = (typeof stopReasons)[number]
+
+/** The reasons of which several can hold at once, each with a key of its own. */
+const problemReasons = [
+  "settlement_blocked",
+  "refund_unexplained",
+  "refund_stalled",
+  "refund_refused",
+  "refund_failed",
+  "refund_delayed",
+  "refund_guessed",
+  "transfer_not_reversed",
+  "organization_overcharged",
+  "dispute_lost",
+  "disputed",
+] as const
+
+/** Why `payments.attention_required` is raised. */
+export const attentionReasons = [...stopReasons, ...problemReasons] as const
+export type AttentionReason = (typeof attentionReasons)[number]
 
 export interface Signal {
   readonly type: "payments.attention_required" | "payments.capture_request_frozen" | "payments.capture_request_stalled"
@@ -60,28 +66,50 @@ export interface Signal {
   readonly reason: string
   /** The error behind the reason, if there was one. */
   readonly code: string | null
+  /** The problem's key. A stop of the payment itself has its reason for a key. */
+  readonly problem?: string
 }
 
 /** An incident as a value. The functions below return changed copies, and `incidentWrites` stores the last one. */
 export interface Incident extends Pick<PaymentIncident, "reasons" | "signalIds"> {
   readonly paymentOpen: boolean
-  readonly troubles: ReadonlyArray<TroubleRecord>
+  readonly problems: ReadonlyArray<Told>
   /** The signals that have been raised since the incident was read, and are not in the outbox yet. */
   readonly unsent: ReadonlyArray<Signal>
 }
 
-/** A payment with no incident document has a closed incident with no history. */
+const blocked = (damage: Damage): Told => ({
+  key: `settlement_blocked:${damage}`,
+  reason: "settlement_blocked",
+  open: true,
+})
+
+const isBlock = ({ reason }: Told): boolean => reason === "settlement_blocked"
+
+/**
+ * A payment with no incident document has a closed incident with no history. Older formats kept every problem among the
+ * reasons. Only `disputed` stays there, since the capture handler can stop a payment for that.
+ */
 export const parseIncident = (stored: Snapshot<PaymentIncident>): Incident => {
-  const { open = false, reasons = [], signalIds = [], troubles, paymentOpen } = readable(stored)
-  return { paymentOpen: paymentOpen ?? open, troubles: troubles ?? [], reasons, signalIds, unsent: [] }
+  const { open = false, reasons = [], signalIds = [], problems, troubles, paymentOpen } = readable(stored)
+  const told = problems ?? troubles?.map(({ about, ...each }) => ({ key: `${each.reason}:${about}`, ...each })) ?? []
+  const wasBlocked = open && reasons.at(-1) === "settlement_blocked"
+  return {
+    paymentOpen: wasBlocked ? reasons.includes("captured_after_release") : (paymentOpen ?? open),
+    reasons: reasons.filter((reason) => reason === "disputed" || !problemReasons.some((each) => each === reason)),
+    problems: wasBlocked && !told.some(isBlock) ? [blocked("record_undecodable"), ...told] : told,
+    signalIds,
+    unsent: [],
+  }
 }
 
-export const isOpen = ({ paymentOpen, troubles }: Incident): boolean => paymentOpen || troubles.some(({ open }) => open)
+export const isOpen = ({ paymentOpen, problems }: Incident): boolean => paymentOpen || problems.some(({ open }) => open)
 
 /** The reason to show for an open incident. */
-export const latestReason = ({ troubles, reasons }: Incident): string | null =>
-  troubles.findLast(({ open }) => open)?.reason ?? reasons.at(-1) ?? null
+export const leadingReason = ({ problems, reasons }: Incident): string | null =>
+  problems.find(({ open }) => open)?.reason ?? reasons.at(-1) ?? null
 
+/** Stops the payment itself, and tells an operator. */
 export const raise = (incident: Incident, signal: Signal): Incident => ({
   ...incident,
   paymentOpen: true,
@@ -89,20 +117,16 @@ export const raise = (incident: Incident, signal: Signal): Incident => ({
   unsent: [...incident.unsent, signal],
 })
 
-export const attention = (reason: AttentionReason, code: string | null = null): Signal => ({
+export const attention = (reason: AttentionReason, code: string | null = null, problem: string = reason): Signal => ({
   type: "payments.attention_required",
   reason,
   code,
+  problem,
 })
 
-/** Whether an operator has been told of this reason already, by any kind of signal. */
-export const isKnown = (incident: Incident, reason: AttentionReason): boolean => incident.reasons.includes(reason)
-
-export const raiseOnce = (incident: Incident, reason: AttentionReason, code: string | null = null): Incident =>
-  isKnown(incident, reason) ? incident : raise(incident, attention(reason, code))
-
-/** Closes what concerns the payment itself. Its troubles end by themselves, or by an operator's command. */
-export const close = (incident: Incident): Incident => ({ ...incident, paymentOpen: false })
+/** An operator may have been told of the reason already, by any kind of signal. */
+export const raiseOnce = (incident: Incident, reason: StopReason): Incident =>
+  incident.reasons.includes(reason) ? incident : raise(incident, attention(reason))
 
 /** Notes that an operator has seen `reason` for themselves, so that it is not signalled to them afterwards. */
 export const acknowledge = (incident: Incident, reason: AttentionReason): Incident => ({
@@ -110,31 +134,53 @@ export const acknowledge = (incident: Incident, reason: AttentionReason): Incide
   reasons: Arr.union(incident.reasons, [reason]),
 })
 
+/** The problem that says that damage keeps settlement from running, if there is one. */
+export const blockOf = ({ problems }: Incident): Told | undefined => problems.find(isBlock)
+
+export const block = (incident: Incident, damage: Damage): Incident => {
+  if (blockOf(incident) !== undefined) return incident
+  const told = blocked(damage)
+  const signal = attention("settlement_blocked", damage, told.key)
+  return { ...incident, problems: [told, ...incident.problems], unsent: [...incident.unsent, signal] }
+}
+
+/** Damage to a checkout's own documents is over as soon as they can be read. Damage to its seats ends when they move. */
+export const whenReadable = (incident: Incident): Incident => ({
+  ...incident,
+  problems: incident.problems.filter(({ key }) => key !== blocked("record_undecodable").key),
+})
+
+/** The payment has moved on. The problems with its money end by themselves, or by an operator's command. */
+export const close = (incident: Incident): Incident => ({
+  ...incident,
+  paymentOpen: false,
+  problems: incident.problems.filter((told) => !isBlock(told)),
+})
+
 /** Closes the incident and forgets its reasons, so that if a retry meets the same trouble, it is signalled again. */
-export const forget = (incident: Incident): Incident => ({ ...incident, paymentOpen: false, reasons: [] })
+export const forget = (incident: Incident): Incident => ({ ...close(incident), reasons: [] })
 
-/** Whether the latest trouble is a damaged document that keeps settlement from running. */
-export const isBlocked = (incident: Incident): boolean => incident.reasons.at(-1) === "settlement_blocked"
+/** Takes problems off the operator's list. They are not signalled again for as long as they last. */
+export const markAccepted = (incident: Incident, isAccepted: (told: Told) => boolean): Incident => ({
+  ...incident,
+  problems: incident.problems.map((told) => (isAccepted(told) ? { ...told, open: false } : told)),
+})
 
-/**
- * Stores the incident, with an outbox row for each new signal. Commit these together with the change that they report.
- */
+/** Stores the incident, with an outbox row for each new signal. Commit these with the change that they report. */
 export const incidentWrites = (
   stored: Snapshot<PaymentIncident>,
   incident: Incident,
   stamp: Stamp,
 ): ReadonlyArray<Write> => {
-  const { reasons, troubles, paymentOpen, unsent } = incident
-  if (stored._tag === "Missing" && !paymentOpen && reasons.length === 0) return []
-  const signals = unsent.map(({ id, type, reason, code }, index) =>
+  const { reasons, problems, paymentOpen, unsent } = incident
+  if (stored._tag === "Missing" && !paymentOpen && reasons.length + problems.length === 0) return []
+  const signals = unsent.map(({ id, type, reason, code, problem }, index) =>
     emit(
       id ?? `attention-${stamp.id}${index === 0 ? "" : `-${index}`}`,
-      { type, payload: { sagaId: stored.ref.id, reason, code } },
+      { type, payload: { sagaId: stored.ref.id, reason, code, ...withoutUndefined({ problem }) } },
       stamp.at,
     ),
   )
   const signalIds = [...incident.signalIds, ...signals.map(({ ref }) => ref.id)]
-  const hasHadTroubles = troubles.length > 0 || Array.isArray(readable(stored).troubles)
-  const fields = { open: isOpen(incident), reasons, signalIds, ...(hasHadTroubles ? { troubles, paymentOpen } : {}) }
-  return [...signals, ...createOrUpdate(stored, fields)]
+  return [...signals, ...createOrUpdate(stored, { open: isOpen(incident), paymentOpen, reasons, problems, signalIds })]
 }

@@ -10,17 +10,36 @@ export interface StripeRefund {
   readonly refundId: string | null
   /** Whether Stripe took the money back from the organization as part of this refund. */
   readonly reversedTransfer: boolean
-  readonly failureCode: string | null
-  /** Stripe rounds it down to a whole second. */
+  /** Why it failed; or why it is pending, if that is because someone must do something. */
+  readonly code: string | null
+  /** Stripe rounds it down to a whole second, as it does every time that it gives. */
   readonly createdAt: Instant
 }
 
 export interface StripeDispute {
   readonly id: string
   readonly amountMinor: number
-  /** An inquiry that has closed counts as WON, and a status that we do not know counts as OPEN. */
+  /** A dispute that has ended is LOST if it cost the platform anything. A status that we do not know counts as OPEN. */
   readonly state: "OPEN" | "WON" | "LOST"
+  /** What was withdrawn and not returned, in the payment's currency. It is 0 unless the dispute is LOST. */
+  readonly lostMinor: number
+  /** An inquiry moves no money, but it can become a chargeback under the same id. */
+  readonly isInquiry: boolean
+  readonly needsAnswer: boolean
+  readonly evidenceDueAt: Instant | null
   readonly isChargeRefundable: boolean
+  readonly createdAt: Instant
+}
+
+export interface StripeReversal {
+  readonly id: string
+  /** In the transfer's currency. */
+  readonly amountMinor: number
+  /** The id that we gave it, from its metadata. It is null for a reversal that someone else made. */
+  readonly reversalId: string | null
+  /** Stripe's id of the refund that it came with, if it came with one. */
+  readonly sourceRefundId: string | null
+  readonly createdAt: Instant
 }
 
 /** What Stripe sent on to the organization. Its currency is the organization's, which may not be the payment's. */
@@ -29,16 +48,18 @@ export interface StripeTransfer {
   readonly currency: string
   readonly amountMinor: number
   readonly reversedMinor: number
-  /** The ids that we gave to our own reversals of it. */
-  readonly reversalIds: ReadonlyArray<string>
-  /** The platform's fee, and how much of that has been returned. Both are in the fee's own currency. */
+  readonly reversals: ReadonlyArray<StripeReversal>
+  /** The platform's fee, and how much of that has been returned. Both are in `feeCurrency`. */
   readonly feeMinor: number
   readonly feeRefundedMinor: number
+  readonly feeCurrency: string
 }
 
 /** Everything that has happened to a payment's money since it was captured. Lists are oldest first. */
-export interface Books {
+export interface StripeBooks {
   readonly refunds: ReadonlyArray<StripeRefund>
+  /** After a part capture, Stripe may list the rest as a refund. One that looks like that is here, not in `refunds`. */
+  readonly uncapturedRest: StripeRefund | null
   readonly disputes: ReadonlyArray<StripeDispute>
   readonly transfer: StripeTransfer | null
   /** The payment has a destination, but Stripe has not made the transfer yet. */
@@ -59,8 +80,8 @@ export interface Intent {
   readonly feeMinor: number
   /** A dispute is open or has been lost. */
   readonly disputed: boolean
-  /** Null if they were not asked for and the charge shows no refund or dispute. */
-  readonly books: Books | null
+  /** Null if they were not asked for, and the charge shows no refund or dispute. */
+  readonly books: StripeBooks | null
   /** Stripe Radar has a review open, and the card must not be charged until it closes. */
   readonly underReview: boolean
   readonly captureBefore: Instant | null

@@ -1,4 +1,4 @@
-/** Every write to the fenced fields of a saga or a refund. `fence.ts` explains why they are fenced. */
+/** Every write to the fenced fields of a saga. `fence.ts` explains why they are fenced. */
 import { digest } from "../ids.ts"
 import { type Found, readable, type Snapshot } from "../store/collection.ts"
 import { isProven, type Proven } from "../store/proven.ts"
@@ -6,7 +6,6 @@ import { type Patch, update, updateUnfenced, type Write } from "../store/write.t
 import type { Instant } from "../time.ts"
 import type { Saga } from "./documents.ts"
 import { type Fence, nextToken } from "./fence.ts"
-import type { RefundRow } from "./refund.ts"
 
 /** Stripe takes a key of up to 255 characters, and an HTTP header carries only printable Latin-1 and tabs. */
 const fitsInHeader = (key: string): boolean => /^[\t\x20-\x7e\x80-\xff]{1,255}$/.test(key)
@@ -64,24 +63,4 @@ export const overrule = (
     fencingToken: nextToken(current),
     lease: null,
   })
-}
-
-/** Takes a refund's lease, and counts the attempt before it is made, so that a worker that dies still uses one up. */
-export const claimRefund = (
-  row: Found<RefundRow>,
-  owner: string,
-  expiresAt: Instant,
-  attempts: number,
-): ReadonlyArray<Write> =>
-  updateUnfenced(row, { attempts, fencingToken: nextToken(row.value), lease: { owner, expiresAt } })
-
-/**
- * Stores a refund's new value. Ending its lease or changing its state raises the token, which fences out any worker.
- */
-export const rewriteRefund = (
-  row: Found<RefundRow>,
-  { lease, fencingToken: _, ...next }: RefundRow,
-): ReadonlyArray<Write> => {
-  const endsLease = next.state !== row.value.state || (lease ?? null) !== (row.value.lease ?? null)
-  return updateUnfenced(row, endsLease ? { ...next, lease: null, fencingToken: nextToken(row.value) } : next)
 }

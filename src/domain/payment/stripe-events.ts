@@ -25,6 +25,8 @@ export const moneyBackEventTypes = [
   "charge.dispute.created",
   "charge.dispute.updated",
   "charge.dispute.closed",
+  "charge.dispute.funds_withdrawn",
+  "charge.dispute.funds_reinstated",
   "transfer.reversed",
 ] as const
 
@@ -44,6 +46,7 @@ export interface Hint {
   readonly livemode: boolean
   readonly isCancellation: boolean
   readonly isMoneyBack: boolean
+  readonly isDispute: boolean
 }
 
 /**
@@ -71,5 +74,6 @@ export const hintOf = (body: unknown): Hint | null => {
     livemode,
     isCancellation: type === "payment_intent.canceled",
     isMoneyBack: moneyBackEventTypes.some((each) => each === type),
+    isDispute: type.startsWith("charge.dispute."),
   }
 }

@@ -2,11 +2,13 @@ import * as Argument from "effect/cli/Argument"
 import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import { AcceptInput } from "../../domain/booking/input.ts"
 import { Refused } from "../../domain/errors.ts"
+import { parseInput } from "../../domain/input.ts"
 import { rebuildCatalog } from "../../programs/catalog/rebuild-catalog.ts"
 import { type CheckProgress, checkRecords, checkRecordsAndStripe } from "../../programs/operator/check.ts"
 import { inspectCheckout } from "../../programs/operator/inspect-checkout.ts"
-import { listIncidents } from "../../programs/operator/list-incidents.ts"
+import { listIncidents, listPaymentIncidents } from "../../programs/operator/list-incidents.ts"
 import { acceptPayment, cancelPayment, releaseBooking } from "../../programs/operator/resolve.ts"
 import { retryAllPayments, retryPayment } from "../../programs/operator/retry.ts"
 import { demo } from "./demo.ts"
@@ -17,12 +19,15 @@ import {
   described,
   idArgument,
   optionsOf,
+  problemFlag,
   runConnected,
+  runOnCheckout,
   setting,
   toggle,
   withStripe,
 } from "./flags.ts"
 import { moneyCommands } from "./money-commands.ts"
+import { requireAllFound } from "./names.ts"
 import { makeProgress, report } from "./report.ts"
 import {
   checkView,
@@ -61,16 +66,22 @@ const retry = Command.make(
   {
     ...changingFlags,
     id: Argument.optional(idArgument),
+    problem: problemFlag,
     all: toggle("all", "Every stalled or frozen refund, and every such capture whose departure is still ahead"),
   },
   Effect.fnUntraced(function* (flags) {
-    if (Option.isSome(flags.id) === flags.all) {
-      const refusal = new Refused({ reason: "invalid_input", field: "id", detail: "Give either an id or --all" })
+    if (Option.isSome(flags.id) === flags.all || (flags.all && Option.isSome(flags.problem))) {
+      const detail = "Give either an id or --all. Only an id takes --problem"
+      const refusal = new Refused({ reason: "invalid_input", field: "id", detail })
       return yield* report(Effect.fail(refusal), { asJson: flags.json, view: String, isClean: () => false })
     }
     if (Option.isSome(flags.id)) {
-      const one = retryPayment({ ...optionsOf(flags), sagaId: flags.id.value })
-      return yield* runConnected(flags, withStripe(one), {
+      const one = retryPayment({
+        ...optionsOf(flags),
+        sagaId: flags.id.value,
+        problem: Option.getOrUndefined(flags.problem),
+      })
+      return yield* runOnCheckout({ ...flags, id: flags.id.value }, withStripe(one), {
         view: commandView("run the capture or the refund, then settle"),
         isClean: isResolved,
       })
@@ -80,7 +91,11 @@ const retry = Command.make(
       ...optionsOf(flags),
       onProgress: (done, total) => progress(`Retried ${done} of ${total}`),
     })
-    return yield* runConnected(flags, withStripe(all), {
+    const checkNames = Effect.flatMap(
+      listPaymentIncidents,
+      Effect.forEach(({ sagaId }) => requireAllFound(sagaId)),
+    )
+    return yield* runConnected(flags, Effect.andThen(checkNames, withStripe(all)), {
       view: retryAllView(flags.dryRun),
       isClean: ({ retried, departed, failed }) => departed.length + failed.length === 0 && retried.every(isResolved),
     })
@@ -94,7 +109,7 @@ const retry = Command.make(
 )
 
 const cancel = Command.make("cancel", { ...changingFlags, id: idArgument }, (flags) =>
-  runConnected(flags, withStripe(cancelPayment({ ...optionsOf(flags), sagaId: flags.id })), {
+  runOnCheckout(flags, withStripe(cancelPayment({ ...optionsOf(flags), sagaId: flags.id })), {
     view: commandView("cancel the intent at Stripe, then settle on what Stripe says"),
     isClean: isResolved,
   }),
@@ -105,22 +120,32 @@ const cancel = Command.make("cancel", { ...changingFlags, id: idArgument }, (fla
   ]),
 )
 
-const accept = Command.make("accept", { ...changingFlags, id: idArgument }, (flags) =>
-  runConnected(flags, withStripe(acceptPayment({ ...optionsOf(flags), sagaId: flags.id })), {
-    view: commandView(
-      "confirm a PENDING booking at what Stripe has, or else close the incident with the platform bearing any loss",
-    ),
-    isClean: isResolved,
-  }),
+const accept = Command.make(
+  "accept",
+  {
+    ...changingFlags,
+    id: idArgument,
+    problem: problemFlag,
+    as: setting("as", "Where the problem has two answers: paid_elsewhere or given_up; pays_what_is_owed or separate"),
+  },
+  (flags) => {
+    const [problem, as] = [Option.getOrUndefined(flags.problem), Option.getOrUndefined(flags.as)]
+    const input = parseInput(AcceptInput, { ...optionsOf(flags), sagaId: flags.id, problem, as })
+    return runOnCheckout(flags, withStripe(Effect.flatMap(input, acceptPayment)), {
+      view: commandView("record this one decision, and then send whatever it leaves owed"),
+      isClean: isResolved,
+    })
+  },
 ).pipe(
   described(
-    "Confirm an irregular payment at what Stripe has. Otherwise close the incident: the platform bears the loss.",
+    "Record one decision about one problem. Where there is a choice of problem or of answer, it lists the choices.",
     ['accept ID --reason "Agreed discount"', "Confirm a part capture"],
+    ["accept ID --problem refund_failed --as paid_elsewhere", "Say that the customer was paid in another way"],
   ),
 )
 
 const release = Command.make("release", { ...changingFlags, id: idArgument }, (flags) =>
-  runConnected(flags, releaseBooking({ ...optionsOf(flags), sagaId: flags.id }), {
+  runOnCheckout(flags, releaseBooking({ ...optionsOf(flags), sagaId: flags.id }), {
     view: commandView("cancel the booking and free its seats, without asking Stripe"),
     isClean: isResolved,
   }),

@@ -14,9 +14,9 @@ import { isSetting } from "../../domain/policy.ts"
 import { firestoreLayer, type StoreOptions } from "../../layers/firestore/admin.ts"
 import { projectId } from "../../layers/settings.ts"
 import { hasAnyDocuments, readDeployments } from "../../programs/operator/deployment.ts"
-import { NamesConfirmed } from "../../programs/operator/unconfirmed-names.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { policyLayer } from "../../services/Policy.ts"
+import { NamesConfirmed } from "./names.ts"
 import { printable } from "./text.ts"
 
 export interface Target {

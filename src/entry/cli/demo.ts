@@ -14,8 +14,9 @@ import { listingCreate } from "../../programs/listings/listing-create.ts"
 import { listingPublish } from "../../programs/listings/listing-publish.ts"
 import { listingUpdate } from "../../programs/listings/listing-update.ts"
 import { setAvailability } from "../../programs/listings/set-availability.ts"
-import { inspectCheckout } from "../../programs/operator/inspect-checkout.ts"
+import { inspectCheckout, type Inspection } from "../../programs/operator/inspect-checkout.ts"
 import { cancelPayment } from "../../programs/operator/resolve.ts"
+import { retryPayment } from "../../programs/operator/retry.ts"
 import { cancelBooking } from "../../programs/refunds/cancel-booking.ts"
 import { cancelDeparture } from "../../programs/refunds/cancel-departure.ts"
 import { type LogLine, testLayer, TestWorld } from "../../testing/world.ts"
@@ -167,7 +168,10 @@ const moneyRows = (world: TestWorld["Service"], checkout: Checkout): ReadonlyArr
     feeReturned: intent?.feeRefunded,
   }
   return [
-    ["booking", fields(world.read(`bookings/${checkout.sagaId}`), "status", "amountMinor", "refundedMinor")],
+    [
+      "booking",
+      fields(world.read(`bookings/${checkout.sagaId}`), "status", "paidMinor", "refundedMinor", "refundOwedMinor"),
+    ],
     ["at Stripe", fields(atStripe, ...Object.keys(atStripe))],
     ...paymentRows(world, checkout).filter(([label]) => label === "seats"),
   ]
@@ -194,6 +198,21 @@ const moneyBack = Effect.gen(function* () {
     "7. A customer cancels with half back, which the organization bears",
     Effect.as(halfBack, paid),
     moneyRows,
+  )
+
+  const withBalances = <E, R>(action: Effect.Effect<unknown, E, R>) =>
+    action.pipe(Effect.andThen(world.deliver), Effect.andThen(inspectCheckout({ sagaId: paid.sagaId })))
+  const balanceRows = (_: unknown, { problems, balances }: Inspection): ReadonlyArray<Row> => [
+    ...moneyRows(world, paid).slice(0, 2),
+    ["balances", fields({ ...balances }, ...Object.keys(balances))],
+    ["problems", problems.map(({ reason, amountMinor }) => `${reason} ${amountMinor}`).join(", ") || "none"],
+  ]
+  const bounce = Effect.sync(() => world.stripe.failRefund(paid.paymentIntentId))
+  yield* step("   The bank sends that refund back, so it is owed again", withBalances(bounce), balanceRows)
+  yield* step(
+    "   retry sends it again, and the organization is not charged twice",
+    withBalances(retryPayment({ sagaId: paid.sagaId })),
+    balanceRows,
   )
 
   yield* checkOut("customer-6")

@@ -8,6 +8,7 @@ import type { CommandInput } from "../../domain/booking/input.ts"
 import { stripeLayer } from "../../layers/stripe/sdk.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import type { Target } from "./connection.ts"
+import { requireAllFound } from "./names.ts"
 import { type Failure, type Presentation, report } from "./report.ts"
 
 export const toggle = (name: string, description: string): Flag.Flag<boolean> =>
@@ -38,6 +39,8 @@ export const changingFlags = {
   dryRun: toggle("dry-run", "Say what would change, and change nothing"),
 }
 
+export const problemFlag = setting("problem", "The key of one problem, as inspect shows it, or its reason")
+
 export const idArgument = Argument.String("id").pipe(
   Argument.withDescription("The checkout's id, as status or a signal gives it"),
 )
@@ -54,6 +57,13 @@ export const runConnected = <A>(
     ),
     { ...presentation, asJson: flags.json },
   )
+
+/** Runs a command that changes one checkout, once all of its documents are known to be under the names in use. */
+export const runOnCheckout = <A>(
+  flags: Target & { readonly json: boolean; readonly id: string },
+  program: Effect.Effect<A, Failure, Firestore>,
+  presentation: Omit<Presentation<A>, "asJson">,
+): Effect.Effect<void> => runConnected(flags, Effect.andThen(requireAllFound(flags.id), program), presentation)
 
 export const withStripe = Effect.provide(stripeLayer)
 

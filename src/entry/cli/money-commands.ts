@@ -11,7 +11,17 @@ import { recoverPayment } from "../../programs/operator/resolve.ts"
 import { cancelBooking } from "../../programs/refunds/cancel-booking.ts"
 import { cancelDeparture } from "../../programs/refunds/cancel-departure.ts"
 import { refundBooking } from "../../programs/refunds/refund-booking.ts"
-import { changingFlags, described, idArgument, optionsOf, runConnected, setting, withStripe } from "./flags.ts"
+import {
+  changingFlags,
+  described,
+  idArgument,
+  optionsOf,
+  problemFlag,
+  runConnected,
+  runOnCheckout,
+  setting,
+  withStripe,
+} from "./flags.ts"
 import { departureView, updateView } from "./money-views.ts"
 import { makeProgress } from "./report.ts"
 import { commandView, isResolved } from "./views.ts"
@@ -43,7 +53,7 @@ const refund = Command.make(
       })
       return yield* refundBooking(Option.isSome(flags.key) ? input : { ...input, key: `operator ${input.amountMinor}` })
     })
-    return runConnected(flags, withStripe(program), { view: updateView, isClean: isUpdateDone })
+    return runOnCheckout(flags, withStripe(program), { view: updateView, isClean: isUpdateDone })
   },
 ).pipe(
   described(
@@ -71,7 +81,7 @@ const cancelOneBooking = Command.make(
       borneBy: Option.getOrUndefined(flags.borneBy),
     }
     const program = Effect.flatMap(parseInput(CancelBookingInput, typed), cancelBooking)
-    return runConnected(flags, withStripe(program), { view: updateView, isClean: isUpdateDone })
+    return runOnCheckout(flags, withStripe(program), { view: updateView, isClean: isUpdateDone })
   },
 ).pipe(
   described("Cancel a booking, free its seats, and refund the amount that you give.", [
@@ -117,11 +127,17 @@ const cancelOneDeparture = Command.make(
   ]),
 )
 
-const recover = Command.make("recover", { ...changingFlags, id: idArgument }, (flags) =>
-  runConnected(flags, withStripe(recoverPayment({ ...optionsOf(flags), sagaId: flags.id })), {
-    view: commandView("reverse the organization's share of its transfer"),
-    isClean: isResolved,
-  }),
+const recover = Command.make("recover", { ...changingFlags, id: idArgument, problem: problemFlag }, (flags) =>
+  runOnCheckout(
+    flags,
+    withStripe(
+      recoverPayment({ ...optionsOf(flags), sagaId: flags.id, problem: Option.getOrUndefined(flags.problem) }),
+    ),
+    {
+      view: commandView("reverse the organization's share of its transfer"),
+      isClean: isResolved,
+    },
+  ),
 ).pipe(
   described("Take back from the organization what it owes for a refund or a lost dispute.", [
     'recover ID --reason "Refunded in the Dashboard"',

@@ -1,6 +1,7 @@
 /** Each command's result in plain words. */
 import { isUndecided } from "../../domain/booking/checkout-state.ts"
 import type { Advice } from "../../domain/operator/advice.ts"
+import { flagsOf } from "../../domain/operator/problems.ts"
 import type { CheckReport, CommandResult, Counts, Incidents, RetryAllResult } from "../../domain/results.ts"
 import type { Inspection } from "../../programs/operator/inspect-checkout.ts"
 import { type Cell, plural, printable, shellWord, table, when } from "./text.ts"
@@ -55,14 +56,42 @@ const firstSteps: Readonly<Record<NonNullable<Advice["first"]>, string>> = {
   repair: "After the repair",
   capture_in_dashboard: "After the capture",
   review_in_dashboard: "If the approval does not capture it",
-  refund_what_is_missing: "Once the customer has it all",
+  answer_dispute: "After that",
+  top_up: "After that",
+  pay_elsewhere: "Once the customer has it",
+  pay_back: "Once the organization has it",
 }
 
-const adviceView = ({ advice: { command, first, why }, sagaId }: Inspection): string =>
-  `What to do next\n  ${printable(why)}` +
-  (command === null
-    ? ""
-    : `\n  ${first === null ? "Run" : firstSteps[first]}: effect-bookings ${command} ${shellWord(sagaId)}${command === "refund" ? " all" : ""}`)
+/** Where only a person can choose the answer, there is a line for each. */
+const adviceView = ({ advice: { command, problem: key, as, first, why }, problems, sagaId }: Inspection): string => {
+  const problem = problems.find((each) => each.key === key)
+  const remedies = problem?.commands.filter((each) => each.command === command && each.as === (as ?? each.as)) ?? []
+  const flags =
+    problem === undefined || remedies.length === 0 ? [""] : remedies.map((each) => `${flagsOf(problem, each)} `)
+  const lead = first === null ? "Run" : firstSteps[first]
+  const line = (each: string, index: number): string =>
+    `  ${index === 0 ? lead : "Or"}: effect-bookings ${command} ${printable(each)}${shellWord(sagaId)}${command === "refund" ? " all" : ""}`
+  return ["What to do next", `  ${printable(why)}`, ...(command === null ? [] : flags.map(line))].join("\n")
+}
+
+const problemRows = ({ problems }: Inspection): ReadonlyArray<ReadonlyArray<Cell>> => [
+  ["KEY", "MINOR UNITS", "DEADLINE", "AT STRIPE", "ENDED BY"],
+  ...problems.map(({ key, amountMinor, deadline, about, commands }) => [
+    key,
+    amountMinor,
+    when(deadline),
+    about,
+    phrases(...commands.map(({ command, as }) => (as === null ? command : `${command} --as ${as}`))) || "itself",
+  ]),
+]
+
+const balanceRows = ({ balances }: Inspection): ReadonlyArray<ReadonlyArray<Cell>> => [
+  ["Owed to the customer", balances.owedToCustomerMinor],
+  balances.owedByOrganizationMinor < 0
+    ? ["Owed to the organization", -balances.owedByOrganizationMinor]
+    : ["Owed by the organization", balances.owedByOrganizationMinor],
+  ["Borne by the platform", balances.borneByPlatformMinor],
+]
 
 const stripeRows = ({
   stripe,
@@ -94,6 +123,10 @@ const stripeRows = ({
           ),
         ],
       ]),
+  ...(stripe?.books?.disputes ?? []).map(({ id, state, amountMinor, lostMinor }) => [
+    "Dispute",
+    phrases(state, `${amountMinor} in minor units`, state === "LOST" && `${lostMinor} lost`, id),
+  ]),
   ...(moneyMoved === true ? [] : [["Capture by", when(captureBefore)]]),
 ]
 
@@ -151,18 +184,6 @@ const recordRows = ({
       lastErrorCode && `last error ${lastErrorCode}`,
     ),
   ]),
-  ...(saga?.moneyBack?.disputes ?? []).map(({ id, state, amountMinor }) => [
-    "Dispute",
-    phrases(state, `${amountMinor} in minor units`, id),
-  ]),
-  ...(saga?.moneyBack?.recovery
-    ? [
-        [
-          "Organization",
-          phrases(`owes ${saga.moneyBack.recovery.owedMinor} in minor units`, saga.moneyBack.recovery.lastErrorCode),
-        ],
-      ]
-    : []),
   ["Incident", incidentOpen ? phrases("open", ...(incident?.reasons ?? [])) : "none open"],
   ...damaged.map((path) => ["Damaged", path]),
 ]
@@ -171,6 +192,8 @@ export const inspectionView = (inspection: Inspection): string =>
   paragraphs(
     section(`Checkout ${printable(inspection.sagaId)}`, recordRows(inspection)),
     section("Stripe, just now", stripeRows(inspection)),
+    inspection.moneyMoved !== false && section("Balances, in minor units", balanceRows(inspection)),
+    inspection.problems.length > 0 && section("Problems", problemRows(inspection)),
     inspection.history.length > 0 &&
       section(
         "History",
@@ -194,7 +217,8 @@ export const isResolved = ({
 }: CommandResult): boolean =>
   dryRun ||
   (!incidentOpen &&
-    owedToCustomerMinor + owedByOrganizationMinor === 0 &&
+    owedToCustomerMinor === 0 &&
+    owedByOrganizationMinor === 0 &&
     (booking === null || !isUndecided(booking)) &&
     (capture?.code ?? null) === null)
 

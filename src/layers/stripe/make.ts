@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
-import { refundKey } from "../../domain/payment/refund.ts"
+import { withoutUndefined } from "../../domain/fields.ts"
 import { hintOf, moneyBackEventTypes } from "../../domain/payment/stripe-events.ts"
 import { type Instant, secondMs } from "../../domain/time.ts"
 import { OpenMap, StripeId } from "../../domain/values.ts"
@@ -26,14 +26,15 @@ export const makeStripe = (transport: StripeTransport): Stripe["Service"] => {
         send({ operation: "create", parameters: createParameters(intent), idempotencyKey }, IntentJson),
         intentOf,
       ),
-    retrieve: (intentId, options) => retrieveIntent(send, intentId, options?.withBooks === true),
+    retrieve: (intentId, depth = "intent") => retrieveIntent(send, intentId, depth),
     capture: (intentId, idempotencyKey) => change({ operation: "capture", intentId, idempotencyKey }),
     cancel: (intentId) => change({ operation: "cancel", intentId }),
-    refund: (intentId, refund) => {
-      const parameters = { payment_intent: intentId, amount: refund.amountMinor, metadata: { refundId: refund.id } }
-      return send({ operation: "refund", parameters, idempotencyKey: refundKey(refund) }, RefundJson).pipe(
+    refund: (intentId, { id, promiseId, amountMinor }, idempotencyKey) => {
+      const metadata = { refundId: id, ...withoutUndefined({ promiseId: promiseId ?? undefined }) }
+      const parameters = { payment_intent: intentId, amount: amountMinor, metadata }
+      return send({ operation: "refund", parameters, idempotencyKey }, RefundJson).pipe(
         Effect.map(refundOf),
-        Effect.filterOrFail(({ refundId }) => refundId === refund.id, undecodableReply),
+        Effect.filterOrFail(({ refundId }) => refundId === id, undecodableReply),
       )
     },
     reverse: ({ id, transferId, amountMinor, refundsFee }) => {
@@ -51,7 +52,7 @@ export const makeStripe = (transport: StripeTransport): Stripe["Service"] => {
         ...(afterId === null ? {} : { starting_after: afterId }),
       }
       return Effect.map(send({ operation: "listEvents", parameters }, EventList), ({ data, has_more }) => ({
-        intentIds: [...new Set(data.flatMap((event) => hintOf(event)?.intentId ?? []))],
+        hints: data.flatMap((event) => hintOf(event) ?? []),
         afterId: has_more ? (data.at(-1)?.id ?? null) : null,
         isEmpty: data.length === 0,
       }))

@@ -1,8 +1,8 @@
 /** Decodes the parts of Stripe's objects that the package reads, and nothing about the customer. */
+import * as Num from "effect/Number"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
-import type { Books, Intent, StripeDispute, StripeRefund } from "../../domain/payment/intent.ts"
-import { isSent, totalOf } from "../../domain/payment/refund.ts"
+import type { Intent, StripeBooks, StripeDispute, StripeRefund, StripeReversal } from "../../domain/payment/intent.ts"
 import { secondMs } from "../../domain/time.ts"
 import { type Codec, Currency, OpenMap, Positive, StripeId } from "../../domain/values.ts"
 
@@ -36,7 +36,14 @@ export const RefundJson = Schema.Struct({
   metadata: Metadata,
   transfer_reversal: orNull(Schema.Unknown),
   failure_reason: orNull(Schema.String),
+  pending_reason: orNull(Schema.String),
 })
+
+/** A refund that is pending for any other reason is only on its way. */
+const delayOf = ({ status, pending_reason }: typeof RefundJson.Type): string | null => {
+  if (status === "requires_action") return status
+  return status === "pending" && pending_reason === "insufficient_funds" ? pending_reason : null
+}
 
 export const refundOf = (refund: typeof RefundJson.Type): StripeRefund => ({
   id: refund.id,
@@ -49,7 +56,7 @@ export const refundOf = (refund: typeof RefundJson.Type): StripeRefund => ({
         : "PENDING",
   refundId: textIn(refund.metadata, "refundId"),
   reversedTransfer: (refund.transfer_reversal ?? null) !== null,
-  failureCode: safeCode(refund.failure_reason),
+  code: safeCode(refund.failure_reason) ?? delayOf(refund),
   createdAt: refund.created * secondMs,
 })
 
@@ -57,23 +64,56 @@ export const DisputeJson = Schema.Struct({
   id: StripeId,
   amount: Schema.Natural,
   status: Schema.String,
+  created: Schema.Natural,
   is_charge_refundable: Schema.Boolean,
+  evidence_details: orNull(Schema.Struct({ due_by: orNull(Schema.Natural) })),
+  /** A withdrawal is negative, and a return is positive. They are in the platform's own currency. */
+  balance_transactions: Schema.Array(Schema.Struct({ amount: Schema.Int })),
 })
 
-/** In these statuses a dispute has ended, and the money is still the platform's. */
-const endedWell = new Set(["won", "warning_closed", "prevented"])
+/** A dispute that is partly won ends as `lost`, and one that was `prevented` may have been paid. So the money decides. */
+const lossOf = ({ status, amount, balance_transactions }: typeof DisputeJson.Type): number => {
+  if (status !== "lost" && status !== "prevented") return 0
+  const moves = balance_transactions.map((each) => each.amount)
+  const withdrawn = -Math.min(0, ...moves)
+  if (withdrawn === 0) return status === "lost" ? amount : 0
+  return Math.round(amount * Num.clamp(-Num.sumAll(moves) / withdrawn, { minimum: 0, maximum: 1 }))
+}
 
-export const disputeOf = ({ id, amount, status, is_charge_refundable }: typeof DisputeJson.Type): StripeDispute => ({
-  id,
-  amountMinor: amount,
-  state: status === "lost" ? "LOST" : endedWell.has(status) ? "WON" : "OPEN",
-  isChargeRefundable: is_charge_refundable,
+const endedStatuses = new Set(["won", "lost", "warning_closed", "prevented"])
+
+export const disputeOf = (dispute: typeof DisputeJson.Type): StripeDispute => {
+  const { id, amount, status, created, is_charge_refundable, evidence_details } = dispute
+  const lostMinor = lossOf(dispute)
+  return {
+    id,
+    amountMinor: amount,
+    state: lostMinor > 0 ? "LOST" : endedStatuses.has(status) ? "WON" : "OPEN",
+    lostMinor,
+    isInquiry: status.startsWith("warning_"),
+    needsAnswer: status.endsWith("needs_response"),
+    // Stripe gives 0 where the bank allows no answer.
+    evidenceDueAt: (evidence_details?.due_by ?? 0) * secondMs || null,
+    isChargeRefundable: is_charge_refundable,
+    createdAt: created * secondMs,
+  }
+}
+
+export const ReversalJson = Schema.Struct({
+  id: StripeId,
+  amount: Schema.Natural,
+  created: Schema.Natural,
+  metadata: Metadata,
+  source_refund: orNull(StripeId),
 })
 
-export const ReversalJson = Schema.Struct({ id: StripeId, metadata: Metadata })
-
-export const reversalIdsOf = (reversals: ReadonlyArray<typeof ReversalJson.Type>): ReadonlyArray<string> =>
-  reversals.flatMap(({ metadata }) => textIn(metadata, "reversalId") ?? [])
+export const reversalOf = (reversal: typeof ReversalJson.Type): StripeReversal => ({
+  id: reversal.id,
+  amountMinor: reversal.amount,
+  reversalId: textIn(reversal.metadata, "reversalId"),
+  sourceRefundId: reversal.source_refund ?? null,
+  createdAt: reversal.created * secondMs,
+})
 
 const ChargeJson = Schema.Struct({
   amount_refunded: Schema.Natural,
@@ -88,11 +128,14 @@ const ChargeJson = Schema.Struct({
       id: StripeId,
       amount: Schema.Natural,
       amount_reversed: Schema.Natural,
+      created: Schema.Natural,
       currency: Currency,
       reversals: listOf(ReversalJson),
     }),
   ),
-  application_fee: expandable(Schema.Struct({ amount: Schema.Natural, amount_refunded: Schema.Natural })),
+  application_fee: expandable(
+    Schema.Struct({ amount: Schema.Natural, amount_refunded: Schema.Natural, currency: Currency }),
+  ),
 })
 export type ChargeJson = typeof ChargeJson.Type
 
@@ -114,7 +157,7 @@ export type IntentJson = typeof IntentJson.Type
 export const chargeOf = ({ latest_charge }: IntentJson): ChargeJson | null =>
   typeof latest_charge === "string" ? null : (latest_charge ?? null)
 
-export const intentOf = (intent: IntentJson, books: Books | null = null): Intent => {
+export const intentOf = (intent: IntentJson, books: StripeBooks | null = null): Intent => {
   const charge = chargeOf(intent)
   const captureBefore = charge?.payment_method_details?.card?.capture_before
   return {
@@ -124,7 +167,9 @@ export const intentOf = (intent: IntentJson, books: Books | null = null): Intent
     amountMinor: intent.amount,
     capturableMinor: intent.amount_capturable ?? intent.amount,
     receivedMinor: intent.amount_received,
-    refundedMinor: totalOf(books?.refunds.filter(isSent) ?? []),
+    refundedMinor: Num.sumAll(
+      books?.refunds.map(({ state, amountMinor }) => (state === "FAILED" ? 0 : amountMinor)) ?? [],
+    ),
     // Stripe caps the fee at what was captured.
     feeMinor: Math.min(charge?.application_fee_amount ?? intent.application_fee_amount ?? 0, intent.amount_received),
     // The charge's own `disputed` stays true after a win, so this goes by the disputes themselves.
@@ -134,19 +179,4 @@ export const intentOf = (intent: IntentJson, books: Books | null = null): Intent
     captureBefore: typeof captureBefore === "number" ? captureBefore * secondMs : null,
     clientSecret: typeof intent.client_secret === "string" ? Redacted.make(intent.client_secret) : null,
   }
-}
-
-/**
- * In older API versions, the uncaptured rest of a part capture is listed as the charge's first refund, and a capture in
- * the Dashboard may still do that. It is no refund, so it is left out. A real first refund of exactly that amount, made
- * in the Dashboard with the transfer left alone, looks the same and is left out too.
- */
-export const withoutUncapturedRest = (
-  intent: IntentJson,
-  refunds: ReadonlyArray<StripeRefund>,
-): ReadonlyArray<StripeRefund> => {
-  const [first, ...later] = refunds
-  const isRest =
-    first?.amountMinor === intent.amount - intent.amount_received && first.refundId === null && !first.reversedTransfer
-  return isRest ? later : refunds
 }

@@ -2,8 +2,9 @@
 import * as Effect from "effect/Effect"
 import { ProviderUnavailable } from "../../domain/errors.ts"
 import { withoutUndefined } from "../../domain/fields.ts"
-import type { Books } from "../../domain/payment/intent.ts"
-import type { StripeCall, StripeError } from "../../services/Stripe.ts"
+import type { StripeBooks, StripeRefund } from "../../domain/payment/intent.ts"
+import { type Instant, minuteMs, secondMs } from "../../domain/time.ts"
+import type { Depth, StripeCall, StripeError } from "../../services/Stripe.ts"
 import {
   type ChargeJson,
   chargeOf,
@@ -15,9 +16,8 @@ import {
   listOf,
   RefundJson,
   refundOf,
-  reversalIdsOf,
   ReversalJson,
-  withoutUncapturedRest,
+  reversalOf,
 } from "./replies.ts"
 import type { PageParameters } from "./requests.ts"
 import type { Send } from "./send.ts"
@@ -53,18 +53,29 @@ const wholeList = Effect.fnUntraced(function* <A extends { readonly id: string }
   return items.toReversed()
 })
 
+/**
+ * In older API versions, a part capture lists its uncaptured rest as the charge's first refund, and a capture in the
+ * Dashboard may still do that. Stripe makes that entry with the capture, as it does the transfer.
+ */
+const looksLikeTheRest = (intent: IntentJson, first: StripeRefund, capturedAt: Instant): boolean =>
+  first.amountMinor === intent.amount - intent.amount_received &&
+  first.refundId === null &&
+  !first.reversedTransfer &&
+  first.createdAt <= capturedAt + minuteMs
+
 const readBooks = Effect.fnUntraced(function* (
   send: Send,
   intent: IntentJson,
   charge: ChargeJson,
-): Effect.fn.Return<Books, StripeError> {
+  depth: Depth,
+): Effect.fn.Return<StripeBooks, StripeError> {
   const { transfer = null, application_fee: fee = null } = charge
   if (!charge.refunds || typeof transfer === "string" || typeof fee === "string") return yield* undecodableReply()
   const payment_intent = intent.id
   const refunds = yield* wholeList(charge.refunds, (page) =>
     send({ operation: "listRefunds", parameters: { ...page, payment_intent } }, RefundList),
   )
-  const disputes = yield* wholeList({ data: [], has_more: charge.disputed }, (page) =>
+  const disputes = yield* wholeList({ data: [], has_more: charge.disputed || depth === "disputes" }, (page) =>
     send({ operation: "listDisputes", parameters: { ...page, payment_intent } }, DisputeList),
   )
   const reversals =
@@ -73,26 +84,31 @@ const readBooks = Effect.fnUntraced(function* (
       : yield* wholeList(transfer.reversals, (parameters) =>
           send({ operation: "listReversals", transferId: transfer.id, parameters }, ReversalList),
         )
+  const listed = refunds.map(refundOf)
+  const capturedAt = (transfer?.created ?? Infinity) * secondMs
+  const uncapturedRest = listed.slice(0, 1).find((first) => looksLikeTheRest(intent, first, capturedAt)) ?? null
   return {
-    refunds: withoutUncapturedRest(intent, refunds.map(refundOf)),
+    refunds: listed.filter((refund) => refund !== uncapturedRest),
+    uncapturedRest,
     disputes: disputes.map(disputeOf),
     transfer: transfer && {
       id: transfer.id,
       currency: transfer.currency,
       amountMinor: transfer.amount,
       reversedMinor: transfer.amount_reversed,
-      reversalIds: reversalIdsOf(reversals),
+      reversals: reversals.map(reversalOf),
       feeMinor: fee?.amount ?? 0,
       feeRefundedMinor: fee?.amount_refunded ?? 0,
+      feeCurrency: fee?.currency ?? intent.currency,
     },
     awaitsTransfer: transfer === null && (intent.transfer_data ?? null) !== null,
   }
 })
 
-export const retrieveIntent: (send: Send, intentId: string, wantsBooks: boolean) => StripeCall = Effect.fnUntraced(
-  function* (send, intentId, wantsBooks) {
+export const retrieveIntent: (send: Send, intentId: string, depth: Depth) => StripeCall = Effect.fnUntraced(
+  function* (send, intentId, depth) {
     const reply = yield* send(
-      { operation: "retrieve", intentId, parameters: { expand: wantsBooks ? withBooks : plain } },
+      { operation: "retrieve", intentId, parameters: { expand: depth === "intent" ? plain : withBooks } },
       IntentJson,
     )
     const intent = yield* intentWithId(reply, intentId)
@@ -100,9 +116,8 @@ export const retrieveIntent: (send: Send, intentId: string, wantsBooks: boolean)
     if (typeof intent.latest_charge === "string" || typeof intent.review === "string") return yield* undecodableReply()
     const charge = chargeOf(intent)
     if (charge === null || intent.status !== "succeeded") return intentOf(intent)
-    if (wantsBooks) return intentOf(intent, yield* readBooks(send, intent, charge))
-    return charge.amount_refunded > 0 || charge.disputed
-      ? yield* retrieveIntent(send, intentId, true)
-      : intentOf(intent)
+    if (depth !== "intent") return intentOf(intent, yield* readBooks(send, intent, charge, depth))
+    const isUntouched = charge.amount_refunded === 0 && !charge.disputed
+    return isUntouched ? intentOf(intent) : yield* retrieveIntent(send, intentId, "books")
   },
 )

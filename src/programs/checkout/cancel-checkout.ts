@@ -7,7 +7,7 @@ import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"
 import { followStripe, type SettlementError, settlementOf } from "../settlement/follow-stripe.ts"
-import { readCheckout, requireStored } from "../settlement/read-checkout.ts"
+import { requireCheckout } from "../settlement/read-checkout.ts"
 
 /**
  * Gives up a checkout that has not been paid. The seats go back only once Stripe has canceled the intent, so look at
@@ -25,8 +25,8 @@ export const cancelCheckout = Effect.fn("cancelCheckout")(
     Firestore | Stripe
   > {
     const { sagaId } = yield* parseInput(SagaIdInput, input)
-    yield* requireStored(yield* readCheckout(sagaId))
-    return settlementOf(yield* followStripe(sagaId, "give_up"))
+    const prefetched = yield* requireCheckout(sagaId)
+    return settlementOf(yield* followStripe(sagaId, { cancels: "always", prefetched }))
   },
   withinAttempt,
   measured("cancelCheckout"),

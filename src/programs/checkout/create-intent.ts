@@ -1,6 +1,8 @@
 /** Creating a checkout's intent at Stripe, and recording it on the saga. */
 import * as Effect from "effect/Effect"
 import type { Held } from "../../domain/booking/card-sale.ts"
+import { isByCard } from "../../domain/booking/checkout-state.ts"
+import { onNoIntent } from "../../domain/booking/on-stripe-report.ts"
 import type { Order } from "../../domain/booking/order.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import type { Saga } from "../../domain/payment/documents.ts"
@@ -33,7 +35,11 @@ const recordIntent = Effect.fnUntraced(function* (known: Snapshot<Saga>, payment
  * cannot be paid, and the seats can go back. If that fails too, the hold expires in the usual way.
  */
 const giveSeatsBack = (sagaId: string): Effect.Effect<void, never, Firestore> =>
-  Effect.ignore(settle(sagaId, () => Effect.succeed({ _tag: "NoIntent", givesUp: true } as const)))
+  Effect.ignore(
+    settle({ sagaId, action: "paymentSettle" }, (checkout) =>
+      Effect.succeed(isByCard(checkout) ? onNoIntent(checkout) : {}),
+    ),
+  )
 
 /** A 409 means that the first call of a double click is still at Stripe, and it may yet succeed. */
 const isTwinInFlight = (error: StripeError): boolean =>

@@ -2,7 +2,7 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
-import { hasEnded } from "../../domain/booking/checkout-state.ts"
+import { hasEnded, isByCard } from "../../domain/booking/checkout-state.ts"
 import { type Booking, bookings, fees, holds, holdsOnDay } from "../../domain/booking/documents.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
@@ -15,21 +15,25 @@ import {
   counterFindings,
   damageFinding,
   type Finding,
+  pathOf,
+  recordFindings,
   stripeFindings,
   type Tally,
 } from "../../domain/operator/findings.ts"
+import { isFromCheckout, type Saga, sagas } from "../../domain/payment/documents.ts"
 import type { CheckReport } from "../../domain/results.ts"
-import { documentPath, type Existing, readable } from "../../domain/store/collection.ts"
+import { documentPath, type Existing, readable, type Snapshot } from "../../domain/store/collection.ts"
 import { LocalDate } from "../../domain/values.ts"
 import { Firestore, type Reader } from "../../services/Firestore.ts"
-import { Policy } from "../../services/Policy.ts"
-import { Stripe } from "../../services/Stripe.ts"
+import { currentMoment, Policy } from "../../services/Policy.ts"
+import type { Stripe } from "../../services/Stripe.ts"
 import { measured } from "../../support/metrics.ts"
 import { planRefresh, type RefreshTarget } from "../catalog/refresh.ts"
 import { roundStart, walkCatalog } from "../catalog/round.ts"
+import { readIntent } from "../settlement/follow-stripe.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
 import { newStamp } from "../shared/commit.ts"
-import { allRows, listingPageSize, type Page, pageSize, pagesOf } from "../shared/pages.ts"
+import { allRows, listingPageSize, pageSize, pagesOf } from "../shared/pages.ts"
 import { paced } from "../shared/sweep.ts"
 
 export type CheckProgress = Omit<CheckReport, "findings">
@@ -116,24 +120,38 @@ const activeListingId = (booking: Existing<Booking>): ReadonlyArray<string> => {
   return listingId !== undefined && status !== undefined && !hasEnded(status) ? [listingId] : []
 }
 
-const checkIntent = Effect.fnUntraced(function* ({
-  ref,
-}: Existing<Booking>): Effect.fn.Return<ReadonlyArray<Finding>, StoreUnavailable, Firestore | Stripe> {
-  const checkout = yield* readCheckout(ref.id)
-  // Damage to the booking or the hold is found by the check of the records.
-  if (checkout._tag === "Damaged")
-    return [checkout.stored.saga, ...checkout.stored.refunds].filter(({ _tag }) => _tag !== "Found").map(damageFinding)
-  if (checkout._tag === "WithoutCard" || checkout.payment.intentId === null) return []
-  const [stripe, policy, stamp] = [yield* Stripe, yield* Policy, yield* newStamp]
-  return yield* Effect.match(stripe.retrieve(checkout.payment.intentId, { withBooks: true }), {
-    onSuccess: (intent) => stripeFindings(checkout, intent, { now: stamp.at, policy }, stamp),
-    onFailure: ({ message }) => [{ kind: "stripe_unreadable", path: documentPath(ref), detail: message }] as const,
+/** Only a payment that has a record of money back, or that does not decode, has anything here to find. */
+const checkMoneyRecord = Effect.fnUntraced(function* (saga: Snapshot<Saga>) {
+  if (saga._tag !== "Undecodable" && (readable(saga).moneyBack ?? null) === null) return []
+  return recordFindings(yield* readCheckout(saga.ref.id))
+})
+
+const checkIntent = Effect.fnUntraced(function* (
+  saga: Snapshot<Saga>,
+): Effect.fn.Return<ReadonlyArray<Finding>, StoreUnavailable, Firestore | Stripe> {
+  const checkout = yield* readCheckout(saga.ref.id)
+  // Any other damage is found by the check of the records.
+  if (checkout._tag === "Damaged" && saga._tag === "Missing") return [damageFinding(saga)]
+  if (!isByCard(checkout) || checkout.saga.value.paymentIntentId === null) return []
+  const moment = yield* currentMoment
+  return yield* Effect.match(readIntent(checkout, checkout.saga.value.paymentIntentId, "books"), {
+    onSuccess: (intent) => stripeFindings(checkout, intent, moment),
+    onFailure: ({ message }) => [{ kind: "stripe_unreadable", path: pathOf(checkout), detail: message }] as const,
   })
 })
 
+/** The payments that a host made with sagas of its own. No booking leads to them. */
+const paymentsWithoutBooking = (reader: Reader): Stream.Stream<ReadonlyArray<Snapshot<Saga>>, StoreUnavailable> =>
+  Stream.mapEffect(pagesOf(reader, { collection: sagas, limit: pageSize }), (page) => {
+    const own = page.filter((saga) => !isFromCheckout(readable(saga)))
+    return Effect.map(reader.get(...own.map(({ ref }) => bookings.doc(ref.id))), (found) =>
+      own.filter((_, index) => found[index]?._tag === "Missing"),
+    )
+  })
+
 const check = Effect.fnUntraced(function* <R>(
   options: CheckOptions,
-  checkPayments: (page: Page<Booking>) => Findings<R>,
+  checkIntents: (page: ReadonlyArray<Snapshot<Saga>>) => Findings<R>,
 ) {
   const { since, onProgress } = yield* parseInput(CheckOptions, options)
   const store = yield* Firestore
@@ -145,6 +163,11 @@ const check = Effect.fnUntraced(function* <R>(
     findings.push(...found.slice(0, maxFindings - findings.length))
     return onProgress?.({ ...progress }) ?? Effect.void
   }
+
+  const checkPayments = Effect.fnUntraced(function* (page: ReadonlyArray<Snapshot<Saga>>) {
+    const records = yield* Effect.forEach(page, checkMoneyRecord, { concurrency })
+    return [...records.flat(), ...(yield* checkIntents(page))]
+  })
 
   yield* Stream.runForEach(
     walkCatalog(store, roundStart),
@@ -166,11 +189,13 @@ const check = Effect.fnUntraced(function* <R>(
     }),
     Effect.fnUntraced(function* (page) {
       const records = yield* checkBookings(store, page)
-      const payments = yield* checkPayments(page)
+      const payments = yield* checkPayments(yield* store.get(...page.map(({ ref }) => sagas.doc(ref.id))))
       progress.bookings += page.length
       yield* note([...records, ...payments])
     }),
   )
+  if (since === undefined)
+    yield* Stream.runForEach(paymentsWithoutBooking(store), (page) => Effect.flatMap(checkPayments(page), note))
   return { ...progress, findings }
 })
 
@@ -189,8 +214,8 @@ export const checkRecords: (
 )
 
 /**
- * Does what `checkRecords` does, and also checks that each booking agrees with its intent. It reads Stripe at the
- * sweeps' pace.
+ * Does what `checkRecords` does, and also checks that each payment agrees with Stripe's books and is square, and that
+ * each fee row equals Stripe's. It reads Stripe at the sweeps' pace.
  *
  * @example
  * const { findings } = yield* checkRecordsAndStripe()

@@ -1,48 +1,42 @@
 /** What the commands that change a payment have in common. */
 import * as Effect from "effect/Effect"
-import { type CheckoutState, needsOperator } from "../../domain/booking/checkout-state.ts"
-import type { RefusalsOf } from "../../domain/booking/decide.ts"
-import type { Damage, FactTag } from "../../domain/booking/fact.ts"
+import { type CheckoutState, isByCard, needsOperator } from "../../domain/booking/checkout-state.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
-import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { noMoneyBack } from "../../domain/payment/money-back.ts"
-import { isOwed, totalOf } from "../../domain/payment/refund.ts"
+import type { Damage, StoreUnavailable } from "../../domain/errors.ts"
+import { type Balances, balancesOf, square } from "../../domain/money/shares.ts"
 import type { CaptureReport, CommandResult, Statuses } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
-import type { Conflict, Firestore } from "../../services/Firestore.ts"
-import { readCheckout, requireStored } from "../settlement/read-checkout.ts"
-import { type Learn, type SeatRefusalsOf, settle, type Settled } from "../settlement/settle.ts"
-import { requireAllFound } from "./unconfirmed-names.ts"
+import type { Firestore } from "../../services/Firestore.ts"
+import { readCheckout } from "../settlement/read-checkout.ts"
+import type { Occasion } from "../settlement/settle.ts"
 
 /** The reasons for which any command can be refused. */
 export type CommandRefusal = "invalid_input" | "checkout_not_found" | "not_applicable" | Damage
 
-/** Settles a checkout on an operator's command, once the checkout is known to exist under the names in use. */
-export const settleCommand = <Tag extends FactTag, E, R>(
-  { sagaId, dryRun }: CommandInput,
-  learn: Learn<Tag, E, R>,
-): Effect.Effect<
-  Settled<Tag>,
-  | Exclude<E, Conflict>
-  | Refused<RefusalsOf[Tag] | SeatRefusalsOf<Tag> | "record_undecodable" | "checkout_not_found">
-  | StoreUnavailable,
-  R | Firestore
-> =>
-  settle(sagaId, (checkout) => requireStored(checkout).pipe(Effect.tap(requireAllFound), Effect.flatMap(learn)), {
-    dryRun,
-  })
+export const asCommand = (action: string, { sagaId, reason, dryRun }: CommandInput): Occasion => ({
+  sagaId,
+  action,
+  outcome: null,
+  reason,
+  dryRun,
+  isCommand: true,
+})
+
+export const balancesOn = (checkout: CheckoutState): Balances =>
+  isByCard(checkout) && checkout.moneyBack !== null ? balancesOf(checkout.moneyBack) : square
 
 /** The id is the one under which the checkout was asked for, which for a host's own request may not be its saga's. */
 export const statusesOf = (checkout: CheckoutState): Statuses => {
-  const { refunds, recovery } = checkout.moneyBack ?? noMoneyBack
+  const { saga, request, booking } = checkout.stored
+  const { owedToCustomerMinor, owedByOrganizationMinor } = balancesOn(checkout)
   return {
-    sagaId: checkout.stored.request.ref.id,
-    booking: readable(checkout.stored.booking).status ?? null,
-    saga: checkout.payment.status,
-    request: checkout.payment.request.state,
+    sagaId: request.ref.id,
+    booking: readable(booking).status ?? null,
+    saga: readable(saga).status ?? null,
+    request: readable(request).state ?? null,
     incidentOpen: needsOperator(checkout),
-    owedToCustomerMinor: totalOf(refunds.filter(isOwed)),
-    owedByOrganizationMinor: recovery?.owedMinor ?? 0,
+    owedToCustomerMinor,
+    owedByOrganizationMinor,
   }
 }
 

@@ -1,35 +1,44 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
-import { type CheckoutState, needsOperator } from "../../domain/booking/checkout-state.ts"
+import { type CheckoutState, isByCard, needsOperator } from "../../domain/booking/checkout-state.ts"
 import type { Booking, Fee, Hold } from "../../domain/booking/documents.ts"
 import { seatChangeOf } from "../../domain/booking/seats.ts"
+import { withFreshBooks } from "../../domain/booking/with-money.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { parseInput, SagaIdInput } from "../../domain/input.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import { moveSeats } from "../../domain/inventory/ledger.ts"
 import { audit, type AuditRow } from "../../domain/journal.ts"
+import type { Problem } from "../../domain/money/problems.ts"
+import type { RefundRow } from "../../domain/money/refund.ts"
+import type { Balances } from "../../domain/money/shares.ts"
 import { type Advice, adviceFor, type StripeView } from "../../domain/operator/advice.ts"
+import { problemsOf } from "../../domain/operator/problems.ts"
 import type { CaptureRequest, Saga } from "../../domain/payment/documents.ts"
 import type { PaymentIncident } from "../../domain/payment/incident.ts"
 import type { Intent } from "../../domain/payment/intent.ts"
-import type { RefundRow } from "../../domain/payment/refund.ts"
 import { documentPath, readable, type Snapshot } from "../../domain/store/collection.ts"
 import { dayMs, hasDeparted, type Instant } from "../../domain/time.ts"
 import { Firestore } from "../../services/Firestore.ts"
+import { currentMoment } from "../../services/Policy.ts"
 import { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"
-import { readCheckout, requireStored } from "../settlement/read-checkout.ts"
+import { readIntent } from "../settlement/follow-stripe.ts"
+import { requireCheckout } from "../settlement/read-checkout.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { allRows } from "../shared/pages.ts"
+import { balancesOn } from "./command.ts"
 
 /** Each document is null if it is missing, and otherwise has the fields that decode. */
 export interface Inspection {
   readonly sagaId: string
   readonly incidentOpen: boolean
+  /** These two go by Stripe's books as they are now, or by the records if Stripe cannot be read. */
+  readonly problems: ReadonlyArray<Problem>
+  readonly balances: Balances
   readonly saga: Partial<Saga> | null
   readonly request: Partial<CaptureRequest> | null
   readonly hold: Partial<Hold> | null
@@ -69,12 +78,13 @@ const describeStripe = (view: StripeView): Pick<Inspection, "stripe" | "stripeEr
   }
 }
 
-const viewStripe = Effect.fnUntraced(function* ({
-  payment,
-}: CheckoutState): Effect.fn.Return<StripeView, never, Stripe> {
-  if (payment.intentId === null) return { _tag: "NoIntent" }
-  const stripe = yield* Stripe
-  return yield* Effect.match(stripe.retrieve(payment.intentId), {
+const viewStripe = Effect.fnUntraced(function* (checkout: CheckoutState): Effect.fn.Return<StripeView, never, Stripe> {
+  const { paymentIntentId = null } = readable(checkout.stored.saga)
+  if (paymentIntentId === null) return { _tag: "NoIntent" }
+  const read = isByCard(checkout)
+    ? readIntent(checkout, paymentIntentId, "books")
+    : (yield* Stripe).retrieve(paymentIntentId)
+  return yield* Effect.match(read, {
     onSuccess: (intent): StripeView => ({ _tag: "Read", intent }),
     onFailure: (error) => error,
   })
@@ -111,7 +121,7 @@ export const inspectCheckout = Effect.fn("inspectCheckout")(
     Firestore | Stripe
   > {
     const { sagaId } = yield* parseInput(SagaIdInput, input)
-    const checkout = yield* requireStored(yield* readCheckout(sagaId))
+    const checkout = yield* requireCheckout(sagaId)
     const { saga, request, hold, booking, fee, incident, refunds } = checkout.stored
 
     const view = yield* viewStripe(checkout)
@@ -119,12 +129,18 @@ export const inspectCheckout = Effect.fn("inspectCheckout")(
     const seatFault = yield* findSeatFault(checkout)
     const rows = yield* allRows(yield* Firestore, { collection: audit, where: [["sagaId", "==", checkout.sagaId]] })
     const history = rows.map((row) => readable(row)).toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))
-    const now = yield* Clock.currentTimeMillis
+    const moment = yield* currentMoment
+    const { now } = moment
+    const current =
+      isByCard(checkout) && view._tag === "Read" ? withFreshBooks(checkout, view.intent, moment) : checkout
+    const problems = problemsOf(current, departsAt)
     const described = describeStripe(view)
 
     return {
       sagaId,
-      incidentOpen: needsOperator(checkout),
+      incidentOpen: needsOperator(current),
+      problems: problems.map(Struct.pick(["key", "reason", "amountMinor", "deadline", "about", "code", "commands"])),
+      balances: balancesOn(current),
       saga: shown(saga),
       request: shown(request),
       hold: shown(hold),
@@ -140,9 +156,9 @@ export const inspectCheckout = Effect.fn("inspectCheckout")(
       departsAt,
       captureBefore: described.stripe?.captureBefore ?? readable(saga).captureBefore ?? null,
       advice: adviceFor({
-        checkout,
+        checkout: current,
         stripe: view,
-        now,
+        problems,
         hasDeparted: hasDeparted(departsAt, now),
         recentErrors: recentCaptureErrors(history, now),
         seatFault,

@@ -2,9 +2,10 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { catalogIncidents } from "../../domain/catalog/documents.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
+import { problemsOf } from "../../domain/operator/problems.ts"
 import { checkoutRejections } from "../../domain/operator/rejection.ts"
-import { captureRequests, isStuck, sagas } from "../../domain/payment/documents.ts"
-import { latestReason, paymentIncidents } from "../../domain/payment/incident.ts"
+import { captureRequests, sagas } from "../../domain/payment/documents.ts"
+import { leadingReason, paymentIncidents } from "../../domain/payment/incident.ts"
 import type { Incidents, PaymentIncidentSummary } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { dayMs, earliest } from "../../domain/time.ts"
@@ -21,18 +22,18 @@ const summarize = Effect.fnUntraced(function* (
 ): Effect.fn.Return<PaymentIncidentSummary, StoreUnavailable, Firestore> {
   const checkout = yield* readCheckout(sagaId)
   const departsAt = yield* readDeparture(checkout.stored.saga)
-  const { status, captureBefore = null, amountMinor = null, currency = null } = readable(checkout.stored.saga)
-  const refunds = checkout.moneyBack?.refunds ?? []
-  const stuckRefund = refunds.find(({ state }) => isStuck(state))
+  const { amountMinor = null, currency = null } = readable(checkout.stored.saga)
+  const problems = problemsOf(checkout, departsAt)
+  const stuckRefund = problems.find(({ reason }) => reason === "refund_stalled" || reason === "refund_refused")
   return {
     ...statusesOf(checkout),
-    reason: latestReason(checkout.incident),
-    lastErrorCode: stuckRefund?.lastErrorCode ?? checkout.payment.request.lastErrorCode,
-    hasStuckRefund: stuckRefund !== undefined,
+    reason: leadingReason(checkout.incident),
+    lastErrorCode: stuckRefund?.code ?? readable(checkout.stored.request).lastErrorCode ?? null,
+    hasStuckRefund: stuckRefund?.commands.some(({ command }) => command === "retry") ?? false,
     amountMinor,
     currency,
     departsAt,
-    deadline: earliest(departsAt, status === "CAPTURED" ? null : captureBefore),
+    deadline: earliest(...problems.map(({ deadline }) => deadline)) ?? departsAt,
   }
 })
 

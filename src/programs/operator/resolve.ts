@@ -1,20 +1,28 @@
-/** The commands that end an incident: `cancel`, `accept`, `recover` and `release`. */
+/** The commands that end a problem without trying anything again: `cancel`, `accept`, `recover` and `release`. */
 import * as Effect from "effect/Effect"
 import { isUndecided } from "../../domain/booking/checkout-state.ts"
-import { CommandInput } from "../../domain/booking/input.ts"
+import { AcceptInput, CommandInput, ProblemInput } from "../../domain/booking/input.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { parseInput } from "../../domain/input.ts"
+import { onAccept, onCancel, onRecover, onRelease, problemToAccept } from "../../domain/operator/commands.ts"
+import { isMoneyProblem, problemsOf } from "../../domain/operator/problems.ts"
 import type { CommandResult } from "../../domain/results.ts"
 import type { Firestore } from "../../services/Firestore.ts"
-import { Stripe } from "../../services/Stripe.ts"
+import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"
-import { finishPayment } from "../refunds/finish-payment.ts"
-import { followStripeFirst } from "../settlement/follow-first.ts"
-import { followStripe, type SettlementError } from "../settlement/follow-stripe.ts"
-import { type CommandRefusal, commandResult, settleCommand } from "./command.ts"
+import { advance, tryToAdvance } from "../settlement/advance.ts"
+import type { SettlementError } from "../settlement/follow-stripe.ts"
+import { lookFirst } from "../settlement/look-first.ts"
+import { requireCheckout } from "../settlement/read-checkout.ts"
+import { requireSound, settle } from "../settlement/settle.ts"
+import { asCommand, type CommandRefusal, commandResult } from "./command.ts"
 
-type StripeCommand = Effect.fn.Return<CommandResult, SettlementError | Refused<CommandRefusal>, Firestore | Stripe>
+type StripeCommand<Reason extends "refund_unexplained" = never> = Effect.fn.Return<
+  CommandResult,
+  SettlementError | Refused<CommandRefusal | Reason>,
+  Firestore | Stripe
+>
 
 /**
  * Cancels the intent at Stripe, and then settles on what Stripe says. If the money was taken first, that confirms the
@@ -26,10 +34,11 @@ type StripeCommand = Effect.fn.Return<CommandResult, SettlementError | Refused<C
 export const cancelPayment = Effect.fn("cancelPayment")(
   function* (input: CommandInput): StripeCommand {
     const command = yield* parseInput(CommandInput, input)
-    const { written } = yield* settleCommand(command, () =>
-      Effect.succeed({ _tag: "CancelCommand", note: command.reason ?? null } as const),
+    const prefetched = yield* requireCheckout(command.sagaId)
+    const { written } = yield* settle({ ...asCommand("operatorCancel", command), prefetched }, (state) =>
+      Effect.flatMap(requireSound(state), (checkout) => Effect.fromResult(onCancel(checkout))),
     )
-    if (command.dryRun !== true) yield* followStripe(command.sagaId, "give_up")
+    if (command.dryRun !== true) yield* advance(command.sagaId, { cancels: "always" })
     return yield* commandResult(command, written)
   },
   withinAttempt,
@@ -37,26 +46,31 @@ export const cancelPayment = Effect.fn("cancelPayment")(
 )
 
 /**
- * Confirms a PENDING booking at the amount that Stripe has kept of an irregular payment, such as a part capture. On any
- * other booking it closes the incident and moves no money: the platform bears whatever was lost, and a refund that
- * failed or was refused is given up.
+ * Records one decision about one problem: that the platform bears a loss, that an irregular payment is to confirm its
+ * booking, that the organization has been paid back, or the answer that `as` gives. If several problems are open and
+ * none is named, or the problem has two answers and none is given, it is refused, and lists the choices.
  *
  * @example
- * yield* acceptPayment({ sagaId, reason: "Agreed discount" })
+ * yield* acceptPayment({ sagaId, problem: "refund_failed", as: "paid_elsewhere", reason: "Bank transfer" })
  */
 export const acceptPayment = Effect.fn("acceptPayment")(
-  function* (input: CommandInput): StripeCommand {
-    const command = yield* parseInput(CommandInput, input)
-    const stripe = yield* Stripe
-    const { written, transition } = yield* settleCommand(
-      command,
-      Effect.fnUntraced(function* ({ bookingStatus, payment: { intentId } }) {
-        const intent = intentId !== null && isUndecided(bookingStatus) ? yield* stripe.retrieve(intentId) : null
-        return { _tag: "AcceptCommand", note: command.reason ?? null, intent } as const
+  function* (input: AcceptInput): StripeCommand<"refund_unexplained"> {
+    const command = yield* parseInput(AcceptInput, input)
+    const before = yield* requireCheckout(command.sagaId)
+    const known = problemsOf(before)
+    const look = yield* lookFirst(before, command, "books")
+    const { written } = yield* settle(
+      asCommand("operatorAccept", command),
+      Effect.fnUntraced(function* (state, moment) {
+        const checkout = yield* requireSound(look.view(state, moment))
+        const problem = yield* Effect.fromResult(problemToAccept(checkout, command, known))
+        // A decision about an amount is made only on what Stripe has just said.
+        const isAboutAmount = isMoneyProblem(problem) || isUndecided(checkout.bookingStatus)
+        if (look.error !== null && isAboutAmount) return yield* look.error
+        return yield* Effect.fromResult(onAccept(checkout, problem, command, look.intent, moment.now))
       }),
     )
-    // Stripe is read again, and the booking is confirmed only if Stripe still has the amount that was accepted.
-    if (transition._tag === "AcceptAmount" && command.dryRun !== true) yield* followStripe(command.sagaId)
+    if (command.dryRun !== true && look.intent !== null) yield* tryToAdvance(command.sagaId)
     return yield* commandResult(command, written)
   },
   withinAttempt,
@@ -64,20 +78,22 @@ export const acceptPayment = Effect.fn("acceptPayment")(
 )
 
 /**
- * Takes back from the organization what it owes. That includes a lost dispute, and a refund that was made in the
- * Dashboard with the transfer left alone. If its balance is short, reconciliation goes on trying.
+ * Puts a lost dispute, or a Dashboard refund that left the transfer alone, to the organization, and takes back what it
+ * owes. With no `problem`, it does that for every such loss. If the balance is short, reconciliation goes on trying.
  *
  * @example
  * const { owedByOrganizationMinor } = yield* recoverPayment({ sagaId, reason: "Refunded by hand" })
  */
 export const recoverPayment = Effect.fn("recoverPayment")(
-  function* (input: CommandInput): StripeCommand {
-    const command = yield* parseInput(CommandInput, input)
-    yield* followStripeFirst(command)
-    const { written } = yield* settleCommand(command, () =>
-      Effect.succeed({ _tag: "RecoverCommand", note: command.reason ?? null } as const),
+  function* (input: ProblemInput): StripeCommand<"refund_unexplained"> {
+    const command = yield* parseInput(ProblemInput, input)
+    const look = yield* lookFirst(yield* requireCheckout(command.sagaId), command, "books")
+    const { written } = yield* settle(asCommand("operatorRecover", command), (state, moment) =>
+      Effect.flatMap(requireSound(look.view(state, moment)), (checkout) =>
+        Effect.fromResult(onRecover(checkout, command.problem, moment.now)),
+      ),
     )
-    if (command.dryRun !== true) yield* finishPayment(command.sagaId, { goal: "record_books", mayOweRefunds: false })
+    if (command.dryRun !== true) yield* advance(command.sagaId)
     return yield* commandResult(command, written)
   },
   withinAttempt,
@@ -95,8 +111,9 @@ export const releaseBooking = Effect.fn("releaseBooking")(
     input: CommandInput,
   ): Effect.fn.Return<CommandResult, Refused<CommandRefusal> | StoreUnavailable, Firestore> {
     const command = yield* parseInput(CommandInput, input)
-    const { written } = yield* settleCommand(command, () =>
-      Effect.succeed({ _tag: "ReleaseCommand", note: command.reason ?? null } as const),
+    const prefetched = yield* requireCheckout(command.sagaId)
+    const { written } = yield* settle({ ...asCommand("operatorRelease", command), prefetched }, (checkout, moment) =>
+      Effect.fromResult(onRelease(checkout, moment)),
     )
     return yield* commandResult(command, written)
   },

@@ -4,12 +4,11 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
-import type { Damage } from "../../domain/booking/fact.ts"
-import { CommandInput, CommandOptions } from "../../domain/booking/input.ts"
-import type { Refused, StoreUnavailable, StripeRefusal } from "../../domain/errors.ts"
+import { CommandOptions, ProblemInput } from "../../domain/booking/input.ts"
+import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { callback, type InvalidInput, parseInput } from "../../domain/input.ts"
+import { onRetry } from "../../domain/operator/commands.ts"
 import { isStuck } from "../../domain/payment/documents.ts"
-import { isUnresolvedFailure } from "../../domain/payment/refund.ts"
 import type { CommandResult, PaymentIncidentSummary, RetryAllResult } from "../../domain/results.ts"
 import { hasDeparted } from "../../domain/time.ts"
 import type { Firestore } from "../../services/Firestore.ts"
@@ -18,83 +17,61 @@ import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
-import { finishPayment, tryToFinish } from "../refunds/finish-payment.ts"
-import { followStripe, type Goal, type SettlementError, type StripeFact } from "../settlement/follow-stripe.ts"
-import { readCheckout } from "../settlement/read-checkout.ts"
-import type { Settled } from "../settlement/settle.ts"
+import { advance, tryToAdvance } from "../settlement/advance.ts"
+import { followStripe, type SettlementError } from "../settlement/follow-stripe.ts"
+import { lookFirst, noLook } from "../settlement/look-first.ts"
+import { requireCheckout } from "../settlement/read-checkout.ts"
+import { settle } from "../settlement/settle.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { paced, refundWeight } from "../shared/sweep.ts"
-import { type CommandRefusal, commandResult, settleCommand } from "./command.ts"
+import { asCommand, type CommandRefusal, commandResult } from "./command.ts"
 import { listPaymentIncidents } from "./list-incidents.ts"
-import { requireAllFound } from "./unconfirmed-names.ts"
 
-const followAndSend = (
-  sagaId: string,
-  goal: Goal,
-): Effect.Effect<Settled<StripeFact>, SettlementError, Firestore | Stripe> =>
-  withinAttempt(finishPayment(sagaId, { goal, mayOweRefunds: true }))
-
-const retry = Effect.fnUntraced(function* (command: CommandInput, isNamed: boolean) {
-  const { sagaId } = command
-  const { checkout, transition, written } = yield* withinAttempt(
-    settleCommand(
-      command,
-      Effect.fnUntraced(function* ({ stored }) {
-        return {
-          _tag: "RetryCommand",
-          note: command.reason ?? null,
-          isNamed,
-          departsAt: yield* readDeparture(stored.saga),
-        } as const
-      }),
-    ),
+/**
+ * A key may be from `inspect`, which sees Stripe's books before the records do, so Stripe is followed first for it. With
+ * no key, only what is recorded is tried again, since the operator cannot have meant a failure that they have not seen.
+ */
+const reopen = Effect.fnUntraced(function* (command: ProblemInput, isNamed: boolean) {
+  const before = yield* requireCheckout(command.sagaId)
+  const look = command.problem?.startsWith("refund_") === true ? yield* lookFirst(before, command, "books") : noLook
+  const departsAt = yield* readDeparture(before.stored.saga)
+  return yield* settle(asCommand("operatorRetry", command), (checkout, moment) =>
+    Effect.fromResult(onRetry(look.view(checkout, moment), { ...command, isNamed, departsAt }, moment)),
   )
+}, withinAttempt)
+
+const retry = Effect.fnUntraced(function* (command: ProblemInput, isNamed: boolean) {
+  const { sagaId } = command
+  const { checkout, changes, written } = yield* reopen(command, isNamed)
   if (command.dryRun === true) return yield* commandResult(command, written)
-  if (transition._tag !== "Reopen") {
-    yield* tryToFinish(sagaId)
-    return yield* commandResult(command, written)
-  }
+  if (changes.request === undefined) return yield* Effect.andThen(tryToAdvance(sagaId), commandResult(command, written))
 
   // If the authorisation's webhook was lost too, there is no request yet, and settlement is what creates it.
-  if (!checkout.payment.request.exists) yield* withinAttempt(followStripe(sagaId))
+  const { request, saga } = checkout.stored
+  if (request._tag === "Missing") yield* withinAttempt(followStripe(sagaId))
   const capture = yield* handleCaptureRequest(sagaId)
-  if (capture.code === null && checkout.stored.saga._tag !== "Missing") yield* followAndSend(sagaId, "record")
+  if (capture.code === null && saga._tag !== "Missing") yield* withinAttempt(advance(sagaId))
   return yield* commandResult(command, written, capture)
 })
 
-/**
- * A refund that has failed or is stuck may have been made in the Dashboard since, so it is sent again only after a read
- * of Stripe.
- */
-const readIfRefundStopped = Effect.fnUntraced(function* ({ sagaId, dryRun }: CommandInput) {
-  const checkout = yield* readCheckout(sagaId)
-  const hasStopped = checkout.moneyBack?.refunds.some((refund) => isUnresolvedFailure(refund) || isStuck(refund.state))
-  if (dryRun === true || hasStopped !== true) return null
-  yield* requireAllFound(checkout)
-  return yield* followStripe(sagaId, "record_books", checkout)
-}, withinAttempt)
-
 /** Nothing is known to be wrong, but the records may be behind Stripe. The refusal stands only if they are not. */
-const catchUpInstead = Effect.fnUntraced(function* (
-  command: CommandInput,
-  refusal: Refused<CommandRefusal> | Refused<StripeRefusal | Damage>,
-  earlierRead: Settled<StripeFact> | null,
-) {
-  if (refusal.reason !== "not_applicable" || command.dryRun === true) return yield* refusal
-  if ((yield* readCheckout(command.sagaId))._tag === "Damaged") return yield* refusal
-  const { isNews, written } = earlierRead ?? (yield* followAndSend(command.sagaId, "record_books"))
-  return isNews ? yield* commandResult(command, written) : yield* refusal
-})
-
-const readAndRetry = Effect.fnUntraced(function* (command: CommandInput, isNamed: boolean) {
-  const read = yield* readIfRefundStopped(command)
-  return yield* Effect.catchTag(retry(command, isNamed), "Refused", (refusal) => catchUpInstead(command, refusal, read))
-})
+const retryOrCatchUp = (command: ProblemInput, isNamed: boolean) =>
+  Effect.catchTag(
+    retry(command, isNamed),
+    "Refused",
+    Effect.fnUntraced(function* (refusal) {
+      const mayBeBehind = refusal.reason === "not_applicable" && command.problem === undefined
+      if (!mayBeBehind || command.dryRun === true) return yield* refusal
+      const { isNews, written } = yield* withinAttempt(advance(command.sagaId, { depth: "disputes" }))
+      return isNews ? yield* commandResult(command, written) : yield* refusal
+    }),
+  )
 
 /**
  * Tries again whatever has stopped. A stalled or frozen capture has its attempts reset, and is run at once. So is a
- * refund that is stalled or frozen, and one that failed is made anew. With nothing stopped, it brings the records up to
- * date with Stripe. This is the only way to charge a card after its departure.
+ * refund that is stalled or frozen, and what a failed one had paid is sent again. `problem` limits it to one of those.
+ * With nothing stopped, it brings the records up to date with Stripe. This is the only way to charge a card after its
+ * departure.
  *
  * If the capture or the refund fails again, that is in the result and is not an error, since the sweeps carry on from
  * there.
@@ -103,9 +80,13 @@ const readAndRetry = Effect.fnUntraced(function* (command: CommandInput, isNamed
  * const { booking, capture } = yield* retryPayment({ sagaId, reason: "The key is fixed" })
  */
 export const retryPayment = Effect.fn("retryPayment")(function* (
-  input: CommandInput,
-): Effect.fn.Return<CommandResult, SettlementError | Refused<CommandRefusal>, Firestore | Stripe> {
-  return yield* readAndRetry(yield* parseInput(CommandInput, input), true)
+  input: ProblemInput,
+): Effect.fn.Return<
+  CommandResult,
+  SettlementError | Refused<CommandRefusal | "refund_unexplained">,
+  Firestore | Stripe
+> {
+  return yield* retryOrCatchUp(yield* parseInput(ProblemInput, input), true)
 }, measured("retryPayment"))
 
 const RetryAllOptions = Schema.Struct({
@@ -144,7 +125,7 @@ export const retryAllPayments: (
       Stream.mapEffect(
         ({ sagaId }) =>
           Effect.result(
-            Effect.mapError(readAndRetry({ ...options, sagaId }, false), ({ message }) => ({ sagaId, message })),
+            Effect.mapError(retryOrCatchUp({ ...options, sagaId }, false), ({ message }) => ({ sagaId, message })),
           ),
         { concurrency: sweepConcurrency },
       ),

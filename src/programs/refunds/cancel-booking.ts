@@ -1,5 +1,7 @@
 import * as Effect from "effect/Effect"
+import { isUndecided } from "../../domain/booking/checkout-state.ts"
 import { CancelBookingInput } from "../../domain/booking/input.ts"
+import { onCancelRequest } from "../../domain/booking/on-request.ts"
 import { ProviderUnavailable, type StripeRefusal } from "../../domain/errors.ts"
 import { parseInput } from "../../domain/input.ts"
 import { cancellationOf } from "../../domain/inventory/documents.ts"
@@ -8,10 +10,9 @@ import { Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"
-import { settleCommand } from "../operator/command.ts"
-import { followStripeFirst } from "../settlement/follow-first.ts"
-import { followStripe } from "../settlement/follow-stripe.ts"
-import { finishRequest, readRequest, type RequestError } from "./host-request.ts"
+import { followStripe, statusAfter } from "../settlement/follow-stripe.ts"
+import { settle } from "../settlement/settle.ts"
+import { beginRequest, decideRequest, finishRequest, type RequestError } from "./host-request.ts"
 
 /**
  * Cancels a booking and frees its seats, in the same commit that records its refund as owed. A checkout that has not
@@ -25,24 +26,24 @@ export const cancelBooking = Effect.fn("cancelBooking")(
     input: CancelBookingInput,
   ): Effect.fn.Return<BookingUpdate, RequestError<StripeRefusal> | ProviderUnavailable, Firestore | Stripe> {
     const { cause, ...command } = yield* parseInput(CancelBookingInput, input)
-    const askToCancel = settleCommand(
-      command,
-      Effect.fnUntraced(function* (checkout) {
-        const request = yield* readRequest(checkout, command, cause)
+    const decide = decideRequest(
+      { ...command, rest: [cause] },
+      yield* beginRequest(command, true),
+      Effect.fnUntraced(function* (checkout, request, { now }) {
         const seats = checkout.reservation?.seats
         const [departureCancellation] = seats ? yield* (yield* Firestore).get(cancellationOf(seats)) : [null]
-        return { _tag: "CancelRequested", cause, departureCancellation, ...request } as const
+        return yield* Effect.fromResult(onCancelRequest(checkout, { ...request, cause, departureCancellation }, now))
       }),
     )
-    yield* followStripeFirst(command)
+    const askToCancel = settle({ ...command, action: "cancelBooking" }, decide)
     const first = yield* askToCancel
-    if (first.transition._tag !== "NoteCancelCause") return yield* finishRequest(first, command)
+    if (!isUndecided(statusAfter(first))) return yield* finishRequest(first, command)
     if (command.dryRun === true) return { ...(yield* finishRequest(first, command)), booking: "CANCELED" }
 
     // The checkout was unpaid. Stripe either cancels it, or says that the money was taken meanwhile, which confirms it.
-    yield* followStripe(command.sagaId, "give_up")
+    yield* followStripe(command.sagaId, { cancels: "always" })
     const second = yield* askToCancel
-    if (second.transition._tag === "NoteCancelCause") return yield* new ProviderUnavailable({ code: "unsettled" })
+    if (isUndecided(statusAfter(second))) return yield* new ProviderUnavailable({ code: "unsettled" })
     return yield* finishRequest(second, command)
   },
   withinAttempt,

@@ -13,8 +13,7 @@ import { availabilityOf, cancellationOf } from "../../domain/inventory/documents
 import type { DepartureInput } from "../../domain/inventory/input.ts"
 import { markCanceled } from "../../domain/inventory/ledger.ts"
 import { audited } from "../../domain/journal.ts"
-import { type Saga, sagas } from "../../domain/payment/documents.ts"
-import { noMoneyBack, paidOf } from "../../domain/payment/money-back.ts"
+import { capturedMinorOf, type Saga, sagas } from "../../domain/payment/documents.ts"
 import type { CancelDepartureResult } from "../../domain/results.ts"
 import { readable, type Snapshot } from "../../domain/store/collection.ts"
 import { create, guarded, update } from "../../domain/store/write.ts"
@@ -25,10 +24,10 @@ import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"
 import { retryOnConflict } from "../../support/retries.ts"
+import { cancelCheckoutsOn, holdsOn, isLive } from "../settlement/departure-checkouts.ts"
 import { reconcilePayment } from "../settlement/reconcile-payment.ts"
 import { commit, newStamp } from "../shared/commit.ts"
 import { makeSweep, refundWeight } from "../shared/sweep.ts"
-import { cancelCheckoutsOn, holdsOn, isLive } from "./departure-checkouts.ts"
 
 /** Marks the departure as canceled and creates its cancellation, in one commit. A repeat finds that cancellation. */
 const takeOffSale = Effect.fnUntraced(function* ({ listingId, date, startTime, reason, dryRun }: CancelDepartureInput) {
@@ -54,18 +53,15 @@ interface Affected {
   /** When its next piece of work is due, or null if it has none left. */
   readonly dueAt: Instant | null
   readonly isCanceled: boolean
-  readonly isStillCharged: boolean
+  /** A dispute, or a refund that is stuck or has failed, can leave a customer owed although no work is due. */
+  readonly isStillOwed: boolean
 }
 
-/**
- * A dispute, or a refund that is stuck or has failed, can leave a customer charged although no work is due. A saga that
- * does not decode cannot show that its customer has everything back.
- */
-const isCharged = (saga: Snapshot<Saga>): boolean => {
-  if (saga._tag !== "Found") return saga._tag === "Undecodable"
-  const { moneyBack, refundedMinor, lostMinor } = saga.value
-  return paidOf(saga.value, moneyBack ?? noMoneyBack) > (refundedMinor ?? 0) + (lostMinor ?? 0)
-}
+/** A booking that was canceled in format 2 does not say what it is owed, which is all that has not gone back. */
+const owedInFormat2 = (saga: Snapshot<Saga>): number =>
+  saga._tag === "Found"
+    ? capturedMinorOf(saga.value) - (saga.value.refundedMinor ?? 0) - (saga.value.lostMinor ?? 0)
+    : 0
 
 /** The checkouts that the cancellation has ended or has still to end. */
 const affectedBy = (
@@ -76,23 +72,19 @@ const affectedBy = (
     holdsOn(reader, departure),
     Effect.fnUntraced(function* (page) {
       const ofSagas = yield* reader.get(...page.map(({ ref }) => sagas.doc(ref.id)))
-      // A booking with no card has no saga, so its own document gives the cause.
-      const withoutCard = yield* reader.get(
-        ...ofSagas.filter(({ _tag }) => _tag === "Missing").map(({ ref }) => bookings.doc(ref.id)),
-      )
-      const causes = new Map(withoutCard.map((booking) => [booking.ref.id, readable(booking).cancellation?.cause]))
-      return Arr.zip(page, ofSagas).flatMap(([hold, saga]) => {
-        const { cancelCause = causes.get(hold.ref.id), nextCheckAt = null, refundedMinor } = readable(saga)
+      const ofBookings = yield* reader.get(...page.map(({ ref }) => bookings.doc(ref.id)))
+      return Arr.zip(page, Arr.zip(ofSagas, ofBookings)).flatMap(([hold, [saga, booking]]) => {
+        const { cancellation, refundOwedMinor = null } = readable(booking)
+        // A booking with no card has no saga, so its own document gives the cause.
+        const { cancelCause = cancellation?.cause, nextCheckAt = null, refundedMinor } = readable(saga)
         if (!isLive(hold) && cancelCause !== "departure_canceled") return []
-        return [
-          {
-            sagaId: hold.ref.id,
-            refundedMinor: refundedMinor ?? 0,
-            dueAt: nextCheckAt,
-            isCanceled: !isLive(hold),
-            isStillCharged: isCharged(saga),
-          },
-        ]
+        return {
+          sagaId: hold.ref.id,
+          refundedMinor: refundedMinor ?? 0,
+          dueAt: nextCheckAt,
+          isCanceled: !isLive(hold),
+          isStillOwed: saga._tag === "Undecodable" || (refundOwedMinor ?? owedInFormat2(saga)) > 0,
+        }
       })
     }),
   )
@@ -134,7 +126,7 @@ export const cancelDeparture = Effect.fn("cancelDeparture")(
       )
       yield* sweep.runPages(
         due,
-        ({ sagaId }) => reconcilePayment(sagaId, true),
+        ({ sagaId }) => reconcilePayment(sagaId),
         () => refundWeight,
       )
     }
@@ -143,9 +135,8 @@ export const cancelDeparture = Effect.fn("cancelDeparture")(
     return {
       checkouts: affected.length,
       refundedMinor: Num.sumAll(affected.map(({ refundedMinor }) => refundedMinor)),
-      unfinished: affected.filter(
-        ({ dueAt, isCanceled, isStillCharged }) => !isCanceled || isStillCharged || dueAt !== null,
-      ).length,
+      unfinished: affected.filter(({ dueAt, isCanceled, isStillOwed }) => !isCanceled || isStillOwed || dueAt !== null)
+        .length,
       dryRun,
     }
   },

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { CheckoutState } from "../../domain/booking/checkout-state.ts"
 import { ChangeBookingInput } from "../../domain/booking/input.ts"
+import { onChangeRequest } from "../../domain/booking/on-change.ts"
 import { countsOf } from "../../domain/booking/price.ts"
 import type { MoveRefusal } from "../../domain/booking/seats.ts"
 import { listings } from "../../domain/catalog/documents.ts"
@@ -13,12 +14,11 @@ import { Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"
-import { settleCommand } from "../operator/command.ts"
-import { followStripeFirst } from "../settlement/follow-first.ts"
-import { finishRequest, readRequest, type RequestError } from "./host-request.ts"
+import { settleWithMove } from "../settlement/settle.ts"
+import { beginRequest, decideRequest, finishRequest, type RequestError } from "./host-request.ts"
 
 const timeZoneOf = Effect.fnUntraced(function* ({ reservation }: CheckoutState) {
-  if (!reservation?.seats) return null
+  if (reservation === null) return null
   const [listing] = yield* (yield* Firestore).get(listings.doc(reservation.seats.listingId))
   return readable(listing).timeZone ?? null
 })
@@ -50,17 +50,16 @@ export const changeBooking = Effect.fn("changeBooking")(
         detail: "Expected a date, a startTime, a quantity or tickets",
       })
     }
-    if (refundMinor !== 0) yield* followStripeFirst(command)
-    const learn = Effect.fnUntraced(function* (checkout: CheckoutState) {
-      const request = yield* readRequest(
-        checkout,
-        { ...command, refundMinor },
-        "change",
-        JSON.stringify([date, startTime, (quantity ?? tickets) && countsOf(wanted)]),
-      )
-      return { _tag: "ChangeRequested", ...request, ...wanted, timeZone: yield* timeZoneOf(checkout) } as const
-    })
-    return yield* finishRequest(yield* settleCommand(command, learn), command)
+    const rest = ["change", JSON.stringify([date, startTime, (quantity ?? tickets) && countsOf(wanted)])]
+    const decide = decideRequest(
+      { ...command, refundMinor, rest },
+      yield* beginRequest(command, refundMinor !== 0),
+      Effect.fnUntraced(function* (checkout, request, { now }) {
+        const timeZone = yield* timeZoneOf(checkout)
+        return yield* Effect.fromResult(onChangeRequest(checkout, { ...request, ...wanted, timeZone }, now))
+      }),
+    )
+    return yield* finishRequest(yield* settleWithMove({ ...command, action: "changeBooking" }, decide), command)
   },
   withinAttempt,
   measured("changeBooking"),

@@ -6,9 +6,11 @@
 import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import { onHint } from "../../domain/booking/on-poll.ts"
 import { codeOfError } from "../../domain/errors.ts"
-import { sagas } from "../../domain/payment/documents.ts"
-import { readable } from "../../domain/store/collection.ts"
+import { type Saga, sagas } from "../../domain/payment/documents.ts"
+import type { Hint } from "../../domain/payment/stripe-events.ts"
+import { type Existing, readable } from "../../domain/store/collection.ts"
 import { replace } from "../../domain/store/write.ts"
 import { type SweepCursor, sweepCursors } from "../../domain/sweep-cursor.ts"
 import { type Conflict, Firestore } from "../../services/Firestore.ts"
@@ -26,15 +28,21 @@ const maxPages = 30
 /** Firestore's `in` takes at most this many values. */
 const idsPerQuery = 30
 
-/** Makes each of our payments among these intents due for a poll. */
-const markDue = Effect.fnUntraced(function* (intentIds: ReadonlyArray<string>) {
+/** Makes each of our payments that these events name due for a poll. */
+const markDue = Effect.fnUntraced(function* (hints: ReadonlyArray<Hint>) {
   const store = yield* Firestore
   const { sweepConcurrency } = yield* Policy
-  for (const some of Arr.chunksOf(intentIds, idsPerQuery)) {
+  const markOne = (saga: Existing<Saga>) => {
+    const namesDispute = hints.some(
+      ({ intentId, isDispute }) => isDispute && intentId === readable(saga).paymentIntentId,
+    )
+    return settle({ sagaId: saga.ref.id, action: "paymentHint" }, (checkout, moment) =>
+      Effect.succeed(onHint(checkout, namesDispute, moment)),
+    )
+  }
+  for (const some of Arr.chunksOf(new Set(hints.map(({ intentId }) => intentId)), idsPerQuery)) {
     const found = yield* allRows(store, { collection: sagas, where: [["paymentIntentId", "in", some]] })
-    yield* Effect.forEach(found, ({ ref }) => settle(ref.id, () => Effect.succeed({ _tag: "Hinted" } as const)), {
-      concurrency: sweepConcurrency,
-    })
+    yield* Effect.forEach(found, markOne, { concurrency: sweepConcurrency })
   }
 })
 
@@ -61,7 +69,7 @@ export const catchUpOnEvents = Effect.fn("catchUpOnEvents")(
       )
       // With no events there is nothing to remember, so an idle sweep writes nothing.
       if (page.isEmpty && resumeUntil === null && pages === 0) return
-      yield* markDue(page.intentIds)
+      yield* markDue(page.hints)
       afterId = page.afterId
       yield* save(afterId === null ? { at: until, afterId } : { at: from, until, afterId })
       if (afterId === null) return

@@ -1,72 +1,90 @@
-/**
- * Makes a checkout's documents agree with Stripe. The webhook, reconciliation and the commands all settle on this fact.
- */
+/** Makes a checkout's documents agree with Stripe. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import { type CheckoutState, isUnchanged } from "../../domain/booking/checkout-state.ts"
+import type { Changes } from "../../domain/booking/changes.ts"
+import { type CardCheckout, type CheckoutState, isUnchanged } from "../../domain/booking/checkout-state.ts"
 import { type BookingStatus, bookingStatuses } from "../../domain/booking/documents.ts"
-import { type Damage, damageReasons, type Fact } from "../../domain/booking/fact.ts"
-import { changeNames, type SettlementChange } from "../../domain/booking/history.ts"
-import { isOutOfTime } from "../../domain/booking/on-poll.ts"
-import { isUnwanted } from "../../domain/booking/on-stripe-report.ts"
-import type { ProviderUnavailable, Refused, StoreUnavailable, StripeRefusal } from "../../domain/errors.ts"
-import { isWaitingForCustomer } from "../../domain/payment/intent.ts"
+import { isOutOfTime, onBlocked } from "../../domain/booking/on-poll.ts"
+import {
+  isOrdinary,
+  isUnwanted,
+  onNoIntent,
+  onStripeReport,
+  type Report,
+} from "../../domain/booking/on-stripe-report.ts"
+import {
+  type Damage,
+  damageReasons,
+  type ProviderUnavailable,
+  type Refused,
+  type StoreUnavailable,
+  type StripeRefusal,
+} from "../../domain/errors.ts"
+import { withKnownRest } from "../../domain/money/follow-books.ts"
+import { type Intent, isWaitingForCustomer } from "../../domain/payment/intent.ts"
+import type { Moment } from "../../domain/policy.ts"
 import type { Settlement } from "../../domain/results.ts"
+import { readable } from "../../domain/store/collection.ts"
 import type { Firestore } from "../../services/Firestore.ts"
-import { Stripe, type StripeError } from "../../services/Stripe.ts"
+import { currentMoment } from "../../services/Policy.ts"
+import { type Depth, Stripe, type StripeError } from "../../services/Stripe.ts"
 import { readDeparture } from "../shared/departure.ts"
-import { type SeatRefusal, settle, type Settled } from "./settle.ts"
+import { requireSound, type SeatRefusal, settle, type Settled } from "./settle.ts"
 
-/** Why Stripe is being asked, which decides whether an intent that has not been paid is canceled on the way. */
-export type Goal =
-  /** Only to record what Stripe says. */
-  | "record"
-  /** The same, and to read the books even if nothing that is stored suggests that money has gone back. */
-  | "record_books"
-  /** To cancel it if the customer's time to pay has run out. */
-  | "expire"
-  /** To cancel it in any case. If the money has been taken already, that is recorded instead. */
-  | "give_up"
-
-/** Stripe refuses to cancel an intent that has succeeded or is canceled already. A read then tells which it is. */
-const cancelOrRead = Effect.fnUntraced(function* (intentId: string, withBooks: boolean) {
+/** Reads as much as is asked for, and more if the payment's records or the intent itself call for it. */
+export const readIntent = Effect.fnUntraced(function* (
+  checkout: CardCheckout,
+  intentId: string,
+  atLeast: Depth = "intent",
+): Effect.fn.Return<Intent, StripeError, Stripe> {
   const stripe = yield* Stripe
-  return yield* Effect.catchIf(
-    stripe.cancel(intentId),
-    (error) => error._tag === "Refused" && error.reason === "unexpected_state",
-    () => stripe.retrieve(intentId, { withBooks }),
-  )
+  const { moneyBack } = checkout
+  const needed = moneyBack === null ? "intent" : "books"
+  const depth = moneyBack?.books.listsDisputes === true ? "disputes" : atLeast === "intent" ? needed : atLeast
+  const intent = yield* stripe.retrieve(intentId, depth)
+  const lacksBooks = intent.status === "succeeded" && intent.books === null && !isOrdinary(checkout, intent)
+  return withKnownRest(lacksBooks ? yield* stripe.retrieve(intentId, "books") : intent, moneyBack)
 })
 
-export type StripeFact = "StripeReported" | "NoIntent"
+export interface Following {
+  /**
+   * When an intent that has not been paid is canceled on the way: once the customer's time to pay has run out, or in
+   * any case. If the money has been taken already, that is recorded instead.
+   */
+  readonly cancels?: "if_expired" | "always"
+  readonly depth?: Depth
+  readonly prefetched?: CheckoutState | undefined
+}
+
+interface Answer extends Report {
+  /** We have just canceled the intent ourselves, so no webhook could have told us yet. */
+  readonly isOurDoing: boolean
+}
+
+const givesUp = (checkout: CheckoutState, { cancels }: Following, now: number): boolean =>
+  cancels === "always" || (cancels === "if_expired" && isOutOfTime(checkout, now))
 
 const askStripe = Effect.fnUntraced(function* (
-  checkout: CheckoutState,
-  goal: Goal,
-): Effect.fn.Return<
-  Fact<StripeFact>,
-  StripeError | Refused<"record_undecodable"> | StoreUnavailable,
-  Firestore | Stripe
-> {
-  if (checkout._tag === "Damaged") return yield* checkout.problem
-  if (checkout._tag === "WithoutCard") return { _tag: "NoIntent", givesUp: false }
-  const { intentId } = checkout.payment
-  const hasExpired = goal === "expire" && isOutOfTime(checkout, yield* Clock.currentTimeMillis)
-  if (intentId === null) return { _tag: "NoIntent", givesUp: goal === "give_up" || hasExpired }
-
+  checkout: CardCheckout,
+  intentId: string,
+  following: Following,
+): Effect.fn.Return<Answer, StripeError | StoreUnavailable, Firestore | Stripe> {
   const departsAt = yield* readDeparture(checkout.saga)
-  const withBooks =
-    goal === "record_books" || checkout.moneyBack !== null || (checkout.saga.value.refundedMinor ?? 0) > 0
-  if (goal !== "give_up") {
-    const intent = yield* (yield* Stripe).retrieve(intentId, { withBooks })
-    // Nothing slow comes between this read and the cancel, so a card that is authorised at the last moment is rarely
-    // lost.
-    const isAbandoned = hasExpired && isWaitingForCustomer(intent.status)
-    if (!isAbandoned && !isUnwanted(checkout, intent, departsAt, yield* Clock.currentTimeMillis)) {
-      return { _tag: "StripeReported", intent, departsAt, isOurDoing: false }
-    }
+  const read = readIntent(checkout, intentId, following.depth)
+  if (following.cancels !== "always") {
+    const report = { intent: yield* read, departsAt }
+    // Nothing slow comes between this read and the cancel, so a card authorised at the last moment is rarely lost.
+    const now = yield* Clock.currentTimeMillis
+    const isAbandoned = givesUp(checkout, following, now) && isWaitingForCustomer(report.intent.status)
+    if (!isAbandoned && !isUnwanted(checkout, report, now)) return { ...report, isOurDoing: false }
   }
-  return { _tag: "StripeReported", intent: yield* cancelOrRead(intentId, withBooks), departsAt, isOurDoing: true }
+  // Stripe refuses to cancel an intent that has succeeded or is canceled already. A read then tells which it is.
+  const intent = yield* Effect.catchIf(
+    (yield* Stripe).cancel(intentId),
+    (error) => error._tag === "Refused" && error.reason === "unexpected_state",
+    () => read,
+  )
+  return { intent, departsAt, isOurDoing: true }
 })
 
 export const signalIfDamaged = (
@@ -74,44 +92,65 @@ export const signalIfDamaged = (
   { reason }: Refused,
 ): Effect.Effect<unknown, Refused<SeatRefusal> | StoreUnavailable, Firestore> => {
   const damage = damageReasons.find((each) => each === reason)
-  return damage === undefined ? Effect.void : settle(sagaId, () => Effect.succeed({ _tag: "Blocked", damage } as const))
+  if (damage === undefined) return Effect.void
+  return settle({ sagaId, action: "paymentSettle", reason: damage }, (checkout, moment) =>
+    Effect.succeed(onBlocked(checkout, damage, moment)),
+  )
 }
 
 export type SettlementError = ProviderUnavailable | Refused<StripeRefusal | Damage> | StoreUnavailable
 
+export interface Followed extends Changes {
+  /** Null if the checkout has no intent to ask about. */
+  readonly answer: Answer | null
+}
+
 /**
  * Settles a checkout on what Stripe says now. It may be run any number of times, and by any number of workers at once.
+ * `andThen` can add to the changes, in the same commit.
  */
-export const followStripe = Effect.fnUntraced(function* (
+export const followStripeAnd = <C extends Followed>(
   sagaId: string,
-  goal: Goal = "record",
-  prefetched?: CheckoutState,
-): Effect.fn.Return<Settled<StripeFact>, SettlementError, Firestore | Stripe> {
-  let last: { readonly checkout: CheckoutState; readonly fact: Fact<StripeFact> } | undefined
-  // Losing a race for the day's counters says nothing new about the payment, so Stripe is not asked again for that.
-  const learn = Effect.fnUntraced(function* (checkout: CheckoutState) {
+  following: Following,
+  andThen: (followed: Followed, checkout: CheckoutState, moment: Moment) => C,
+): Effect.Effect<Settled<C>, SettlementError, Firestore | Stripe> => {
+  let last: { readonly checkout: CheckoutState; readonly answer: Answer } | undefined
+  const follow = Effect.fnUntraced(function* (state: CheckoutState, { now }: Moment) {
+    const checkout = yield* requireSound(state)
+    if (checkout._tag === "WithoutCard") return { answer: null }
+    const intentId = checkout.saga.value.paymentIntentId
+    if (intentId === null) return { ...(givesUp(checkout, following, now) ? onNoIntent(checkout) : {}), answer: null }
+    // Losing a race for the day's counters says nothing new about the payment, so Stripe is not asked again for that.
     if (last === undefined || !isUnchanged(last.checkout, checkout))
-      last = { checkout, fact: yield* askStripe(checkout, goal) }
-    return last.fact
+      last = { checkout, answer: yield* askStripe(checkout, intentId, following) }
+    const { answer } = last
+    return { ...(yield* Effect.fromResult(onStripeReport(checkout, answer, yield* currentMoment))), answer }
   })
-  return yield* Effect.tapErrorTag(settle(sagaId, learn, { prefetched }), "Refused", (refusal) =>
-    signalIfDamaged(sagaId, refusal),
-  )
-})
+  return settle({ sagaId, action: "paymentSettle", prefetched: following.prefetched }, (checkout, moment) =>
+    Effect.zipWith(follow(checkout, moment), currentMoment, (followed, later) => andThen(followed, checkout, later)),
+  ).pipe(Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(sagaId, refusal)))
+}
 
-export const statusAfter = (change: SettlementChange, before: BookingStatus): BookingStatus =>
-  bookingStatuses.find((status) => status === change) ?? before
+export const followStripe = (
+  sagaId: string,
+  following: Following = {},
+): Effect.Effect<Settled<Followed>, SettlementError, Firestore | Stripe> =>
+  followStripeAnd(sagaId, following, (followed) => followed)
+
+export const statusAfter = ({ checkout, changes }: Settled): BookingStatus =>
+  bookingStatuses.find((status) => status === changes.name) ?? checkout.bookingStatus
 
 /** What came of following Stripe, as the public programs report it. */
-export const settlementOf = ({ checkout, fact, transition, isNews }: Settled<StripeFact>): Settlement => {
-  const change = isNews ? changeNames[transition._tag] : "NONE"
-  const intentStatus = fact._tag === "StripeReported" ? fact.intent.status : null
-  const isDuplicate = checkout.payment.status === "CAPTURED" && intentStatus === "succeeded"
+export const settlementOf = (settled: Settled<Followed>): Settlement => {
+  const { checkout, changes, isNews } = settled
+  const change = isNews ? (changes.name ?? "RECORDED") : "NONE"
+  const intentStatus = changes.answer?.intent.status ?? null
+  const isDuplicate = readable(checkout.stored.saga).status === "CAPTURED" && intentStatus === "succeeded"
   return {
     sagaId: checkout.sagaId,
     change,
     saga: isDuplicate ? "DUPLICATE" : change === "NONE" ? "UNCHANGED" : "UPDATED",
-    booking: statusAfter(change, checkout.bookingStatus),
+    booking: statusAfter(settled),
     intentStatus,
   }
 }

@@ -1,21 +1,20 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { type CheckoutState, isUndecided, needsOperator } from "../../domain/booking/checkout-state.ts"
-import { isOutOfTime } from "../../domain/booking/on-poll.ts"
+import { type CheckoutState, isByCard, needsOperator, paidMinorOf } from "../../domain/booking/checkout-state.ts"
 import { Refused } from "../../domain/errors.ts"
 import { sagas } from "../../domain/payment/documents.ts"
 import { type Hint, hintOf } from "../../domain/payment/stripe-events.ts"
 import type { WebhookResult } from "../../domain/results.ts"
+import { readable } from "../../domain/store/collection.ts"
 import { Firestore } from "../../services/Firestore.ts"
-import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { StripeWebhooks, type WebhookRequest } from "../../services/StripeWebhooks.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { measured } from "../../support/metrics.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
-import { followStripe, type SettlementError, settlementOf } from "./follow-stripe.ts"
+import { advance } from "./advance.ts"
+import { type SettlementError, settlementOf } from "./follow-stripe.ts"
 import { readCheckout } from "./read-checkout.ts"
 
 const hasBody: (request: unknown) => boolean = Schema.is(
@@ -31,7 +30,7 @@ const isThinEvent = Schema.is(Schema.Struct({ object: Schema.Literal("v2.core.ev
  */
 const findPayment = Effect.fnUntraced(function* ({ intentId, sagaId }: Hint) {
   const named = sagaId === null ? null : yield* readCheckout(sagaId)
-  if (named?.payment.intentId === intentId) return named
+  if (named !== null && readable(named.stored.saga).paymentIntentId === intentId) return named
   const [saga] = yield* (yield* Firestore).query({
     collection: sagas,
     where: [["paymentIntentId", "==", intentId]],
@@ -44,19 +43,11 @@ const findPayment = Effect.fnUntraced(function* ({ intentId, sagaId }: Hint) {
  * A canceled saga is polled until Stripe has had its last word. Once that has stopped, a canceled intent is not news.
  */
 const hasHeardOfCancellation = (checkout: CheckoutState): boolean =>
-  checkout.payment.status === "CANCELED" &&
-  checkout.payment.nextCheckAt === null &&
-  checkout.moneyBack === null &&
+  isByCard(checkout) &&
+  checkout.saga.value.status === "CANCELED" &&
+  (checkout.saga.value.nextCheckAt ?? null) === null &&
+  paidMinorOf(checkout, checkout.moneyBack) === 0 &&
   !needsOperator(checkout)
-
-/**
- * An expired hold's intent has most likely just been canceled by the sweep, whose commit is still on its way. Waiting
- * for that saves a call to Stripe.
- */
-const afterTheSweep = Effect.fnUntraced(function* (checkout: CheckoutState) {
-  if (!isUndecided(checkout.bookingStatus) || !isOutOfTime(checkout, yield* Clock.currentTimeMillis)) return checkout
-  return yield* Effect.delay(readCheckout(checkout.sagaId), 4 * (yield* Policy).retryDelayMs)
-})
 
 /**
  * Verifies a delivery from Stripe and settles the payment that it names. The event is only a hint: events repeat and
@@ -87,9 +78,8 @@ export const handleStripeWebhook = Effect.fn("handleStripeWebhook")(
     if (hint === null) return { _tag: "Ignored", why: "event_type" }
     if (hint.livemode !== webhooks.livemode) return { _tag: "Ignored", why: "livemode" }
 
-    const found = yield* findPayment(hint)
-    if (found === null) return { _tag: "Ignored", why: "not_ours" }
-    const checkout = hint.isCancellation ? yield* afterTheSweep(found) : found
+    const checkout = yield* findPayment(hint)
+    if (checkout === null) return { _tag: "Ignored", why: "not_ours" }
     const { sagaId } = checkout
     if (hint.isCancellation && hasHeardOfCancellation(checkout)) {
       return {
@@ -102,9 +92,11 @@ export const handleStripeWebhook = Effect.fn("handleStripeWebhook")(
       }
     }
 
-    const settled = yield* followStripe(sagaId, hint.isMoneyBack ? "record_books" : "record", checkout)
-    // Only a new request fires the capture trigger. This one has been reopened, so the capture is run from here.
-    if (settled.transition._tag === "ResumeAfterReview") yield* handleCaptureRequest(sagaId)
+    const depth = hint.isDispute ? "disputes" : hint.isMoneyBack ? "books" : "intent"
+    const settled = yield* advance(sagaId, { depth, prefetched: checkout })
+    // Only a new request fires the capture trigger. One that a closed review has reopened is captured from here.
+    const wasFrozen = readable(settled.checkout.stored.request).state === "FROZEN"
+    if (wasFrozen && settled.changes.request?.state === "REQUESTED") yield* handleCaptureRequest(sagaId)
     return { _tag: "Settled", ...settlementOf(settled) }
   },
   withinAttempt,

@@ -1,3 +1,4 @@
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import {
   type CheckoutDocuments,
@@ -7,9 +8,10 @@ import {
 } from "../../domain/booking/checkout-state.ts"
 import { bookings, fees, holds } from "../../domain/booking/documents.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
+import { refunds } from "../../domain/money/refund.ts"
+import { rowIdsOn } from "../../domain/money/stored.ts"
 import { captureRequests, sagas } from "../../domain/payment/documents.ts"
 import { paymentIncidents } from "../../domain/payment/incident.ts"
-import { refunds } from "../../domain/payment/refund.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { Firestore } from "../../services/Firestore.ts"
 
@@ -26,16 +28,8 @@ const readUnder = Effect.fnUntraced(function* (
     fees.doc(id),
     paymentIncidents.doc(id),
   )
-  const refundIds = readable(saga).moneyBack?.refundIds ?? []
-  return {
-    saga,
-    request,
-    hold,
-    booking,
-    fee,
-    incident,
-    refunds: yield* store.get(...refundIds.map((each) => refunds.doc(each))),
-  }
+  const rows = yield* store.get(...rowIdsOn(readable(saga)).map((each) => refunds.doc(each)))
+  return { saga, request, hold, booking, fee, incident, refunds: rows }
 })
 
 /**
@@ -47,9 +41,12 @@ export const readCheckout = Effect.fnUntraced(function* (
 ): Effect.fn.Return<CheckoutState, StoreUnavailable, Firestore> {
   const stored = yield* readUnder(id, id)
   const { sagaId = id } = readable(stored.request)
-  return parseCheckout(sagaId !== id && stored.saga._tag === "Missing" ? yield* readUnder(sagaId, id) : stored)
+  const found = sagaId !== id && stored.saga._tag === "Missing" ? yield* readUnder(sagaId, id) : stored
+  return parseCheckout(found, yield* Clock.currentTimeMillis)
 })
 
 /** For an id that a person typed, which may name nothing at all. */
-export const requireStored = (checkout: CheckoutState): Effect.Effect<CheckoutState, Refused<"checkout_not_found">> =>
-  isStored(checkout) ? Effect.succeed(checkout) : Effect.fail(new Refused({ reason: "checkout_not_found" }))
+export const requireCheckout = (
+  id: string,
+): Effect.Effect<CheckoutState, Refused<"checkout_not_found"> | StoreUnavailable, Firestore> =>
+  Effect.filterOrFail(readCheckout(id), isStored, () => new Refused({ reason: "checkout_not_found" }))

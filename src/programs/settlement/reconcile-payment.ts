@@ -1,13 +1,13 @@
 /** Reconciliation's work for one payment. */
 import * as Effect from "effect/Effect"
+import type { SettlementChange } from "../../domain/booking/changes.ts"
 import { isUndecided } from "../../domain/booking/checkout-state.ts"
-import type { Poll } from "../../domain/booking/fact.ts"
-import type { SettlementChange } from "../../domain/booking/history.ts"
+import { onPoll, type Poll } from "../../domain/booking/on-poll.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { log, logDefect } from "../../support/log.ts"
-import { finishPayment } from "../refunds/finish-payment.ts"
+import { advance } from "./advance.ts"
 import { type SettlementError, settlementOf } from "./follow-stripe.ts"
 import { settle } from "./settle.ts"
 
@@ -19,17 +19,15 @@ interface Polled extends Poll {
 
 const pollStripe = Effect.fnUntraced(function* (
   sagaId: string,
-  mayOweRefunds: boolean,
 ): Effect.fn.Return<Polled, SettlementError, Firestore | Stripe> {
-  const settled = yield* finishPayment(sagaId, { goal: "expire", mayOweRefunds })
+  const settled = yield* advance(sagaId, { cancels: "if_expired" })
   const { change, booking, intentStatus } = settlementOf(settled)
-  // After a refund of our own, the read that follows it is expected to find news.
-  const isMissed =
-    change !== "NONE" && !mayOweRefunds && settled.fact._tag === "StripeReported" && !settled.fact.isOurDoing
-  if (isMissed) yield* log("Warn", "webhook_missed", { sagaId, change })
+  // A payment with refunds is due for our own work on them, so a change to it is expected.
+  const isExpected = settled.checkout.stored.refunds.length > 0 || settled.changes.answer?.isOurDoing !== false
+  if (change !== "NONE" && !isExpected) yield* log("Warn", "webhook_missed", { sagaId, change })
   const isFinal =
     intentStatus === null ? !isUndecided(booking) : intentStatus === "succeeded" || intentStatus === "canceled"
-  const isScheduled = !isUndecided(booking) && settled.changes.nextCheckAt !== undefined
+  const isScheduled = isFinal && intentStatus !== null && !isUndecided(booking)
   return { outcome: change, isScheduled, isFinal, isRefused: false, errorCode: null }
 })
 
@@ -46,12 +44,11 @@ const failedPoll = (sagaId: string, errorCode: string, isRefused: boolean = fals
  * Polls one payment, and sends what it owes. Whatever comes of that, its next poll is put off, so that it cannot crowd
  * out the others.
  */
-export const reconcilePayment: (
-  sagaId: string,
-  mayOweRefunds: boolean,
-) => Effect.Effect<string, never, Firestore | Stripe> = Effect.fn("reconcilePayment")(
-  function* (sagaId: string, mayOweRefunds: boolean) {
-    const { outcome, isScheduled, ...poll } = yield* pollStripe(sagaId, mayOweRefunds).pipe(
+export const reconcilePayment: (sagaId: string) => Effect.Effect<string, never, Firestore | Stripe> = Effect.fn(
+  "reconcilePayment",
+)(
+  function* (sagaId: string) {
+    const { outcome, isScheduled, ...poll } = yield* pollStripe(sagaId).pipe(
       Effect.catchTags({
         Refused: ({ reason }) => failedPoll(sagaId, reason, true),
         ProviderUnavailable: ({ code }) => failedPoll(sagaId, code),
@@ -59,7 +56,8 @@ export const reconcilePayment: (
       }),
       Effect.catchDefect((defect) => Effect.andThen(logDefect(defect), failedPoll(sagaId, "defect"))),
     )
-    if (!isScheduled) yield* settle(sagaId, () => Effect.succeed({ _tag: "Polled", ...poll } as const))
+    const occasion = { sagaId, action: "paymentOverdue", outcome: null, reason: poll.errorCode }
+    if (!isScheduled) yield* settle(occasion, (checkout, moment) => Effect.succeed(onPoll(checkout, poll, moment)))
     return outcome
   },
   withinAttempt,

@@ -6,6 +6,7 @@ import * as Stream from "effect/Stream"
 import { holds } from "../../domain/booking/documents.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { departureCancellations } from "../../domain/inventory/documents.ts"
+import { rowIdsOn } from "../../domain/money/stored.ts"
 import { type Saga, sagas } from "../../domain/payment/documents.ts"
 import { isOpen, parseIncident, type PaymentIncident, paymentIncidents } from "../../domain/payment/incident.ts"
 import type { Counts } from "../../domain/results.ts"
@@ -14,13 +15,13 @@ import { hasDeparted, type Instant } from "../../domain/time.ts"
 import { Firestore, type Reader } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
-import { cancelCheckoutsOn } from "../refunds/departure-checkouts.ts"
 import { allRows, type Page, pageSize, pagesOf } from "../shared/pages.ts"
 import { refundWeight, sweeping } from "../shared/sweep.ts"
 import { catchUpOnEvents } from "./catch-up.ts"
+import { cancelCheckoutsOn } from "./departure-checkouts.ts"
 import { reconcilePayment } from "./reconcile-payment.ts"
 
-const hasRefunds = (saga: Snapshot<Saga>): boolean => (readable(saga).moneyBack?.refundIds.length ?? 0) > 0
+const hasRefunds = (saga: Snapshot<Saga>): boolean => rowIdsOn(readable(saga)).length > 0
 
 const finishCanceledDepartures = Effect.fnUntraced(function* (hasTime: Effect.Effect<boolean>) {
   const open = yield* allRows(yield* Firestore, { collection: departureCancellations, where: [["open", "==", true]] })
@@ -109,21 +110,17 @@ export const reconcilePayments: Effect.Effect<Counts, StoreUnavailable, Firestor
     const store = yield* Firestore
     const { overdueMs } = yield* Policy
     const settleExpired = Effect.flatMap(expiredCheckouts(store, sweep.startedAt), (sagaIds) =>
-      sweep.runPages(
-        Stream.fromIterable(Arr.chunksOf(sagaIds, pageSize)),
-        (sagaId) => reconcilePayment(sagaId, false),
-        () => expiryWeight,
-      ),
+      sweep.runPages(Stream.fromIterable(Arr.chunksOf(sagaIds, pageSize)), reconcilePayment, () => expiryWeight),
     )
     const settleDue = Effect.flatMap(Clock.currentTimeMillis, (now) =>
       sweep.runPages(
         dueSagas(store, now),
-        (saga) => reconcilePayment(saga.ref.id, hasRefunds(saga)),
+        (saga) => reconcilePayment(saga.ref.id),
         (saga) => (hasRefunds(saga) ? refundWeight : 1),
       ),
     )
     const settleUnwatched = sweep.runPages(unwatchedHolds(store, sweep.startedAt - overdueMs), ({ ref }) =>
-      reconcilePayment(ref.id, false),
+      reconcilePayment(ref.id),
     )
     const stages: ReadonlyArray<Effect.Effect<void, StoreUnavailable, Firestore | Stripe>> = [
       // These two only make payments due, so they come first, and their payments are dealt with in this same sweep.

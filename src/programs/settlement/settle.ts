@@ -1,15 +1,8 @@
-/**
- * Settlement is how a checkout changes once it has its seats and its intent. Only the capture handler and the
- * claim of a refund's lease write in another way.
- */
-import * as Clock from "effect/Clock"
+/** Settlement is how a checkout changes once it has its seats and its intent. Only capture writes in another way. */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
-import { type Changes, changesOf } from "../../domain/booking/changes.ts"
-import { type CheckoutState, sentinelsOf } from "../../domain/booking/checkout-state.ts"
-import { decide, type RefusalsOf } from "../../domain/booking/decide.ts"
-import type { Fact, FactTag } from "../../domain/booking/fact.ts"
-import { auditEntryOf } from "../../domain/booking/history.ts"
+import type { Changes } from "../../domain/booking/changes.ts"
+import { type CheckoutState, sentinelsOf, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
 import {
   changeDay,
   datesOf,
@@ -18,57 +11,57 @@ import {
   seatChangeOf,
   seatWrites,
 } from "../../domain/booking/seats.ts"
-import type { Transition } from "../../domain/booking/transition.ts"
+import { withMoney } from "../../domain/booking/with-money.ts"
 import { isNews, writesOf } from "../../domain/booking/writes.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
-import { type MoneyBack, noMoneyBack } from "../../domain/payment/money-back.ts"
-import { type Address, documentPath, isSameVersion } from "../../domain/store/collection.ts"
+import type { Moment } from "../../domain/policy.ts"
+import { type Address, documentPath, isSameVersion, readable } from "../../domain/store/collection.ts"
 import { guarded } from "../../domain/store/write.ts"
 import { Conflict, Firestore } from "../../services/Firestore.ts"
-import { Policy } from "../../services/Policy.ts"
+import { currentMoment } from "../../services/Policy.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { commit, newStamp } from "../shared/commit.ts"
 import { commitOnDay } from "../shared/day-commit.ts"
 import { readCheckout } from "./read-checkout.ts"
 
-/**
- * Finds out what has happened to a checkout. It is given the checkout, so it always runs after the documents are read.
- * A conflict starts it again.
- */
-export type Learn<Tag extends FactTag, E, R> = (checkout: CheckoutState) => Effect.Effect<Fact<Tag>, E, R>
-
-export interface Settled<Tag extends FactTag = FactTag> {
-  /** The checkout as it was before the transition. */
-  readonly checkout: CheckoutState
-  readonly fact: Fact<Tag>
-  readonly transition: Transition
-  readonly changes: Changes
-  /** The paths of the documents that were written. It is empty if the fact had had its effect already. */
-  readonly written: ReadonlyArray<string>
-  /** Whether anything changed besides the time of the next poll. */
-  readonly isNews: boolean
-}
-
-interface SettleOptions {
+/** Why a checkout is being settled. */
+export interface Occasion {
+  readonly sagaId: string
+  /** These three go into the audit row. The outcome is the name of the changes, unless it is given. */
+  readonly action: string
+  readonly outcome?: string | null
+  readonly reason?: string | null | undefined
+  /** An operator's command always gets an audit row. Anything else gets one only when it changes something. */
+  readonly isCommand?: boolean
   /** Decides, and says what it would write, but commits nothing. */
   readonly dryRun?: boolean | undefined
   /** The checkout, if the caller has just read it. The first try then needs no read of its own. */
   readonly prefetched?: CheckoutState | undefined
 }
 
+/** It may read more before it decides. It is run again, on a fresh checkout, whenever its commit meets a conflict. */
+export type Decide<C extends Changes, E, R> = (checkout: CheckoutState, moment: Moment) => Effect.Effect<C, E, R>
+
+export interface Settled<C extends Changes = Changes> {
+  /** The checkout as it was before. */
+  readonly checkout: CheckoutState
+  readonly changes: C
+  /** The paths of the documents that were written. It is empty if the changes had been made already. */
+  readonly written: ReadonlyArray<string>
+  /** Whether anything changed besides the time of the next poll. */
+  readonly isNews: boolean
+}
+
 /** Why a checkout's seats cannot be moved. */
 export type SeatRefusal = "day_inconsistent" | "hold_mismatch"
 
-/** Only a change of a booking asks for new seats, so only that can be refused them. */
-export type SeatRefusalsOf<Tag extends FactTag> = SeatRefusal | (Tag extends "ChangeRequested" ? MoveRefusal : never)
+export const requireSound = (checkout: CheckoutState): Effect.Effect<SoundCheckout, Refused<"record_undecodable">> =>
+  checkout._tag === "Damaged" ? Effect.fail(checkout.damage) : Effect.succeed(checkout)
 
-/**
- * A move between two days is rare, so it does not queue for either. It is an ordinary commit on the versions that it
- * read.
- */
+/** A move between two days is rare, so it does not queue for either. It is an ordinary commit on what it has read. */
 const readBothDays = Effect.fnUntraced(function* ({ stored }: CheckoutState, change: SeatChange) {
   const { listingId } = change.before
   const dayRefs = datesOf(change).map((date) => availabilityOf(listingId).doc(date))
@@ -77,25 +70,19 @@ const readBothDays = Effect.fnUntraced(function* ({ stored }: CheckoutState, cha
   return isSameVersion(hold, stored.hold) ? { listing, days } : yield* new Conflict()
 })
 
-/** Commits a transition's writes, its change of seats and its audit row together. */
-const commitTransition = Effect.fnUntraced(function* (
-  checkout: CheckoutState,
-  fact: Fact,
-  transition: Transition,
-  changes: Changes,
-  dryRun: boolean,
-) {
-  const departure = fact._tag === "CancelRequested" ? fact.departureCancellation : null
-  const premises = [...sentinelsOf(checkout), ...(departure?._tag === "Missing" ? [departure] : [])]
+/** Commits the checkout's own writes, its change of seats and its audit row together. */
+const commitChanges = Effect.fnUntraced(function* (checkout: CheckoutState, changes: Changes, occasion: Occasion) {
+  const { sagaId } = checkout
+  const { action, outcome = changes.name ?? "RECORDED", reason = null, isCommand = false, dryRun = false } = occasion
+  const premises = [...sentinelsOf(checkout), ...(changes.premises ?? [])]
 
-  /** The checkout's own writes. The documents that the change of seats writes are only named in the result. */
+  /** The documents that the change of seats writes are only named in the result. */
   const planAt = (stamp: Stamp, inventory: ReadonlyArray<{ readonly ref: Address }>) => {
     const own = writesOf(checkout, changes, stamp)
-    const entry = auditEntryOf(fact, transition, isNews(own))
+    const row = audited(stamp, { action, outcome, reason, sagaId })
     return {
       result: { written: [...own, ...inventory].map(({ ref }) => documentPath(ref)), isNews: isNews(own) },
-      writes:
-        entry === null ? own : guarded([...own, audited(stamp, { ...entry, sagaId: checkout.sagaId })], ...premises),
+      writes: isCommand || isNews(own) ? guarded([...own, row], ...premises) : own,
     }
   }
 
@@ -113,8 +100,8 @@ const commitTransition = Effect.fnUntraced(function* (
   const committed = yield* commitOnDay({
     listingId,
     date,
-    sagaId: checkout.sagaId,
-    slug: checkout.reservation?.listingSlug ?? null,
+    sagaId,
+    slug: readable(checkout.stored.hold).listingSlug ?? null,
     organizationId: null,
     premises,
     plan: ({ day, listing, stamp }) =>
@@ -126,41 +113,37 @@ const commitTransition = Effect.fnUntraced(function* (
   return committed.result
 })
 
-/**
- * Reads a checkout, learns a fact about it, decides on a transition, and commits that.
- *
- * The order matters. The fact is learned after the documents are read, and the commit fails if those documents have
- * changed since. So an old answer from Stripe can never overwrite what a newer one has caused.
- */
-export const settle = Effect.fn("settle")(function* <Tag extends FactTag, E, R>(
-  id: string,
-  learn: Learn<Tag, E, R>,
-  { dryRun = false, prefetched }: SettleOptions = {},
+/** `settle` for a decision that may ask for new seats, and so may be refused them. */
+export const settleWithMove = Effect.fn("settle")(function* <C extends Changes, E, R>(
+  occasion: Occasion,
+  decide: Decide<C, E, R>,
 ): Effect.fn.Return<
-  Settled<Tag>,
-  Exclude<E, Conflict> | Refused<RefusalsOf[Tag] | SeatRefusalsOf<Tag>> | StoreUnavailable,
+  Settled<C>,
+  Exclude<E, Conflict> | Refused<SeatRefusal | MoveRefusal> | StoreUnavailable,
   R | Firestore
 > {
-  yield* Effect.annotateCurrentSpan({ sagaId: id })
-  const policy = yield* Policy
+  const { sagaId, prefetched } = occasion
+  yield* Effect.annotateCurrentSpan({ sagaId })
   const unused = prefetched === undefined ? [] : [prefetched]
-  const attempt = Effect.gen(function* () {
-    const checkout = unused.pop() ?? (yield* readCheckout(id))
-    const fact = yield* learn(checkout)
-    const moment = { now: yield* Clock.currentTimeMillis, policy }
-    const transition = yield* Effect.fromResult(decide(checkout, fact, moment))
-    const changes = changesOf(checkout, transition, moment)
-    const committing = commitTransition(checkout, fact as Fact, transition, changes, dryRun)
-    // The compiler cannot see that only one kind of fact asks for new seats, so the error's type is narrowed by hand.
-    const committed = yield* Effect.mapError(
-      committing,
-      (error) => error as Conflict | StoreUnavailable | Refused<SeatRefusalsOf<Tag>>,
-    )
-    return { checkout, fact, transition, changes, ...committed }
-  })
-  return yield* retryOnConflict(attempt)
+  return yield* retryOnConflict(
+    Effect.gen(function* () {
+      const checkout = unused.pop() ?? (yield* readCheckout(sagaId))
+      const decided = yield* decide(checkout, yield* currentMoment)
+      const changes = { ...decided, ...withMoney(checkout, decided, yield* currentMoment) }
+      return { checkout, changes, ...(yield* commitChanges(checkout, changes, occasion)) }
+    }),
+  )
 })
 
-/** The payment's money back as a settlement has left it. */
-export const moneyBackAfter = ({ checkout, changes }: Settled): MoneyBack =>
-  changes.moneyBack ?? checkout.moneyBack ?? noMoneyBack
+/**
+ * Reads a checkout, decides on its changes, and commits them.
+ *
+ * The order matters. Whatever `decide` reads from Stripe, it reads after the documents, and the commit fails if those
+ * have changed since. So an old answer from Stripe can never overwrite what a newer one has caused.
+ *
+ * Its decisions ask for no new seats. The compiler cannot see that, so the error's type is narrowed by hand.
+ */
+export const settle = settleWithMove as <C extends Changes, E, R>(
+  occasion: Occasion,
+  decide: Decide<C, E, R>,
+) => Effect.Effect<Settled<C>, Exclude<E, Conflict> | Refused<SeatRefusal> | StoreUnavailable, R | Firestore>

@@ -1,12 +1,16 @@
 import * as Effect from "effect/Effect"
-import { parseReservation } from "../../domain/booking/checkout-state.ts"
-import { bookings, holds } from "../../domain/booking/documents.ts"
-import { listings } from "../../domain/catalog/documents.ts"
+import * as Schema from "effect/Schema"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { isFromCheckout, type Saga } from "../../domain/payment/documents.ts"
-import { readable, type Snapshot } from "../../domain/store/collection.ts"
+import { collection, readable, type Snapshot } from "../../domain/store/collection.ts"
 import { type Instant, instantOf } from "../../domain/time.ts"
+import { DocumentId, LocalDate, LocalTime, TimeZone } from "../../domain/values.ts"
 import { Firestore } from "../../services/Firestore.ts"
+
+// Only these few fields are needed, so capture does not have to know what a booking or a listing is.
+const Place = Schema.Struct({ listingId: DocumentId, date: LocalDate, startTime: LocalTime })
+const [holds, bookings] = [collection("holds", Place), collection("bookings", Place)]
+const listings = collection("listings", Schema.Struct({ timeZone: TimeZone }))
 
 /** No place's clocks are further ahead, so no departure with a given local time leaves earlier than it would here. */
 const earliestZone = "Pacific/Kiritimati"
@@ -23,8 +27,8 @@ export const readDeparture = Effect.fnUntraced(function* (
   if (seatsDepartAt !== null || !isFromCheckout(readable(saga))) return seatsDepartAt
   const store = yield* Firestore
   const [hold, booking] = yield* store.get(holds.doc(saga.ref.id), bookings.doc(saga.ref.id))
-  const { seats } = parseReservation({ hold, booking })
-  if (seats === null) return null
-  const [listing] = yield* store.get(listings.doc(seats.listingId))
-  return instantOf(seats.date, seats.startTime, readable(listing).timeZone ?? earliestZone)
+  const { listingId, date, startTime } = { ...readable(booking), ...readable(hold) }
+  if (listingId === undefined || date === undefined || startTime === undefined) return null
+  const [listing] = yield* store.get(listings.doc(listingId))
+  return instantOf(date, startTime, readable(listing).timeZone ?? earliestZone)
 })

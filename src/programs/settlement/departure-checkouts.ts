@@ -6,6 +6,7 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { type Hold, holdsOnDay } from "../../domain/booking/documents.ts"
+import { onDepartureCanceled } from "../../domain/booking/on-request.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import type { DepartureCancellation } from "../../domain/inventory/documents.ts"
 import type { DepartureInput } from "../../domain/inventory/input.ts"
@@ -14,8 +15,8 @@ import { update } from "../../domain/store/write.ts"
 import { Firestore, type Reader } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
-import { signalIfDamaged } from "../settlement/follow-stripe.ts"
-import { settle } from "../settlement/settle.ts"
+import { signalIfDamaged } from "./follow-stripe.ts"
+import { requireSound, settle } from "./settle.ts"
 import { commit } from "../shared/commit.ts"
 import { pageSize, pagesOf } from "../shared/pages.ts"
 
@@ -30,11 +31,10 @@ export const holdsOn = (
 
 export const isLive = (hold: Existing<Hold>): boolean => readable(hold).status !== "RELEASED"
 
-const cancelOne = (
-  sagaId: string,
-  { listingId, date, startTime }: DepartureInput,
-): Effect.Effect<boolean, never, Firestore> =>
-  settle(sagaId, () => Effect.succeed({ _tag: "DepartureCanceled", listingId, date, startTime } as const)).pipe(
+const cancelOne = (sagaId: string, departure: DepartureInput): Effect.Effect<boolean, never, Firestore> =>
+  settle({ sagaId, action: "cancelDeparture" }, (state, { now }) =>
+    Effect.map(requireSound(state), (checkout) => onDepartureCanceled(checkout, departure, now)),
+  ).pipe(
     Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(sagaId, refusal)),
     withinAttempt,
     Effect.isSuccess,

@@ -1,36 +1,34 @@
 /** The check for a command that could not learn the deployment's collection names. */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import { type CheckoutState, countByBooking } from "../../domain/booking/checkout-state.ts"
+import { type CheckoutState, countByBooking, hasReservation, isStored } from "../../domain/booking/checkout-state.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
+import { parseInput, SagaIdInput } from "../../domain/input.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import { isFromCheckout, isStuck } from "../../domain/payment/documents.ts"
 import { documentPath, readable, type Snapshot } from "../../domain/store/collection.ts"
+import { readCheckout } from "../../programs/settlement/read-checkout.ts"
 import { Firestore } from "../../services/Firestore.ts"
 
-/** A host's own code knows its names. Only the command line can be in doubt, when the deployment has no record yet. */
+/** The names are in doubt only while the deployment has no record. */
 export const NamesConfirmed: Context.Reference<boolean> = Context.Reference<boolean>("effect-bookings/NamesConfirmed", {
   defaultValue: () => true,
 })
 
 /** The documents that a payment must have, given how far it has come. */
-const expectedOf = ({
-  stored,
-  payment,
-  reservation,
-  bookingStatus,
-}: CheckoutState): ReadonlyArray<Snapshot<unknown>> => {
+const expectedOf = ({ stored, bookingStatus }: CheckoutState): ReadonlyArray<Snapshot<unknown>> => {
   const { saga, request, hold, booking, fee, incident } = stored
-  if (reservation?.hasNoCard === true) return [hold, booking]
-  const ofPayment = payment.status === "AUTHORIZED" || payment.status === "RUNNING" ? [saga, request] : [saga]
-  if (reservation === null && !isFromCheckout(readable(saga))) return ofPayment
+  if (readable(hold).noCard ?? readable(booking).noCard) return [hold, booking]
+  const { status } = readable(saga)
+  const ofPayment = status === "AUTHORIZED" || status === "RUNNING" ? [saga, request] : [saga]
+  if (!hasReservation(stored) && !isFromCheckout(readable(saga))) return ofPayment
   return [
     ...ofPayment,
     hold,
     booking,
     ...(countByBooking[bookingStatus] === "booked" ? [fee] : []),
-    ...(isStuck(payment.request.state) ? [incident] : []),
+    ...(isStuck(readable(request).state) ? [incident] : []),
   ]
 }
 
@@ -39,9 +37,11 @@ const expectedOf = ({
  * then free a seat whose booking stays confirmed, so the command is refused.
  */
 export const requireAllFound = Effect.fnUntraced(function* (
-  checkout: CheckoutState,
-): Effect.fn.Return<void, Refused<"record_undecodable"> | StoreUnavailable, Firestore> {
+  sagaId: string,
+): Effect.fn.Return<void, Refused<"invalid_input" | "record_undecodable"> | StoreUnavailable, Firestore> {
   if (yield* NamesConfirmed) return
+  const checkout = yield* readCheckout((yield* parseInput(SagaIdInput, { sagaId })).sagaId)
+  if (!isStored(checkout)) return
   const store = yield* Firestore
   const seats = checkout.reservation?.seats ?? null
   const inventory =

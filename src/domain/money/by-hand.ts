@@ -1,0 +1,109 @@
+/**
+ * A refund or a reversal that someone else made does not say what it was for. It is never matched by its amount. Where
+ * its meaning would change who ends with what, an operator is asked.
+ */
+import * as Num from "effect/Number"
+import type { Instant } from "../time.ts"
+import { type Decision, ofKind, type Part, totalOf } from "./decisions.ts"
+import { decide, type MoneyBack, type Reversal } from "./money-back.ts"
+import { leftToPromise, type Standing, standingsOf } from "./promises.ts"
+import type { Refund } from "./refund.ts"
+import { balanceOver, type Cost, costOf, costsOf, isByHand, isDispute, rateOf } from "./shares.ts"
+
+/** A lost dispute can be won later, so it must not be what makes a refund's meaning look certain. */
+const withoutDisputes = (moneyBack: MoneyBack): MoneyBack => ({
+  ...moneyBack,
+  books: { ...moneyBack.books, disputes: [] },
+})
+
+/** The promises that a refund could pay: those that would be owed without it, and are no younger than it. */
+export const payableBy = (moneyBack: MoneyBack, refund: Refund): ReadonlyArray<Standing> =>
+  standingsOf(
+    withoutDisputes({ ...moneyBack, refunds: moneyBack.refunds.filter(({ id }) => id !== refund.id) }),
+  ).filter(({ promise, owedMinor }) => owedMinor > 0 && promise.at <= refund.createdAt)
+
+/**
+ * Lets a refund pay these promises, oldest first. The rest of it is separate money, which counts as a promise that was
+ * made and kept at once.
+ */
+export const apply = (moneyBack: MoneyBack, refund: Refund, payable: ReadonlyArray<Standing>): MoneyBack => {
+  const { id, createdAt: at, stripeRefundId } = refund
+  const parts: Array<Part> = []
+  for (const { promise, owedMinor } of payable) {
+    const amountMinor = Math.min(owedMinor, refund.amountMinor - totalOf(parts))
+    if (amountMinor > 0) parts.push({ promiseId: promise.id, amountMinor })
+  }
+  const amountMinor = refund.amountMinor - totalOf(parts)
+  if (amountMinor === 0) return decide(moneyBack, { _tag: "Applied", id, parts })
+
+  const { transfer, awaitsTransfer } = moneyBack.books
+  const cameWithReversal = transfer?.reversals.some(({ sourceRefundId }) => sourceRefundId === stripeRefundId) === true
+  const borneBy = cameWithReversal ? "organization" : transfer !== null || awaitsTransfer ? null : "platform"
+  return decide(
+    moneyBack,
+    { _tag: "Promised", id, amountMinor, borneBy, at, isForChange: false },
+    { _tag: "Applied", id, parts: [...parts, { promiseId: id, amountMinor }] },
+  )
+}
+
+/** Adds a refund that is seen for the first time. It stays unexplained unless both meanings come to the same. */
+export const addRefundByHand = (before: MoneyBack, refund: Refund): MoneyBack => {
+  const moneyBack = { ...before, refunds: [...before.refunds, refund] }
+  const payable = payableBy(moneyBack, refund)
+  const applied = apply(moneyBack, refund, payable)
+  const endsWithEverything = leftToPromise(withoutDisputes(applied)) === 0
+  return payable.length === 0 || endsWithEverything ? applied : moneyBack
+}
+
+/** A dispute that we never saw open may have been open when the reversal was made, so it is taken as it was then. */
+const asItMayHaveBeen = ({ decisions }: MoneyBack, cost: Cost, reversalIndex: number): Cost =>
+  isDispute(cost.source) && reversalIndex < (cost.source.wonAfterReversals ?? 0)
+    ? costOf(decisions, { ...cost, amountMinor: cost.source.amountMinor }, null)
+    : cost
+
+/**
+ * A reversal by hand pays what the organization owes, and then what is undecided. The rest of it does not count. If it
+ * could be for either of two undecided costs, it counts, but an operator must still say who bears each.
+ */
+const credit = (
+  moneyBack: MoneyBack,
+  { id, amountMinor, createdAt }: Reversal,
+  earlier: ReadonlyArray<Reversal>,
+  now: Instant,
+): ReadonlyArray<Decision> => {
+  const carriedOver = ofKind(moneyBack.decisions, "CarriedOver")[0]?.reversedMinor ?? 0
+  if (totalOf(earlier) < carriedOver) return [{ _tag: "Credited", id, amountMinor }]
+
+  const costs = costsOf(moneyBack)
+    .filter((cost) => cost.createdAt <= createdAt)
+    .map((cost) => asItMayHaveBeen(moneyBack, cost, earlier.length))
+  const undecided = costs.filter(({ undecidedMinor }) => undecidedMinor > 0)
+  const undecidedMinor = Num.sumAll(undecided.map((cost) => cost.undecidedMinor))
+  const rate = rateOf(moneyBack.books)
+  const owed = Math.max(0, balanceOver(moneyBack, costs, earlier))
+  const counted = Math.min(amountMinor, Math.round((owed + undecidedMinor) / rate))
+
+  const paysAll = counted >= Math.floor((owed + undecidedMinor) / rate)
+  const restMinor = Math.round(counted * rate - owed)
+  const paid = paysAll || (undecided.length === 1 && restMinor > 0) ? undecided : []
+  return [
+    { _tag: "Credited", id, amountMinor: counted },
+    ...paid.map((cost): Decision => {
+      const partMinor = paysAll ? cost.undecidedMinor : restMinor
+      return { _tag: "Assigned", id, costId: cost.id, amountMinor: partMinor, borneBy: "organization", at: now }
+    }),
+  ]
+}
+
+/** Decides, once for each, what the reversals by hand have paid. */
+export const creditReversalsByHand = (before: MoneyBack, now: Instant): MoneyBack => {
+  const reversals = before.books.transfer?.reversals ?? []
+  const credited = ofKind(before.decisions, "Credited").map(({ id }) => id)
+  return reversals.reduce(
+    (moneyBack, reversal, index) =>
+      isByHand(reversal) && !credited.includes(reversal.id)
+        ? decide(moneyBack, ...credit(moneyBack, reversal, reversals.slice(0, index), now))
+        : moneyBack,
+    before,
+  )
+}

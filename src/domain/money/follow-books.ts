@@ -1,0 +1,100 @@
+/** Brings our copy of Stripe's books up to date. */
+import { derivedId } from "../ids.ts"
+import type { Intent, StripeBooks, StripeDispute, StripeRefund } from "../payment/intent.ts"
+import type { Moment } from "../policy.ts"
+import type { Instant } from "../time.ts"
+import { addRefundByHand } from "./by-hand.ts"
+import { type Dispute, doubtMs, type MoneyBack } from "./money-back.ts"
+import { asStripeHasIt, attemptDueAt, isSent, newRefund, type Refund, unanswered } from "./refund.ts"
+
+/** Once a part capture has been read with no entry for its rest, a later entry is a refund, whatever its amount. */
+export const withKnownRest = (intent: Intent, moneyBack: MoneyBack | null): Intent => {
+  const rest = intent.books?.uncapturedRest ?? null
+  const knownId = moneyBack?.books.uncapturedRestId
+  if (intent.books === null || rest === null || knownId === undefined || knownId === rest.id) return intent
+  return {
+    ...intent,
+    refundedMinor: intent.refundedMinor + (isSent(rest) ? rest.amountMinor : 0),
+    books: { ...intent.books, refunds: [rest, ...intent.books.refunds], uncapturedRest: null },
+  }
+}
+
+/** Whether an inquiry has become a chargeback, or an appeal needs an answer. */
+const asksAnew = (before: Dispute, after: StripeDispute): boolean => {
+  const hasLaterDeadline = (after.evidenceDueAt ?? 0) > (before.evidenceDueAt ?? Infinity)
+  return (before.isInquiry && !after.isInquiry) || (after.needsAnswer && (!before.needsAnswer || hasLaterDeadline))
+}
+
+const followDispute = (before: Dispute | undefined, after: StripeDispute, reversalCount: number): Dispute => ({
+  ...after,
+  round: before === undefined ? 0 : before.round + Number(asksAnew(before, after)),
+  wonAfterReversals: after.state === "WON" ? (before?.wonAfterReversals ?? reversalCount) : null,
+})
+
+/** Our refund is found by the id that we put in its metadata, so it is adopted even if we never heard Stripe's reply. */
+const isSameRefund = (refund: Refund, atStripe: StripeRefund): boolean =>
+  refund.stripeRefundId === null ? refund.id === atStripe.refundId : refund.stripeRefundId === atStripe.id
+
+const isInDoubt = (sentAt: Instant | null | undefined, now: Instant): boolean => now < (sentAt ?? -Infinity) + doubtMs
+
+/** Stripe does not have this attempt. If its workers died, it may have used up its attempts with nobody to say so. */
+const whenNotFound = (refund: Refund, moment: Moment): Refund => {
+  const { now, policy } = moment
+  const checked =
+    typeof refund.sentAt === "number" && !isInDoubt(refund.sentAt, now) ? { ...refund, sentAt: null } : refund
+  const isExhausted = (attemptDueAt(refund) ?? Infinity) <= now && refund.attempts >= policy.maxAttempts
+  return isExhausted ? unanswered(checked, refund.lastErrorCode ?? "attempts_exhausted", moment) : checked
+}
+
+const followReversal = (
+  { sentReversal, debt }: MoneyBack,
+  { transfer }: StripeBooks,
+  now: Instant,
+): Pick<MoneyBack, "sentReversal" | "debt"> => {
+  const hasLanded = transfer?.reversals.some(({ reversalId }) => reversalId === sentReversal?.id) === true
+  if (hasLanded) return { sentReversal: null, debt: debt && { ...debt, nextAttemptAt: now } }
+  return { sentReversal: isInDoubt(sentReversal?.sentAt, now) ? sentReversal : null, debt }
+}
+
+/** The refunds that we know of come first, since what they have paid decides what someone else's refund could pay. */
+export const followBooks = (
+  before: MoneyBack,
+  receivedMinor: number,
+  books: StripeBooks,
+  moment: Moment,
+): MoneyBack => {
+  const { transfer, awaitsTransfer } = books
+  const { owner } = before
+  const refunds = before.refunds.map((refund) => {
+    const atStripe = books.refunds.find((each) => isSameRefund(refund, each))
+    return atStripe === undefined ? whenNotFound(refund, moment) : asStripeHasIt(refund, atStripe)
+  })
+  const disputes = books.disputes.map((dispute) =>
+    followDispute(
+      before.books.disputes.find(({ id }) => id === dispute.id),
+      dispute,
+      transfer?.reversals.length ?? 0,
+    ),
+  )
+  const followed: MoneyBack = {
+    ...before,
+    ...followReversal(before, books, moment.now),
+    refunds,
+    books: {
+      isRead: true,
+      receivedMinor,
+      uncapturedRestId: books.uncapturedRest?.id ?? null,
+      listsDisputes: before.books.listsDisputes || disputes.length > 0,
+      disputes,
+      transfer: transfer && { amountMinor: transfer.amountMinor, reversals: transfer.reversals },
+      awaitsTransfer,
+    },
+  }
+  return books.refunds
+    .filter(({ id }) => !refunds.some(({ stripeRefundId }) => stripeRefundId === id))
+    .map((atStripe) => {
+      const terms = { id: derivedId(owner.sagaId, "stripe", atStripe.id), amountMinor: atStripe.amountMinor }
+      return asStripeHasIt(newRefund(owner, terms, atStripe.createdAt), atStripe)
+    })
+    .reduce(addRefundByHand, followed)
+}

@@ -1,0 +1,129 @@
+/** Everything that is known about the money going back from one payment, as one value. */
+import * as Schema from "effect/Schema"
+import { capturedMinorOf, isFromCheckout, type Saga } from "../payment/documents.ts"
+import { dayMs } from "../time.ts"
+import { DocumentId, Positive, StripeId } from "../values.ts"
+import { Decision } from "./decisions.ts"
+import type { Refund, RefundOwner } from "./refund.ts"
+
+const Millis = Schema.Finite
+
+const Dispute = Schema.Struct({
+  id: StripeId,
+  amountMinor: Schema.Natural,
+  state: Schema.Literals(["OPEN", "WON", "LOST"]),
+  lostMinor: Schema.Natural,
+  isInquiry: Schema.Boolean,
+  needsAnswer: Schema.Boolean,
+  evidenceDueAt: Schema.NullOr(Millis),
+  isChargeRefundable: Schema.Boolean,
+  createdAt: Millis,
+  /** It rises each time that the bank asks anew, so that an operator is told each time. */
+  round: Schema.Natural,
+  /** How many reversals there were when it was first seen to be won. Any of those may have been made for it. */
+  wonAfterReversals: Schema.NullOr(Schema.Natural),
+})
+export type Dispute = typeof Dispute.Type
+
+const Reversal = Schema.Struct({
+  id: Schema.String,
+  amountMinor: Schema.Natural,
+  reversalId: Schema.NullOr(Schema.String),
+  sourceRefundId: Schema.NullOr(StripeId),
+  createdAt: Millis,
+})
+export type Reversal = typeof Reversal.Type
+
+/** Our copy of Stripe's books as they were last read. The refunds are documents of their own. */
+const Books = Schema.Struct({
+  /** Until Stripe has been read, `receivedMinor` is what the saga says is left of the payment. */
+  isRead: Schema.Boolean,
+  receivedMinor: Schema.Natural,
+  /** The entry in Stripe's list of refunds that is the rest of a part capture, or null. The first read settles it. */
+  uncapturedRestId: Schema.optionalKey(Schema.NullOr(StripeId)),
+  /** An event has named a dispute, so each read lists the disputes, even if the charge shows none. */
+  listsDisputes: Schema.Boolean,
+  disputes: Schema.Array(Dispute),
+  /** Its amounts are in the organization's currency. */
+  transfer: Schema.NullOr(Schema.Struct({ amountMinor: Schema.Natural, reversals: Schema.Array(Reversal) })),
+  awaitsTransfer: Schema.Boolean,
+})
+export type Books = typeof Books.Type
+
+/** How the work of taking back what the organization owes is going. */
+const Debt = Schema.Struct({
+  since: Millis,
+  nextAttemptAt: Millis,
+  lastFailure: Schema.NullOr(Schema.Struct({ code: Schema.String, at: Millis })),
+})
+export type Debt = typeof Debt.Type
+
+/** A reversal is stored before it is sent, and until Stripe shows it, so that a repeat is the very same request. */
+const SentReversal = Schema.Struct({
+  id: Schema.String,
+  transferId: StripeId,
+  amountMinor: Positive,
+  refundsFee: Schema.Boolean,
+  sentAt: Millis,
+})
+export type SentReversal = typeof SentReversal.Type
+
+/** What the saga stores under `moneyBack`. */
+export const MoneyBackRecord = Schema.Struct({
+  format: Schema.Literal(3),
+  /** The saga lists its refunds, so a commit that is conditional on the saga cannot overlook a new one. */
+  rowIds: Schema.Array(DocumentId),
+  decisions: Schema.Array(Decision),
+  books: Books,
+  debt: Schema.NullOr(Debt),
+  sentReversal: Schema.NullOr(SentReversal),
+  /** How many reversals we have begun. It gives each its own id. */
+  reversalCount: Schema.Natural,
+})
+
+export interface MoneyBack extends Omit<typeof MoneyBackRecord.Type, "format" | "rowIds"> {
+  readonly owner: RefundOwner
+  /** In the order in which we learned of them. */
+  readonly refunds: ReadonlyArray<Refund>
+}
+
+export const unreadBooks = (saga: Saga): Books => ({
+  isRead: false,
+  receivedMinor: Math.max(0, capturedMinorOf(saga) - (saga.refundedMinor ?? 0)),
+  listsDisputes: false,
+  disputes: [],
+  transfer: null,
+  awaitsTransfer: isFromCheckout(saga),
+})
+
+export const noMoneyBack = (saga: Saga, owner: RefundOwner): MoneyBack => ({
+  owner,
+  refunds: [],
+  decisions: [],
+  books: unreadBooks(saga),
+  debt: null,
+  sentReversal: null,
+  reversalCount: 0,
+})
+
+export const decide = (moneyBack: MoneyBack, ...decisions: ReadonlyArray<Decision>): MoneyBack => ({
+  ...moneyBack,
+  decisions: [...moneyBack.decisions, ...decisions],
+})
+
+export const mapRefunds = (moneyBack: MoneyBack, change: (refund: Refund) => Refund): MoneyBack => ({
+  ...moneyBack,
+  refunds: moneyBack.refunds.map(change),
+})
+
+/**
+ * For how long a request with an unknown result may still take effect, since Stripe can finish its work after a 500.
+ * Only a read of Stripe after that time ends the doubt.
+ */
+export const doubtMs: number = dayMs
+
+export const lostMinorOf = ({ disputes }: Pick<Books, "disputes">): number =>
+  disputes.reduce((sum, { lostMinor }) => sum + lostMinor, 0)
+
+/** Stripe refuses to refund a charge while a chargeback is open on it, and after one is lost. */
+export const blocksRefunds = ({ state, isChargeRefundable }: Dispute): boolean => state !== "WON" && !isChargeRefundable

@@ -1,0 +1,159 @@
+/**
+ * What to ask of Stripe next, and what its answer does to the record.
+ *
+ * Refunds are paid from the platform's balance, which holds little, so the organization's share is taken back first.
+ * That is a call of its own. If Stripe were asked for both at once, a short balance at the organization would make it
+ * refuse the customer's refund too.
+ */
+import * as Num from "effect/Number"
+import type { ProviderUnavailable, Refused, StripeRefusal } from "../errors.ts"
+import { derivedId } from "../ids.ts"
+import type { StripeRefund, StripeTransfer } from "../payment/intent.ts"
+import type { Moment } from "../policy.ts"
+import { earliest, type Instant } from "../time.ts"
+import { type Debt, doubtMs, mapRefunds, type MoneyBack, type SentReversal } from "./money-back.ts"
+import { sendableMinor } from "./plan.ts"
+import { isUnexplained, standingsOf } from "./promises.ts"
+import { asStripeHasIt, attemptDueAt, claimed, declined, type Refund, unanswered } from "./refund.ts"
+import { accountOf } from "./shares.ts"
+
+/** The attempts that may be sent when their time comes, oldest promise first. */
+const sendableRefunds = (moneyBack: MoneyBack): ReadonlyArray<Refund> =>
+  standingsOf(moneyBack).flatMap((standing) =>
+    standing.attempt !== null && standing.attempt.amountMinor <= sendableMinor(moneyBack, standing)
+      ? [standing.attempt]
+      : [],
+  )
+
+/** A reversal with an unknown result is sent again as it was. If it has become too large, the debt waits for it. */
+const reversalDueAt = (moneyBack: MoneyBack): Instant | null => {
+  const { debt, sentReversal } = moneyBack
+  const isHeldUp = sentReversal !== null && sentReversal.amountMinor > accountOf(moneyBack).toReverseMinor
+  return debt === null || isHeldUp ? null : debt.nextAttemptAt
+}
+
+/** When there is next something to send, or a doubt that a read of Stripe can end. It is null if there never will be. */
+export const workDueAt = (moneyBack: MoneyBack): Instant | null => {
+  const sent = [moneyBack.sentReversal, ...moneyBack.refunds].map((each) => each?.sentAt ?? null)
+  const doubtEndsAt = earliest(...sent.map((at) => (at === null ? null : at + doubtMs)))
+  if (isUnexplained(moneyBack)) return doubtEndsAt
+  return earliest(doubtEndsAt, reversalDueAt(moneyBack), ...sendableRefunds(moneyBack).map(attemptDueAt))
+}
+
+export type Action =
+  | { readonly _tag: "Reverse"; readonly reversal: SentReversal }
+  | { readonly _tag: "SendRefund"; readonly refund: Refund }
+  | { readonly _tag: "Wait" }
+
+/** An action, and the record that claims it. Only the worker that commits this record may take the action. */
+export interface Claim {
+  readonly action: Action
+  readonly moneyBack: MoneyBack
+}
+
+/** Each wait is as long as the money has been owed, within bounds, so the waits double. */
+const putOff = (debt: Debt, { now, policy }: Moment): Debt => ({
+  ...debt,
+  nextAttemptAt: now + Num.clamp(now - debt.since, { minimum: policy.leaseMs, maximum: policy.recheckMaxMs }),
+})
+
+const claimReversal = (moneyBack: MoneyBack, transfer: StripeTransfer, now: Instant): Claim => {
+  const reversalCount = moneyBack.reversalCount + (moneyBack.sentReversal === null ? 1 : 0)
+  const reversal = {
+    ...(moneyBack.sentReversal ?? {
+      id: derivedId(moneyBack.owner.sagaId, "reversal", reversalCount),
+      transferId: transfer.id,
+      amountMinor: accountOf(moneyBack).toReverseMinor,
+      // Stripe refuses to return a fee that was never taken, or that has all been returned.
+      refundsFee: transfer.feeRefundedMinor < transfer.feeMinor,
+    }),
+    sentAt: now,
+  }
+  return { action: { _tag: "Reverse", reversal }, moneyBack: { ...moneyBack, reversalCount, sentReversal: reversal } }
+}
+
+const isDue = (refund: Refund, now: Instant): boolean => (attemptDueAt(refund) ?? Infinity) <= now
+
+/**
+ * Chooses the next action and claims it for `worker`. The record must have just followed Stripe, which is what shows
+ * that an earlier request has not landed. An idempotency key cannot show that, because it expires after a day.
+ */
+export const nextAction = (
+  before: MoneyBack,
+  transfer: StripeTransfer | null,
+  worker: string,
+  moment: Moment,
+): Claim => {
+  const { now } = moment
+  let moneyBack = before
+  if (isUnexplained(moneyBack)) return { action: { _tag: "Wait" }, moneyBack }
+
+  if (moneyBack.debt !== null && (reversalDueAt(moneyBack) ?? Infinity) <= now) {
+    const debt = putOff(moneyBack.debt, moment)
+    if (transfer !== null) return claimReversal({ ...moneyBack, debt }, transfer, now)
+    moneyBack = { ...moneyBack, debt: { ...debt, lastFailure: { code: "transfer_missing", at: now } } }
+  }
+
+  const due = sendableRefunds(moneyBack).find((refund) => isDue(refund, now))
+  if (due === undefined) return { action: { _tag: "Wait" }, moneyBack }
+  const refund = claimed(due, worker, moment)
+  return {
+    action: { _tag: "SendRefund", refund },
+    moneyBack: mapRefunds(moneyBack, (each) => (each === due ? refund : each)),
+  }
+}
+
+type Failure = ProviderUnavailable | Refused<StripeRefusal>
+
+export const codeOfFailure = (failure: Failure): string =>
+  failure._tag === "Refused" ? (failure.detail ?? failure.reason) : failure.code
+
+/** A 404 is no answer to the request itself. It means that the API key is for another account. */
+const isDefinite = (failure: Failure): boolean => failure._tag === "Refused" && failure.reason !== "intent_missing"
+
+/**
+ * Records Stripe's answer to a refund. A worker whose lease has been ended records nothing, because a newer read may
+ * know more than it does. If Stripe did make its refund, the next read finds it.
+ */
+export const afterRefund = (
+  moneyBack: MoneyBack,
+  sent: Refund,
+  answer: StripeRefund | Failure,
+  moment: Moment,
+): MoneyBack =>
+  mapRefunds(moneyBack, (refund) => {
+    if (refund.id !== sent.id || refund.lease?.owner !== sent.lease?.owner) return refund
+    if (!("_tag" in answer)) return asStripeHasIt(refund, answer)
+    const code = codeOfFailure(answer)
+    return isDefinite(answer) ? declined(refund, code) : unanswered(refund, code, moment)
+  })
+
+/** Stripe would replay a no under the same key, so a reversal that it has refused is dropped, and another follows. */
+export const afterFailedReversal = (
+  moneyBack: MoneyBack,
+  sent: SentReversal,
+  failure: Failure,
+  now: Instant,
+): MoneyBack => {
+  const { debt, sentReversal } = moneyBack
+  if (sentReversal?.id !== sent.id) return moneyBack
+  return {
+    ...moneyBack,
+    sentReversal: isDefinite(failure) ? null : sentReversal,
+    debt: debt && { ...debt, lastFailure: { code: codeOfFailure(failure), at: now } },
+  }
+}
+
+/** Nothing is sent without a read first. So a failed read is a failed attempt at whatever is due. */
+export const afterFailedRead = (moneyBack: MoneyBack, failure: Failure, moment: Moment): MoneyBack => {
+  const { now, policy } = moment
+  const code = codeOfFailure(failure)
+  const isDebtDue = (reversalDueAt(moneyBack) ?? Infinity) <= now
+  const debt =
+    moneyBack.debt && isDebtDue ? { ...putOff(moneyBack.debt, moment), lastFailure: { code, at: now } } : moneyBack.debt
+  const due = isUnexplained(moneyBack) ? [] : sendableRefunds(moneyBack).filter((refund) => isDue(refund, now))
+  return mapRefunds({ ...moneyBack, debt }, (refund) => {
+    const attempts = Math.min(refund.attempts + 1, policy.maxAttempts)
+    return due.includes(refund) ? unanswered({ ...refund, attempts }, code, moment) : refund
+  })
+}

@@ -1,0 +1,56 @@
+/** Keeps the work in hand in line with what is owed. It runs after every change, and running it again changes nothing. */
+import { derivedId } from "../ids.ts"
+import type { Instant } from "../time.ts"
+import { creditReversalsByHand } from "./by-hand.ts"
+import type { Bearer } from "./decisions.ts"
+import { blocksRefunds, mapRefunds, type MoneyBack } from "./money-back.ts"
+import { isUnexplained, mayStillLand, partsOf, type Standing, standingsOf } from "./promises.ts"
+import { isSent, isUnsent, newRefund, withdrawn } from "./refund.ts"
+import { accountOf, type Cost, isDispute } from "./shares.ts"
+
+/** How much of a promise Stripe could be asked for now. */
+export const sendableMinor = ({ books }: MoneyBack, { owedMinor }: Standing): number =>
+  books.disputes.some(blocksRefunds) ? 0 : owedMinor
+
+/**
+ * An attempt never changes its amount, since it may be at Stripe already. One that has become too large is withdrawn,
+ * but only once it can no longer land. Until then, nothing else is sent for its promise.
+ */
+const withdrawTooLarge = (moneyBack: MoneyBack): MoneyBack => {
+  const tooLarge = standingsOf(moneyBack)
+    .filter((standing) => (standing.attempt?.amountMinor ?? 0) > sendableMinor(moneyBack, standing))
+    .map(({ attempt }) => attempt)
+  return mapRefunds(moneyBack, (refund) =>
+    tooLarge.includes(refund) && !mayStillLand(moneyBack, refund) ? withdrawn(refund) : refund,
+  )
+}
+
+/** A promise's first attempt takes the promise's own id, which is the one that the host is told. */
+const addAttempts = (moneyBack: MoneyBack, now: Instant): MoneyBack => {
+  const attempts = standingsOf(moneyBack).flatMap((standing) => {
+    const { promise, refunds, attempt, failures } = standing
+    const amountMinor = sendableMinor(moneyBack, standing)
+    if (amountMinor === 0 || attempt !== null || failures.length > 0) return []
+    const id = refunds.length === 0 ? promise.id : derivedId(promise.id, "attempt", refunds.length)
+    return [newRefund(moneyBack.owner, { id, amountMinor, promiseId: promise.id }, now)]
+  })
+  return { ...moneyBack, refunds: [...moneyBack.refunds, ...attempts] }
+}
+
+const bearerOf = ({ source, undecidedMinor, organizationMinor }: Cost): Bearer | null => {
+  const named = isDispute(source) ? null : source.promise.borneBy
+  return named ?? (undecidedMinor > 0 ? null : organizationMinor > 0 ? "organization" : "platform")
+}
+
+/** Nothing is sent or decided while a refund is unexplained, because the answer changes what is owed. */
+export const plan = (before: MoneyBack, now: Instant): MoneyBack => {
+  if (isUnexplained(before)) return { ...before, debt: null }
+  const moneyBack = addAttempts(withdrawTooLarge(creditReversalsByHand(before, now)), now)
+  const { costs, toReverseMinor } = accountOf(moneyBack)
+  const debt = moneyBack.debt ?? { since: now, nextAttemptAt: now, lastFailure: null }
+  return mapRefunds({ ...moneyBack, debt: toReverseMinor > 0 ? debt : null }, (refund) => {
+    const cost = costs.find(({ id }) => id === partsOf(moneyBack, refund)?.[0]?.promiseId)
+    const isOpen = refund.borneBy === null && (isSent(refund) || isUnsent(refund))
+    return isOpen && cost !== undefined ? { ...refund, borneBy: bearerOf(cost) } : refund
+  })
+}

@@ -1,0 +1,225 @@
+/** What an operator must attend to about a payment's money. A problem is worked out, so it ends when it stops being true. */
+import type { AttentionReason } from "../payment/incident.ts"
+import { dayMs, type Instant } from "../time.ts"
+import { type Answer, type Bearer, ofKind } from "./decisions.ts"
+import { blocksRefunds, type Dispute, type MoneyBack } from "./money-back.ts"
+import { isUnexplained, leftToPromise, partsOf, type Standing, unexplainedRefunds } from "./promises.ts"
+import type { Refund } from "./refund.ts"
+import { type Account, accountOf, type Cost, isDispute } from "./shares.ts"
+
+/** A command that ends a problem. */
+export interface Remedy {
+  readonly command: "retry" | "cancel" | "accept" | "release" | "refund" | "recover"
+  readonly as: Answer | null
+}
+
+export const remedy = (command: Remedy["command"], as: Answer | null = null): Remedy => ({ command, as })
+
+export interface Problem {
+  /** It stays the same for as long as the problem lasts. */
+  readonly key: string
+  readonly reason: string
+  /** In the payment's currency. */
+  readonly amountMinor: number | null
+  readonly deadline: Instant | null
+  /** Stripe's id of the refund or the dispute that it is about, if it is about one. */
+  readonly about: string | null
+  /** The error behind it, if there was one. */
+  readonly code: string | null
+  /** It is empty where no command can end the problem, which then closes by itself. */
+  readonly commands: ReadonlyArray<Remedy>
+}
+
+/** What a command acts on when it ends a problem. */
+export type Subject =
+  | { readonly _tag: "Unexplained"; readonly refund: Refund }
+  | { readonly _tag: "Unpaid"; readonly standing: Standing }
+  | { readonly _tag: "Undecided"; readonly costId: string }
+  | { readonly _tag: "Overdue"; readonly costId: string; readonly unreversedMinor: number }
+  | { readonly _tag: "Overcharged" }
+  | { readonly _tag: "Guess"; readonly id: string; readonly borneBy: Bearer | null }
+  /** There is nothing to decide about the money. */
+  | { readonly _tag: "Notice" }
+
+export interface MoneyProblem extends Problem {
+  readonly reason: AttentionReason
+  readonly subject: Subject
+  /** It comes from the history of a payment that was settled in format 2. `check` lists it, and nobody is woken. */
+  readonly isQuiet: boolean
+}
+
+const problem = (
+  reason: AttentionReason,
+  id: string,
+  fields: Pick<MoneyProblem, "subject" | "amountMinor" | "commands"> & Partial<MoneyProblem>,
+): MoneyProblem => ({
+  key: `${reason}:${id}`,
+  reason,
+  deadline: null,
+  about: null,
+  code: null,
+  isQuiet: false,
+  ...fields,
+})
+
+const unexplained = (refund: Refund): MoneyProblem =>
+  problem("refund_unexplained", refund.id, {
+    subject: { _tag: "Unexplained", refund },
+    amountMinor: refund.amountMinor,
+    about: refund.stripeRefundId,
+    commands: [remedy("accept", "pays_what_is_owed"), remedy("accept", "separate")],
+  })
+
+/** Stripe fails a refund that has waited this long for the platform's balance. */
+const waitForFundsMs = 45 * dayMs
+
+const delayed = ({ id, amountMinor, stripeRefundId, lastErrorCode, createdAt }: Refund): MoneyProblem =>
+  problem("refund_delayed", id, {
+    subject: { _tag: "Notice" },
+    amountMinor,
+    deadline: lastErrorCode === "insufficient_funds" ? createdAt + waitForFundsMs : null,
+    about: stripeRefundId,
+    code: lastErrorCode,
+    commands: [],
+  })
+
+/** Why a promise that is owed is not on its way, if it is not. */
+const unpaid = (moneyBack: MoneyBack, standing: Standing): ReadonlyArray<MoneyProblem> => {
+  const { promise, owedMinor, attempt, failures } = standing
+  if (owedMinor === 0) return []
+  const isRefusedForGood = moneyBack.books.disputes.some((each) => each.state === "LOST" && blocksRefunds(each))
+  const endings = [remedy("accept", "paid_elsewhere"), remedy("accept", "given_up")]
+  const fields = {
+    subject: { _tag: "Unpaid", standing },
+    amountMinor: owedMinor,
+    commands: isRefusedForGood ? endings : [remedy("retry"), ...endings],
+  } as const
+
+  if (attempt?.state === "STALLED" || attempt?.state === "FROZEN") {
+    const reason = attempt.state === "STALLED" ? "refund_stalled" : "refund_refused"
+    return [problem(reason, promise.id, { ...fields, code: attempt.lastErrorCode })]
+  }
+  const failure = failures.at(-1)
+  const amountMinor = owedMinor - (isRefusedForGood ? 0 : (attempt?.amountMinor ?? 0))
+  if (failure !== undefined && amountMinor > 0) {
+    // Someone else's refund can have paid several promises, and each of those is then a problem of its own.
+    const isFirst = partsOf(moneyBack, failure)?.[0]?.promiseId === promise.id
+    const { id, stripeRefundId: about, lastErrorCode: code } = failure
+    return [problem("refund_failed", isFirst ? id : `${id}.${promise.id}`, { ...fields, amountMinor, about, code })]
+  }
+  return isRefusedForGood ? [problem("refund_refused", promise.id, { ...fields, code: "charge_disputed" })] : []
+}
+
+const bearerCommands = [remedy("recover"), remedy("accept")]
+
+const stripeIdOf = ({ source }: Cost): string | null =>
+  isDispute(source) ? source.id : (source.refunds.at(-1)?.stripeRefundId ?? null)
+
+/** A separate refund that has failed has cost nobody anything, so its bearer is asked for only once it is paid. */
+const undecided = (cost: Cost): ReadonlyArray<MoneyProblem> => {
+  const { id, source, undecidedMinor } = cost
+  const hasCost = isDispute(source) ? source.state === "LOST" : source.paidMinor > 0
+  if (undecidedMinor === 0 || !hasCost) return []
+  return [
+    problem(isDispute(source) ? "dispute_lost" : "transfer_not_reversed", id, {
+      subject: { _tag: "Undecided", costId: id },
+      amountMinor: undecidedMinor,
+      about: stripeIdOf(cost),
+      commands: bearerCommands,
+    }),
+  ]
+}
+
+/**
+ * A debt is overdue once an attempt has failed a day after it arose. Reversals pay for the oldest costs first, so what
+ * the organization still owes is for the youngest.
+ */
+const overdue = ({ debt }: MoneyBack, account: Account): ReadonlyArray<MoneyProblem> => {
+  if (!debt?.lastFailure) return []
+  const { since, lastFailure } = debt
+  let restMinor = account.balanceMinor
+  return account.costs.toReversed().flatMap((cost) => {
+    const unreversedMinor = Math.min(restMinor, cost.organizationMinor)
+    restMinor -= unreversedMinor
+    if (unreversedMinor <= 0 || lastFailure.at < Math.max(since, cost.since) + dayMs) return []
+    return problem("transfer_not_reversed", `${cost.id}.debt`, {
+      subject: { _tag: "Overdue", costId: cost.id, unreversedMinor },
+      amountMinor: Math.min(unreversedMinor, account.owedMinor),
+      about: stripeIdOf(cost),
+      code: lastFailure.code,
+      commands: bearerCommands,
+    })
+  })
+}
+
+/** The organization may yet be found to bear an undecided cost. An inquiry is none, since it moves no money. */
+const mayOffsetOvercharge = ({ undecidedMinor, source }: Cost): boolean =>
+  undecidedMinor > 0 && !(isDispute(source) && source.isInquiry)
+
+/** What the organization is to be paid back, once nothing is open that could change that. */
+export const overchargeOf = (moneyBack: MoneyBack, { costs, balanceMinor }: Account): number =>
+  isUnexplained(moneyBack) || costs.some(mayOffsetOvercharge) ? 0 : Math.max(0, -balanceMinor)
+
+/** The amount is part of the key, so that accepting never records more as paid back than the operator was shown. */
+const overcharged = (moneyBack: MoneyBack, account: Account): ReadonlyArray<MoneyProblem> => {
+  const amountMinor = overchargeOf(moneyBack, account)
+  const earlier = ofKind(moneyBack.decisions, "PaidBack").length
+  const carriedOver = ofKind(moneyBack.decisions, "CarriedOver")[0]?.overchargedMinor ?? 0
+  if (amountMinor === 0) return []
+  return [
+    problem("organization_overcharged", `${earlier + 1}.${amountMinor}`, {
+      subject: { _tag: "Overcharged" },
+      amountMinor,
+      commands: [remedy("accept")],
+      isQuiet: earlier === 0 && amountMinor <= carriedOver,
+    }),
+  ]
+}
+
+/** A dispute that keeps the payment from being square is the only problem that says why, so it cannot be accepted. */
+const disputed = (dispute: Dispute, cost: Cost, { costs, balanceMinor }: Account): MoneyProblem => {
+  const isRefundOwed = costs.some(({ source }) => !isDispute(source) && source.owedMinor > 0)
+  const holdsMoneyUp = (isRefundOwed && blocksRefunds(dispute)) || (balanceMinor < 0 && mayOffsetOvercharge(cost))
+  return problem("disputed", dispute.round === 0 ? dispute.id : `${dispute.id}.${dispute.round}`, {
+    subject: { _tag: "Notice" },
+    amountMinor: dispute.amountMinor,
+    deadline: dispute.evidenceDueAt,
+    about: dispute.id,
+    commands: holdsMoneyUp ? [] : [remedy("accept")],
+  })
+}
+
+/** A guess no longer matters once the customer is to have everything back anyway. */
+const guesses = (moneyBack: MoneyBack): ReadonlyArray<MoneyProblem> => {
+  const reviewed = ofKind(moneyBack.decisions, "Reviewed").map(({ id }) => id)
+  return ofKind(moneyBack.decisions, "Guessed").flatMap(({ id, borneBy, ...guess }) => {
+    const amountMinor = Math.min(guess.amountMinor, leftToPromise(moneyBack))
+    if (reviewed.includes(id) || amountMinor === 0) return []
+    return problem("refund_guessed", id, {
+      subject: { _tag: "Guess", id, borneBy },
+      amountMinor,
+      commands: [remedy("retry"), remedy("accept")],
+      isQuiet: true,
+    })
+  })
+}
+
+/** In the order in which to deal with them. */
+export const moneyProblemsOf = (moneyBack: MoneyBack): ReadonlyArray<MoneyProblem> => {
+  const account = accountOf(moneyBack)
+  const { costs } = account
+  return [
+    ...unexplainedRefunds(moneyBack).map(unexplained),
+    ...costs.flatMap(({ source }) => (isDispute(source) ? [] : unpaid(moneyBack, source))),
+    ...costs.flatMap(undecided),
+    ...overdue(moneyBack, account),
+    ...guesses(moneyBack),
+    ...overcharged(moneyBack, account),
+    ...costs.flatMap((cost) =>
+      isDispute(cost.source) && cost.source.state === "OPEN" ? [disputed(cost.source, cost, account)] : [],
+    ),
+    ...moneyBack.refunds
+      .filter(({ state, lastErrorCode }) => state === "PENDING" && lastErrorCode !== null)
+      .map(delayed),
+  ]
+}

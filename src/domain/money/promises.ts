@@ -1,0 +1,115 @@
+/** What is owed to the customer. It is worked out afresh each time, so it follows Stripe down as well as up. */
+import * as Num from "effect/Number"
+import { type Instant, secondMs } from "../time.ts"
+import { type Decision, ofKind, type Part, type Promised, totalOf } from "./decisions.ts"
+import { decide, lostMinorOf, type MoneyBack } from "./money-back.ts"
+import { hasBounced, isSent, isUnsent, type Refund } from "./refund.ts"
+
+/** The promises that a refund pays, or null if nobody has said yet. */
+export const partsOf = (
+  { decisions }: Pick<MoneyBack, "decisions">,
+  { id, promiseId, amountMinor }: Refund,
+): ReadonlyArray<Part> | null =>
+  typeof promiseId === "string"
+    ? [{ promiseId, amountMinor }]
+    : (ofKind(decisions, "Applied").find((applied) => applied.id === id)?.parts ?? null)
+
+/** The refunds that someone else made, and that an operator has yet to explain. */
+export const unexplainedRefunds = (moneyBack: MoneyBack): ReadonlyArray<Refund> =>
+  moneyBack.refunds.filter((refund) => partsOf(moneyBack, refund) === null)
+
+export const isUnexplained = (moneyBack: MoneyBack): boolean => unexplainedRefunds(moneyBack).length > 0
+
+/** Where one promise stands. */
+export interface Standing {
+  readonly promise: Promised
+  /** Its amount, or as much of it as the payment can ever cover after the older promises. */
+  readonly sizeMinor: number
+  /** What the customer has had of it, from Stripe or elsewhere. */
+  readonly paidMinor: number
+  readonly owedMinor: number
+  /** Every refund that was for it, in any state. */
+  readonly refunds: ReadonlyArray<Refund>
+  /** Our attempt that is under way or is stuck. A promise has one at a time. */
+  readonly attempt: Refund | null
+  /** The refunds of it that have failed since it was last sent again. While there are any, it waits for an operator. */
+  readonly failures: ReadonlyArray<Refund>
+}
+
+const endedMinor = (decisions: ReadonlyArray<Decision>, as: "paid_elsewhere" | "given_up", id?: string): number =>
+  totalOf(ofKind(decisions, "Ended").filter((ended) => ended.as === as && ended.promiseId === (id ?? ended.promiseId)))
+
+/** What the payment can still return. Refunds, lost disputes and what was paid elsewhere have taken up the rest. */
+const roomOf = ({ books, refunds, decisions }: MoneyBack): number =>
+  books.receivedMinor - totalOf(refunds.filter(isSent)) - lostMinorOf(books) - endedMinor(decisions, "paid_elsewhere")
+
+/**
+ * Money that was given up can be promised again. But "all" must not bring back what is given up after it, so it takes
+ * only the earlier decisions into account.
+ */
+const sizeOf = ({ books, decisions }: MoneyBack, promise: Promised, older: ReadonlyArray<Standing>): number => {
+  const { amountMinor } = promise
+  const known = amountMinor === "all" ? decisions.slice(0, decisions.indexOf(promise)) : decisions
+  const taken = older.map((each) => Math.max(0, each.sizeMinor - endedMinor(known, "given_up", each.promise.id)))
+  const leftMinor = Math.max(0, books.receivedMinor - lostMinorOf(books) - Num.sumAll(taken))
+  return amountMinor === "all" ? leftMinor : Math.min(amountMinor, leftMinor)
+}
+
+/** Each promise, oldest first, less what has paid it, as far as the payment has room. */
+export const standingsOf = (moneyBack: MoneyBack): ReadonlyArray<Standing> => {
+  const { decisions } = moneyBack
+  const allParts = moneyBack.refunds.flatMap((refund) =>
+    (partsOf(moneyBack, refund) ?? []).map((part) => ({ ...part, refund })),
+  )
+  const standings: Array<Standing> = []
+  let roomMinor = Math.max(0, roomOf(moneyBack))
+  for (const promise of ofKind(decisions, "Promised").toSorted((a, b) => a.at - b.at)) {
+    const parts = allParts.filter(({ promiseId }) => promiseId === promise.id)
+    const refunds = parts.map(({ refund }) => refund)
+    const resent = ofKind(decisions, "Resent").flatMap((each) => (each.promiseId === promise.id ? each.refundIds : []))
+
+    const sizeMinor = sizeOf(moneyBack, promise, standings)
+    const paidMinor =
+      totalOf(parts.filter(({ refund }) => isSent(refund))) + endedMinor(decisions, "paid_elsewhere", promise.id)
+    const unpaidMinor = sizeMinor - paidMinor - endedMinor(decisions, "given_up", promise.id)
+    const owedMinor = Num.clamp(unpaidMinor, { minimum: 0, maximum: roomMinor })
+    roomMinor -= owedMinor
+    standings.push({
+      promise,
+      sizeMinor,
+      paidMinor,
+      owedMinor,
+      refunds,
+      attempt: refunds.find(isUnsent) ?? null,
+      failures: refunds.filter((refund) => hasBounced(refund) && !resent.includes(refund.id)),
+    })
+  }
+  return standings
+}
+
+export const owedToCustomer = (moneyBack: MoneyBack): number =>
+  Num.sumAll(standingsOf(moneyBack).map(({ owedMinor }) => owedMinor))
+
+/** How much more may be promised. What is owed counts against it. */
+export const leftToPromise = (moneyBack: MoneyBack): number =>
+  Math.max(0, roomOf(moneyBack) - owedToCustomer(moneyBack))
+
+/** Stripe refuses a refund of more than it has left, so a request for that much is harmless if it arrives late. */
+export const mayStillLand = ({ books, refunds }: MoneyBack, { sentAt, amountMinor }: Refund): boolean =>
+  typeof sentAt === "number" && amountMinor <= books.receivedMinor - totalOf(refunds.filter(isSent))
+
+/** Lets a promise be sent again, in spite of the failures that it has had so far. */
+export const resend = (id: string, { promise, failures }: Standing): ReadonlyArray<Decision> =>
+  failures.length === 0
+    ? []
+    : [{ _tag: "Resent", id, promiseId: promise.id, refundIds: failures.map((each) => each.id) }]
+
+/**
+ * Makes a promise. It is dated in whole seconds, as Stripe dates its refunds, and never before an earlier promise,
+ * whatever this worker's clock says. A promise of "all" also sends again whatever has failed before it.
+ */
+export const promise = (moneyBack: MoneyBack, terms: Omit<Promised, "_tag" | "at">, now: Instant): MoneyBack => {
+  const at = Math.max(now - (now % secondMs), ...ofKind(moneyBack.decisions, "Promised").map((each) => each.at))
+  const resent = terms.amountMinor === "all" ? standingsOf(moneyBack).flatMap((each) => resend(terms.id, each)) : []
+  return decide(moneyBack, ...resent, { _tag: "Promised", ...terms, at })
+}

@@ -1,0 +1,146 @@
+/** A refund is an attempt to keep a promise. Each is a document, whether we made it or someone did in the Dashboard. */
+import * as Schema from "effect/Schema"
+import { leaseFields, nextToken } from "../payment/fence.ts"
+import type { StripeRefund } from "../payment/intent.ts"
+import type { Moment } from "../policy.ts"
+import { type Collection, collection, type Found } from "../store/collection.ts"
+import { type Restricted, updateUnfenced, type Write } from "../store/write.ts"
+import type { Instant } from "../time.ts"
+import { Currency, DocumentId, maybe, Positive, StoredInstant, StripeId } from "../values.ts"
+import { bearers } from "./decisions.ts"
+
+export const refundStates = ["REQUESTED", "PENDING", "SUCCEEDED", "FAILED", "STALLED", "FROZEN"] as const
+export type RefundState = (typeof refundStates)[number]
+
+const RefundRowSchema = Schema.Struct({
+  sagaId: DocumentId,
+  /** Null for a payment that has no booking. */
+  organizationId: Schema.NullOr(DocumentId),
+  amountMinor: Positive,
+  currency: Currency,
+  state: Schema.Literals(refundStates),
+  stripeRefundId: Schema.NullOr(StripeId),
+  createdAt: StoredInstant,
+  /** The promise that we made this attempt for. Someone else's refund has none, and nor has one from format 2. */
+  promiseId: maybe(DocumentId),
+  /** A copy, for the host, of who bears the first promise that it pays. It is null until that has been decided. */
+  borneBy: Schema.NullOr(Schema.Literals(bearers)),
+  attempts: Schema.Natural,
+  nextAttemptAt: Schema.NullOr(StoredInstant),
+  /** When it was last sent, for as long as nobody knows what came of that. */
+  sentAt: maybe(StoredInstant),
+  /** Part of the idempotency key. It rises only once it is certain that no request under the old key can succeed. */
+  keyVersion: Schema.Natural,
+  lastErrorCode: Schema.NullOr(Schema.String),
+  ...leaseFields,
+  /** Only format 2 wrote these three, and only its upgrade reads them. */
+  resolution: maybe(Schema.Literals(["made_up", "given_up"])),
+  isAllThatIsLeft: maybe(Schema.Boolean),
+  refundedSinceMinor: maybe(Schema.Natural),
+})
+export type RefundRow = typeof RefundRowSchema.Type & Restricted<unknown, "state" | "lease" | "fencingToken">
+
+export const refunds: Collection<RefundRow> = collection("paymentRefunds", RefundRowSchema)
+
+export type Refund = RefundRow & { readonly id: string }
+
+/** Stripe has it, and the money has gone back or is on its way. */
+export const isSent = ({ state }: Pick<RefundRow, "state">): boolean => state === "PENDING" || state === "SUCCEEDED"
+
+/** We mean to send it, and have not seen it at Stripe. */
+export const isUnsent = ({ state }: Refund): boolean =>
+  state === "REQUESTED" || state === "STALLED" || state === "FROZEN"
+
+/** Stripe had it, and the money came back. A refund that is FAILED with no id at Stripe was only withdrawn. */
+export const hasBounced = ({ state, stripeRefundId }: Refund): boolean => state === "FAILED" && stripeRefundId !== null
+
+export const refundKey = ({ id, keyVersion }: Refund): string => `${id}:REFUND:${keyVersion}`
+
+/** Whose payment a refund belongs to. */
+export type RefundOwner = Pick<RefundRow, "sagaId" | "organizationId" | "currency">
+
+export const newRefund = (
+  owner: RefundOwner,
+  terms: Pick<Refund, "id" | "amountMinor" | "promiseId">,
+  at: Instant,
+): Refund => ({
+  ...owner,
+  ...terms,
+  state: "REQUESTED",
+  stripeRefundId: null,
+  createdAt: at,
+  borneBy: null,
+  attempts: 0,
+  nextAttemptAt: at,
+  sentAt: null,
+  keyVersion: 0,
+  lastErrorCode: null,
+  fencingToken: 0,
+  lease: null,
+})
+
+const atRest = { nextAttemptAt: null, lease: null }
+
+/** The only way for a refund to become PENDING or SUCCEEDED is for Stripe to show it so. */
+export const asStripeHasIt = (refund: Refund, { id, amountMinor, state, code }: StripeRefund): Refund => ({
+  ...refund,
+  ...atRest,
+  amountMinor,
+  state,
+  stripeRefundId: id,
+  lastErrorCode: code,
+  sentAt: null,
+})
+
+/**
+ * Takes the lease. The attempt is counted, and is put in doubt, before it is made, because the worker may die at any
+ * moment after this.
+ */
+export const claimed = (refund: Refund, owner: string, { now, policy }: Moment): Refund => ({
+  ...refund,
+  attempts: refund.attempts + 1,
+  sentAt: now,
+  lease: { owner, expiresAt: now + policy.leaseMs },
+})
+
+/** Stripe gave no usable answer. The next attempt looks before it sends, and after the last one an operator is told. */
+export const unanswered = (refund: Refund, code: string, { now, policy }: Moment): Refund =>
+  refund.attempts >= policy.maxAttempts
+    ? { ...refund, ...atRest, state: "STALLED", lastErrorCode: code }
+    : { ...refund, lease: null, nextAttemptAt: now + policy.triggerGraceMs, lastErrorCode: code }
+
+/** Stripe said no, and replays that under the same key. So no earlier request can land, and a retry needs a new key. */
+export const declined = (refund: Refund, code: string): Refund => ({
+  ...refund,
+  ...atRest,
+  state: "FROZEN",
+  lastErrorCode: code,
+  sentAt: null,
+  keyVersion: refund.keyVersion + 1,
+})
+
+/** Starts a stalled or frozen refund again, with its attempts forgotten. */
+export const restarted = (refund: Refund, now: Instant): Refund => ({
+  ...refund,
+  state: "REQUESTED",
+  attempts: 0,
+  nextAttemptAt: now,
+})
+
+/** Ends an attempt that is for more than can be sent. */
+export const withdrawn = (refund: Refund): Refund => ({
+  ...refund,
+  ...atRest,
+  state: "FAILED",
+  lastErrorCode: "withdrawn",
+})
+
+/** When a refund may next be attempted, or null if it is not waiting to be. A live lease puts that off. */
+export const attemptDueAt = ({ state, nextAttemptAt, lease }: Refund): Instant | null =>
+  state === "REQUESTED" ? Math.max(nextAttemptAt ?? 0, lease?.expiresAt ?? 0) : null
+
+/** Stores a refund's new value. A change of its lease or its state raises the token, which fences out any worker. */
+export const rewriteRefund = (row: Found<RefundRow>, { fencingToken: _, ...next }: RefundRow): ReadonlyArray<Write> => {
+  const isFenced = next.state !== row.value.state || next.lease?.owner !== row.value.lease?.owner
+  return updateUnfenced(row, isFenced ? { ...next, fencingToken: nextToken(row.value) } : next)
+}

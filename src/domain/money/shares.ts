@@ -1,0 +1,134 @@
+/** Who bears the money that goes back, and so what the organization owes. */
+import * as Num from "effect/Number"
+import type { Instant } from "../time.ts"
+import { type Bearer, type Decision, ofKind, totalOf } from "./decisions.ts"
+import type { Books, Dispute, MoneyBack, Reversal } from "./money-back.ts"
+import { owedToCustomer, type Standing, standingsOf } from "./promises.ts"
+
+/** A promise or a dispute, as money that someone must bear. Its amounts are in the payment's currency. */
+export interface Cost {
+  readonly id: string
+  readonly createdAt: Instant
+  /** What has been paid or is owed of a promise, what a dispute has lost, or what an open one may yet lose. */
+  readonly amountMinor: number
+  /** The organization's part, less what an operator has waived. */
+  readonly organizationMinor: number
+  /** When that part became the organization's. */
+  readonly since: Instant
+  /** The part of which nobody has said who bears it. */
+  readonly undecidedMinor: number
+  readonly source: Standing | Dispute
+}
+
+export const isDispute = (source: Standing | Dispute): source is Dispute => "round" in source
+
+export const costOf = (
+  decisions: ReadonlyArray<Decision>,
+  cost: Pick<Cost, "id" | "createdAt" | "amountMinor" | "source">,
+  named: Bearer | null,
+): Cost => {
+  const { id, createdAt, amountMinor } = cost
+  const assigned =
+    named === null
+      ? ofKind(decisions, "Assigned").filter(({ costId }) => costId === id)
+      : [{ borneBy: named, amountMinor, at: createdAt }]
+  const toOrganization = assigned.filter(({ borneBy }) => borneBy === "organization")
+  const waivedMinor = totalOf(ofKind(decisions, "Waived").filter(({ costId }) => costId === id))
+  return {
+    ...cost,
+    organizationMinor: Math.max(0, Math.min(amountMinor, totalOf(toOrganization)) - waivedMinor),
+    since: toOrganization.at(-1)?.at ?? createdAt,
+    undecidedMinor: Math.max(0, amountMinor - totalOf(assigned)),
+  }
+}
+
+/** In the order in which they became the organization's. */
+export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
+  const { decisions, books } = moneyBack
+  const ofPromises = standingsOf(moneyBack).map((source) => {
+    const { promise, paidMinor, owedMinor } = source
+    const cost = { id: promise.id, createdAt: promise.at, amountMinor: paidMinor + owedMinor, source }
+    return costOf(decisions, cost, promise.borneBy)
+  })
+  const ofDisputes = books.disputes.map((source) => {
+    const amountMinor = source.state === "OPEN" ? source.amountMinor : source.lostMinor
+    return costOf(decisions, { id: source.id, createdAt: source.createdAt, amountMinor, source }, null)
+  })
+  return [...ofPromises, ...ofDisputes].toSorted((a, b) => a.since - b.since)
+}
+
+/** What one unit of the transfer is worth in the payment's currency. */
+export const rateOf = ({ receivedMinor, transfer }: Books): number =>
+  transfer === null || transfer.amountMinor === 0 ? 1 : receivedMinor / transfer.amountMinor
+
+export const isByHand = ({ reversalId, sourceRefundId }: Reversal): boolean => (reversalId ?? sourceRefundId) === null
+
+/**
+ * The organization's share of these costs, less what counts of these reversals, plus what has been paid back to it. It
+ * is not rounded. In another currency each reversal may be a unit out, and a difference within that is none.
+ */
+export const balanceOver = (
+  { books, decisions }: MoneyBack,
+  costs: ReadonlyArray<Cost>,
+  reversals: ReadonlyArray<Reversal>,
+): number => {
+  const counted = reversals.flatMap((reversal): ReadonlyArray<{ readonly amountMinor: number }> =>
+    isByHand(reversal) ? ofKind(decisions, "Credited").filter(({ id }) => id === reversal.id) : [reversal],
+  )
+  const rate = rateOf(books)
+  const shareMinor = Num.sumAll(costs.map(({ organizationMinor }) => organizationMinor))
+  const balance = shareMinor - totalOf(counted) * rate + totalOf(ofKind(decisions, "PaidBack"))
+  const rounding = rate === 1 ? 0 : (counted.length + 0.5) * Math.max(1, rate)
+  return Math.abs(balance) <= rounding ? 0 : balance
+}
+
+export interface Account {
+  readonly costs: ReadonlyArray<Cost>
+  /** It is negative when the organization has been overcharged. */
+  readonly balanceMinor: number
+  /** The balance, as far as what is left of the transfer can cover it. */
+  readonly owedMinor: number
+  /** The same, in the transfer's currency, and never negative. */
+  readonly toReverseMinor: number
+}
+
+/** How the organization stands. A transfer that Stripe has yet to make will be of the whole payment. */
+export const accountOf = (moneyBack: MoneyBack): Account => {
+  const { books } = moneyBack
+  const { amountMinor, reversals } = books.transfer ?? {
+    amountMinor: books.awaitsTransfer ? books.receivedMinor : 0,
+    reversals: [],
+  }
+  const costs = costsOf(moneyBack)
+  const balance = balanceOver(moneyBack, costs, reversals)
+  const rate = rateOf(books)
+  const owed = Math.min(balance, (amountMinor - totalOf(reversals)) * rate)
+  return {
+    costs,
+    balanceMinor: Math.round(balance),
+    owedMinor: Math.round(owed),
+    toReverseMinor: Math.max(0, Math.round(owed / rate)),
+  }
+}
+
+/** Where a payment's money stands, in the payment's currency. */
+export interface Balances {
+  readonly owedToCustomerMinor: number
+  /** It is negative when the organization has been overcharged. */
+  readonly owedByOrganizationMinor: number
+  /** It includes what nobody has decided about yet, and whatever the transfer could not cover. */
+  readonly borneByPlatformMinor: number
+}
+
+export const square: Balances = { owedToCustomerMinor: 0, owedByOrganizationMinor: 0, borneByPlatformMinor: 0 }
+
+export const balancesOf = (moneyBack: MoneyBack): Balances => {
+  const { costs, balanceMinor, owedMinor } = accountOf(moneyBack)
+  const final = costs.filter(({ source }) => !isDispute(source) || source.state !== "OPEN")
+  const platformsOwn = Num.sumAll(final.map(({ amountMinor, organizationMinor }) => amountMinor - organizationMinor))
+  return {
+    owedToCustomerMinor: owedToCustomer(moneyBack),
+    owedByOrganizationMinor: owedMinor,
+    borneByPlatformMinor: platformsOwn + balanceMinor - owedMinor,
+  }
+}

@@ -1,0 +1,234 @@
+/** Whether each of an operator's commands applies to a checkout, and what it then changes. */
+import * as Result from "effect/Result"
+import { cancel, type Changes, type Decided, notApplicable, wrongStatus } from "../booking/changes.ts"
+import {
+  type CardCheckout,
+  type CheckoutState,
+  hasReservation,
+  isByCard,
+  isUndecided,
+  moneyBackOf,
+  needsOperator,
+  type SoundCheckout,
+} from "../booking/checkout-state.ts"
+import type { AcceptInput } from "../booking/input.ts"
+import { hasLostItsSeats, holdMismatch } from "../booking/seats.ts"
+import { Refused } from "../errors.ts"
+import type { MoneyProblem, Problem, Remedy } from "../money/problems.ts"
+import { isUnexplained } from "../money/promises.ts"
+import { accept, recover, retry } from "../money/remedies.ts"
+import { freshRequest, isStuck } from "../payment/documents.ts"
+import { acknowledge, blockOf, close, forget, markAccepted, raiseOnce } from "../payment/incident.ts"
+import { type Intent, keptMinor } from "../payment/intent.ts"
+import { irregularityOf } from "../payment/proof.ts"
+import type { Moment } from "../policy.ts"
+import { readable } from "../store/collection.ts"
+import { hasDeparted, type Instant } from "../time.ts"
+import { flagsOf, isMoneyProblem, problemsOf } from "./problems.ts"
+
+type Choice<A> = Result.Result<A, Refused<"not_applicable" | "refund_unexplained">>
+
+const choices = (why: string, problems: ReadonlyArray<Problem>): Choice<never> => {
+  const commands = problems.flatMap((problem) =>
+    problem.commands.length === 0
+      ? [`nothing for ${problem.key}, which closes by itself`]
+      : problem.commands.map((each) => `${each.command} ${flagsOf(problem, each)}`),
+  )
+  return notApplicable(commands.length === 0 ? "no problem is open" : `${why}. The choices are: ${commands.join("; ")}`)
+}
+
+/** The one problem that an operator has named. */
+const named = (problems: ReadonlyArray<Problem>, key: string): Choice<Problem> => {
+  const exact = problems.filter((problem) => problem.key === key)
+  const [found, ...others] = exact.length > 0 ? exact : problems.filter(({ reason }) => reason === key.toLowerCase())
+  if (found === undefined) return choices("no open problem has that key", problems)
+  return others.length === 0 ? Result.succeed(found) : choices("several problems have that reason", problems)
+}
+
+const isEndedBy = ({ commands }: Problem, command: Remedy["command"], as: Remedy["as"] = null): boolean =>
+  commands.some((each) => each.command === command && each.as === as)
+
+/** The problem that was named, or else every problem that the command can end. */
+const targetsOf = (
+  problems: ReadonlyArray<Problem>,
+  command: "retry" | "recover",
+  key?: string,
+): Choice<ReadonlyArray<Problem>> =>
+  key === undefined
+    ? Result.succeed(problems.filter((problem) => isEndedBy(problem, command)))
+    : Result.flatMap(named(problems, key), (problem) =>
+        isEndedBy(problem, command)
+          ? Result.succeed([problem])
+          : choices(`${command} does not end that problem`, [problem]),
+      )
+
+/** What an unexplained refund was for changes what is owed, so that question comes before any other about the money. */
+const requireExplained = (checkout: CardCheckout): Choice<void> =>
+  isUnexplained(moneyBackOf(checkout)) ? Result.fail(new Refused({ reason: "refund_unexplained" })) : Result.void
+
+export interface Retry {
+  readonly problem?: string | undefined
+  /** Only when an operator has named this very payment may a card be charged late, or a failed refund be repeated. */
+  readonly isNamed: boolean
+  readonly departsAt: Instant | null
+}
+
+/**
+ * The incident is closed before the retry has done its work, so a poll is scheduled with it. If the command then fails,
+ * reconciliation either finishes the work or signals again. A request that is still open keeps its attempts.
+ */
+const reopen = (
+  checkout: CheckoutState,
+  { isNamed, departsAt }: Retry,
+  { now, policy }: Moment,
+): Decided<"not_applicable" | "hold_mismatch"> => {
+  const { sagaId, stored, incident } = checkout
+  const { state, createdAt = now } = readable(stored.request)
+  const isPending = isUndecided(checkout.bookingStatus)
+  if (!needsOperator(checkout) && state !== "REQUESTED") return notApplicable("nothing is stalled, frozen or overdue")
+  if (isPending && hasLostItsSeats(checkout)) return Result.fail(holdMismatch(checkout))
+  return Result.succeed({
+    ...(readable(stored.saga).status === "FROZEN" ? { sagaStatus: "AUTHORIZED" } : {}),
+    ...(isPending || blockOf(incident) !== undefined ? { nextCheckAt: now + policy.recheckMs } : {}),
+    request: {
+      // The id and the date are written too, which repairs a request that froze because they did not decode.
+      ...(isStuck(state) ? { ...freshRequest, sagaId, createdAt } : {}),
+      ...(isNamed && hasDeparted(departsAt, now) ? { lateCaptureApprovedAt: now } : {}),
+    },
+    incident: forget(incident),
+  })
+}
+
+/** Without a key, a retry leaves a guess of format 2 alone, because sending that is more money and not a repeat. */
+const isRetried = ({ reason }: MoneyProblem, { problem, isNamed }: Retry): boolean =>
+  problem !== undefined || (reason !== "refund_guessed" && (isNamed || reason !== "refund_failed"))
+
+/** The changes name the capture request exactly when the payment itself is being tried again. */
+export const onRetry = (
+  checkout: CheckoutState,
+  command: Retry,
+  moment: Moment,
+): Decided<"not_applicable" | "refund_unexplained" | "hold_mismatch"> =>
+  Result.gen(function* () {
+    const { bookingStatus, stored, incident } = checkout
+    const targets = yield* targetsOf(problemsOf(checkout), "retry", command.problem)
+    const refunds = targets.filter(isMoneyProblem).filter((problem) => isRetried(problem, command))
+    const canReopen =
+      isUndecided(bookingStatus) || isStuck(readable(stored.request).state) || blockOf(incident) !== undefined
+    const reopens = canReopen && (command.problem === undefined || refunds.length === 0)
+    const changes = reopens ? yield* reopen(checkout, command, moment) : {}
+    if (!isByCard(checkout) || refunds.length === 0) return reopens ? changes : yield* wrongStatus(checkout)
+    yield* requireExplained(checkout)
+    return { ...changes, moneyBack: refunds.reduce((all, each) => retry(all, each, moment.now), moneyBackOf(checkout)) }
+  })
+
+/** The organization bears what was undecided, and what it owes is tried for at once. */
+export const onRecover = (
+  checkout: SoundCheckout,
+  key: string | undefined,
+  now: Instant,
+): Decided<"not_applicable" | "refund_unexplained"> =>
+  Result.gen(function* () {
+    const targets = (yield* targetsOf(problemsOf(checkout), "recover", key)).filter(isMoneyProblem)
+    if (isByCard(checkout)) yield* requireExplained(checkout)
+    if (!isByCard(checkout) || (targets.length === 0 && moneyBackOf(checkout).debt === null))
+      return yield* notApplicable("the organization owes nothing")
+    const moneyBack = targets.reduce((all, each) => recover(all, each, now), moneyBackOf(checkout))
+    return { moneyBack: { ...moneyBack, debt: moneyBack.debt && { ...moneyBack.debt, nextAttemptAt: now } } }
+  })
+
+/** The command itself changes nothing. It goes on to cancel the intent, and the checkout then follows Stripe's word. */
+export const onCancel = (checkout: SoundCheckout): Decided<"not_applicable"> => {
+  switch (checkout.bookingStatus) {
+    case "PENDING":
+    case "CANCELED":
+      return Result.succeed({})
+    case "CONFIRMED":
+    case "REFUNDED":
+      return notApplicable(`the booking is ${checkout.bookingStatus}; use cancel-booking or refund`)
+  }
+}
+
+/**
+ * One `accept` makes one decision, so it never picks among problems or answers. With no key and no answer, it takes
+ * only a problem that the operator can have seen, which is one of `known`.
+ */
+export const problemToAccept = (
+  checkout: SoundCheckout,
+  { problem: key, as }: AcceptInput,
+  known: ReadonlyArray<Problem>,
+): Choice<Problem> =>
+  Result.gen(function* () {
+    if (blockOf(checkout.incident) !== undefined)
+      return yield* notApplicable("settlement is blocked; repair what inspect names, then retry")
+    const problems = problemsOf(checkout)
+    const [only, ...others] = key === undefined ? problems : [yield* named(problems, key)]
+    if (only === undefined || others.length > 0) return yield* choices("several problems are open", problems)
+    if (!isEndedBy(only, "accept", as))
+      return yield* choices(as === undefined ? "accept alone does not end it" : "that is no answer to it", [only])
+    const isNew = key === undefined && as === undefined && !known.some((each) => each.key === only.key)
+    return isNew ? yield* choices("Stripe has only now shown this problem", problems) : only
+  })
+
+/** The booking is confirmed at the next read of Stripe, provided that Stripe still has the amount that was accepted. */
+const acceptAmount = (checkout: SoundCheckout, intent: Intent | null): Decided<"not_applicable"> => {
+  const reason = intent !== null && isByCard(checkout) ? irregularityOf(intent, checkout.saga.value) : null
+  if (intent === null || reason === null) return notApplicable("the payment has not succeeded irregularly")
+  return Result.succeed({
+    saga: { acceptedMinor: keptMinor(intent) },
+    incident: { ...acknowledge(checkout.incident, reason), paymentOpen: true },
+  })
+}
+
+export const onAccept = (
+  checkout: SoundCheckout,
+  problem: Problem,
+  { as }: AcceptInput,
+  intent: Intent | null,
+  now: Instant,
+): Decided<"not_applicable" | "refund_unexplained"> =>
+  Result.gen(function* () {
+    const { incident, bookingStatus } = checkout
+    if (isMoneyProblem(problem) && problem.reason !== "disputed" && isByCard(checkout)) {
+      if (problem.reason !== "refund_unexplained") yield* requireExplained(checkout)
+      return { moneyBack: yield* accept(moneyBackOf(checkout), problem, as ?? null, now) }
+    }
+    const changes: Changes = isUndecided(bookingStatus)
+      ? yield* acceptAmount(checkout, intent)
+      : { incident: isMoneyProblem(problem) ? incident : close(incident) }
+    return { ...changes, incident: markAccepted(changes.incident ?? incident, ({ key }) => key === problem.key) }
+  })
+
+/**
+ * Nobody has asked Stripe, so reconciliation polls the intent, and signals any money that turns out to have moved. An
+ * operator who releases a disputed booking knows about the dispute, so that is taken as accepted.
+ */
+const release = (checkout: CheckoutState, { now, policy }: Moment): Changes => {
+  const { stored, incident } = checkout
+  const { status, paymentIntentId = null } = readable(stored.saga)
+  const disputes = isByCard(checkout) ? checkout.moneyBack?.books.disputes : undefined
+  const isDisputed = disputes?.some(({ state }) => state !== "WON") ?? incident.reasons.includes("disputed")
+  const isCharged = status === "CAPTURED" && hasReservation(stored) && !isDisputed
+  const told = isCharged ? raiseOnce(incident, "captured_after_release") : close(incident)
+  return {
+    ...cancel(checkout, "released"),
+    seats: { to: "free", evenIfUncounted: true },
+    nextCheckAt: paymentIntentId === null ? null : now + policy.recheckMs,
+    incident: markAccepted(told, ({ reason }) => reason === "disputed"),
+  }
+}
+
+/** Release is the last resort, so it also works on a checkout that is damaged. */
+export const onRelease = (checkout: CheckoutState, moment: Moment): Decided<"not_applicable"> => {
+  switch (checkout.bookingStatus) {
+    case "PENDING":
+      return Result.succeed(release(checkout, moment))
+    case "CONFIRMED":
+      return !hasReservation(checkout.stored) && !needsOperator(checkout)
+        ? notApplicable("the payment is captured, and holds no seats")
+        : Result.succeed(release(checkout, moment))
+    case "CANCELED":
+    case "REFUNDED":
+      return wrongStatus(checkout)
+  }
+}
