@@ -1,3 +1,4 @@
+import type * as Cause from "effect/Cause"
 import * as Schema from "effect/Schema"
 
 /** The ways in which a call to Stripe can end without telling us whether the money moved. */
@@ -17,11 +18,15 @@ export const providerCodes = [
 export type ProviderCode = (typeof providerCodes)[number]
 
 /** Stripe gave no usable answer. The result is unknown, so it must be taken neither for success nor for failure. */
-export class ProviderUnavailable extends Schema.TaggedError<ProviderUnavailable>()("ProviderUnavailable", {
-  code: Schema.Literals(providerCodes),
-  /** Set when this was a capture's last attempt, so that the request now waits for an operator. */
-  stalled: Schema.optionalKey(Schema.Literal(true)),
-}) {
+export class ProviderUnavailable extends Schema.TaggedError<ProviderUnavailable>()(
+  "ProviderUnavailable",
+  {
+    code: Schema.Literals(providerCodes),
+    /** Set when this was a capture's last attempt, so that the request now waits for an operator. */
+    stalled: Schema.optionalKey(Schema.Literal(true)),
+  },
+  { httpApiStatus: 503 },
+) {
   override get message(): string {
     return `Stripe gave no usable answer (${this.code})`
   }
@@ -31,22 +36,28 @@ export const storeCodes = ["unreachable", "timeout", "contention", "denied", "in
 export type StoreCode = (typeof storeCodes)[number]
 
 /** Firestore gave no usable answer. A write that was on its way may still land. */
-export class StoreUnavailable extends Schema.TaggedError<StoreUnavailable>()("StoreUnavailable", {
-  code: Schema.Literals(storeCodes),
-}) {
+export class StoreUnavailable extends Schema.TaggedError<StoreUnavailable>()(
+  "StoreUnavailable",
+  { code: Schema.Literals(storeCodes) },
+  { httpApiStatus: 503 },
+) {
   override get message(): string {
     return `Firestore gave no usable answer (${this.code})`
   }
 }
 
 /** Another worker holds the payment's lease, or has taken it over, and that worker will finish the capture. */
-export class LeaseBusy extends Schema.TaggedError<LeaseBusy>()("LeaseBusy", { sagaId: Schema.String }) {
+export class LeaseBusy extends Schema.TaggedError<LeaseBusy>()(
+  "LeaseBusy",
+  { sagaId: Schema.String },
+  { httpApiStatus: 409 },
+) {
   override get message(): string {
     return "Another worker is capturing this payment"
   }
 }
 
-const explanations = {
+export const explanations = {
   invalid_input: "The input is not valid",
   record_undecodable: "A stored document is missing or does not have the documented shape",
   bad_signature: "The webhook's signature does not verify",
@@ -95,6 +106,7 @@ const explanations = {
   hold_mismatch: "The hold does not hold the booking's seats",
 
   refund_too_large: "That is more than is left to refund of the payment",
+  refund_unexplained: "Someone else has refunded this payment, and an operator must first say what for",
 
   not_applicable: "The command does not apply to this checkout as it stands",
 } as const
@@ -102,35 +114,72 @@ const explanations = {
 export type RefusalReason = keyof typeof explanations
 export const refusalReasons = Object.keys(explanations) as ReadonlyArray<RefusalReason>
 
+/** The reasons that come with an `amountMinor`. */
+export const reasonsWithAmount = ["price_changed", "refund_too_large"] as const
+type ReasonWithAmount = (typeof reasonsWithAmount)[number]
+
+const RefusalFields = Schema.TaggedStruct("Refused", {
+  reason: Schema.Literals(refusalReasons),
+  field: Schema.optionalKey(Schema.String),
+  detail: Schema.optionalKey(Schema.String),
+  amountMinor: Schema.optionalKey(Schema.Finite),
+})
+
+interface Fields<Reason extends RefusalReason> {
+  readonly reason: Reason
+  /** The input field or stored document at fault. */
+  readonly field?: string
+  /** What was expected, in our words, or Stripe's error code. It is never a provider's message or a user's text. */
+  readonly detail?: string
+  /** The new total for `price_changed`, and what is left to refund for `refund_too_large`. */
+  readonly amountMinor?: number
+}
+
+type Amount<Reason> = Reason extends ReasonWithAmount ? { readonly amountMinor: number } : unknown
+
+/** One member of the union `Refused`. */
+export interface RefusedAs<Reason extends RefusalReason> extends Fields<Reason>, Cause.YieldableError {
+  readonly _tag: "Refused"
+}
+
 /**
  * A definite no. Asking again would change nothing, so it is never retried. The type parameter lists the reasons that
- * a program can give, which lets the compiler check that you have handled each of them.
+ * a program can give. The type is a union with a member for each, because Effect takes a handled error out of an
+ * error type only when it is a whole member.
  */
-export class Refused<const Reason extends RefusalReason = RefusalReason> extends Schema.TaggedError<Refused>()(
-  "Refused",
-  {
-    reason: Schema.Literals(refusalReasons),
-    /** The input field or stored document at fault. */
-    field: Schema.optionalKey(Schema.String),
-    /** What was expected, in our words, or Stripe's error code. It is never a provider's message or a user's text. */
-    detail: Schema.optionalKey(Schema.String),
-  },
-) {
-  declare readonly reason: Reason
+export type Refused<Reason extends RefusalReason = RefusalReason> = Reason extends unknown
+  ? RefusedAs<Reason> & Amount<Reason>
+  : never
 
-  // The constructor only passes its arguments on. It is written out so that TypeScript infers `Reason` from them.
-  // oxlint-disable-next-line no-useless-constructor
-  constructor(
-    fields: { readonly reason: Reason; readonly field?: string; readonly detail?: string },
+/** A class cannot have a union as its type, so this describes it. `Omit` drops the schema's own constructor. */
+export interface RefusedClass extends Omit<Schema.Class<Refused, typeof RefusalFields, Cause.YieldableError>, never> {
+  new <const Reason extends RefusalReason = RefusalReason>(
+    fields: Fields<Reason> & Amount<Reason>,
     options?: Schema.MakeOptions,
-  ) {
-    super(fields, options)
+  ): Refused<Reason>
+  /** @deprecated Give `amountMinor`, which those who handle this reason expect. */
+  new <const Reason extends RefusalReason = RefusalReason>(
+    fields: Fields<Reason>,
+    options?: Schema.MakeOptions,
+  ): Refused<Reason>
+  readonly prototype: Refused
+  /** Tests for any of these reasons. With `Effect.catchIf`, it takes them out of the error type. */
+  is<const Reason extends RefusalReason>(
+    ...reasons: readonly [Reason, ...Array<Reason>]
+  ): <E>(error: E) => error is E & Refused<Reason>
+}
+
+export const Refused = class Refused extends Schema.TaggedError<Refused>()("Refused", RefusalFields, {
+  httpApiStatus: 409,
+}) {
+  static is(...reasons: ReadonlyArray<RefusalReason>): (error: unknown) => boolean {
+    return (error) => Schema.is(Refused)(error) && reasons.includes(error.reason)
   }
 
   override get message(): string {
     return [explanations[this.reason], this.field, this.detail].filter((part) => part !== undefined).join(": ")
   }
-}
+} as unknown as RefusedClass
 
 /** The ways in which Stripe can say no to a request. */
 export type StripeRefusal = "payment_declined" | "request_rejected" | "intent_missing" | "unexpected_state"

@@ -85,6 +85,7 @@ describe("refundBooking", () => {
       expect(yield* Effect.flip(refund(sagaId, 501, { key: "more" }))).toMatchObject({
         reason: "refund_too_large",
         detail: "At most 500",
+        amountMinor: 500,
       })
     },
   )

@@ -163,6 +163,7 @@ describe("a price", () => {
     ).toMatchObject({
       reason: "price_changed",
       detail: "The total is 12000",
+      amountMinor: 12_000,
     })
     expect(seats(world, tour)).toEqual({ held: 0, booked: 0 })
   })

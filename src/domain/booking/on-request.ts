@@ -27,7 +27,7 @@ export type RequestRefusal = "record_undecodable" | "key_reused" | "not_applicab
 const maxRefunds = 100
 
 const tooLarge = (leftMinor: number): Refused<"refund_too_large"> =>
-  new Refused({ reason: "refund_too_large", detail: `At most ${leftMinor}` })
+  new Refused({ reason: "refund_too_large", detail: `At most ${leftMinor}`, amountMinor: leftMinor })
 
 /** The payment's money back with the requested refund added as owed, or null if the request comes to nothing. */
 const addOwedRefund = (
@@ -84,7 +84,9 @@ export const onRefundRequest = (
   once(state, request, keyReused(), (checkout): Decision<RequestRefusal> => {
     if (isUnpaidCard(checkout)) return notApplicable("the card has not been charged")
     if (checkout._tag === "WithoutCard")
-      return Result.fail(new Refused({ reason: "refund_too_large", detail: "The booking was not paid by card" }))
+      return Result.fail(
+        new Refused({ reason: "refund_too_large", detail: "The booking was not paid by card", amountMinor: 0 }),
+      )
     return Result.flatMap(addOwedRefund(checkout, request, now), (moneyBack): Decision<"refund_too_large"> =>
       moneyBack === null
         ? Result.fail(tooLarge(0))

@@ -79,7 +79,12 @@ export const checkExpected = (
   (expectedAmountMinor ?? amountMinor) === amountMinor
     ? Result.void
     : Result.fail(
-        new Refused({ reason: "price_changed", field: "expectedAmountMinor", detail: `The total is ${amountMinor}` }),
+        new Refused({
+          reason: "price_changed",
+          field: "expectedAmountMinor",
+          detail: `The total is ${amountMinor}`,
+          amountMinor,
+        }),
       )
 
 /** JSON with the keys of each object in one fixed order. */
