@@ -50,6 +50,8 @@ export {
   ProviderUnavailable,
   type RefusalReason,
   Refused,
+  type RefusedAs,
+  type RefusedClass,
   type StoreCode,
   StoreUnavailable,
 } from "./domain/errors.ts"
@@ -61,6 +63,7 @@ export {
   ChangeBookingInput,
   CheckoutInput,
   CommandInput,
+  OrderInput,
   QuoteInput,
   RefundBookingInput,
 } from "./domain/booking/input.ts"
@@ -78,6 +81,7 @@ export type { Finding } from "./domain/operator/findings.ts"
 export type { Intent } from "./domain/payment/intent.ts"
 export {
   AvailabilityChange,
+  Booking,
   BookingUpdate,
   CalendarEntry,
   CaptureSuccess,
@@ -100,7 +104,6 @@ export {
 
 // Stored documents
 export {
-  type Booking,
   bookings,
   type BookingStatus,
   type Fee,
@@ -132,6 +135,7 @@ export {
 } from "./domain/payment/documents.ts"
 export { type Bearer, type RefundRow, refunds, type RefundState } from "./domain/payment/refund.ts"
 export type { Collection } from "./domain/store/collection.ts"
+export type { Codec } from "./domain/values.ts"
 
 // Services and settings
 export type { PricedOrder } from "./domain/booking/card-sale.ts"

@@ -3,7 +3,9 @@
  * a deployed function does not build these at its cold start. An instant is a number of milliseconds since the epoch.
  */
 import * as Schema from "effect/Schema"
-import { BookingSchema, bookingStatuses, Ticket } from "./booking/documents.ts"
+import * as SchemaGetter from "effect/SchemaGetter"
+import * as Struct from "effect/Struct"
+import { type Booking as StoredBooking, BookingSchema, bookingStatuses, Ticket } from "./booking/documents.ts"
 import { settlementChanges } from "./booking/history.ts"
 import { listingStatuses } from "./catalog/documents.ts"
 import { departureStatuses } from "./inventory/ledger.ts"
@@ -11,6 +13,7 @@ import { findingKinds } from "./operator/findings.ts"
 import { checkoutRejections } from "./operator/rejection.ts"
 import { captureOutcomes, requestStates, sagaStatuses } from "./payment/documents.ts"
 import { refundStates } from "./payment/refund.ts"
+import { OpenMap } from "./values.ts"
 
 const Text = Schema.NullOr(Schema.String)
 const Millis = Schema.Int
@@ -70,8 +73,25 @@ export const CalendarEntry = Schema.Struct({
 })
 export type CalendarEntry = typeof CalendarEntry.Type
 
+/** A host may have stored a value that is not JSON, such as a Timestamp. It is sent as `JSON.stringify` writes it. */
+const HostsMap = OpenMap.pipe(
+  Schema.decode({
+    decode: SchemaGetter.passthrough(),
+    encode: SchemaGetter.transform((map) => JSON.parse(JSON.stringify(map)) as typeof map),
+  }),
+)
+
+/** A booking as it is read, and not as Firestore stores it, so it encodes as JSON. */
+export const Booking = Schema.Struct({
+  ...Struct.map(BookingSchema.fields, Schema.toType),
+  // A stored ticket carries the host's own fields along, and this leaves them out.
+  tickets: Schema.optionalKey(Schema.NullOr(Schema.Array(Ticket))),
+  details: Schema.optionalKey(Schema.NullOr(HostsMap)),
+})
+export type Booking = StoredBooking
+
 /** One confirmed booking in a manifest. */
-export const ManifestEntry = Schema.toType(Schema.Struct({ ...BookingSchema.fields, sagaId: Schema.String }))
+export const ManifestEntry = Schema.Struct({ ...Booking.fields, sagaId: Schema.String })
 export type ManifestEntry = typeof ManifestEntry.Type
 
 export const Settlement = Schema.Struct({

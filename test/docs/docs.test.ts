@@ -11,6 +11,7 @@ import { moneyBackEventTypes, paymentEventTypes } from "../../src/domain/payment
 import { makePolicy } from "../../src/domain/policy.ts"
 import { collectionNames } from "../../src/domain/store/collection.ts"
 import * as Firebase from "../../src/firebase.ts"
+import * as Http from "../../src/http.ts"
 import * as Root from "../../src/index.ts"
 import * as Testing from "../../src/testing.ts"
 import { compile } from "../support/compile.ts"
@@ -75,6 +76,7 @@ it("every TypeScript block compiles against the built package", () => {
   expect(Object.entries(compile("docs", Object.fromEntries(blocks))).filter(([, errors]) => errors !== "")).toEqual([])
   for (const name of ["your-own", "simulate"])
     expect(read("docs/testing.md")).toContain(read(`test/docs/${name}.test.ts`))
+  for (const name of ["offer", "shop"]) expect(read("docs/effect.md")).toContain(read(`test/docs/${name}.ts`))
 })
 
 it("each public program has an example in its doc comment, and the examples compile", () => {
@@ -119,7 +121,7 @@ it("every export, setting, collection and webhook event is documented", () => {
   expect(
     missingFrom(
       "docs/reference.md",
-      [Root, Firebase, Result.getOrThrow(makePolicy())].flatMap((each) => Object.keys(each)),
+      [Root, Firebase, Http, Result.getOrThrow(makePolicy())].flatMap((each) => Object.keys(each)),
     ),
   ).toEqual([])
   expect(missingFrom("docs/testing.md", Object.keys(Testing))).toEqual([])

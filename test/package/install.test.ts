@@ -38,14 +38,19 @@ import { Effect } from "effect"
 import { capturePayment, type Firestore, type LeaseBusy, type ProviderUnavailable, type Refused, startCheckout, type StoreUnavailable, type Stripe } from "effect-bookings"
 import { makeFunctions } from "effect-bookings/firebase"
 import { makeFunctions as readyBundled } from "effect-bookings/functions"
+import { HttpApiEndpoint } from "effect/http-api"
+import { Booking, OrderInput } from "effect-bookings"
+import { errorsOf } from "effect-bookings/http"
 import { publishedTour, testLayer } from "effect-bookings/testing"
 
 export const capture: Effect.Effect<string, ProviderUnavailable | LeaseBusy | Refused | StoreUnavailable, Firestore | Stripe> = capturePayment("id")
 // @ts-expect-error: the types are real, and not any
 export const infallible: Effect.Effect<string> = capturePayment("id")
+// A host can export its endpoints from a package of its own, which needs a name for each type.
+export const endpoint = HttpApiEndpoint.post("buy", "/", { payload: OrderInput, success: Booking, error: errorsOf("startCheckout") })
 
 const buy = Effect.flatMap(publishedTour(), (tour) => startCheckout({ ...tour, key: "k", customerId: "c", quantity: 2 }))
-console.log((await Effect.runPromise(Effect.provide(buy, testLayer()))).amountMinor, Object.keys(makeFunctions()).length, Object.keys(readyBundled({ policy: { feeBps: 1 } })).length)
+console.log((await Effect.runPromise(Effect.provide(buy, testLayer()))).amountMinor, Object.keys(makeFunctions()).length, Object.keys(readyBundled({ policy: { feeBps: 1 } })).length, errorsOf("listingCreate").length)
 `
 
 const loadedBy = (entry: string) => `
@@ -66,14 +71,14 @@ describe.each([
     await succeed("npm", ["install", "--prefer-offline", specifier(), "@types/node@24"], folder)
   })
 
-  it("compiles and runs a consumer of the four imports", async () => {
+  it("compiles and runs a consumer of the five imports", async () => {
     writeFileSync(join(folder, "main.ts"), consumer)
     await succeed(
       resolve("node_modules/.bin/tsc"),
-      "--strict --skipLibCheck --module nodenext --target es2023 --types node main.ts".split(" "),
+      "--strict --declaration --skipLibCheck --module nodenext --target es2023 --types node main.ts".split(" "),
       folder,
     )
-    expect(await succeed(process.execPath, ["main.js"], folder)).toBe("4000 6 6\n")
+    expect(await succeed(process.execPath, ["main.js"], folder)).toBe("4000 6 6 3\n")
   })
 
   it("loads Firebase only through its own import, and Stripe through none", async () => {

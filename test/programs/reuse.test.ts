@@ -53,6 +53,17 @@ describe("services of one's own", () => {
   )
 })
 
+it("a refusal is recognised by its class and by any of several reasons, and survives JSON", () => {
+  const { Refused } = Bookings
+  const refusal = new Refused({ reason: "price_changed", amountMinor: 5 })
+  const json = Schema.fromJsonString(Refused)
+  const received = Schema.decodeSync(json)(Schema.encodeSync(json)(refusal))
+  expect(received).toBeInstanceOf(Refused)
+  expect(received).toMatchObject({ name: "Refused", amountMinor: 5, message: refusal.message })
+  const errors = [received, new Refused({ reason: "party_size" }), { reason: "sold_out" }, null]
+  expect(errors.filter(Refused.is("sold_out", "price_changed"))).toEqual([received])
+})
+
 describe("schemas", () => {
   const checkOut = HttpApiEndpoint.post("checkOut", "/checkouts", {
     payload: Bookings.CheckoutInput,
@@ -79,6 +90,22 @@ describe("schemas", () => {
     expect(yield* post("second")).toEqual({ _tag: "Refused", reason: "sold_out" })
     yield* Effect.promise(dispose)
     expect(Object.keys(OpenApi.fromApi(api).paths)).toEqual(["/checkouts"])
+  })
+
+  scenario("encode a booking as JSON, whatever the host has stored on it", function* (world) {
+    const { id, tour } = yield* paid()
+    const [{ tickets }, at] = [world.read(`bookings/${id}`), new Date(0)]
+    patch(world, `bookings/${id}`, { details: { at }, tickets: [{ ...tickets[0], scannedAt: at }] })
+    const booking = yield* Bookings.findDocument(Bookings.bookings, id)
+    const [entry] = yield* Bookings.listBookings(tour)
+    for (const [schema, value] of [
+      [Bookings.Booking, booking],
+      [Bookings.ManifestEntry, entry],
+    ]) {
+      const json = Schema.fromJsonString(Schema.toCodecJson(schema))
+      const received = Schema.decodeSync(json)(Schema.encodeSync(json)(value))
+      expect(received).toEqual({ ...value, tickets, details: { at: at.toISOString() } })
+    }
   })
 
   it("keep their fields, and give each of them a type in JSON Schema", () => {

@@ -41,14 +41,10 @@ const oneOfThem = Schema.makeFilter<Party>(
 export const QuoteInput = Schema.Struct({ ...DepartureInput.fields, ...partyFields }).check(oneOfThem, notBoth)
 export type QuoteInput = typeof QuoteInput.Type
 
-/**
- * Hosts take all of this from a browser, apart from `customerId`, which must be the signed-in user's. So nothing in
- * here can set a price or a fee, or skip the payment.
- */
-export const CheckoutInput = Schema.Struct({
+/** Hosts take all of this from a browser. So nothing in here can set a price or a fee, or skip the payment. */
+export const OrderInput = Schema.Struct({
   /** The client makes a key for each try at buying, and sends it again with each repeat of that try. */
   key: Key,
-  customerId: CustomerId,
   ...QuoteInput.fields,
   /**
    * The total that the customer was shown. It never sets the price: if the real total differs, the order is refused.
@@ -56,6 +52,12 @@ export const CheckoutInput = Schema.Struct({
   expectedAmountMinor: Schema.optional(wholeNumber(0, Number.MAX_SAFE_INTEGER)),
   details: Schema.optional(detailsWithin({ bytes: 10_000, values: 500 })),
 }).check(oneOfThem, notBoth)
+export type OrderInput = typeof OrderInput.Type
+
+/** An order and its customer, who must be the signed-in user. */
+export const CheckoutInput = OrderInput.mapFields((fields) => ({ customerId: CustomerId, ...fields }), {
+  unsafePreserveChecks: true,
+})
 export type CheckoutInput = typeof CheckoutInput.Type
 
 export const CommandOptions = Schema.Struct({
