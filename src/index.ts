@@ -50,6 +50,8 @@ export {
   ProviderUnavailable,
   type RefusalReason,
   Refused,
+  type RefusedAs,
+  type RefusedClass,
   type StoreCode,
   StoreUnavailable,
 } from "./domain/errors.ts"
@@ -63,6 +65,7 @@ export {
   CheckoutInput,
   CommandInput,
   ProblemInput,
+  OrderInput,
   QuoteInput,
   RefundBookingInput,
 } from "./domain/booking/input.ts"
@@ -82,6 +85,7 @@ export type { Finding } from "./domain/operator/findings.ts"
 export type { Intent } from "./domain/payment/intent.ts"
 export {
   AvailabilityChange,
+  Booking,
   BookingUpdate,
   CalendarEntry,
   CaptureSuccess,
@@ -104,7 +108,6 @@ export {
 
 // Stored documents
 export {
-  type Booking,
   bookings,
   type BookingStatus,
   type Fee,
@@ -137,6 +140,7 @@ export {
 export type { Bearer } from "./domain/money/decisions.ts"
 export { type RefundRow, refunds, type RefundState } from "./domain/money/refund.ts"
 export type { Collection } from "./domain/store/collection.ts"
+export type { Codec } from "./domain/values.ts"
 
 // Services and settings
 export type { PricedOrder } from "./domain/booking/card-sale.ts"

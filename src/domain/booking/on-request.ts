@@ -30,7 +30,7 @@ export type RequestRefusal = "key_reused" | "not_applicable" | "refund_too_large
 const maxRefunds = 100
 
 const tooLarge = (leftMinor: number): Decided<"refund_too_large"> =>
-  Result.fail(new Refused({ reason: "refund_too_large", detail: `At most ${leftMinor}` }))
+  Result.fail(new Refused({ reason: "refund_too_large", detail: `At most ${leftMinor}`, amountMinor: leftMinor }))
 
 /** Records the request's refund as a promise. A new key is a new promise, whatever has been promised or has failed. */
 export const promiseRefund = (
@@ -69,7 +69,9 @@ const isUnpaidCard = (checkout: SoundCheckout): boolean =>
 export const onRefundRequest = (checkout: SoundCheckout, request: HostRequest, now: Instant): Decided<RequestRefusal> =>
   once(request, keyReused, (): Decided<RequestRefusal> => {
     if (checkout._tag === "WithoutCard")
-      return Result.fail(new Refused({ reason: "refund_too_large", detail: "The booking was not paid by card" }))
+      return Result.fail(
+        new Refused({ reason: "refund_too_large", detail: "The booking was not paid by card", amountMinor: 0 }),
+      )
     if (isUnpaidCard(checkout)) return notApplicable("the card has not been charged")
     const moneyBack = moneyBackOf(checkout)
     const hasFailed =
