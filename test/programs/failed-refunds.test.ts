@@ -1,4 +1,4 @@
-/** A refund that has failed or was refused must be neither paid twice nor forgotten, whatever happens around it. */
+/** What a failed refund had paid must be neither paid twice nor forgotten, whatever happens around it. */
 import { describe, expect } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { TestClock } from "effect/testing"
@@ -9,193 +9,105 @@ import {
   changeBooking,
   inspectCheckout,
   recoverPayment,
-  refundBooking,
   releaseBooking,
   retryAllPayments,
   retryPayment,
 } from "../../src/index.ts"
-import { books, findings, openReasons, signalled, twoSeats } from "../support/money.ts"
-import { elsewhere, hook, patch, scenario, sweepAfter, waiting } from "../support/scenario.ts"
+import {
+  adviceOn,
+  atStripe,
+  balancesOn,
+  books,
+  expectSquare,
+  openReasons,
+  problemsOn,
+  refund,
+  signalled,
+  sweeps,
+  twoSeats,
+  withFailedRefund,
+} from "../support/money.ts"
+import { elsewhere, hook, patch, scenario, sweepAfter } from "../support/scenario.ts"
 
-const refund = (sagaId, amountMinor, key = "k") => refundBooking({ sagaId, key, amountMinor })
-const adviceOn = (sagaId) => Effect.map(inspectCheckout({ sagaId }), ({ advice }) => advice)
-const sweeps = (world) => Effect.replicateEffect(sweepAfter(world, "1 hour"), 3)
-const atStripe = (world, step) => Effect.andThen(Effect.sync(step), world.deliver)
+describe("is not forgotten", () => {
+  scenario("an unrelated refund of the same amount leaves it owed, and retry sends it", function* (world) {
+    const booking = yield* withFailedRefund()
+    const { sagaId, intent } = booking
+    yield* refund(sagaId, 1000, { key: "unrelated" })
+    yield* sweeps(world)
+    expect(books(world, intent).refunds).toEqual([1000])
+    expect(yield* problemsOn(sagaId)).toEqual([["refund_failed", 1000]])
+    expect(world.read(`bookings/${sagaId}`)).toMatchObject({ refundedMinor: 1000, refundOwedMinor: 1000 })
 
-/** A booking for 4000, of which a refund has failed. */
-const withFailedRefund = Effect.fnUntraced(function* (world, amountMinor = 1000) {
-  const booking = yield* twoSeats()
-  yield* refund(booking.sagaId, amountMinor)
-  yield* atStripe(world, () => world.stripe.failRefund(booking.intent))
-  return booking
-})
-
-describe("is not paid twice", () => {
-  scenario("a Dashboard repeat that has failed before it is read is not repeated as well", function* (world) {
-    const { sagaId, intent } = yield* withFailedRefund(world)
-    world.stripe.refund(intent, 1000, { reverseTransfer: false })
-    yield* atStripe(world, () => world.stripe.failRefund(intent))
     yield* retryPayment({ sagaId })
-    yield* sweeps(world)
-    expect(books(world, intent).refunds).toEqual([1000])
+    yield* expectSquare(booking, { refunds: [1000, 1000], reversed: 2000, feeRefunded: 200 })
   })
 
-  scenario("two Dashboard repeats that are read late, of which one failed, leave no failure open", function* (world) {
-    const { intent } = yield* withFailedRefund(world)
-    world.stripe.refund(intent, 1000, { reverseTransfer: false })
-    world.stripe.failRefund(intent)
-    world.stripe.refund(intent, 1000, { reverseTransfer: false })
-    world.drop("webhooks")
-    yield* sweeps(world)
-    expect(yield* openReasons).not.toContain("refund_failed")
-    expect(books(world, intent).refunds).toEqual([1000])
-  })
-
-  scenario("a repeat that the host asks for before the failure is read is left to an operator", function* (world) {
+  scenario("so does a refund that the host asks for before the failure is read", function* (world) {
     const { sagaId, intent } = yield* twoSeats()
     yield* Effect.andThen(refund(sagaId, 1000), world.deliver)
     world.stripe.failRefund(intent)
     world.drop("webhooks")
     world.stripe.failNext("retrieve", { status: 503 })
-    yield* refund(sagaId, 1000, "again")
+    yield* refund(sagaId, 1000, { key: "again" })
     yield* sweeps(world)
-    expect(yield* adviceOn(sagaId)).toMatchObject({ command: "accept", first: "refund_what_is_missing" })
-    expect((yield* Effect.flip(retryPayment({ sagaId }))).reason).toBe("not_applicable")
-    expect(books(world, intent)).toMatchObject({ refunds: [1000], reversed: 1000 })
+    expect(books(world, intent)).toMatchObject({ refunds: [1000], reversed: 2000 })
+    expect(yield* problemsOn(sagaId)).toEqual([["refund_failed", 1000]])
   })
 
-  for (const [command, retry] of Object.entries({
-    "retry ID": (sagaId) => retryPayment({ sagaId }),
-    "retry --all": () => Effect.map(retryAllPayments(), ({ retried }) => retried[0]),
-  })) {
-    for (const [inDashboard, refunds] of [
-      [1000, [1000]],
-      [700, [700, 1000]],
-    ]) {
-      scenario(
-        `${command} of a stalled 1000, after ${inDashboard} in the Dashboard, leaves ${refunds.join(" and ")}`,
-        function* (world) {
-          const { sagaId, intent } = yield* twoSeats()
-          world.stripe.failNext("refund", { status: 503 }, Infinity)
-          yield* refund(sagaId, 1000)
-          yield* Effect.andThen(sweeps(world), sweeps(world))
-          expect(yield* openReasons).toEqual(["refund_stalled"])
-          world.heal()
-          world.stripe.refund(intent, inDashboard)
-          world.drop("webhooks")
-          expect(yield* retry(sagaId)).toMatchObject({ incidentOpen: false, owedToCustomerMinor: 0 })
-          yield* sweeps(world)
-          expect(books(world, intent).refunds).toEqual(refunds)
-          expect(yield* findings).toEqual([])
-        },
-      )
-    }
-  }
-
-  scenario("retry reads Stripe first, and finds that the Dashboard has made the refund again", function* (world) {
-    const { sagaId, intent } = yield* withFailedRefund(world)
-    world.stripe.refund(intent, 1000, { reverseTransfer: false })
-    world.drop("webhooks")
-    expect(yield* retryPayment({ sagaId })).toMatchObject({ incidentOpen: false })
-    yield* sweeps(world)
-    expect(books(world, intent)).toMatchObject({ refunds: [1000], reversed: 1000 })
-  })
-
-  scenario("retry repeats nothing while Stripe cannot be read", function* (world) {
-    const { sagaId, intent } = yield* withFailedRefund(world)
-    world.stripe.failNext("retrieve", { status: 503 })
-    expect(yield* Effect.flip(retryPayment({ sagaId }))).toMatchObject({ _tag: "ProviderUnavailable" })
-    yield* sweeps(world)
-    expect(books(world, intent).refunds).toEqual([])
-    expect(yield* openReasons).toEqual(["refund_failed"])
-  })
-
-  scenario("after refunds of other amounts, retry is refused and a person decides", function* (world) {
-    const { sagaId, intent } = yield* withFailedRefund(world)
-    yield* refund(sagaId, 600, "a")
-    yield* refund(sagaId, 400, "b")
-    expect(yield* adviceOn(sagaId)).toMatchObject({ first: "refund_what_is_missing", command: "accept" })
-    expect(yield* Effect.flip(retryPayment({ sagaId }))).toMatchObject({ reason: "not_applicable" })
-    expect(yield* acceptPayment({ sagaId })).toMatchObject({ incidentOpen: false })
-    expect(books(world, intent)).toMatchObject({ refunds: [600, 400], reversed: 1000 })
-  })
-
-  scenario("two retries and the host's own repeat at once make one refund", function* (world) {
-    const { sagaId, intent } = yield* withFailedRefund(world)
-    const all = [retryPayment({ sagaId }), retryPayment({ sagaId }), refund(sagaId, 1000)]
-    yield* Effect.forEach(all, Effect.result, { concurrency: 3 })
-    yield* sweeps(world)
-    expect(books(world, intent)).toMatchObject({ refunds: [1000], reversed: 1000 })
-  })
-})
-
-describe("is not forgotten", () => {
-  scenario("the refund for a dropped seat does not end it, even if the amounts are equal", function* (world) {
-    const { sagaId } = yield* withFailedRefund(world, 2000)
+  scenario("so does the refund for a dropped seat", function* (world) {
+    const { sagaId } = yield* withFailedRefund(2000)
     yield* changeBooking({ sagaId, key: "drop", quantity: 1, refundMinor: 2000 })
     yield* sweeps(world)
-    expect(yield* openReasons).toEqual(["refund_failed"])
+    expect(yield* problemsOn(sagaId)).toEqual([["refund_failed", 2000]])
   })
 
-  scenario(
-    "accept only puts it off while a dispute is open, and it is signalled again after the win",
-    function* (world) {
-      const { sagaId, intent } = yield* withFailedRefund(world)
-      yield* atStripe(world, () => world.stripe.dispute(intent))
-      expect(yield* acceptPayment({ sagaId })).toMatchObject({ incidentOpen: false })
-      yield* atStripe(world, () => world.stripe.closeDispute(intent, "won"))
-      expect(signalled(world)).toEqual(["refund_failed", "disputed", "refund_failed"])
-      yield* retryPayment({ sagaId })
-      expect(books(world, intent).refunds).toEqual([1000])
-    },
-  )
+  scenario("what is owed counts against what may be promised", function* () {
+    const { sagaId } = yield* withFailedRefund(3000)
+    expect(yield* Effect.flip(refund(sagaId, 1001, { key: "more" }))).toMatchObject({
+      reason: "refund_too_large",
+      amountMinor: 1000,
+    })
+  })
 
-  scenario("a refund that waited for a part dispute is signalled again when that is lost", function* (world) {
+  scenario("a Dashboard refund that fails is owed too, and its repeat asks who bears it", function* (world) {
+    const { sagaId, intent } = yield* twoSeats()
+    yield* atStripe((stripe) => stripe.refund(intent, 1000, { reverseTransfer: false }))
+    yield* atStripe((stripe) => stripe.failRefund(intent))
+    expect(yield* problemsOn(sagaId)).toEqual([["refund_failed", 1000]])
+    yield* retryPayment({ sagaId })
+    expect(yield* problemsOn(sagaId)).toEqual([["transfer_not_reversed", 1000]])
+    expect(books(world, intent)).toMatchObject({ refunds: [1000], reversed: 0 })
+  })
+
+  scenario("it stays open through a dispute, and retry sends it after the win", function* (world) {
+    const booking = yield* withFailedRefund()
+    const { sagaId, intent } = booking
+    yield* atStripe((stripe) => stripe.dispute(intent))
+    yield* atStripe((stripe) => stripe.closeDispute(intent, "won"))
+    expect(signalled(world)).toEqual(["refund_failed", "disputed"])
+    yield* retryPayment({ sagaId })
+    yield* expectSquare(booking, { refunds: [1000], reversed: 1000 })
+  })
+
+  scenario("a refund that waited for a part dispute is signalled when that is lost", function* (world) {
     const { sagaId, intent } = yield* twoSeats()
     world.inject("stripe.refund", { before: Effect.sync(() => world.stripe.dispute(intent, { amount: 500 })) })
-    yield* refund(sagaId, 2000)
-    yield* world.deliver
-    yield* acceptPayment({ sagaId })
-    yield* atStripe(world, () => world.stripe.closeDispute(intent, "lost"))
+    yield* Effect.andThen(refund(sagaId, 2000), world.deliver)
+    // The dispute is the only problem that says why the customer is waiting.
+    expect(yield* Effect.flip(acceptPayment({ sagaId }))).toMatchObject({ reason: "not_applicable" })
+    yield* atStripe((stripe) => stripe.closeDispute(intent, "lost"))
     expect(yield* recoverPayment({ sagaId })).toMatchObject({ incidentOpen: true, owedToCustomerMinor: 2000 })
-    expect(yield* acceptPayment({ sagaId })).toMatchObject({ incidentOpen: false, owedToCustomerMinor: 0 })
-  })
-
-  scenario("the advice for a released booking is to wait once all of its charge is owed back", function* (world) {
-    const { sagaId } = yield* twoSeats()
-    yield* releaseBooking({ sagaId })
-    world.stripe.failNext("refund", { status: 503 })
-    yield* refund(sagaId, "all")
-    expect(yield* adviceOn(sagaId)).toMatchObject({ first: "wait" })
-    yield* sweeps(world)
-    expect(yield* openReasons).toEqual([])
-  })
-
-  scenario("the advice for a released booking is to accept while a dispute holds up its refund", function* (world) {
-    const { sagaId, intent } = yield* twoSeats()
-    yield* releaseBooking({ sagaId })
-    world.inject("stripe.refund", { before: Effect.sync(() => world.stripe.dispute(intent)) })
-    yield* refund(sagaId, "all")
-    yield* world.deliver
-    expect(yield* adviceOn(sagaId)).toMatchObject({ first: null, command: "accept" })
+    expect(yield* problemsOn(sagaId)).toEqual([["refund_refused", 2000]])
   })
 
   scenario("a failure that Stripe has stored for one refund does not hold up another", function* (world) {
     const { sagaId, intent } = yield* twoSeats()
     world.stripe.failNext("refund", { status: 500, stored: true })
-    yield* refund(sagaId, 1000, "stuck")
+    yield* refund(sagaId, 1000, { key: "stuck" })
     yield* TestClock.adjust("3 minutes")
-    expect((yield* refund(sagaId, 500, "other")).refund.sent).toBe(true)
-    expect(books(world, intent)).toMatchObject({ refunds: [500], reversed: 500 })
-  })
-
-  scenario("the advice for a refund that no longer fits is to accept", function* (world) {
-    const { sagaId, intent } = yield* twoSeats()
-    world.stripe.failNext("refund", { status: 503 })
-    yield* refund(sagaId, 3000)
-    world.stripe.refund(intent, 2000)
-    yield* sweeps(world)
-    expect(yield* adviceOn(sagaId)).toMatchObject({ command: "accept", why: expect.stringContaining("2000 left") })
+    expect((yield* refund(sagaId, 500, { key: "other" })).refund.sent).toBe(true)
+    expect(books(world, intent).refunds).toEqual([500])
   })
 
   scenario(
@@ -211,11 +123,144 @@ describe("is not forgotten", () => {
   )
 })
 
+describe("is not paid twice", () => {
+  scenario("two retries and the host's own repeat at once make one refund", function* () {
+    const booking = yield* withFailedRefund()
+    const { sagaId } = booking
+    const all = [retryPayment({ sagaId }), retryPayment({ sagaId }), refund(sagaId, 1000)]
+    yield* Effect.forEach(all, Effect.result, { concurrency: 3 })
+    yield* expectSquare(booking, { refunds: [1000], reversed: 1000 })
+  })
+
+  scenario("retry sends nothing until it has read Stripe, where the Dashboard may have paid", function* (world) {
+    const { sagaId, intent } = yield* withFailedRefund()
+    world.stripe.refund(intent, 1000, { reverseTransfer: false })
+    world.drop("webhooks")
+    world.stripe.failNext("retrieve", { status: 503 })
+    yield* retryPayment({ sagaId })
+    yield* sweeps(world)
+    expect(books(world, intent).refunds).toEqual([1000])
+    expect(yield* openReasons).toEqual(["refund_unexplained"])
+  })
+
+  scenario("retry --all leaves it for an operator to name", function* (world) {
+    const { intent } = yield* withFailedRefund()
+    expect((yield* retryAllPayments()).retried).toEqual([])
+    expect(books(world, intent).refunds).toEqual([])
+  })
+
+  scenario('"all" sends it again once, and a second failure waits for an operator', function* (world) {
+    const { sagaId, intent } = yield* withFailedRefund()
+    yield* refund(sagaId, "all", { key: "everything" })
+    expect(books(world, intent)).toMatchObject({ refunds: [1000, 3000], reversed: 4000 })
+    const [, repeat] = world.stripe.intent(intent).refunds
+    yield* atStripe((stripe) => stripe.failRefund(intent, repeat.id))
+    yield* sweeps(world)
+    expect(books(world, intent).refunds).toEqual([3000])
+    expect(yield* problemsOn(sagaId)).toEqual([["refund_failed", 1000]])
+  })
+})
+
+describe("ends only when an operator says how", () => {
+  scenario("accept with no answer is refused, and lists the choices", function* () {
+    const { sagaId } = yield* withFailedRefund()
+    const [{ key }] = (yield* inspectCheckout({ sagaId })).problems
+    const { reason, detail } = yield* Effect.flip(acceptPayment({ sagaId }))
+    expect(reason).toBe("not_applicable")
+    for (const choice of [`retry --problem ${key}`, "--as paid_elsewhere", "--as given_up"])
+      expect(detail).toContain(choice)
+    expect(yield* Effect.flip(acceptPayment({ sagaId, as: "separate" }))).toMatchObject({ reason: "not_applicable" })
+    expect(yield* problemsOn(sagaId)).toEqual([["refund_failed", 1000]])
+  })
+
+  scenario("accept that was meant for a Dashboard refund does not give up one that has just failed", function* (world) {
+    const booking = yield* twoSeats()
+    const { sagaId, intent } = booking
+    yield* refund(sagaId, 1000)
+    yield* atStripe((stripe) => stripe.refund(intent, 500, { reverseTransfer: false }))
+    world.stripe.failRefund(intent, world.stripe.intent(intent).refunds[0].id)
+    world.drop("webhooks")
+
+    const { detail } = yield* Effect.flip(acceptPayment({ sagaId }))
+    expect(detail).toMatch(/several problems are open.*refund_failed.*transfer_not_reversed/)
+    yield* acceptPayment({ sagaId, problem: "transfer_not_reversed" })
+    expect(yield* problemsOn(sagaId)).toEqual([["refund_failed", 1000]])
+    yield* retryPayment({ sagaId })
+    yield* expectSquare(booking, { refunds: [500, 1000], reversed: 1000 })
+  })
+
+  scenario("a whole refund that is given up leaves the organization overcharged until it is paid back", function* () {
+    const booking = yield* withFailedRefund("all")
+    const { sagaId } = booking
+    yield* acceptPayment({ sagaId, as: "given_up" })
+    expect(yield* problemsOn(sagaId)).toEqual([["organization_overcharged", 4000]])
+    expect(yield* balancesOn(sagaId)).toMatchObject({ owedToCustomerMinor: 0, owedByOrganizationMinor: -4000 })
+    expect(yield* adviceOn(sagaId)).toMatchObject({ first: "pay_back", command: "accept" })
+    yield* acceptPayment({ sagaId })
+    yield* expectSquare(booking, { refunds: [], reversed: 4000 })
+  })
+
+  scenario("after a lost dispute of 1000 the customer is owed 3000, and the organization bears it", function* () {
+    const booking = yield* withFailedRefund("all")
+    const { sagaId, intent } = booking
+    yield* atStripe((stripe) => stripe.dispute(intent, { amount: 1000 }) && stripe.closeDispute(intent, "lost"))
+    expect(yield* adviceOn(sagaId)).toMatchObject({
+      first: "pay_elsewhere",
+      as: "paid_elsewhere",
+      why: expect.stringContaining("Pay the customer 3000"),
+    })
+    yield* acceptPayment({ sagaId, problem: "refund_failed", as: "paid_elsewhere" })
+    expect(yield* problemsOn(sagaId)).toEqual([["dispute_lost", 1000]])
+    yield* recoverPayment({ sagaId })
+    yield* expectSquare(booking, { refunds: [], reversed: 4000 })
+  })
+
+  scenario("what was paid elsewhere cannot be refunded as well", function* () {
+    const { sagaId } = yield* withFailedRefund(3000)
+    yield* acceptPayment({ sagaId, as: "paid_elsewhere" })
+    expect((yield* refund(sagaId, "all", { key: "rest" })).refund.amountMinor).toBe(1000)
+  })
+
+  for (const as of ["paid_elsewhere", "given_up"]) {
+    scenario(`${as} is refused while an attempt may still land, which is for a day`, function* (world) {
+      const { sagaId } = yield* twoSeats()
+      world.stripe.failNext("refund", { status: 503 }, Infinity)
+      yield* refund(sagaId, 1000)
+      yield* sweeps(world, 6, "5 minutes")
+      expect((yield* Effect.flip(acceptPayment({ sagaId, as }))).detail).toContain("Stripe may still make a refund")
+      yield* TestClock.adjust("1 day")
+      world.stripe.failNext("retrieve", { status: 503 })
+      expect(yield* Effect.flip(acceptPayment({ sagaId, as }))).toMatchObject({ _tag: "ProviderUnavailable" })
+      expect(yield* acceptPayment({ sagaId, as })).toMatchObject({ owedToCustomerMinor: 0 })
+    })
+  }
+})
+
+describe("on a released booking", () => {
+  scenario("the advice is to wait once all of its charge is owed back", function* (world) {
+    const { sagaId } = yield* twoSeats()
+    yield* releaseBooking({ sagaId })
+    world.stripe.failNext("refund", { status: 503 })
+    yield* refund(sagaId, "all")
+    expect(yield* adviceOn(sagaId)).toMatchObject({ first: "wait" })
+    yield* sweeps(world)
+    expect(yield* openReasons).toEqual([])
+  })
+
+  scenario("the advice is to accept while a dispute holds up its refund", function* (world) {
+    const { sagaId, intent } = yield* twoSeats()
+    yield* releaseBooking({ sagaId })
+    world.inject("stripe.refund", { before: Effect.sync(() => world.stripe.dispute(intent)) })
+    yield* Effect.andThen(refund(sagaId, "all"), world.deliver)
+    expect(yield* adviceOn(sagaId)).toMatchObject({ first: null, command: "accept" })
+  })
+})
+
 describe("on a canceled departure", () => {
   scenario("a failure that was repeated long ago is not taken off the refund", function* (world) {
-    const { tour, sagaId, intent } = yield* withFailedRefund(world)
+    const { tour, sagaId, intent } = yield* withFailedRefund()
     yield* retryPayment({ sagaId })
-    yield* atStripe(world, () => world.stripe.dispute(intent))
+    yield* atStripe((stripe) => stripe.dispute(intent))
     expect((yield* cancelDeparture(tour)).unfinished).toBe(1)
     world.stripe.closeDispute(intent, "won")
     yield* sweeps(world)
@@ -226,16 +271,16 @@ describe("on a canceled departure", () => {
   scenario("a refund that fails and is given up is not sent again", function* (world) {
     const { tour, sagaId, intent } = yield* twoSeats()
     yield* cancelDeparture(tour)
-    yield* atStripe(world, () => world.stripe.failRefund(intent))
-    yield* acceptPayment({ sagaId })
+    yield* atStripe((stripe) => stripe.failRefund(intent))
+    yield* acceptPayment({ sagaId, as: "given_up" })
     yield* Effect.ignore(retryPayment({ sagaId }))
+    yield* Effect.andThen(cancelDeparture(tour), sweepAfter(world, "1 hour"))
     expect(books(world, intent).refunds).toEqual([])
   })
 
-  scenario("an operator is told of what Stripe will not refund after a lost part dispute", function* (world) {
+  scenario("an operator is told of what Stripe will not refund after a lost part dispute", function* () {
     const { tour, sagaId, intent } = yield* twoSeats()
-    world.stripe.dispute(intent, { amount: 1000 })
-    yield* atStripe(world, () => world.stripe.closeDispute(intent, "lost"))
+    yield* atStripe((stripe) => stripe.dispute(intent, { amount: 1000 }) && stripe.closeDispute(intent, "lost"))
     yield* recoverPayment({ sagaId })
     yield* cancelDeparture(tour)
     expect(yield* openReasons).toEqual(["refund_refused"])
@@ -264,103 +309,4 @@ describe("on a canceled departure", () => {
     yield* cancelBooking({ sagaId, cause: "customer", refundMinor: 0 })
     expect(books(world, intent).refunds).toEqual([4000])
   })
-})
-
-scenario(
-  "for a payment that was disputed before its confirmation, inspect and check both lead to the dispute",
-  function* (world) {
-    const { id, intent } = yield* waiting()
-    world.stripe.authorize(intent, { fate: "dispute" })
-    yield* world.deliver
-    expect(yield* adviceOn(id)).toMatchObject({
-      command: "accept",
-      why: expect.stringContaining("Answer it in the Dashboard"),
-    })
-    expect(yield* findings).toMatchObject([{ detail: "has an open incident (disputed); run inspect" }])
-  },
-)
-
-describe("who bears it", () => {
-  scenario("a debt that was waived does not excuse the organization from a later refund", function* (world) {
-    const { sagaId, intent } = yield* twoSeats()
-    world.stripe.shortAccounts.add("acct_harbour")
-    yield* refund(sagaId, 1000)
-    yield* sweepAfter(world, "25 hours")
-    yield* acceptPayment({ sagaId })
-    world.stripe.shortAccounts.clear()
-    yield* atStripe(world, () => world.stripe.failRefund(intent))
-    yield* acceptPayment({ sagaId })
-    yield* refund(sagaId, 800, "other")
-    yield* sweeps(world)
-    expect(books(world, intent).reversed).toBe(800)
-  })
-
-  scenario("a debt that ended with its refund is not overdue when the refund is made again", function* (world) {
-    const { sagaId, intent } = yield* twoSeats()
-    world.stripe.failNext("reverse", { status: 503 }, Infinity)
-    yield* refund(sagaId, 1000)
-    yield* sweepAfter(world, "25 hours")
-    yield* atStripe(world, () => world.stripe.failRefund(intent))
-    world.heal()
-    expect(yield* retryPayment({ sagaId })).toMatchObject({ incidentOpen: false, owedByOrganizationMinor: 1000 })
-    yield* sweeps(world)
-    expect(books(world, intent)).toMatchObject({ refunds: [1000], reversed: 1000 })
-  })
-
-  scenario("the repeat of a Dashboard refund that left the transfer asks again who bears it", function* (world) {
-    const { sagaId, intent } = yield* twoSeats()
-    yield* atStripe(world, () => world.stripe.refund(intent, 1000, { reverseTransfer: false }))
-    yield* atStripe(world, () => world.stripe.failRefund(intent))
-    yield* retryPayment({ sagaId })
-    expect(yield* openReasons).toEqual(["transfer_not_reversed"])
-    expect(books(world, intent)).toMatchObject({ refunds: [1000], reversed: 0 })
-  })
-})
-
-scenario("a failed refund's reversal does not make the organization bear a Dashboard refund", function* (world) {
-  const { sagaId, intent } = yield* twoSeats()
-  yield* atStripe(world, () => world.stripe.refund(intent, 500, { reverseTransfer: false }))
-  yield* refund(sagaId, 1000)
-  yield* atStripe(world, () => world.stripe.failRefund(intent))
-  yield* retryPayment({ sagaId })
-  yield* sweeps(world)
-  expect(books(world, intent)).toMatchObject({ refunds: [500, 1000], reversed: 1000 })
-  expect(yield* openReasons).toEqual(["transfer_not_reversed"])
-})
-
-scenario("a reversal by hand is not credited to a refund that is still to be sent", function* (world) {
-  const { sagaId, intent } = yield* twoSeats()
-  yield* atStripe(world, () => world.stripe.refund(intent, 500, { reverseTransfer: false }))
-  world.stripe.reverseTransfer(intent, 500)
-  world.stripe.failNext("retrieve", { status: 503 })
-  yield* refund(sagaId, 1000)
-  yield* sweeps(world)
-  expect(books(world, intent)).toMatchObject({ refunds: [500, 1000], reversed: 1500 })
-  expect(yield* openReasons).toEqual([])
-})
-
-scenario("an older Dashboard refund that was missed does not stand in for a later promise", function* (world) {
-  const { sagaId, intent } = yield* twoSeats()
-  world.stripe.refund(intent, 1000)
-  world.drop("webhooks")
-  yield* TestClock.adjust("1 second")
-  world.stripe.failNext("retrieve", { status: 503 }, Infinity)
-  yield* cancelBooking({ sagaId, cause: "customer", refundMinor: 1000 })
-  yield* Effect.andThen(sweeps(world), sweeps(world))
-  expect(yield* openReasons).toEqual(["refund_stalled"])
-  world.heal()
-  yield* retryPayment({ sagaId })
-  expect(books(world, intent).refunds).toEqual([1000, 1000])
-})
-
-scenario("a failure of another amount does not let one Dashboard refund make up for another", function* (world) {
-  const { intent } = yield* withFailedRefund(world, 500)
-  world.stripe.refund(intent, 1000)
-  world.stripe.refund(intent, 1000)
-  world.stripe.failRefund(intent, world.stripe.intent(intent).refunds.at(-2).id)
-  world.drop("webhooks")
-  yield* sweeps(world)
-  yield* atStripe(world, () => world.stripe.refund(intent, 500))
-  expect(books(world, intent).refunds).toEqual([1000, 500])
-  expect(yield* openReasons).toContain("refund_failed")
 })

@@ -12,7 +12,7 @@ import {
   retryAllPayments,
   retryPayment,
 } from "../../src/index.ts"
-import { books, findings, openReasons, refundRows, sent, signalled, twoSeats } from "../support/money.ts"
+import { books, findings, openReasons, refund, refundRows, sent, signalled, twoSeats } from "../support/money.ts"
 import {
   everything,
   hook,
@@ -27,7 +27,6 @@ import {
 } from "../support/scenario.ts"
 import { seedCapture } from "../support/seeds.ts"
 
-const refund = (sagaId: string, amountMinor, more = {}) => refundBooking({ sagaId, key: "k", amountMinor, ...more })
 const reasonOf = (program) => Effect.map(Effect.flip(program), ({ reason }) => reason)
 const adviceOn = (sagaId: string) => Effect.map(inspectCheckout({ sagaId }), ({ advice }) => advice.command)
 const sweeps = (world, count: number, gap = "5 minutes") => Effect.replicateEffect(sweepAfter(world, gap), count)
@@ -163,6 +162,7 @@ describe("refundBooking", () => {
       reversedMinor: 5369,
       feeRefundedMinor: 400,
       currency: "cad",
+      feeCurrency: "usd",
     })
   })
 
@@ -229,7 +229,7 @@ describe("when Stripe's answer is unknown", () => {
       expect(new Set(sent(world, "refund").map(({ idempotencyKey }) => idempotencyKey)).size).toBe(1)
       expect(signalled(world)).toEqual(["refund_stalled"])
       expect(yield* adviceOn(sagaId)).toBe("retry")
-      expect(yield* acceptPayment({ sagaId })).toMatchObject({ incidentOpen: true, owedToCustomerMinor: 1000 })
+      expect(yield* Effect.flip(acceptPayment({ sagaId }))).toMatchObject({ reason: "not_applicable" })
       world.heal()
       expect((yield* retryAllPayments()).retried).toMatchObject([
         { sagaId, incidentOpen: false, owedToCustomerMinor: 0 },
@@ -288,8 +288,11 @@ describe("when Stripe says no", () => {
   scenario("accept gives up a refused refund, which is then no longer owed", function* (world) {
     const { sagaId } = yield* twoSeats()
     world.stripe.failNext("refund", { status: 400, stored: true })
-    yield* refund(sagaId, 1000)
-    expect(yield* acceptPayment({ sagaId })).toMatchObject({ incidentOpen: false, owedToCustomerMinor: 0 })
+    yield* refund(sagaId, 1000, { borneBy: "platform" })
+    expect(yield* acceptPayment({ sagaId, as: "given_up" })).toMatchObject({
+      incidentOpen: false,
+      owedToCustomerMinor: 0,
+    })
     expect(yield* findings).toEqual([])
   })
 
@@ -302,7 +305,7 @@ describe("when Stripe says no", () => {
       yield* sweeps(world, 23, "1 hour")
       expect(books(world, intent)).toEqual({ refunds: [1000], reversed: 0, feeRefunded: 0 })
       expect(signalled(world)).toEqual([])
-      expect(yield* findings).toEqual([])
+      expect(yield* findings).toMatchObject([{ kind: "money_owed" }])
 
       yield* sweeps(world, 3, "1 hour")
       expect(rows(world, "payments.")).toMatchObject([
@@ -500,7 +503,7 @@ describe("disputes", () => {
   scenario("a refund that a dispute overtakes is sent when the dispute is won", function* (world) {
     const { sagaId, intent } = yield* twoSeats()
     world.inject("stripe.refund", { before: Effect.sync(() => world.stripe.dispute(intent)) })
-    expect((yield* refund(sagaId, 1000)).refund.state).toBe("FROZEN")
+    expect((yield* refund(sagaId, 1000)).refund).toMatchObject({ state: "REQUESTED", sent: false })
     world.stripe.closeDispute(intent, "won")
     yield* Effect.andThen(world.deliver, sweeps(world, 1))
     expect(books(world, intent).refunds).toEqual([1000])

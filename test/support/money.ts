@@ -1,8 +1,10 @@
 /** What the tests of money going back have in common. A seat is 2000, and the fee is a tenth. */
+import { expect } from "@effect/vitest"
 import { Effect } from "effect"
-import { checkRecordsAndStripe, listIncidents } from "../../src/index.ts"
+import { TestClock } from "effect/testing"
+import { checkRecordsAndStripe, inspectCheckout, listIncidents, refundBooking } from "../../src/index.ts"
 import { publishedTour, TestWorld } from "../../src/testing.ts"
-import { buy, rows } from "./scenario.ts"
+import { buy, rows, sweepAfter } from "./scenario.ts"
 
 /** Another confirmed booking on the tour. */
 export const book = Effect.fnUntraced(function* (tour, customerId: string, more = {}) {
@@ -32,8 +34,51 @@ export const signalled = (world) => rows(world, "payments.").map(({ reason }) =>
 export const sent = (world, operation: string) => world.stripe.requests.filter((each) => each.operation === operation)
 export const openReasons = Effect.map(listIncidents, ({ payments }) => payments.map(({ reason }) => reason))
 
+/** Does something at Stripe, a second after whatever came before, and delivers its webhooks. */
+export const atStripe = Effect.fnUntraced(function* (step: (stripe) => boolean) {
+  const world = yield* TestWorld
+  yield* TestClock.adjust("1 second")
+  expect(step(world.stripe)).toBe(true)
+  yield* world.deliver
+  yield* TestClock.adjust("1 second")
+})
+
+/** Lets enough time and sweeps go by for any work that is not stuck. */
+export const sweeps = (world, count = 3, gap = "1 hour") => Effect.replicateEffect(sweepAfter(world, gap), count)
+
+/** The open problems, each as its reason and its amount. */
+export const problemsOn = (sagaId: string) =>
+  Effect.map(inspectCheckout({ sagaId }), ({ problems }) =>
+    problems.map(({ reason, amountMinor }) => [reason, amountMinor]),
+  )
+
+export const balancesOn = (sagaId: string) => Effect.map(inspectCheckout({ sagaId }), ({ balances }) => balances)
+export const adviceOn = (sagaId: string) => Effect.map(inspectCheckout({ sagaId }), ({ advice }) => advice)
+
+export const refund = (sagaId: string, amountMinor, more = {}) =>
+  refundBooking({ sagaId, key: "k", amountMinor, ...more })
+
+/** A booking for 4000, of which a refund has failed. */
+export const withFailedRefund = Effect.fnUntraced(function* (amountMinor: number | "all" = 1000, more = {}) {
+  const booking = yield* twoSeats()
+  yield* refund(booking.sagaId, amountMinor, more)
+  yield* atStripe((stripe) => stripe.failRefund(booking.intent))
+  return booking
+})
+
 /** What `check --stripe` finds once the waiting triggers have fired. */
 export const findings = Effect.gen(function* () {
   yield* (yield* TestWorld).deliver
   return (yield* checkRecordsAndStripe()).findings
+})
+
+/** After more sweeps, Stripe's books are as given, nothing waits for an operator, and `check --stripe` is clean. */
+export const expectSquare = Effect.fnUntraced(function* ({ sagaId, intent }, expected) {
+  const world = yield* TestWorld
+  yield* Effect.andThen(world.deliver, sweeps(world))
+  expect(books(world, intent)).toMatchObject(expected)
+  expect(yield* balancesOn(sagaId)).toMatchObject({ owedToCustomerMinor: 0, owedByOrganizationMinor: 0 })
+  expect(yield* problemsOn(sagaId)).toEqual([])
+  expect(yield* openReasons).toEqual([])
+  expect(yield* findings).toEqual([])
 })

@@ -33,7 +33,7 @@ export const stripeContract = (settings: () => { key: string; account: string; u
       telemetry: false,
     })
   }
-  const read = (id: string) => run((stripe) => stripe.retrieve(id, { withBooks: true }))
+  const read = (id: string) => run((stripe) => stripe.retrieve(id, "disputes"))
   const eventually = (check) => vi.waitFor(check, { timeout: patienceMs, interval: patienceMs / 100 })
   const readUntil = (id: string, expected) =>
     eventually(async () => {
@@ -62,7 +62,7 @@ export const stripeContract = (settings: () => { key: string; account: string; u
   const refund =
     (intentId: string, amountMinor: number, id = randomUUID(), keyVersion = 0) =>
     (stripe) =>
-      stripe.refund(intentId, { id, amountMinor, keyVersion })
+      stripe.refund(intentId, { id, promiseId: "promise", amountMinor }, `${id}:REFUND:${keyVersion}`)
 
   it("a key replays its create, and is refused with other parameters", async () => {
     const key = randomUUID()
@@ -124,6 +124,10 @@ export const stripeContract = (settings: () => { key: string; account: string; u
     const first = await run(refund(id, 1000, refundId))
     expect(first).toMatchObject({ amountMinor: 1000, refundId, reversedTransfer: false })
     expect(Math.abs(first.createdAt - Date.now())).toBeLessThan(60_000)
+    expect((await sdk().refunds.list({ payment_intent: id })).data[0].metadata).toEqual({
+      refundId,
+      promiseId: "promise",
+    })
     expect((await run(refund(id, 1000, refundId))).id).toBe(first.id)
     await run(refund(id, 1000, refundId, 1))
     expect(await read(id)).toMatchObject({
@@ -161,30 +165,69 @@ export const stripeContract = (settings: () => { key: string; account: string; u
     }
     for (let times = 0; times < 2; times++) await run((stripe) => stripe.reverse(reversal))
     const { transfer } = (await read(id)).books
-    expect(transfer).toMatchObject({ reversedMinor: reversal.amountMinor, reversalIds: [reversal.id] })
+    expect(transfer).toMatchObject({
+      reversedMinor: reversal.amountMinor,
+      reversals: [{ reversalId: reversal.id, sourceRefundId: null }],
+    })
     expect(Math.abs(transfer.feeRefundedMinor - feeMinor / 4)).toBeLessThanOrEqual(1)
     expect(
       await refusalOf((stripe) => stripe.reverse({ ...reversal, id: randomUUID(), amountMinor: whole })),
     ).toMatchObject({ reason: "request_rejected" })
     await eventually(async () =>
-      expect((await run((stripe) => stripe.listEvents(startedAt, Date.now() + 60_000, null))).intentIds).toContain(id),
+      expect((await run((stripe) => stripe.listEvents(startedAt, Date.now() + 60_000, null))).hints).toContainEqual(
+        expect.objectContaining({ intentId: id }),
+      ),
     )
+  })
+
+  it("a reversal names the refund that it came with, and one by hand names nothing", async () => {
+    const { id, books } = await paid()
+    await sdk().refunds.create({ payment_intent: id, amount: 1000, reverse_transfer: true })
+    await sdk().transfers.createReversal(books.transfer.id, { amount: 500 })
+    const { refunds, transfer } = (await read(id)).books
+    expect(refunds).toMatchObject([{ refundId: null, reversedTransfer: true }])
+    expect(transfer.reversals).toMatchObject([
+      { reversalId: null, sourceRefundId: refunds[0].id },
+      { reversalId: null, sourceRefundId: null, amountMinor: 500 },
+    ])
+    expect(Math.abs(transfer.reversals[1].createdAt - Date.now())).toBeLessThan(60_000)
   })
 
   it("a refund can fail after it has succeeded, and the refunded amount then falls", async () => {
     const { id } = await paid("pm_card_refundFail")
     expect((await run(refund(id, 1000))).state).not.toBe("FAILED")
-    await readUntil(id, { refundedMinor: 0, books: { refunds: [{ state: "FAILED" }] } })
+    await readUntil(id, { refundedMinor: 0, books: { refunds: [{ state: "FAILED", code: expect.any(String) }] } })
   })
 
   it("an open dispute stops refunds, and an inquiry does not", async () => {
     const [disputed, inquired] = [await paid("pm_card_createDispute"), await paid("pm_card_createDisputeInquiry")]
     await readUntil(disputed.id, {
       disputed: true,
-      books: { disputes: [{ state: "OPEN", amountMinor: 4000, isChargeRefundable: false }] },
+      books: {
+        disputes: [
+          {
+            state: "OPEN",
+            amountMinor: 4000,
+            lostMinor: 0,
+            isInquiry: false,
+            needsAnswer: true,
+            isChargeRefundable: false,
+          },
+        ],
+      },
     })
     expect(await refusalOf(refund(disputed.id, 1000))).toMatchObject({ detail: "charge_disputed" })
-    await readUntil(inquired.id, { books: { disputes: [{ state: "OPEN", isChargeRefundable: true }] } })
+    await readUntil(inquired.id, {
+      books: { disputes: [{ state: "OPEN", isInquiry: true, isChargeRefundable: true }] },
+    })
+  })
+
+  it("a dispute says when its evidence is due, and one that is conceded has lost what was withdrawn", async () => {
+    const { id } = await paid("pm_card_createDispute")
+    const [dispute] = (await readUntil(id, { books: { disputes: [{ state: "OPEN" }] } })).books.disputes
+    expect(dispute.evidenceDueAt).toBeGreaterThan(Date.now())
+    await sdk().disputes.close(dispute.id)
+    await readUntil(id, { books: { disputes: [{ state: "LOST", lostMinor: 4000, needsAnswer: false }] } })
   })
 
   it("an intent shows Radar's review until it is approved", async () => {

@@ -3,12 +3,13 @@
  * its meaning would change who ends with what, an operator is asked.
  */
 import * as Num from "effect/Number"
+import { isByHand } from "../payment/intent.ts"
 import type { Instant } from "../time.ts"
 import { type Decision, ofKind, type Part, totalOf } from "./decisions.ts"
 import { decide, type MoneyBack, type Reversal } from "./money-back.ts"
-import { leftToPromise, type Standing, standingsOf } from "./promises.ts"
+import { isUnexplained, leftToPromise, type Standing, standingsOf } from "./promises.ts"
 import type { Refund } from "./refund.ts"
-import { balanceOver, type Cost, costOf, costsOf, isByHand, isDispute, rateOf } from "./shares.ts"
+import { balanceOver, type Cost, costOf, costsOf, isDispute, rateOf } from "./shares.ts"
 
 /** A lost dispute can be won later, so it must not be what makes a refund's meaning look certain. */
 const withoutDisputes = (moneyBack: MoneyBack): MoneyBack => ({
@@ -46,12 +47,15 @@ export const apply = (moneyBack: MoneyBack, refund: Refund, payable: ReadonlyArr
   )
 }
 
-/** Adds a refund that is seen for the first time. It stays unexplained unless both meanings come to the same. */
+/**
+ * Adds a refund that is seen for the first time. It stays unexplained unless both meanings come to the same. While an
+ * earlier one is unexplained, nobody knows what is owed, so that cannot be said.
+ */
 export const addRefundByHand = (before: MoneyBack, refund: Refund): MoneyBack => {
   const moneyBack = { ...before, refunds: [...before.refunds, refund] }
   const payable = payableBy(moneyBack, refund)
   const applied = apply(moneyBack, refund, payable)
-  const endsWithEverything = leftToPromise(withoutDisputes(applied)) === 0
+  const endsWithEverything = leftToPromise(withoutDisputes(applied)) === 0 && !isUnexplained(before)
   return payable.length === 0 || endsWithEverything ? applied : moneyBack
 }
 

@@ -1,5 +1,6 @@
 /** Who bears the money that goes back, and so what the organization owes. */
 import * as Num from "effect/Number"
+import { isByHand } from "../payment/intent.ts"
 import type { Instant } from "../time.ts"
 import { type Bearer, type Decision, ofKind, totalOf } from "./decisions.ts"
 import type { Books, Dispute, MoneyBack, Reversal } from "./money-back.ts"
@@ -60,8 +61,6 @@ export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
 /** What one unit of the transfer is worth in the payment's currency. */
 export const rateOf = ({ receivedMinor, transfer }: Books): number =>
   transfer === null || transfer.amountMinor === 0 ? 1 : receivedMinor / transfer.amountMinor
-
-export const isByHand = ({ reversalId, sourceRefundId }: Reversal): boolean => (reversalId ?? sourceRefundId) === null
 
 /**
  * The organization's share of these costs, less what counts of these reversals, plus what has been paid back to it. It

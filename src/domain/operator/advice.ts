@@ -101,7 +101,7 @@ const advisePending = (situation: Situation, verdict: Verdict): Advice => {
       if (verdict.reason === "disputed") {
         return advise(
           "accept",
-          "The payment was disputed before it was confirmed. Answer it in the Dashboard. A win confirms the booking, and so does accepting it now.",
+          "The payment was disputed before it was confirmed. Accepting confirms the booking, as a win would, and release frees its seats. If the dispute is still open, answer it in the Dashboard.",
         )
       }
       return advise(

@@ -15,7 +15,7 @@ const remediesForStop = (
   reason: string,
 ): ReadonlyArray<Remedy["command"]> => {
   if (isUndecided(bookingStatus))
-    return irregularities.has(reason) ? ["accept", "refund", "cancel"] : ["retry", "cancel", "release"]
+    return irregularities.has(reason) ? ["accept", "refund", "cancel", "release"] : ["retry", "cancel", "release"]
   if (isStuck(readable(stored.request).state)) return ["retry"]
   return reason === "captured_after_release" ? ["refund", "accept"] : ["accept"]
 }
@@ -54,9 +54,11 @@ export const problemsOf = (checkout: CheckoutState, departsAt: Instant | null = 
     blockOf(incident)?.key ?? (checkout._tag === "Damaged" ? "settlement_blocked:record_undecodable" : null)
   if (blockKey !== null) return [blocked(blockKey), ...money]
 
-  const hasDispute = isByCard(checkout) && (checkout.moneyBack?.books.disputes.length ?? 0) > 0
+  const disputes = isByCard(checkout) ? (checkout.moneyBack?.books.disputes ?? []) : []
   const reason =
-    incident.reasons.at(-1) ?? (hasDispute ? "disputed" : (readable(stored.request).lastErrorCode ?? "frozen"))
+    isUndecided(checkout.bookingStatus) && disputes.some(({ state }) => state !== "WON")
+      ? "disputed"
+      : (incident.reasons.at(-1) ?? readable(stored.request).lastErrorCode ?? "frozen")
   // A dispute that keeps a booking from being confirmed is one problem, and not two.
   const isListed = reason === "disputed" && money.some((problem) => problem.reason === reason)
   if (!hasStopped(checkout) || isListed) return money

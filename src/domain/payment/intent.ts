@@ -42,6 +42,10 @@ export interface StripeReversal {
   readonly createdAt: Instant
 }
 
+/** Someone else made it, and not as part of a refund, so nothing says what it was for. */
+export const isByHand = ({ reversalId, sourceRefundId }: StripeReversal): boolean =>
+  reversalId === null && sourceRefundId === null
+
 /** What Stripe sent on to the organization. Its currency is the organization's, which may not be the payment's. */
 export interface StripeTransfer {
   readonly id: string

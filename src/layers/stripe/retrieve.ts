@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import { ProviderUnavailable } from "../../domain/errors.ts"
 import { withoutUndefined } from "../../domain/fields.ts"
-import type { StripeBooks, StripeRefund } from "../../domain/payment/intent.ts"
+import { isByHand, type StripeBooks, type StripeRefund } from "../../domain/payment/intent.ts"
 import { type Instant, minuteMs, secondMs } from "../../domain/time.ts"
 import type { Depth, StripeCall, StripeError } from "../../services/Stripe.ts"
 import {
@@ -75,15 +75,17 @@ const readBooks = Effect.fnUntraced(function* (
   const refunds = yield* wholeList(charge.refunds, (page) =>
     send({ operation: "listRefunds", parameters: { ...page, payment_intent } }, RefundList),
   )
-  const disputes = yield* wholeList({ data: [], has_more: charge.disputed || depth === "disputes" }, (page) =>
-    send({ operation: "listDisputes", parameters: { ...page, payment_intent } }, DisputeList),
-  )
   const reversals =
     transfer === null
       ? []
       : yield* wholeList(transfer.reversals, (parameters) =>
           send({ operation: "listReversals", transferId: transfer.id, parameters }, ReversalList),
         )
+  // An inquiry may not show on the charge, and a reversal by hand may have been made for one.
+  const mayBeDisputed = charge.disputed || depth === "disputes" || reversals.map(reversalOf).some(isByHand)
+  const disputes = yield* wholeList({ data: [], has_more: mayBeDisputed }, (page) =>
+    send({ operation: "listDisputes", parameters: { ...page, payment_intent } }, DisputeList),
+  )
   const listed = refunds.map(refundOf)
   const capturedAt = (transfer?.created ?? Infinity) * secondMs
   const uncapturedRest = listed.slice(0, 1).find((first) => looksLikeTheRest(intent, first, capturedAt)) ?? null

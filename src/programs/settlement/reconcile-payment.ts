@@ -1,8 +1,9 @@
 /** Reconciliation's work for one payment. */
 import * as Effect from "effect/Effect"
 import type { SettlementChange } from "../../domain/booking/changes.ts"
-import { isUndecided } from "../../domain/booking/checkout-state.ts"
+import { isByCard, isUndecided } from "../../domain/booking/checkout-state.ts"
 import { onPoll, type Poll } from "../../domain/booking/on-poll.ts"
+import { workDueAt } from "../../domain/money/next-action.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
@@ -22,8 +23,9 @@ const pollStripe = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Polled, SettlementError, Firestore | Stripe> {
   const settled = yield* advance(sagaId, { cancels: "if_expired" })
   const { change, booking, intentStatus } = settlementOf(settled)
-  // A payment with refunds is due for our own work on them, so a change to it is expected.
-  const isExpected = settled.checkout.stored.refunds.length > 0 || settled.changes.answer?.isOurDoing !== false
+  // A payment that owes money is due for our own work on that, so a change to it is expected.
+  const moneyBack = isByCard(settled.checkout) ? settled.checkout.moneyBack : null
+  const isExpected = (moneyBack && workDueAt(moneyBack)) !== null || settled.changes.answer?.isOurDoing !== false
   if (change !== "NONE" && !isExpected) yield* log("Warn", "webhook_missed", { sagaId, change })
   const isFinal =
     intentStatus === null ? !isUndecided(booking) : intentStatus === "succeeded" || intentStatus === "canceled"

@@ -1,10 +1,8 @@
-/**
- * The calls that a customer's browser or a reviewer makes. The package never makes them, so they exist only over HTTP.
- */
+/** The calls that a customer's browser or a person at Stripe makes. The package never does, so they are only on HTTP. */
 import type { IncomingMessage } from "node:http"
 import type { StripeReply } from "../requests.ts"
 import type { FakeStripe } from "./fake-stripe.ts"
-import { type FakeIntent, intentJson, reviewJson } from "./objects.ts"
+import { type FakeIntent, intentJson } from "./objects.ts"
 
 type Outcome = "declined" | NonNullable<Parameters<FakeStripe["authorize"]>[1]>
 
@@ -46,27 +44,32 @@ const confirm = (fake: FakeStripe, intent: FakeIntent, method: string): StripeRe
     : { status: 200, body: intentJson(intent), replayed: false }
 }
 
-/**
- * Null if the request is for neither of these. A browser has no secret key, so `confirm` takes the client secret in its
- * place.
- */
+/** What a person does in the Dashboard, or null if the request is for nothing that the fake models. */
+const actInDashboard = (fake: FakeStripe, url: string, form: URLSearchParams): boolean | null => {
+  const [, approved, conceded] = /^\/v1\/(?:reviews\/prv_(\w+)\/approve|disputes\/dp_(\w+)_\d+\/close)$/.exec(url) ?? []
+  if (approved !== undefined) return fake.approveReview(approved)
+  if (conceded !== undefined) return fake.closeDispute(conceded, "lost")
+  return url === "/v1/refunds" ? fake.refund(form.get("payment_intent") ?? "", Number(form.get("amount"))) : null
+}
+
+/** Null if the request is for none of these. A browser has no secret key, so it confirms with the client secret. */
 export const answerOutsider = (
   fake: FakeStripe,
   { method, url = "" }: IncomingMessage,
   body: string,
   hasKey: boolean,
 ): StripeReply | null => {
-  const [, confirmed, approved] =
-    /^\/v1\/(?:payment_intents\/(\w+)\/confirm|reviews\/prv_(\w+)\/approve)$/.exec(url) ?? []
-  const id = confirmed ?? approved
-  if (method !== "POST" || id === undefined) return null
+  if (method !== "POST") return null
   const form = new URLSearchParams(body)
+  const [, id] = /^\/v1\/payment_intents\/(\w+)\/confirm$/.exec(url) ?? []
+  if (id === undefined) {
+    const isDone = hasKey ? actInDashboard(fake, url, form) : null
+    if (isDone === null) return null
+    return isDone ? { status: 200, body: {}, replayed: false } : errorReply(400, "It does not apply in that state")
+  }
   const intent = fake.intent(id)
   if (intent === undefined) return errorReply(404, "There is no such payment intent", "resource_missing")
-  const isCustomer = confirmed !== undefined && form.get("client_secret") === intentJson(intent)["client_secret"]
-  if (!hasKey && !isCustomer) return errorReply(401, "Give the secret key, or the intent's client_secret")
-  if (confirmed !== undefined) return confirm(fake, intent, form.get("payment_method") ?? "")
-  return fake.approveReview(id)
-    ? { status: 200, body: reviewJson(intent), replayed: false }
-    : errorReply(400, "The review is not open")
+  return hasKey || form.get("client_secret") === intentJson(intent)["client_secret"]
+    ? confirm(fake, intent, form.get("payment_method") ?? "")
+    : errorReply(401, "Give the secret key, or the intent's client_secret")
 }

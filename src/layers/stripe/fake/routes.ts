@@ -56,7 +56,9 @@ export const route = ({ method, url = "/", headers }: IncomingMessage, body: str
     case "POST v1 payment_intents ID cancel":
       return { operation: "cancel", intentId: id }
     case "POST v1 refunds":
-      return { operation: "refund", parameters: { payment_intent, amount, metadata }, idempotencyKey }
+      return form.get("reverse_transfer") === "true"
+        ? null
+        : { operation: "refund", parameters: { payment_intent, amount, metadata }, idempotencyKey }
     case "POST v1 transfers ID reversals": {
       const refund_application_fee = form.get("refund_application_fee") === "true"
       return {
