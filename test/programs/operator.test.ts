@@ -255,7 +255,7 @@ describe("accept", () => {
 })
 
 describe("release", () => {
-  scenario("frees the seats of a lost dispute without asking Stripe, and wakes nobody again", function* (world) {
+  scenario("frees the seats of a disputed booking without asking Stripe, and leaves the dispute to answer", function* (world) {
     const { tour, id, intent } = yield* paid()
     world.stripe.dispute(intent)
     const [dispute] = world.stripe.events
@@ -265,10 +265,11 @@ describe("release", () => {
       booking: "CANCELED",
       saga: "CAPTURED",
       request: "CAPTURED",
-      incidentOpen: false,
+      incidentOpen: true,
     })
     expect(seats(world, tour)).toEqual({ held: 0, booked: 0 })
     expect(world.stripe.requests.length).toEqual(asked)
+    yield* acceptPayment({ sagaId: id, problem: "disputed" })
     world.stripe.events.push(dispute)
     yield* sweepAfter(world, "1 hour")
     expect(yield* openIncidents).toEqual([])

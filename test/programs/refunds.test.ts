@@ -7,7 +7,6 @@ import {
   inspectCheckout,
   reconcilePayments,
   recoverPayment,
-  refundBooking,
   releaseBooking,
   retryAllPayments,
   retryPayment,

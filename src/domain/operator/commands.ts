@@ -196,25 +196,21 @@ export const onAccept = (
     const changes: Changes = isUndecided(bookingStatus)
       ? yield* acceptAmount(checkout, intent)
       : { incident: isMoneyProblem(problem) ? incident : close(incident) }
-    return { ...changes, incident: markAccepted(changes.incident ?? incident, ({ key }) => key === problem.key) }
+    return { ...changes, incident: markAccepted(changes.incident ?? incident, problem.key) }
   })
 
-/**
- * Nobody has asked Stripe, so reconciliation polls the intent, and signals any money that turns out to have moved. An
- * operator who releases a disputed booking knows about the dispute, so that is taken as accepted.
- */
+/** Nobody has asked Stripe, so reconciliation polls the intent, and signals any money that turns out to have moved. */
 const release = (checkout: CheckoutState, { now, policy }: Moment): Changes => {
   const { stored, incident } = checkout
   const { status, paymentIntentId = null } = readable(stored.saga)
   const disputes = isByCard(checkout) ? checkout.moneyBack?.books.disputes : undefined
   const isDisputed = disputes?.some(({ state }) => state !== "WON") ?? incident.reasons.includes("disputed")
   const isCharged = status === "CAPTURED" && hasReservation(stored) && !isDisputed
-  const told = isCharged ? raiseOnce(incident, "captured_after_release") : close(incident)
   return {
     ...cancel(checkout, "released"),
     seats: { to: "free", evenIfUncounted: true },
     nextCheckAt: paymentIntentId === null ? null : now + policy.recheckMs,
-    incident: markAccepted(told, ({ reason }) => reason === "disputed"),
+    incident: isCharged ? raiseOnce(incident, "captured_after_release") : close(incident),
   }
 }
 

@@ -160,10 +160,10 @@ export const close = (incident: Incident): Incident => ({
 /** Closes the incident and forgets its reasons, so that if a retry meets the same trouble, it is signalled again. */
 export const forget = (incident: Incident): Incident => ({ ...close(incident), reasons: [] })
 
-/** Takes problems off the operator's list. They are not signalled again for as long as they last. */
-export const markAccepted = (incident: Incident, isAccepted: (told: Told) => boolean): Incident => ({
+/** Takes a problem off the operator's list. It is not signalled again for as long as it lasts. */
+export const markAccepted = (incident: Incident, key: string): Incident => ({
   ...incident,
-  problems: incident.problems.map((told) => (isAccepted(told) ? { ...told, open: false } : told)),
+  problems: incident.problems.map((told) => (told.key === key ? { ...told, open: false } : told)),
 })
 
 /** Stores the incident, with an outbox row for each new signal. Commit these with the change that they report. */
