@@ -2,7 +2,7 @@ import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
 import type { Refused, StoreUnavailable } from "../domain/errors.ts"
-import type { Address, CollectionNames, Existing, Ref, Snapshot, Version } from "../domain/store/collection.ts"
+import type { CollectionNames, Existing, Ref, Snapshot, Version } from "../domain/store/collection.ts"
 import type { Query } from "../domain/store/query.ts"
 import type { Plan, Write } from "../domain/store/write.ts"
 
@@ -54,17 +54,5 @@ export class Firestore extends Context.Service<
     readonly transaction: <A, E extends Refused | StoreUnavailable>(
       body: TransactionBody<A, E>,
     ) => Effect.Effect<A, E | StoreUnavailable>
-    /**
-     * Group commit. The job waits its turn for the document, and whoever has the turn passes all the jobs that are
-     * waiting to `runAll`. It ends once the job has been passed on and that run is over. All jobs for one document must
-     * be of one type.
-     */
-    readonly together: <Job, R>(
-      document: Address,
-      job: Job,
-      runAll: (takeWaiting: () => ReadonlyArray<Job>) => Effect.Effect<void, never, R>,
-    ) => Effect.Effect<void, never, R>
-    /** Queues this process's work on one busy document, so that the work can conflict only with other processes. */
-    readonly oneAtATime: (document: Address) => <A, E, R>(work: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
   }
 >()("effect-bookings/Firestore") {}

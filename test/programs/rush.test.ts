@@ -3,7 +3,6 @@ import { describe, expect } from "@effect/vitest"
 import { Deferred, Effect, Fiber, Result } from "effect"
 import { TestClock } from "effect/testing"
 import {
-  availabilityOf,
   cancelBooking,
   cancelCheckout,
   cancelDeparture,
@@ -16,10 +15,12 @@ import {
   recordExternalBooking,
   releaseBooking,
   setAvailability,
+  StoreUnavailable,
   updateDeparture,
 } from "../../src/index.ts"
+import { commitOnDay } from "../../src/programs/shared/day-commit.ts"
 import { Conflict } from "../../src/services/Firestore.ts"
-import { publishedTour } from "../../src/testing.ts"
+import { publishedTour, testLayer, TestWorld } from "../../src/testing.ts"
 import { book, sent } from "../support/money.ts"
 import { buy, elsewhere, hook, now, patch, rows, scenario, seats } from "../support/scenario.ts"
 
@@ -35,21 +36,33 @@ const walkUp = (tour, key: string) => recordExternalBooking({ ...tour, key, cust
 const cancel = ({ sagaId }) => cancelBooking({ sagaId, cause: "customer", refundMinor: 0 })
 
 /** Keeps the tour's day busy, so that changes queue for it. It gives the effect that lets them go. */
-const keepDayBusy = Effect.fnUntraced(function* (tour) {
-  const isDayFree = yield* Deferred.make()
-  const day = availabilityOf(tour.listingId).doc(tour.date)
-  yield* Effect.forkChild((yield* Firestore).oneAtATime(day)(Deferred.await(isDayFree)))
+const keepDayBusy = Effect.fnUntraced(function* ({ listingId, date }) {
+  const [world, isDayFree] = [yield* TestWorld, yield* Deferred.make()]
+  world.inject("firestore.get", { before: Deferred.await(isDayFree) })
+  const plan = () => Result.succeed({ result: null, writes: [], departures: null })
+  yield* Effect.forkChild(
+    commitOnDay({ listingId, date, sagaId: "ahead", slug: null, organizationId: null, premises: [], plan }),
+  )
   yield* letOthersRun
   return Deferred.succeed(isDayFree, undefined)
 })
 
-/** Starts a program whose commit is never answered. `onItsWay` gives that commit's writes, once they are sent. */
-const forkUnanswered = Effect.fnUntraced(function* (program) {
-  const [store, sending] = [yield* Firestore, yield* Deferred.make()]
-  const commit = (writes) => Effect.andThen(Deferred.succeed(sending, writes), Effect.never)
-  const sender = yield* Effect.forkChild(Effect.provideService(program, Firestore, { ...store, commit }))
-  return { sender, onItsWay: Deferred.await(sending) }
+/** A store whose first commit does not arrive. `onItsWay` gives its writes, and `failWith` ends the wait for it. */
+const holdingFirstCommit = Effect.gen(function* () {
+  const [store, sending, reply] = [yield* Firestore, yield* Deferred.make(), yield* Deferred.make()]
+  const commit = (writes) =>
+    Effect.flatMap(Deferred.succeed(sending, writes), (isFirst) =>
+      isFirst ? Deferred.await(reply) : store.commit(writes),
+    )
+  return {
+    onThatStore: Effect.provideService(Firestore, { ...store, commit }),
+    onItsWay: Deferred.await(sending),
+    failWith: (error) => Deferred.fail(reply, error),
+  }
 })
+
+/** Asks once more after an unknown result, as a careful host does. */
+const askingAgain = Effect.retry({ times: 1, while: ({ _tag }) => _tag === "StoreUnavailable" })
 
 /** A tour with a second departure, a day after the one that the catalogue shows. */
 const twoDays = Effect.fnUntraced(function* (world, options = {}) {
@@ -145,14 +158,50 @@ describe("a rush", () => {
     expect(seats(world, tour).held).toBe(3)
   })
 
-  scenario("the buyers in a commit are still served when the one who was sending it goes away", function* (world) {
+  scenario("the buyers in a commit are still served when the first of them goes away", function* (world) {
+    const tour = yield* publishedTour()
+    const mayLand = yield* Deferred.make()
+    world.inject("firestore.commit", { before: Deferred.await(mayLand) })
+    const [first, ...others] = yield* Effect.forEach(["c1", "c2", "c3"], (id) => Effect.forkChild(buy(tour, id)))
+    yield* letOthersRun
+    yield* Fiber.interrupt(first)
+    yield* Deferred.succeed(mayLand, undefined)
+    expect(yield* Fiber.joinAll(others)).toHaveLength(2)
+    // The commit had been sent, so the first buyer's seat is held as well, until that hold expires.
+    expect(seats(world, tour).held).toBe(3)
+  })
+
+  scenario("no seat is taken for a buyer who goes away while the day is being read", function* (world) {
+    const tour = yield* publishedTour()
+    const freeDay = yield* keepDayBusy(tour)
+    const [leaves, stays] = yield* Effect.forEach(["c1", "c2"], (id) => Effect.forkChild(buy(tour, id)))
+    yield* letOthersRun
+    world.inject("firestore.get", { before: Fiber.interrupt(leaves) })
+    yield* freeDay
+    yield* Fiber.join(stays)
+    expect(seats(world, tour).held).toBe(1)
+  })
+
+  scenario("a commit is not sent again once all of its buyers have gone", function* (world) {
     const tour = yield* publishedTour()
     world.inject("firestore.commit", "no_answer")
-    const [leader, ...others] = yield* Effect.forEach(["c1", "c2", "c3"], (id) => Effect.forkChild(buy(tour, id)))
+    const buyer = yield* Effect.forkChild(buy(tour))
     yield* letOthersRun
-    yield* Fiber.interrupt(leader)
-    expect(yield* Fiber.joinAll(others)).toHaveLength(2)
-    expect(seats(world, tour).held).toBe(2)
+    yield* Fiber.interrupt(buyer)
+    yield* TestClock.adjust("1 minute")
+    yield* letOthersRun
+    expect(seats(world, tour).held).toBe(0)
+  })
+
+  scenario("a day does not wait for the same day of another store", function* (world) {
+    const tour = yield* publishedTour()
+    yield* keepDayBusy(tour)
+    const inAnotherWorld = Effect.gen(function* () {
+      yield* buy(yield* publishedTour())
+      return seats(yield* TestWorld, tour)
+    })
+    expect(yield* Effect.provide(inAnotherWorld, testLayer(), { local: true })).toEqual({ held: 1, booked: 0 })
+    expect(seats(world, tour).held).toBe(0)
   })
 
   scenario("a release and a sale that cancel out still sell nothing on a canceled departure", function* (world) {
@@ -200,35 +249,46 @@ describe("a rush", () => {
     })
 
     const told = yield* Fiber.join(joiner)
+    expect(sends[1].map(({ ref }) => ref.id)).toContain(told.sagaId)
     expect(world.read(`bookings/${told.sagaId}`)).toMatchObject({ status: "CONFIRMED" })
     expect(seats(world, tour)).toEqual({ held: 0, booked: 1 })
   })
 })
 
-describe("a commit whose sender has gone", () => {
+describe("a commit that is not answered", () => {
   /**
    * A cancellation frees a seat, and the followers wait for the day behind it. The canceller's commit is held on its
-   * way. The test then says when the canceller leaves, and when that commit lands.
+   * way. The test then says when that commit lands, and when the canceller leaves and the wait for an answer ends.
    */
   const behindACancellation = Effect.fnUntraced(function* (tour, ...followers) {
     const leaving = yield* walkUp(tour, "leaves")
     const store = yield* Firestore
-    const freeDay = yield* keepDayBusy(tour)
-    const { sender, onItsWay } = yield* forkUnanswered(cancel(leaving))
+    const { onThatStore, onItsWay, failWith } = yield* holdingFirstCommit
+    const freeDay = yield* onThatStore(keepDayBusy(tour))
+    const canceller = yield* Effect.forkChild(onThatStore(cancel(leaving)))
     yield* letOthersRun
-    const following = yield* Effect.forkChild(Effect.all(followers, { mode: "result", concurrency: "unbounded" }))
+    const following = yield* Effect.forkChild(
+      onThatStore(Effect.all(followers, { mode: "result", concurrency: "unbounded" })),
+    )
     yield* letOthersRun
     yield* freeDay
     const writes = yield* onItsWay
+    // The store sends an unanswered commit again, so one that has landed ends in a conflict with itself.
+    let ending = new StoreUnavailable({ code: "timeout" })
     return {
-      leaves: Effect.andThen(Fiber.interrupt(sender), Fiber.join(following)),
-      lands: Effect.ignore(store.commit(writes)),
+      leaves: Effect.gen(function* () {
+        yield* Fiber.interrupt(canceller)
+        yield* failWith(ending)
+        return yield* Fiber.join(following)
+      }),
+      lands: Effect.map(Effect.ignore(store.commit(writes)), () => (ending = new Conflict())),
     }
   })
 
   scenario("gives no seat to a buyer who has been told sold out", function* (world) {
     const tour = yield* publishedTour({ capacity: 1 })
-    const { leaves, lands } = yield* behindACancellation(tour, walkUp(tour, "arrives"), walkUp(tour, "arrives"))
+    const arrives = askingAgain(walkUp(tour, "arrives"))
+    const { leaves, lands } = yield* behindACancellation(tour, arrives, arrives)
     expect(yield* leaves).toMatchObject([{ failure: { reason: "sold_out" } }, { failure: { reason: "sold_out" } }])
     yield* lands
     expect(seats(world, tour)).toEqual({ held: 0, booked: 0 })
@@ -251,7 +311,7 @@ describe("a commit whose sender has gone", () => {
     yield* setAvailability({ listingId: tour.listingId, days: [{ date: tour.date, departures }] })
     const { sagaId } = yield* book({ ...tour, startTime: "15:00" }, "mover", { quantity: 2 })
     const move = changeBooking({ sagaId, key: "move", startTime: "13:00", quantity: 1, refundMinor: 2000 })
-    const { leaves, lands } = yield* behindACancellation(tour, move)
+    const { leaves, lands } = yield* behindACancellation(tour, askingAgain(move))
     expect(yield* leaves).toMatchObject([{ failure: { reason: "sold_out" } }])
     yield* lands
     expect(world.read(`bookings/${sagaId}`)).toMatchObject({ startTime: "15:00", quantity: 2 })
@@ -301,7 +361,8 @@ describe("a cancellation among sales", () => {
     const tour = yield* publishedTour({ capacity: 2 })
     const leaves = yield* walkUp(tour, "leaves")
     const store = yield* Firestore
-    const { sender, onItsWay } = yield* forkUnanswered(walkUp(tour, "b"))
+    const { onThatStore, onItsWay } = yield* holdingFirstCommit
+    const sender = yield* Effect.forkChild(onThatStore(walkUp(tour, "b")))
     const delayed = yield* onItsWay
     yield* Fiber.interrupt(sender)
 

@@ -104,12 +104,5 @@ export const stalled = Effect.fnUntraced(function* (failure = { status: 503 }, o
 export const hook = (program) =>
   Effect.map(Effect.context(), (context) => Effect.provideContext(Effect.exit(program), context))
 
-/** Runs a program as another process would, so that it does not wait in this one's queues. */
-export const elsewhere = Effect.updateService(Firestore, (store) => ({
-  ...store,
-  oneAtATime: () => (work) => work,
-  together: (_document, job, runAll) => {
-    const waiting = [job]
-    return runAll(() => waiting.splice(0))
-  },
-}))
+/** Runs a program as another process would. It has a store of its own, so it does not wait in this one's queues. */
+export const elsewhere = Effect.updateService(Firestore, (store) => ({ ...store }))

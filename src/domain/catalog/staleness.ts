@@ -3,9 +3,12 @@
  * departure.
  */
 import { earliestBookable, isConsistent, type LedgerDay, type NextDeparture } from "../inventory/ledger.ts"
+import type { Stamp } from "../journal.ts"
 import type { Snapshot } from "../store/collection.ts"
+import { guard, type Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
 import type { Experience, Listing } from "./documents.ts"
+import { refreshWrites } from "./events.ts"
 import { isLiveAt } from "./projection.ts"
 
 const isSameView = (a: NextDeparture | undefined, b: NextDeparture | undefined): boolean =>
@@ -16,7 +19,7 @@ const isSameView = (a: NextDeparture | undefined, b: NextDeparture | undefined):
  * afterwards is not enough: a refresh for an earlier change may still be on its way, with counts that are now out of
  * date.
  */
-export const leavesCatalogAlone = (
+const leavesCatalogAlone = (
   listing: Snapshot<Listing>,
   experience: Snapshot<Experience>,
   before: LedgerDay,
@@ -33,4 +36,31 @@ export const leavesCatalogAlone = (
   const view = earliestBookable(after, listing.value, now)
   const isRight = shown.serviceDate === after.ref.id ? isSameView(view, shown) : view === undefined
   return isRight && isSameView(view, earliestBookable(before, listing.value, now))
+}
+
+const seatsTakenOn = (day: LedgerDay): string =>
+  day._tag === "Found" ? day.value.departures.map(({ held, booked }) => held + booked).join() : ""
+
+interface ChangeOfSeats {
+  readonly listing: Snapshot<Listing>
+  /** Null if it was not read. */
+  readonly experience: Snapshot<Experience> | null
+  readonly before: LedgerDay
+  readonly after: LedgerDay
+  /** Whether an earlier commit of this change has met a conflict. */
+  readonly isRetry: boolean
+}
+
+/** What must be committed with a change of seats, so that the catalogue stays right. */
+export const catalogWrites = (
+  { listing, experience, before, after, isRetry }: ChangeOfSeats,
+  stamp: Stamp,
+): ReadonlyArray<Write> => {
+  const refresh = refreshWrites(listing, stamp)
+  if (experience === null || !leavesCatalogAlone(listing, experience, before, after, stamp.at)) return refresh
+  // Seats that only go from held to booked change nothing that the catalogue could show.
+  if (seatsTakenOn(before) === seatsTakenOn(after)) return []
+  // Leaving out the refresh is safe only while the catalogue shows the same departure, so the commit depends on the
+  // experience. A busy experience could make that fail again and again, so after a conflict the refresh is sent.
+  return isRetry ? refresh : [guard(experience)]
 }

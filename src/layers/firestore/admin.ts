@@ -86,6 +86,6 @@ export const firestoreLayer = (options: StoreOptions = {}): Layer.Layer<Firestor
     Effect.gen(function* () {
       const names = yield* Effect.fromResult(checkedNames(options))
       const namespace = options.namespace ?? (yield* namespaceOf(options))
-      return yield* makeFirestore(makeAdminDriver(databaseOf(options), names), { namespace, collections: names })
+      return makeFirestore(makeAdminDriver(databaseOf(options), names), { namespace, collections: names })
     }),
   )

@@ -3,7 +3,6 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
-import * as Scope from "effect/Scope"
 import { type Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { uniqueId } from "../../domain/ids.ts"
 import type { Address, CollectionNames, DocumentData, Ref, Version } from "../../domain/store/collection.ts"
@@ -20,7 +19,6 @@ import {
 import { Policy } from "../../services/Policy.ts"
 import { withDeadline } from "../../support/deadlines.ts"
 import { retryContended, retryTransient } from "../../support/retries.ts"
-import { makeQueues } from "./queues.ts"
 
 export interface RawDocument {
   readonly id: string
@@ -130,22 +128,19 @@ export interface FirestoreNames {
   readonly collections?: CollectionNames
 }
 
-export const makeFirestore = Effect.fnUntraced(function* (
+export const makeFirestore = (
   driver: FirestoreDriver,
   { namespace, collections = {} }: FirestoreNames,
-): Effect.fn.Return<Firestore["Service"], never, Scope.Scope> {
-  const queues = yield* makeQueues
-  return Firestore.of({
+): Firestore["Service"] =>
+  Firestore.of({
     ...decoding(driver, resilient),
     namespace,
     collections,
     newId: Effect.sync(driver.newId ?? uniqueId),
     commit: commitOn(driver),
     transaction: transactionOn(driver),
-    ...queues,
   })
-})
 
 /** Provides `Firestore` on a driver of your own. */
 export const firestoreLayerFrom = (driver: FirestoreDriver, names: FirestoreNames): Layer.Layer<Firestore> =>
-  Layer.effect(Firestore, makeFirestore(driver, names))
+  Layer.sync(Firestore, () => makeFirestore(driver, names))

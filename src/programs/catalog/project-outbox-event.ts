@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { experiences, receipts } from "../../domain/catalog/documents.ts"
+import { receipts } from "../../domain/catalog/documents.ts"
 import { isCatalogEventType } from "../../domain/catalog/event-types.ts"
 import { withoutLocks } from "../../domain/catalog/lock-free.ts"
 import {
@@ -21,11 +21,12 @@ import { isDocumentId } from "../../domain/ids.ts"
 import { audited, signalTypes, type Stamp } from "../../domain/journal.ts"
 import type { CatalogOutcome } from "../../domain/results.ts"
 import { create, type Plan, type Write } from "../../domain/store/write.ts"
-import { Firestore, type Reader } from "../../services/Firestore.ts"
+import type { Firestore, Reader } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { measured } from "../../support/metrics.ts"
 import { commitPlanned, transact } from "../shared/commit.ts"
+import { inTurn } from "./in-turn.ts"
 import { decodePayload, type DeliveredEvent, readEvent } from "./read-event.ts"
 import { reverify } from "./reverify.ts"
 
@@ -110,12 +111,6 @@ const commitProjection = (event: DeliveredEvent): Effect.Effect<Planned["result"
     ? commitPlanned((reader, stamp) => planProjection(reader, event, stamp, true))
     : transact((reader, stamp) => planProjection(reader, event, stamp, false))
 
-/** Events for one experience would only conflict with each other, so within this process they wait their turn. */
-const inTurn = <A, E, R>(event: DeliveredEvent, work: Effect.Effect<A, E, R>): Effect.Effect<A, E, R | Firestore> => {
-  const slug = decodePayload(event.payload)?.slug
-  return slug === undefined ? work : Firestore.use((store) => store.oneAtATime(experiences.doc(slug))(work))
-}
-
 type ProjectionError = Refused<ProjectionRefusal | "invalid_input"> | StoreUnavailable
 
 /** FAILED is not one of the handler's outcomes. It means that the store gave no answer, so the outcome is unknown. */
@@ -166,7 +161,7 @@ export const projectOutboxEvent = Effect.fn("projectOutboxEvent")(
     if (!isCatalogEventType(event.type)) return "SKIPPED_TYPE"
     if (!isDocumentId(event.id)) return yield* new Refused({ reason: "invalid_input", field: "id" })
 
-    const result = yield* withinAttempt(inTurn(event, commitProjection(event)))
+    const result = yield* withinAttempt(inTurn(decodePayload(event.payload)?.slug, commitProjection(event)))
     return result.outcome === "REFUSED" ? yield* new Refused({ reason: result.reason }) : result.outcome
   },
   (run, event) => (hasId(event) ? logged(run, event) : run),

@@ -3,7 +3,7 @@
  * `refreshOrganization` do that.
  */
 import * as Effect from "effect/Effect"
-import { catalogIncidents, experiences, listings, refreshMarks } from "../../domain/catalog/documents.ts"
+import { catalogIncidents, listings, refreshMarks } from "../../domain/catalog/documents.ts"
 import { withoutLocks } from "../../domain/catalog/lock-free.ts"
 import {
   type CatalogRecords,
@@ -18,10 +18,11 @@ import {
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
 import { guard, type Plan, remove, type Write } from "../../domain/store/write.ts"
-import { Firestore, type Reader } from "../../services/Firestore.ts"
+import type { Firestore, Reader } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { commitPlanned } from "../shared/commit.ts"
+import { inTurn } from "./in-turn.ts"
 import { readCatalog, reverify } from "./reverify.ts"
 
 /**
@@ -109,9 +110,8 @@ export const refresh = Effect.fn("refreshListing")(
     target: RefreshTarget,
     options: RefreshOptions,
   ): Effect.fn.Return<RefreshOutcome, StoreUnavailable, Firestore> {
-    const store = yield* Firestore
     const committing = commitPlanned((reader, stamp) => planRefresh(reader, target, options, stamp))
-    return yield* target.slug === undefined ? committing : store.oneAtATime(experiences.doc(target.slug))(committing)
+    return yield* inTurn(target.slug, committing)
   },
   withinAttempt,
   (refreshing, { listingId }) =>

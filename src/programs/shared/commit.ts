@@ -44,12 +44,6 @@ const hasLanded = (reader: Reader, writes: ReadonlyArray<Write>): Effect.Effect<
     : Effect.map(reader.get(witness), ([row]) => row._tag !== "Missing")
 }
 
-/** Finds out whether writes that were never answered have landed. If they have, it logs their signals. */
-export const adoptIfLanded = (writes: ReadonlyArray<Write>): Effect.Effect<boolean, StoreUnavailable, Firestore> =>
-  Firestore.use((store) => hasLanded(store, writes)).pipe(
-    Effect.tap((isLanded) => (isLanded ? announceAll(writes) : Effect.void)),
-  )
-
 /**
  * Commits writes that are conditional on the versions that were read. When a reply is lost, the store's layer sends the
  * commit again, and it conflicts with itself. If it has an audit row, that case is recognised here and is a success.
@@ -61,10 +55,10 @@ export const commit = Effect.fnUntraced(function* (
   if (writes.length === 0) return []
   const store = yield* Firestore
   return yield* store.commit(writes).pipe(
-    Effect.tap(() => announceAll(writes)),
     Effect.catchTag("Conflict", (conflict) =>
-      Effect.flatMap(adoptIfLanded(writes), (isLanded) => (isLanded ? Effect.succeed([]) : Effect.fail(conflict))),
+      Effect.flatMap(hasLanded(store, writes), (isLanded) => (isLanded ? Effect.succeed([]) : Effect.fail(conflict))),
     ),
+    Effect.tap(() => announceAll(writes)),
   )
 })
 

@@ -210,12 +210,10 @@ export class Platform {
       Context.add(Stripe, makeStripe(worker.transport)),
     )
     const store = makeFirestore(worker.driver(), memoryNames)
-    Effect.runForkWith(context)(Effect.scoped(Effect.provideServiceEffect(program, Firestore, store))).addObserver(
-      (exit) => {
-        if (Exit.isSuccess(exit)) onResult?.(exit.value)
-        else this.#failure ??= new BrokenRule("no defects", `${worker.name}: ${Cause.pretty(exit.cause)}`)
-      },
-    )
+    Effect.runForkWith(context)(Effect.provideService(program, Firestore, store)).addObserver((exit) => {
+      if (Exit.isSuccess(exit)) onResult?.(exit.value)
+      else this.#failure ??= new BrokenRule("no defects", `${worker.name}: ${Cause.pretty(exit.cause)}`)
+    })
   }
 
   #log(worker: string, message: string, fields: Readonly<Record<string, unknown>>): void {

@@ -1,13 +1,20 @@
 /** A ticket desk, whose one instance both frees seats and sells them. */
 import * as Effect from "effect/Effect"
-import { availabilityOf } from "../../../domain/inventory/documents.ts"
+import * as Latch from "effect/Latch"
 import { updateDeparture } from "../../../programs/listings/update-departure.ts"
 import { cancelBooking } from "../../../programs/refunds/cancel-booking.ts"
-import { Firestore } from "../../../services/Firestore.ts"
+import { Seats } from "../../../programs/shared/day-commit.ts"
 import { countsIn } from "../model/seats.ts"
 import type { Platform } from "../platform.ts"
 import { askUntilAnswered } from "./ask.ts"
 import { demandAsTold, order } from "./buyers.ts"
+
+/** Holds back the program's changes of seats for a time, and then lets them all join their queues at once. */
+const afterBusyDay = Effect.fnUntraced(function* <A, E, R>(busyMs: number, program: Effect.Effect<A, E, R>) {
+  const [seats, isFree] = [yield* Seats, yield* Latch.make()]
+  yield* Effect.forkChild(Effect.delay(isFree.open, busyMs))
+  return yield* Effect.provideService(program, Seats, { commit: (change) => isFree.whenOpen(seats.commit(change)) })
+})
 
 /**
  * Cancels a booking and sells as many seats to a walk-up. The day is kept busy until both are waiting for it, so that
@@ -22,20 +29,18 @@ export const resell = Effect.fnUntraced(function* (platform: Platform, sagaId: s
   model.wishes.set(customerId, wish)
 
   const busyMs = 8 * weather.slowestCallMs
-  const day = availabilityOf(place.listingId).doc(place.date)
   const atTheDesk = Effect.all(
     {
-      busy: Firestore.use((store) => store.oneAtATime(day)(Effect.sleep(busyMs))),
       canceled: Effect.ignore(cancelBooking({ sagaId, cause: "customer", refundMinor: 0 })),
       sold: order(customerId, wish),
     },
-    { concurrency: 3 },
+    { concurrency: 2 },
   )
   if (dice.chance(0.5)) {
     platform.time.after(busyMs - dice.between(0, weather.slowestCallMs), () =>
       platform.spawn("seller", Effect.ignore(updateDeparture({ ...place, closed: true }))),
     )
   }
-  const answer = yield* askUntilAnswered(platform, "desk", atTheDesk)
+  const answer = yield* askUntilAnswered(platform, "desk", afterBusyDay(busyMs, atTheDesk))
   if (answer !== null) demandAsTold(platform, answer.sold)
 })
