@@ -102,7 +102,7 @@ const readBatch = Effect.fnUntraced(function* (jobs: Batch) {
   }
 })
 
-/** Plans each job on the day as the jobs before it have left it. One that must wait for a later commit is passed over. */
+/** Plans each job on the day as those before it have left it. A job that must wait for a later commit is left out. */
 const planInOrder = Effect.fnUntraced(function* (jobs: ReadonlyArray<Job>, stored: Omit<DayState, "stamp">) {
   const accepted = new Map<Job, Plan<unknown>>()
   const refused = new Map<Job, Exit.Exit<never, unknown>>()

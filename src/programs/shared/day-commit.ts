@@ -50,8 +50,13 @@ const serveOldest = Effect.fnUntraced(function* (queue: Set<Waiting>) {
 const openQueue = Effect.gen(function* () {
   const queue = new Set<Waiting>()
   const hasJobs = yield* Latch.make()
-  const serve = Effect.suspend(() => (queue.size === 0 ? Effect.sync(() => hasJobs.closeUnsafe()) : serveOldest(queue)))
-  yield* Effect.forkScoped(Effect.forever(hasJobs.whenOpen(serve)))
+  const serveAll = Effect.gen(function* () {
+    yield* hasJobs.await
+    // The latch is closed before the queue is looked at, so a job that arrives after the last look opens it again.
+    yield* hasJobs.close
+    while (queue.size > 0) yield* serveOldest(queue)
+  })
+  yield* Effect.forkScoped(Effect.forever(serveAll))
 
   return Effect.fnUntraced(function* (
     change: DayChange<unknown, unknown>,
