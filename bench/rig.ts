@@ -104,7 +104,7 @@ export const putTour = (put, id: string, days: number, fields = {}) => {
 
 /** Stores an outbox row, and returns the job that delivers it. */
 export const putEvent = (put, type: string, listingId: string) => {
-  const [id, fields] = [randomUUID(), { type, payload: { listingId, slug: listingId, organizationId: "org" } }]
+  const [id, fields] = [randomUUID(), { type, payload: { listingId, slug: listingId } }]
   put(`outbox/${id}`, { ...fields, createdAt: new Date(Date.now() - 600_000) })
   return { name: "catalogProjectOnOutbox", id, fields }
 }

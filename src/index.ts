@@ -3,8 +3,7 @@
 // Programs
 export { type CaptureError, capturePayment } from "./programs/capture/capture-payment.ts"
 export { redriveCaptures } from "./programs/capture/redrive-captures.ts"
-export { projectOutboxEvent } from "./programs/catalog/project-outbox-event.ts"
-export type { DeliveredEvent } from "./programs/catalog/read-event.ts"
+export { type DeliveredEvent, projectOutboxEvent } from "./programs/catalog/project-outbox-event.ts"
 export { rebuildCatalog, type RebuildOptions, refreshOrganization } from "./programs/catalog/rebuild-catalog.ts"
 export { sweepCatalog } from "./programs/catalog/sweep-catalog.ts"
 export { bookFree, recordExternalBooking } from "./programs/checkout/book-without-card.ts"
@@ -64,14 +63,10 @@ export {
   QuoteInput,
   RefundBookingInput,
 } from "./domain/booking/input.ts"
+export { SetAvailabilityInput, UpdateDepartureInput } from "./domain/catalog/availability-input.ts"
 export { ListingCreateInput, ListingPublishInput, ListingUpdateInput } from "./domain/catalog/listing-input.ts"
 export { BookingEvent, ListingEvent, OutboxEvent, SignalEvent } from "./domain/events.ts"
-export {
-  GetAvailabilityInput,
-  ListBookingsInput,
-  SetAvailabilityInput,
-  UpdateDepartureInput,
-} from "./domain/inventory/input.ts"
+export { GetAvailabilityInput, ListBookingsInput } from "./domain/inventory/input.ts"
 export { SagaIdInput } from "./domain/input.ts"
 export type { Advice } from "./domain/operator/advice.ts"
 export type { Finding } from "./domain/operator/findings.ts"
@@ -118,8 +113,8 @@ export {
   organizations,
   searchEntries,
   type SearchEntry,
+  type TicketType,
 } from "./domain/catalog/documents.ts"
-export type { TicketType } from "./domain/catalog/tickets.ts"
 export { keywordsOf } from "./domain/catalog/keywords.ts"
 export { availabilityOf, type Day, type Departure } from "./domain/inventory/documents.ts"
 export {

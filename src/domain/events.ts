@@ -1,7 +1,7 @@
 /** Every kind of row that the package adds to the outbox. A host decodes a row with one of these schemas. */
 import * as Schema from "effect/Schema"
+import { cancelCauses } from "./cancel-causes.ts"
 import { catalogEventTypes, CatalogPayload } from "./catalog/event-types.ts"
-import { cancelCauses } from "./payment/documents.ts"
 
 const event = <const Type extends ReadonlyArray<string>, const Payload extends Schema.Struct.Fields>(
   types: Type,

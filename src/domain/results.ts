@@ -6,6 +6,7 @@ import * as Schema from "effect/Schema"
 import { BookingSchema, bookingStatuses, Ticket } from "./booking/documents.ts"
 import { settlementChanges } from "./booking/history.ts"
 import { listingStatuses } from "./catalog/documents.ts"
+import { catalogOutcomes } from "./catalog/event-types.ts"
 import { departureStatuses } from "./inventory/ledger.ts"
 import { findingKinds } from "./operator/findings.ts"
 import { checkoutRejections } from "./operator/rejection.ts"
@@ -141,13 +142,7 @@ export const CaptureSuccess = Schema.Literals([
 ])
 export type CaptureSuccess = typeof CaptureSuccess.Type
 
-export const CatalogOutcome = Schema.Literals([
-  "PROJECTED",
-  "WITHDRAWN",
-  "SKIPPED_DUPLICATE",
-  "SKIPPED_TYPE",
-  "REFUSED",
-])
+export const CatalogOutcome = Schema.Literals(catalogOutcomes)
 export type CatalogOutcome = typeof CatalogOutcome.Type
 
 /** How many rows ended each way. FAILED rows are left for the next run, and so are DEFERRED ones, for lack of time. */

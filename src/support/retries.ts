@@ -2,11 +2,17 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schedule from "effect/Schedule"
-import { type ProviderCode, type Refused, type StoreCode, StoreUnavailable, type Transient } from "../domain/errors.ts"
+import {
+  type ProviderCode,
+  type ProviderUnavailable,
+  type Refused,
+  type StoreCode,
+  StoreUnavailable,
+  type Transient,
+} from "../domain/errors.ts"
 import type { CheckedPolicy } from "../domain/policy.ts"
 import type { Conflict } from "../services/Firestore.ts"
 import { Policy } from "../services/Policy.ts"
-import type { StripeCall } from "../services/Stripe.ts"
 import { waitingForStripe } from "./deadlines.ts"
 
 /** Failures that a moment's wait will not mend. */
@@ -36,7 +42,9 @@ export const retryTransient = <A, E extends Transient, R>(effect: Effect.Effect<
   Effect.flatMap(Policy, (policy) => Effect.retry(effect, { schedule: backoff(policy), while: mayPass }))
 
 /** Sends an idempotent Stripe call again while its result is unknown, for as long as the program has time to wait. */
-export const retryWhileUnknown = <A>(call: StripeCall<A>): StripeCall<A> =>
+export const retryWhileUnknown = <A, E extends Refused | ProviderUnavailable>(
+  call: Effect.Effect<A, E>,
+): Effect.Effect<A, E | ProviderUnavailable> =>
   Effect.flatMap(Policy, (policy) =>
     call.pipe(Effect.retry({ schedule: backoff(policy), while: mayPass }), waitingForStripe(Infinity)),
   )

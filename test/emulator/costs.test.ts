@@ -47,7 +47,7 @@ const withTour = async () => {
 it("a publication and each step of a booking cost what the docs say", async () => {
   const { cost, event, list, dates } = await withTour()
   const webhook = () => cost(answerStripeWebhook(stripe.sign(stripe.events.pop())))
-  expect(await event("e1", "listing.published")).toEqual({ trips: 4, reads: 373, writes: 4, stripe: 0 })
+  expect(await event("e1", "listing.published")).toEqual({ trips: 4, reads: 375, writes: 4, stripe: 0 })
 
   const seen = new Set(["e1"])
   const refreshes = async () => {
@@ -76,7 +76,7 @@ it("a publication and each step of a booking cost what the docs say", async () =
     authorised: { trips: 2, reads: 6, writes: 5, stripe: 1 },
     capture: { trips: 3, reads: 2, writes: 5, stripe: 2 },
     succeeded: { trips: 3, reads: 13, writes: 9, stripe: 1 },
-    refreshes: [{ trips: 3, reads: 10, writes: 8, stripe: 0 }],
+    refreshes: [{ trips: 3, reads: 15, writes: 8, stripe: 0 }],
   }
   const both = { shown: await book(dates[1]), later: await book(dates[9]) }
   expect(both).toEqual({ shown, later: { ...shown, refreshes: [] } })

@@ -4,7 +4,7 @@
 import { writeFileSync } from "node:fs"
 import { beforeAll, expect, it } from "@effect/vitest"
 import { build } from "rolldown"
-import { listingCreate, listingPublish, setAvailability } from "../../src/index.ts"
+import { listingCreate, listingPublish } from "../../src/index.ts"
 import { project } from "../support/emulator.ts"
 import { exec } from "../support/process.ts"
 import { dateAfter, departure, detailsWithPathOf, organization } from "../support/seeds.ts"
@@ -61,28 +61,35 @@ it("Firestore's field paths end where ours do", async () => {
   await expect(put("listings/l2", { details: detailsWithPathOf(1501) })).rejects.toThrow("INVALID_ARGUMENT")
 })
 
-it("366 days of 288 departures are published, checked, moved to another zone and replaced", async () => {
-  const store = project()
-  const listingId = "ferry"
-  await store.put("organizations/org", organization)
-  await store.run(listingCreate(draft(listingId)))
-  await store.run(setAvailability({ listingId, days: [offered(dates[0], 288)] }))
-  // The other days are written directly, since that is quicker than eleven calls and stores the same.
-  const departures = offered(dates[0], 288).departures.map(departure)
-  await Promise.all(
-    dates.slice(1).map((date) => store.put(`listings/ferry/availability/${date}`, { date, departures })),
-  )
-  await store.run(listingPublish({ listingId }))
+// A page is sized from the one before it, so a quiet start is the hard case: the rest of the year comes in one page.
+it.each([0, 7])(
+  "366 days of 288 departures, after %i quiet ones, are published, read, moved and replaced",
+  async (quiet) => {
+    const store = project()
+    const listingId = "ferry"
+    await store.put("organizations/org", organization)
+    await store.run(listingCreate(draft(listingId)))
+    // The days are written directly, since that is quicker than eleven calls and stores the same.
+    await Promise.all(
+      dates.map((date, index) => {
+        const departures = offered(date, index < quiet ? 1 : 288).departures.map(departure)
+        return store.put(`listings/ferry/availability/${date}`, { date, departures })
+      }),
+    )
+    await store.run(listingPublish({ listingId }))
 
-  const [event] = await store.list("outbox")
-  expect(await in256MiB(store, "projectOutboxEvent", event)).toBe("PROJECTED")
-  expect(await in256MiB(store, "checkRecords")).toMatchObject({ listings: 1, findings: [] })
-  const move = { listingId, changes: { timeZone: "Asia/Tokyo" } }
-  expect(await in256MiB(store, "listingUpdate", move)).toMatchObject({ status: "IN_REVIEW" })
-  // This call reads the most that can be stored, and writes the most that one call takes: 10,000 departures.
-  const days = dates.map((date, index) => offered(date, index < 118 ? 28 : 27))
-  expect(await in256MiB(store, "setAvailability", { listingId, days })).toEqual({ daysChanged: 366 })
-})
+    const [event] = await store.list("outbox")
+    expect(await in256MiB(store, "projectOutboxEvent", event)).toBe("PROJECTED")
+    expect(await in256MiB(store, "checkRecords")).toMatchObject({ listings: 1, findings: [] })
+    const calendar = { listingId, from: dates[20], to: dates[111] }
+    expect(await in256MiB(store, "getAvailability", calendar)).toHaveLength(92 * 288)
+    const move = { listingId, changes: { timeZone: "Asia/Tokyo" } }
+    expect(await in256MiB(store, "listingUpdate", move)).toMatchObject({ status: "IN_REVIEW" })
+    // This call reads the most that can be stored, and writes the most that one call takes: 10,000 departures.
+    const days = dates.map((date, index) => offered(date, index < 118 ? 28 : 27))
+    expect(await in256MiB(store, "setAvailability", { listingId, days })).toEqual({ daysChanged: 366 })
+  },
+)
 
 it("a catalogue of the largest listings is created, rebuilt and checked", async () => {
   const store = project()

@@ -1,8 +1,10 @@
 import { describe, expect } from "@effect/vitest"
 import { Effect, Result } from "effect"
 import { TestClock } from "effect/testing"
+import { daysInFirstPage } from "../../src/domain/inventory/paging.ts"
 import {
   checkRecords,
+  Firestore,
   listingCreate,
   listingPublish,
   listingUpdate,
@@ -237,8 +239,8 @@ describe("listingUpdate", () => {
 
   scenario("finds such a pair on both sides of midnight, and of the end of a page", function* (world) {
     yield* listingCreate(draft)
-    patch(world, "listings/l1", { mostDeparturesPerDay: 288 })
-    for (let days = 0; days < 16; days++) putDay(world, dateAfter(Date.parse("2027-03-12"), days), "23:30")
+    for (let days = 1; days <= daysInFirstPage; days++)
+      putDay(world, dateAfter(Date.parse("2027-03-28"), -days), "23:30")
     putDay(world, "2027-03-28", "00:30")
     const move = listingUpdate({ listingId: "l1", changes: { timeZone: "America/Nuuk" } })
     expect(yield* Effect.flip(move)).toMatchObject({ reason: "invalid_input", field: "changes.timeZone" })
@@ -376,15 +378,22 @@ describe("setAvailability", () => {
     expect(yield* offer(...days)).toEqual({ daysChanged: 40 })
   })
 
-  scenario("records the fullest day once it is more than ordinary, and never lowers it", function* (world) {
-    yield* listingCreate(draft)
-    yield* offer(dayOf("2026-04-01", ...minutesOfDay(12)))
-    expect(world.read("listings/l1")).not.toHaveProperty("mostDeparturesPerDay")
-    putDay(world, "2026-04-02", ...minutesOfDay(100))
-    expect(yield* offer(dayOf("2026-04-02", ...minutesOfDay(100)))).toEqual({ daysChanged: 0 })
-    yield* offer(dayOf("2026-04-03", ...minutesOfDay(13)))
-    expect(world.read("listings/l1")).toMatchObject({ mostDeparturesPerDay: 100, version: 1 })
-  })
+  for (const [calendar, departuresOn, pages] of [
+    ["ordinary days", () => 12, [7, 63]],
+    ["the fullest days", () => 288, [7, 16, 16, 16, 15]],
+    ["the fullest days after a closed season", (day) => (day < 20 ? 0 : 288), [7, 14, 16, 16, 16, 1]],
+  ]) {
+    scenario(`${calendar} are read in pages of ${pages.join(", ")}`, function* (world) {
+      yield* listingCreate(draft)
+      for (let day = 0; day < 70; day++) putDay(world, dateAfter(now, day), ...minutesOfDay(departuresOn(day)))
+      const [store, read] = [yield* Firestore, []]
+      const query = (asked) => Effect.tap(store.query(asked), (page) => Effect.sync(() => read.push(page.length)))
+      const move = listingUpdate({ listingId: "l1", changes: { timeZone: "Asia/Tokyo" } })
+      const transaction = (body) => store.transaction((reader) => body({ ...reader, query }))
+      yield* Effect.provideService(move, Firestore, { ...store, transaction })
+      expect(read).toEqual(pages)
+    })
+  }
 
   scenario(
     "a listing that is read in short pages shows its first departure, and has every day checked",

@@ -78,7 +78,7 @@ const twoDays = Effect.fnUntraced(function* (world, options = {}) {
 
 describe("one booking", () => {
   for (const [which, trips, refreshes] of [
-    ["tour", 15, 1],
+    ["tour", 16, 1],
     ["later", 12, 0],
   ]) {
     scenario(`takes ${trips} round trips and ${refreshes} refreshes`, function* (world) {

@@ -1,7 +1,7 @@
 /** format-2.json is a store as release 0.2.0 wrote it, with one of each kind of journal row. */
 import { expect } from "@effect/vitest"
 import { TestClock } from "effect/testing"
-import { recoverPayment, retryPayment } from "../../src/index.ts"
+import { rebuildCatalog, recoverPayment, retryPayment } from "../../src/index.ts"
 import { books, findings, openReasons } from "../support/money.ts"
 import { scenario, sweepAfter } from "../support/scenario.ts"
 import { expectToOpenWhole, storedSample } from "../support/stored.ts"
@@ -28,4 +28,14 @@ scenario("a store written in format 2 opens whole, and the money that it owes is
   expect(booksOf("owed")).toMatchObject({ refunds: [7000], reversed: 7000 })
   expect(world.read(`bookings/${idOf("waiting")}`).status).toBe("CANCELED")
   expect(yield* findings).toEqual([])
+})
+
+scenario("a listing that has the size of its fullest day opens whole, and is projected", function* (world) {
+  yield* TestClock.setTime(at.getTime())
+  const listing = { ...documents["listings/harbour-tour"], mostDeparturesPerDay: 288 }
+  const stored = { ...documents, "listings/harbour-tour": listing }
+  expectToOpenWhole(stored)
+  for (const [path, data] of Object.entries(stored)) world.write(path, data)
+  world.write("experiences/harbour-tour", undefined)
+  expect(yield* rebuildCatalog({ listingId: "harbour-tour" })).toEqual({ PROJECTED: 1 })
 })

@@ -1,13 +1,12 @@
 /** What an order costs. The quote, the checkout and the calendar all take their prices from here. */
 import * as Num from "effect/Number"
 import * as Result from "effect/Result"
-import type { Listing } from "../catalog/documents.ts"
+import type { Listing, TicketType } from "../catalog/documents.ts"
 import {
   type ByTicket,
   maxSeatsPerOrder,
   type PriceList,
   standardTicketId,
-  type TicketType,
   ticketTypesOf,
   unknownTicketIn,
 } from "../catalog/tickets.ts"

@@ -6,6 +6,7 @@ import {
   type Codec,
   Currency,
   DocumentId,
+  expecting,
   LocalDate,
   maybe,
   OpenMap,
@@ -15,7 +16,6 @@ import {
   StripeId,
   TimeZone,
 } from "../values.ts"
-import { TicketType } from "./tickets.ts"
 
 const OrganizationSchema = Schema.Struct({
   verified: Schema.Boolean,
@@ -34,6 +34,20 @@ export const isEligible = (organization: Snapshot<Organization>): boolean => {
   const { verified, payoutsEnabled } = readable(organization)
   return verified === true && payoutsEnabled === true
 }
+
+export const isTicketId = (id: string): boolean => /^[a-z0-9][a-z0-9_-]{0,39}$/.test(id)
+export const ticketIdRule: string = "an id of up to 40 letters, digits, hyphens and underscores, such as adult"
+
+const TicketType = Schema.Struct({
+  id: Schema.String.check(expecting(ticketIdRule, isTicketId)),
+  title: Schema.String,
+  priceMinor: Schema.Natural,
+  /** How many seats one ticket takes: 1 unless it is given, 0 for an infant on a lap, or 14 for the whole boat. */
+  seats: Schema.optionalKey(Schema.Natural),
+})
+
+/** A kind of ticket, as a listing stores it and its experience repeats it. */
+export type TicketType = typeof TicketType.Type
 
 /** What a search result shows of a listing. */
 const cardFields = {
@@ -66,7 +80,7 @@ const ListingSchema = Schema.Struct({
   details: maybe(OpenMap),
   /** How long before a departure its sale ends. */
   cutoffMinutes: maybe(Schema.Natural),
-  /** The most departures that any of its days has had, if that is more than ordinary. It sizes the pages of days. */
+  /** Release 0.2.0 sized its pages of days by this. Nothing reads or writes it now. */
   mostDeparturesPerDay: added(Schema.Natural),
   /**
    * Says that `ticketTypes` is ours. If it then does not decode, it is damage, and must not be passed over as the

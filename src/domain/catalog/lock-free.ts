@@ -3,9 +3,7 @@
  * locks. The writes that are added here make that safe.
  */
 import type { Stamp } from "../journal.ts"
-import type { Snapshot } from "../store/collection.ts"
 import { createOrUpdate, guard, type Write } from "../store/write.ts"
-import type { RefreshMark } from "./documents.ts"
 import { refreshWrites } from "./events.ts"
 import { type CatalogRecords, isLiveAt, type Projection } from "./projection.ts"
 
@@ -34,7 +32,6 @@ const followUpWrites = (
 export const withoutLocks = (
   writes: ReadonlyArray<Write>,
   records: CatalogRecords,
-  mark: Snapshot<RefreshMark>,
   projection: Projection,
   stamp: Stamp,
 ): ReadonlyArray<Write> => {
@@ -45,6 +42,6 @@ export const withoutLocks = (
     ...guards,
     ...writes,
     ...followUpWrites(records, projection, stamp),
-    ...createOrUpdate(mark, { stampId: stamp.id }),
+    ...createOrUpdate(records.mark, { stampId: stamp.id }),
   ]
 }

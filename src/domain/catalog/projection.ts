@@ -3,11 +3,18 @@ import { isDeepStrictEqual } from "node:util"
 import { withoutUndefined } from "../fields.ts"
 import { prefixedId } from "../ids.ts"
 import { type NextDeparture, offSale } from "../inventory/ledger.ts"
-import { emit, type Stamp } from "../journal.ts"
+import { audited, emit, type Stamp } from "../journal.ts"
 import { readable, type Snapshot } from "../store/collection.ts"
-import { remove, replace, update, type Write } from "../store/write.ts"
+import { create, remove, replace, update, type Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
-import type { CatalogIncident, Experience, Listing, SearchEntry } from "./documents.ts"
+import {
+  type CatalogIncident,
+  type Experience,
+  type Listing,
+  receipts,
+  type RefreshMark,
+  type SearchEntry,
+} from "./documents.ts"
 import type { CatalogEventType } from "./event-types.ts"
 import { keywordsOf } from "./keywords.ts"
 
@@ -17,6 +24,7 @@ export interface CatalogRecords {
   readonly experience: Snapshot<Experience>
   readonly search: Snapshot<SearchEntry>
   readonly incident: Snapshot<CatalogIncident>
+  readonly mark: Snapshot<RefreshMark>
 }
 
 /** Why a listing cannot be projected. */
@@ -227,4 +235,17 @@ export const clearingWrites = (
   const lastDateRead =
     projection.outcome === "PROJECTED" && !projection.checkedEveryDay ? projection.next.serviceDate : null
   return lastDateRead !== null && (readable(incident).date ?? "") > lastDateRead ? [] : [remove(incident.ref)]
+}
+
+/** Records what came of an outbox row. The receipt turns a later delivery of the same row into a duplicate. */
+export const receiptWrites = (
+  { outboxId, listingId }: ProjectionCause & { readonly outboxId: string },
+  projection: Projection,
+  stamp: Stamp,
+): ReadonlyArray<Write> => {
+  const receipt = { outcome: projection.outcome, reason: projection.outcome === "REFUSED" ? projection.reason : null }
+  return [
+    create(receipts.doc(outboxId), { ...receipt, createdAt: stamp.at }),
+    audited(stamp, { action: "catalogProject", outboxId, listingId, ...receipt }),
+  ]
 }

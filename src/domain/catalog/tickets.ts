@@ -5,20 +5,9 @@ import * as SchemaTransformation from "effect/SchemaTransformation"
 import { Refused } from "../errors.ts"
 import { distinctBy, type InvalidInput, text, wholeNumber } from "../input.ts"
 import { expecting, maxAmountMinor, tidied } from "../values.ts"
-import type { Listing } from "./documents.ts"
+import { isTicketId, type Listing, ticketIdRule, type TicketType } from "./documents.ts"
 
-const isTicketId = (id: string): boolean => /^[a-z0-9][a-z0-9_-]{0,39}$/.test(id)
-const ticketIdRule = "an id of up to 40 letters, digits, hyphens and underscores, such as adult"
 const tidyId = (id: string): string => id.trim().toLowerCase()
-
-export const TicketType = Schema.Struct({
-  id: Schema.String.check(expecting(ticketIdRule, isTicketId)),
-  title: Schema.String,
-  priceMinor: Schema.Natural,
-  /** How many seats one ticket takes: 1 unless it is given, 0 for an infant on a lap, or 14 for the whole boat. */
-  seats: Schema.optionalKey(Schema.Natural),
-})
-export type TicketType = typeof TicketType.Type
 
 export const maxSeatsPerOrder: number = 1000
 const maxTicketTypes = 50

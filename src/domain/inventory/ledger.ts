@@ -89,7 +89,8 @@ export const standingsOn = (
     .toSorted((a, b) => a.startsAt - b.startsAt)
 }
 
-const soldOut: NextDeparture = {
+/** What an experience shows when no departure can be booked. */
+export const soldOut: NextDeparture = {
   availability: "SOLD_OUT",
   remainingCapacity: 0,
   serviceDate: null,
@@ -297,10 +298,3 @@ export const reofferSeats = (
 export const hasFutureSeats = (day: Existing<Day>, timeZone: string, now: Instant): boolean =>
   day._tag === "Undecodable" ||
   day.value.departures.some((each) => isInUse(each) && instantOf(day.value.date, each.startTime, timeZone) > now)
-
-/** An ordinary listing has at most this many departures a day, and a whole year of such days fits in one page. */
-export const ordinaryDeparturesPerDay: number = 12
-
-/** How many of a listing's days to read at once. Memory grows with departures, so fuller days come in shorter pages. */
-export const daysPerPage = ({ mostDeparturesPerDay }: { readonly mostDeparturesPerDay?: number | null }): number =>
-  Math.ceil((maxDays * ordinaryDeparturesPerDay) / Math.max(mostDeparturesPerDay ?? 0, ordinaryDeparturesPerDay))

@@ -1,5 +1,6 @@
 /** The two documents that capture works on. A host may use them without bookings, with sagas of its own making. */
 import * as Schema from "effect/Schema"
+import { cancelCauses } from "../cancel-causes.ts"
 import { added } from "../store/added-field.ts"
 import { type Collection, collection } from "../store/collection.ts"
 import { create, type Restricted, type Write } from "../store/write.ts"
@@ -11,16 +12,7 @@ import { MoneyBackRecord } from "./money-back.ts"
 
 export const sagaStatuses = ["PENDING", "AUTHORIZED", "RUNNING", "CAPTURED", "FROZEN", "CANCELED"] as const
 
-/** Who may have decided to cancel a booking. */
-export const requestedCauses = ["customer", "organization", "platform"] as const
-export const cancelCauses = [
-  ...requestedCauses,
-  "departure_canceled",
-  "abandoned",
-  "released",
-  "refund_failed",
-] as const
-export type CancelCause = (typeof cancelCauses)[number]
+export { type CancelCause, cancelCauses, requestedCauses } from "../cancel-causes.ts"
 
 const SagaSchema = Schema.Struct({
   status: Schema.Literals(sagaStatuses),

@@ -4,8 +4,9 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { receipts } from "../../domain/catalog/documents.ts"
-import { isCatalogEventType } from "../../domain/catalog/event-types.ts"
+import { catalogIncidents, receipts } from "../../domain/catalog/documents.ts"
+import { type CatalogOutcome, decodePayload, isCatalogEventType } from "../../domain/catalog/event-types.ts"
+import { catalogEventIn } from "../../domain/catalog/events.ts"
 import { withoutLocks } from "../../domain/catalog/lock-free.ts"
 import {
   clearingWrites,
@@ -13,103 +14,98 @@ import {
   type Projection,
   type ProjectionRefusal,
   publicWrites,
+  receiptWrites,
   refusal,
   refusalWrites,
 } from "../../domain/catalog/projection.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { isDocumentId } from "../../domain/ids.ts"
-import { audited, signalTypes, type Stamp } from "../../domain/journal.ts"
-import type { CatalogOutcome } from "../../domain/results.ts"
-import { create, type Plan, type Write } from "../../domain/store/write.ts"
+import { isDocumentId, prefixedId } from "../../domain/ids.ts"
+import { outbox, signalTypes, type Stamp } from "../../domain/journal.ts"
+import type { Plan } from "../../domain/store/write.ts"
 import type { Firestore, Reader } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { measured } from "../../support/metrics.ts"
 import { commitPlanned, transact } from "../shared/commit.ts"
 import { inTurn } from "./in-turn.ts"
-import { decodePayload, type DeliveredEvent, readEvent } from "./read-event.ts"
-import { reverify } from "./reverify.ts"
+import { readAhead } from "./read-ahead.ts"
+import { catalogRefs, readCatalog, reverify } from "./reverify.ts"
+
+/** An outbox row as Firebase delivered it. The handler decides from the stored row with this id. */
+export interface DeliveredEvent {
+  readonly id: string
+  readonly type: unknown
+  /** A guess at which documents to fetch along with the stored row. A wrong guess costs one more round trip. */
+  readonly payload?: unknown
+}
 
 type Planned = Plan<Projection | { readonly outcome: "SKIPPED_DUPLICATE" }>
 
-/**
- * PROJECTED, WITHDRAWN and REFUSED are committed with a receipt, which turns a later delivery of the same row into a
- * duplicate.
- */
-const withReceipt = (
-  outboxId: string,
-  listingId: string | null,
-  projection: Projection,
-  writes: ReadonlyArray<Write>,
-  stamp: Stamp,
-): Planned => {
-  const receipt = { outcome: projection.outcome, reason: projection.outcome === "REFUSED" ? projection.reason : null }
-  return {
-    result: projection,
-    writes: [
-      ...writes,
-      create(receipts.doc(outboxId), { ...receipt, createdAt: stamp.at }),
-      audited(stamp, { action: "catalogProject", outboxId, listingId, ...receipt }),
-    ],
-  }
-}
+/** A refresh is committed on the versions that it read. A publication or a withdrawal is one transaction. */
+const takesNoLocks = ({ type }: DeliveredEvent): boolean => type === "listing.refresh_requested"
 
-/** The handler's work. It only reads, and returns the writes that are to be committed. */
+/** A row that is missing, or is not a catalogue event, names no listing. Its incident is filed under its own id. */
+const refuseRow = Effect.fnUntraced(function* (
+  reader: Reader,
+  outboxId: string,
+  stamp: Stamp,
+): Effect.fn.Return<Planned, StoreUnavailable> {
+  const [incident] = yield* reader.get(catalogIncidents.doc(prefixedId("outbox", outboxId)))
+  // It is refused as a publication would be, because those are signalled every time, and refreshes only once.
+  const cause = { type: "listing.published", listingId: null, outboxId } as const
+  const refused = refusal("record_undecodable")
+  return {
+    result: refused,
+    writes: [...refusalWrites(cause, incident, refused, stamp), ...receiptWrites(cause, refused, stamp)],
+  }
+})
+
+/** One run, from the outbox row to its receipt. It only reads, and returns the writes that are to be committed. */
 const planProjection = Effect.fnUntraced(function* (
   reader: Reader,
   delivered: DeliveredEvent,
   stamp: Stamp,
-  takesNoLocks: boolean,
 ): Effect.fn.Return<Planned, StoreUnavailable> {
   const outboxId = delivered.id
 
   // 1. A row that has a receipt has been projected already.
-  const event = yield* readEvent(reader, delivered, takesNoLocks)
-  if (event._tag === "AlreadyProjected") return { result: { outcome: "SKIPPED_DUPLICATE" }, writes: [] }
-  if (event._tag === "Malformed") {
-    const refused = refusal("record_undecodable")
-    // It is refused as a publication would be, because those are signalled every time, and refreshes only once.
-    const signal = refusalWrites(
-      { type: "listing.published", listingId: null, outboxId },
-      event.incident,
-      refused,
-      stamp,
-    )
-    return withReceipt(outboxId, null, refused, signal, stamp)
-  }
+  const [row, receipt] = yield* reader.get(outbox.doc(outboxId), receipts.doc(outboxId))
+  if (receipt._tag !== "Missing") return { result: { outcome: "SKIPPED_DUPLICATE" }, writes: [] }
 
-  // 2. The event is checked against the listing, its organization and its days, as they are stored now.
-  const {
-    records,
-    mark,
-    organization,
-    payload: { listingId, version = null },
-  } = event
+  // 2. The stored row says what the event is. What was delivered is not trusted.
+  const event = catalogEventIn(row)
+  if (event === undefined) return yield* refuseRow(reader, outboxId, stamp)
+
+  // 3. The event is checked against the listing, its organization and its days, as they are stored now.
+  const { listingId, slug, version = null } = event
+  const records = yield* readCatalog(reader, listingId, slug)
   const type = effectiveType(event.type, version, records.listing)
-  const projection = yield* reverify(reader, type, records, { now: stamp.at, checkEveryDay: false, organization })
+  const projection = yield* reverify(reader, type, records, { now: stamp.at, checkEveryDay: false })
 
-  // 3. The public documents are written or withdrawn. If the check failed, an operator is signalled instead.
+  // 4. The public documents are written or withdrawn. If the check failed, an operator is signalled instead.
+  const cause = { type, listingId, outboxId }
   const writes =
     projection.outcome === "REFUSED"
-      ? refusalWrites({ type, listingId, outboxId }, records.incident, projection, stamp)
+      ? refusalWrites(cause, records.incident, projection, stamp)
       : [...publicWrites(type, records, projection, stamp.at), ...clearingWrites(records, projection)]
-  return withReceipt(
-    outboxId,
-    listingId,
-    projection,
-    mark ? withoutLocks(writes, records, mark, projection, stamp) : writes,
-    stamp,
-  )
+
+  // 5. The receipt is committed with them. Without a transaction's locks, the writes need conditions of their own.
+  const safeWrites = takesNoLocks(delivered) ? withoutLocks(writes, records, projection, stamp) : writes
+  return { result: projection, writes: [...safeWrites, ...receiptWrites(cause, projection, stamp)] }
 })
 
-/**
- * A publication or a withdrawal is one transaction. A refresh is committed on the versions that it read, and locks
- * nothing.
- */
-const commitProjection = (event: DeliveredEvent): Effect.Effect<Planned["result"], StoreUnavailable, Firestore> =>
-  event.type === "listing.refresh_requested"
-    ? commitPlanned((reader, stamp) => planProjection(reader, event, stamp, true))
-    : transact((reader, stamp) => planProjection(reader, event, stamp, false))
+/** Commits the plan. If what it read has changed by then, it is made again. */
+const project = (event: DeliveredEvent): Effect.Effect<Planned["result"], StoreUnavailable, Firestore> => {
+  // The delivered payload nearly always matches the stored one, so the reads of steps 1 and 3 can share a round trip.
+  const guess = decodePayload(event.payload)
+  const likely =
+    guess === undefined
+      ? []
+      : [outbox.doc(event.id), receipts.doc(event.id), ...catalogRefs(guess.listingId, guess.slug)]
+  const plan = (store: Reader, stamp: Stamp) =>
+    Effect.flatMap(readAhead(store, likely), (reader) => planProjection(reader, event, stamp))
+  return inTurn(guess?.slug, takesNoLocks(event) ? commitPlanned(plan) : transact(plan))
+}
 
 type ProjectionError = Refused<ProjectionRefusal | "invalid_input"> | StoreUnavailable
 
@@ -161,7 +157,7 @@ export const projectOutboxEvent = Effect.fn("projectOutboxEvent")(
     if (!isCatalogEventType(event.type)) return "SKIPPED_TYPE"
     if (!isDocumentId(event.id)) return yield* new Refused({ reason: "invalid_input", field: "id" })
 
-    const result = yield* withinAttempt(inTurn(decodePayload(event.payload)?.slug, commitProjection(event)))
+    const result = yield* withinAttempt(project(event))
     return result.outcome === "REFUSED" ? yield* new Refused({ reason: result.reason }) : result.outcome
   },
   (run, event) => (hasId(event) ? logged(run, event) : run),

@@ -3,7 +3,7 @@
  * `refreshOrganization` do that.
  */
 import * as Effect from "effect/Effect"
-import { catalogIncidents, listings, refreshMarks } from "../../domain/catalog/documents.ts"
+import { catalogIncidents, listings } from "../../domain/catalog/documents.ts"
 import { withoutLocks } from "../../domain/catalog/lock-free.ts"
 import {
   type CatalogRecords,
@@ -96,11 +96,10 @@ export const planRefresh = Effect.fnUntraced(function* (
       writes: plan.writes.length === 0 ? [] : [guard(listing), guard(incident), ...plan.writes, ...auditRows(plan)],
     }
   }
-  const [records, mark] = yield* readCatalog(reader, { listingId, slug }, refreshMarks.doc(slug))
+  const records = yield* readCatalog(reader, listingId, slug)
   const projection = yield* reverify(reader, type, records, { now: stamp.at, checkEveryDay })
   const plan = refreshed(records, projection, stamp)
-  const writes =
-    plan.writes.length > 0 || stopsEarlier ? withoutLocks(plan.writes, records, mark, projection, stamp) : []
+  const writes = plan.writes.length > 0 || stopsEarlier ? withoutLocks(plan.writes, records, projection, stamp) : []
   return { result: plan.result, writes: [...writes, ...auditRows(plan)] }
 })
 

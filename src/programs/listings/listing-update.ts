@@ -8,19 +8,17 @@ import { ticketFields, ticketTypesOf } from "../../domain/catalog/tickets.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { withoutUndefined } from "../../domain/fields.ts"
 import { type InvalidInput, parseInput } from "../../domain/input.ts"
-import { availabilityOf, ownPriceOf } from "../../domain/inventory/documents.ts"
-import { daysPerPage } from "../../domain/inventory/ledger.ts"
+import { ownPriceOf } from "../../domain/inventory/documents.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
 import type { ListingState } from "../../domain/results.ts"
 import { type Found, readable } from "../../domain/store/collection.ts"
-import { byId } from "../../domain/store/query.ts"
 import { update } from "../../domain/store/write.ts"
 import { type Instant, localDate } from "../../domain/time.ts"
 import type { Firestore, Reader } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"
 import { transact } from "../shared/commit.ts"
-import { pagesOf } from "../shared/pages.ts"
+import { dayPagesOf } from "../shared/pages.ts"
 import { type NoListing, readListingToEdit, stateOf } from "./listing.ts"
 import { checkNewZone } from "./new-time-zone.ts"
 
@@ -46,11 +44,7 @@ const checkOwnPrices = (
       ? ["changes.ticketTypes", Arr.difference(idsOf(after), idsOf(before))]
       : ["changes.currency", idsOf(after)]
   if (affected.length === 0) return Effect.void
-  return pagesOf(reader, {
-    collection: availabilityOf(ref.id),
-    where: [[byId, ">=", localDate(now, before.timeZone)]],
-    limit: daysPerPage(before),
-  }).pipe(
+  return dayPagesOf(reader, ref.id, localDate(now, before.timeZone)).pipe(
     Stream.flattenIterable,
     Stream.runForEach((day) => {
       const id = affected.find((each) =>

@@ -4,13 +4,11 @@ import type { Listing } from "../../domain/catalog/documents.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import type { InvalidInput } from "../../domain/input.ts"
 import { type Clash, clashesIn, type Timetable } from "../../domain/inventory/clashes.ts"
-import { availabilityOf } from "../../domain/inventory/documents.ts"
-import { daysPerPage, hasFutureSeats, isWellFormed } from "../../domain/inventory/ledger.ts"
+import { hasFutureSeats, isWellFormed } from "../../domain/inventory/ledger.ts"
 import type { Found } from "../../domain/store/collection.ts"
-import { byId } from "../../domain/store/query.ts"
 import { type Instant, instantOf, localDate } from "../../domain/time.ts"
 import type { Reader } from "../../services/Firestore.ts"
-import { pagesOf } from "../shared/pages.ts"
+import { dayPagesOf } from "../shared/pages.ts"
 
 const clashRefusal = ({ pair: [first, second] }: Clash): InvalidInput =>
   new Refused({
@@ -36,11 +34,7 @@ export const checkNewZone = Effect.fnUntraced(function* (
     instantOf(first.date, first.startTime, listing.timeZone) !==
       instantOf(second.date, second.startTime, listing.timeZone)
 
-  const pages = pagesOf(reader, {
-    collection: availabilityOf(ref.id),
-    where: [[byId, ">=", newToday < today ? newToday : today]],
-    limit: daysPerPage(listing),
-  })
+  const pages = dayPagesOf(reader, ref.id, newToday < today ? newToday : today)
   // A clash can span midnight, so the last day of each page is carried over and looked at again with the next page.
   yield* Stream.runFoldEffect(
     pages,

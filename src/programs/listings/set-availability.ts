@@ -1,18 +1,17 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import { type Listing, listings } from "../../domain/catalog/documents.ts"
+import { SetAvailabilityInput } from "../../domain/catalog/availability-input.ts"
+import { listings } from "../../domain/catalog/documents.ts"
 import { catalogEvent } from "../../domain/catalog/events.ts"
 import { ticketTypesOf, unknownTicketIn } from "../../domain/catalog/tickets.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { type InvalidInput, parseInput } from "../../domain/input.ts"
 import { clashesIn, type Timetable, type WallTime } from "../../domain/inventory/clashes.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
-import { SetAvailabilityInput } from "../../domain/inventory/input.ts"
-import { daysPerPage, isWellFormed, offerSeats, ordinaryDeparturesPerDay } from "../../domain/inventory/ledger.ts"
+import { isWellFormed, offerSeats } from "../../domain/inventory/ledger.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
 import type { AvailabilityChange } from "../../domain/results.ts"
-import type { Found } from "../../domain/store/collection.ts"
-import { createOrUpdate, update, type Write } from "../../domain/store/write.ts"
+import { createOrUpdate, type Write } from "../../domain/store/write.ts"
 import { clocksGoForward, dateAfter } from "../../domain/time.ts"
 import type { Firestore, Reader } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
@@ -60,13 +59,8 @@ const checkInstants = Effect.fnUntraced(function* (
   }
 })
 
-/** The size of a page of days depends on the listing's fullest day, so the listing records it whenever it grows. */
-const recordFullestDay = (listing: Found<Listing>, days: ReadonlyArray<Timetable>): ReadonlyArray<Write> => {
-  const most = Math.max(...days.map(({ departures }) => departures.length))
-  return most > Math.max(listing.value.mostDeparturesPerDay ?? 0, ordinaryDeparturesPerDay)
-    ? update(listing, { mostDeparturesPerDay: most })
-    : []
-}
+/** The stored days are read a quarter at a time, since they must fit in memory beside all of the writes. */
+const daysPerRead = 92
 
 const planDays = Effect.fnUntraced(function* (reader: Reader, input: SetAvailabilityInput, stamp: Stamp) {
   const { listingId, days } = input
@@ -87,7 +81,7 @@ const planDays = Effect.fnUntraced(function* (reader: Reader, input: SetAvailabi
 
   const availability = availabilityOf(listingId)
   const dayWrites: Array<Write> = []
-  for (const page of Arr.chunksOf(days, daysPerPage(listing.value))) {
+  for (const page of Arr.chunksOf(days, daysPerRead)) {
     const storedDays = yield* reader.get(...page.map(({ date }) => availability.doc(date)))
     for (const [index, day] of storedDays.entries()) {
       const departures = yield* Effect.fromResult(offerSeats(day, page[index]?.departures ?? []))
@@ -95,10 +89,9 @@ const planDays = Effect.fnUntraced(function* (reader: Reader, input: SetAvailabi
     }
   }
   const result = { daysChanged: dayWrites.length }
-  const writes = [...dayWrites, ...recordFullestDay(listing, days)]
-  if (dayWrites.length === 0) return { result, writes }
+  if (dayWrites.length === 0) return { result, writes: [] }
   const refresh = status === "PUBLISHED" ? [catalogEvent("listing.refresh_requested", { listingId, slug }, stamp)] : []
-  return { result, writes: [...writes, ...refresh, audited(stamp, { action: "setAvailability", listingId })] }
+  return { result, writes: [...dayWrites, ...refresh, audited(stamp, { action: "setAvailability", listingId })] }
 })
 
 /**

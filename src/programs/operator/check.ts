@@ -8,7 +8,6 @@ import { listings } from "../../domain/catalog/documents.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { callback, type InvalidInput, parseInput } from "../../domain/input.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
-import { daysPerPage } from "../../domain/inventory/ledger.ts"
 import {
   addToTally,
   bookingFindings,
@@ -29,7 +28,7 @@ import { planRefresh, type RefreshTarget } from "../catalog/refresh.ts"
 import { roundStart, walkCatalog } from "../catalog/round.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
 import { newStamp } from "../shared/commit.ts"
-import { allRows, listingPageSize, type Page, pageSize, pagesOf } from "../shared/pages.ts"
+import { allRows, dayPagesOf, listingPageSize, type Page, pageSize, pagesOf } from "../shared/pages.ts"
 import { paced } from "../shared/sweep.ts"
 
 export type CheckProgress = Omit<CheckReport, "findings">
@@ -68,16 +67,13 @@ const checkCounters = Effect.fnUntraced(function* (reader: Reader, listingId: st
     pagesOf(reader, { collection: holds, where: [["listingId", "==", listingId]], limit: pageSize }),
     (page) => Effect.sync(() => void addToTally(tally, page)),
   )
-  const [listing] = yield* reader.get(listings.doc(listingId))
-  yield* Stream.runForEach(
-    pagesOf(reader, { collection: availabilityOf(listingId), limit: daysPerPage(readable(listing)) }),
-    (days) =>
-      Effect.sync(() => {
-        for (const day of days) {
-          if (counterFindings(day, tally).length > 0) suspects.push(day.ref.id)
-          tally.delete(day.ref.id)
-        }
-      }),
+  yield* Stream.runForEach(dayPagesOf(reader, listingId), (days) =>
+    Effect.sync(() => {
+      for (const day of days) {
+        if (counterFindings(day, tally).length > 0) suspects.push(day.ref.id)
+        tally.delete(day.ref.id)
+      }
+    }),
   )
   // What is left in the tally are holds on days that do not exist.
   return (yield* Effect.forEach([...suspects, ...tally.keys()], (date) => recheckDay(listingId, date))).flat()

@@ -4,8 +4,10 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import type { StoreUnavailable } from "../../domain/errors.ts"
+import { availabilityOf, type Day } from "../../domain/inventory/documents.ts"
+import { daysInFirstPage, daysInPageAfter } from "../../domain/inventory/paging.ts"
 import type { Existing } from "../../domain/store/collection.ts"
-import type { Cursor, Query } from "../../domain/store/query.ts"
+import { byId, type Cursor, type Query } from "../../domain/store/query.ts"
 import type { Reader } from "../../services/Firestore.ts"
 
 export const pageSize: number = 100
@@ -15,15 +17,39 @@ export const listingPageSize: number = 16
 
 export type Page<A> = Arr.NonEmptyReadonlyArray<Existing<A>>
 
-/** The query's results, a page at a time. The next page is not read until the stream's consumer asks for it. */
-export const pagesOf = <A>(reader: Reader, query: Query<A>): Stream.Stream<Page<A>, StoreUnavailable> =>
-  Stream.paginate(query.after, (after) =>
-    Effect.map(reader.query({ ...query, after }), (page) => {
+/**
+ * The query's results, a page at a time. The next page is not read until the stream's consumer asks for it. Every page
+ * has the query's limit, unless `limitAfter` sizes it from the page before.
+ */
+export const pagesOf = <A>(
+  reader: Reader,
+  query: Query<A>,
+  limitAfter: (page: Page<A>) => number = () => query.limit,
+): Stream.Stream<Page<A>, StoreUnavailable> =>
+  Stream.paginate(query, (current) =>
+    Effect.map(reader.query(current), (page) => {
       if (!Arr.isReadonlyArrayNonEmpty(page)) return [[], Option.none()] as const
       const { ref, data } = Arr.lastNonEmpty(page)
-      const cursor: Cursor = { id: ref.id, value: query.orderBy === undefined ? undefined : data[query.orderBy] }
-      return [[page], page.length < query.limit ? Option.none() : Option.some(cursor)] as const
+      const after: Cursor = { id: ref.id, value: query.orderBy === undefined ? undefined : data[query.orderBy] }
+      const next: Query<A> = { ...query, after, limit: limitAfter(page) }
+      return [[page], page.length < current.limit ? Option.none() : Option.some(next)] as const
     }),
+  )
+
+/** A listing's stored days in order, from the given date or else from the first. */
+export const dayPagesOf = (
+  reader: Reader,
+  listingId: string,
+  from?: string,
+): Stream.Stream<Page<Day>, StoreUnavailable> =>
+  pagesOf(
+    reader,
+    {
+      collection: availabilityOf(listingId),
+      where: from === undefined ? [] : [[byId, ">=", from]],
+      limit: daysInFirstPage,
+    },
+    daysInPageAfter,
   )
 
 /** Every row of a query whose result is small by nature, such as the open incidents. */

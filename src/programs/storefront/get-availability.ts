@@ -9,7 +9,7 @@ import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { parseInput } from "../../domain/input.ts"
 import { availabilityOf, type Day } from "../../domain/inventory/documents.ts"
 import { GetAvailabilityInput } from "../../domain/inventory/input.ts"
-import { daysPerPage, standingsOn } from "../../domain/inventory/ledger.ts"
+import { standingsOn } from "../../domain/inventory/ledger.ts"
 import type { CalendarEntry } from "../../domain/results.ts"
 import type { Snapshot } from "../../domain/store/collection.ts"
 import { dateAfter, type Instant } from "../../domain/time.ts"
@@ -17,9 +17,6 @@ import { Firestore } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"
 import { type NoListing, requireListing } from "../listings/listing.ts"
-
-/** A month is always read at once, however full its days are. */
-const daysInMonth = 31
 
 const entriesOf = (day: Snapshot<Day>, listing: Listing, now: Instant): ReadonlyArray<CalendarEntry> =>
   standingsOn(day, listing, now).map(({ departure, ...standing }) => ({
@@ -31,7 +28,7 @@ const entriesOf = (day: Snapshot<Day>, listing: Listing, now: Instant): Readonly
 
 /**
  * The departures on up to 92 local dates, in order, for a calendar. A departure is AVAILABLE or LIMITED exactly when
- * the ledger would give a checkout one of its seats. A month takes two round trips.
+ * the ledger would give a checkout one of its seats. It takes two round trips.
  *
  * @example
  * const june = yield* getAvailability({ listingId, from: "2027-06-01", to: "2027-06-30" })
@@ -52,17 +49,11 @@ export const getAvailability = Effect.fn("getAvailability")(
       date > to ? Option.none() : Option.some([date, dateAfter(date, 1)] as const),
     )
 
-    const pages = yield* Effect.forEach(
-      Arr.chunksOf(dates, Math.max(daysInMonth, daysPerPage(listing))),
-      Effect.fnUntraced(function* (page) {
-        const dayRefs = page.map((date) => availabilityOf(listingId).doc(date))
-        const [organization, ...days] = yield* store.get(organizations.doc(listing.organizationId), ...dayRefs)
-        yield* Effect.fromResult(checkOnSale(listing, organization))
-        const now = yield* Clock.currentTimeMillis
-        return days.flatMap((day) => entriesOf(day, listing, now))
-      }),
-    )
-    return pages.flat()
+    const dayRefs = dates.map((date) => availabilityOf(listingId).doc(date))
+    const [organization, ...days] = yield* store.get(organizations.doc(listing.organizationId), ...dayRefs)
+    yield* Effect.fromResult(checkOnSale(listing, organization))
+    const now = yield* Clock.currentTimeMillis
+    return days.flatMap((day) => entriesOf(day, listing, now))
   },
   withinAttempt,
   measured("getAvailability"),

@@ -1,7 +1,7 @@
 /** What organizations do: they open listings, edit them, change their departures, and sometimes call one off. */
 import * as Effect from "effect/Effect"
 import type { ListingCreateInput, ListingUpdateInput } from "../../../domain/catalog/listing-input.ts"
-import type { SetAvailabilityInput } from "../../../domain/inventory/input.ts"
+import type { SetAvailabilityInput } from "../../../domain/catalog/availability-input.ts"
 import type { DocumentData } from "../../../domain/store/collection.ts"
 import { minuteMs, secondMs } from "../../../domain/time.ts"
 import { listingCreate } from "../../../programs/listings/listing-create.ts"
