@@ -32,7 +32,7 @@ import { roundStart, walkCatalog } from "../catalog/round.ts"
 import { readIntent } from "../settlement/follow-stripe.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
 import { newStamp } from "../shared/commit.ts"
-import { allRows, dayPagesOf, listingPageSize, type Page, pageSize, pagesOf } from "../shared/pages.ts"
+import { allRows, dayPagesOf, listingPageSize, pageSize, pagesOf } from "../shared/pages.ts"
 import { paced } from "../shared/sweep.ts"
 
 export type CheckProgress = Omit<CheckReport, "findings">
