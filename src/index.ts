@@ -25,6 +25,7 @@ export {
   type WebhookStatus,
 } from "./programs/settlement/handle-stripe-webhook.ts"
 export { reconcilePayments } from "./programs/settlement/reconcile-payments.ts"
+export type { Program } from "./programs/shared/program.ts"
 export { findDocument } from "./programs/shared/find-document.ts"
 export { getAvailability } from "./programs/storefront/get-availability.ts"
 export { listBookings } from "./programs/storefront/list-bookings.ts"

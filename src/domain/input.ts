@@ -35,6 +35,10 @@ export const IdInput: Schema.Codec<string> = Schema.Trim.pipe(Schema.decodeTo(Do
 export const callback = <F>(): Schema.optional<Schema.declare<F>> =>
   Schema.optional(Schema.declare((value): value is F => typeof value === "function", { expected: "a function" }))
 
+/** For a program whose input may be left out altogether, which is the same as giving no options. */
+export const optionally = <A>(Options: Codec<A>): Codec<A> =>
+  Options.pipe(Schema.withDecodingDefault(Effect.succeed({})))
+
 /** The input of the programs that take nothing but a checkout's id. */
 export const SagaIdInput = Schema.Struct({ sagaId: IdInput })
 export type SagaIdInput = typeof SagaIdInput.Type

@@ -5,6 +5,7 @@ import type { Refused, StoreUnavailable } from "../domain/errors.ts"
 import type { CollectionNames, Existing, Ref, Snapshot, Version } from "../domain/store/collection.ts"
 import type { Query } from "../domain/store/query.ts"
 import type { Plan, Write } from "../domain/store/write.ts"
+import { type Sealed, unseal } from "./sealed.ts"
 
 /** A commit found that a document had changed since it was read. The change may be this same commit, sent twice. */
 export class Conflict extends Data.TaggedError("Conflict") {}
@@ -36,23 +37,23 @@ export const InsideTransaction: Context.Reference<boolean> = Context.Reference<b
   },
 )
 
-/** The document store. Every call has a deadline, and is tried again if its failure may be temporary. */
-export class Firestore extends Context.Service<
-  Firestore,
-  Reader & {
-    /** Tells this deployment's checkouts from those of another deployment on the same Stripe account. */
-    readonly namespace: string
-    /** The collections that this deployment has renamed. */
-    readonly collections: CollectionNames
-    /** An id that has never been given before, for a new document or a lease. */
-    readonly newId: Effect.Effect<string>
-    /** Applies all of the writes or none of them, and returns the new version of each written document. */
-    readonly commit: (
-      writes: ReadonlyArray<Write>,
-    ) => Effect.Effect<ReadonlyArray<Version>, Conflict | StoreUnavailable>
-    /** The body may run more than once. If a commit's reply was lost, the next run finds that commit's writes. */
-    readonly transaction: <A, E extends Refused | StoreUnavailable>(
-      body: TransactionBody<A, E>,
-    ) => Effect.Effect<A, E | StoreUnavailable>
-  }
->()("effect-bookings/Firestore") {}
+/** Every call has a deadline, and is tried again if its failure may be temporary. */
+export interface Store extends Reader {
+  /** Tells this deployment's checkouts from those of another deployment on the same Stripe account. */
+  readonly namespace: string
+  /** The collections that this deployment has renamed. */
+  readonly collections: CollectionNames
+  /** An id that has never been given before, for a new document or a lease. */
+  readonly newId: Effect.Effect<string>
+  /** Applies all of the writes or none of them, and returns the new version of each written document. */
+  readonly commit: (writes: ReadonlyArray<Write>) => Effect.Effect<ReadonlyArray<Version>, Conflict | StoreUnavailable>
+  /** The body may run more than once. If a commit's reply was lost, the next run finds that commit's writes. */
+  readonly transaction: <A, E extends Refused | StoreUnavailable>(
+    body: TransactionBody<A, E>,
+  ) => Effect.Effect<A, E | StoreUnavailable>
+}
+
+/** The document store. */
+export class Firestore extends Context.Service<Firestore, Sealed<Store>>()("effect-bookings/Firestore") {}
+
+export const useStore: Effect.Effect<Store, never, Firestore> = Firestore.useSync(unseal)

@@ -5,6 +5,7 @@ import type { CreateOptions } from "../domain/payment/create-options.ts"
 import type { Intent, StripeRefund } from "../domain/payment/intent.ts"
 import type { Hint } from "../domain/payment/stripe-events.ts"
 import type { Instant } from "../domain/time.ts"
+import { type Sealed, unseal } from "./sealed.ts"
 
 /** A manual-capture destination charge. */
 export interface NewIntent extends CreateOptions {
@@ -50,18 +51,20 @@ export type StripeError = ProviderUnavailable | Refused<StripeRefusal>
 export type StripeCall<A = Intent> = Effect.Effect<A, StripeError>
 
 /** Each request is sent once and has a deadline. Whether to try again is the caller's choice. */
-export class Stripe extends Context.Service<
-  Stripe,
-  {
-    readonly create: (intent: NewIntent, idempotencyKey: string) => StripeCall
-    /** A reply under an idempotency key may be a replay of an old one. This call always gives the intent as it is now. */
-    readonly retrieve: (intentId: string, depth?: Depth) => StripeCall
-    readonly capture: (intentId: string, idempotencyKey: string) => StripeCall
-    readonly cancel: (intentId: string) => StripeCall
-    /** Refunds the customer from the platform's balance, and leaves the organization's transfer alone. */
-    readonly refund: (intentId: string, refund: NewRefund, idempotencyKey: string) => StripeCall<StripeRefund>
-    readonly reverse: (reversal: NewReversal) => StripeCall<void>
-    /** The events that were created from `from` up to, but not including, `until`. Stripe keeps them for 30 days. */
-    readonly listEvents: (from: Instant, until: Instant, afterId: string | null) => StripeCall<EventPage>
-  }
->()("effect-bookings/Stripe") {}
+export interface StripeCalls {
+  readonly create: (intent: NewIntent, idempotencyKey: string) => StripeCall
+  /** A reply under an idempotency key may be a replay of an old one. This call always gives the intent as it is now. */
+  readonly retrieve: (intentId: string, depth?: Depth) => StripeCall
+  readonly capture: (intentId: string, idempotencyKey: string) => StripeCall
+  readonly cancel: (intentId: string) => StripeCall
+  /** Refunds the customer from the platform's balance, and leaves the organization's transfer alone. */
+  readonly refund: (intentId: string, refund: NewRefund, idempotencyKey: string) => StripeCall<StripeRefund>
+  readonly reverse: (reversal: NewReversal) => StripeCall<void>
+  /** The events that were created from `from` up to, but not including, `until`. Stripe keeps them for 30 days. */
+  readonly listEvents: (from: Instant, until: Instant, afterId: string | null) => StripeCall<EventPage>
+}
+
+/** The payment provider. */
+export class Stripe extends Context.Service<Stripe, Sealed<StripeCalls>>()("effect-bookings/Stripe") {}
+
+export const useStripe: Effect.Effect<StripeCalls, never, Stripe> = Stripe.useSync(unseal)

@@ -6,8 +6,9 @@ import { Effect } from "effect"
 import { initializeApp } from "firebase-admin/app"
 import { create } from "../../src/domain/store/write.ts"
 import { firestoreLayer } from "../../src/firebase.ts"
-import { Firestore, firestoreLayerFrom, policyLayer, sagas } from "../../src/index.ts"
+import { firestoreLayerFrom, policyLayer, sagas } from "../../src/index.ts"
 import { makeAdminDriver } from "../../src/layers/firestore/admin-driver.ts"
+import { useStore } from "../../src/services/Firestore.ts"
 
 const against = async (status: number | null, program) => {
   const sessions = []
@@ -24,7 +25,7 @@ const against = async (status: number | null, program) => {
   const app = initializeApp({ projectId: "demo-failing" }, process.env.FIRESTORE_EMULATOR_HOST)
   const policy = policyLayer({ storeCallMs: status === null ? 100 : 20_000, retryDelayMs: 0 })
   const { code } = await Effect.runPromise(
-    Effect.flip(Firestore.use(program)).pipe(Effect.provide([firestoreLayer({ app }), policy])),
+    Effect.flip(Effect.flatMap(useStore, program)).pipe(Effect.provide([firestoreLayer({ app }), policy])),
   )
   server.unref()
   for (const session of sessions) session.unref()
@@ -60,7 +61,7 @@ it("a server that never answers meets our deadline, in a read and in a transacti
 const commitAnswered = (codes: Array<number>) => {
   const commit = async () => (codes.length > 0 ? Promise.reject({ code: codes.shift() }) : [{ writeTime: "v1" }])
   const driver = makeAdminDriver({ doc: (path) => path, batch: () => ({ create: () => {}, commit }) }, {})
-  return Firestore.use((store) =>
+  return Effect.flatMap(useStore, (store) =>
     store.commit([create(sagas.doc("s"), { status: "PENDING", amountMinor: 1, currency: "usd" })]),
   ).pipe(Effect.provide([firestoreLayerFrom(driver, { namespace: "test" }), policyLayer({ retryDelayMs: 0 })]))
 }

@@ -5,9 +5,11 @@ import { describe, expect, it } from "@effect/vitest"
 import { ConfigProvider, Effect, Layer, Logger, Redacted } from "effect"
 import { captureKey } from "../../src/domain/payment/lease.ts"
 import { stripeLayer, stripeWebhooksLayer } from "../../src/firebase.ts"
-import { policyLayer, Stripe, StripeWebhooks } from "../../src/index.ts"
+import { policyLayer } from "../../src/index.ts"
 import { Network, ScriptedNetwork } from "../../src/layers/network.ts"
 import { FakeStripe, serveFakeStripe } from "../../src/testing.ts"
+import { useStripe } from "../../src/services/Stripe.ts"
+import { useWebhooks } from "../../src/services/StripeWebhooks.ts"
 import Sdk from "stripe"
 
 const withEnv = (layer, env) =>
@@ -28,7 +30,7 @@ const onTheWire = (name: string, body) =>
       const { id } = fake.addIntent({ amount: 2000, currency: "usd" })
       fake.authorize(id)
       yield* Effect.provide(
-        Stripe.use((stripe) => Effect.gen(() => body({ stripe, fake, network, id, clock }))),
+        Effect.flatMap(useStripe, (stripe) => Effect.gen(() => body({ stripe, fake, network, id, clock }))),
         [live, Logger.layer([])],
       )
     }),
@@ -163,7 +165,7 @@ it.live("closes the socket when its deadline passes", () =>
     expect(
       (yield* Effect.flip(
         Effect.provide(
-          Stripe.use((stripe) => stripe.capture("pi_1", "c")),
+          Effect.flatMap(useStripe, (stripe) => stripe.capture("pi_1", "c")),
           layers,
         ),
       )).code,
@@ -196,7 +198,7 @@ describe("settings", () => {
 
 it.live("verifies a webhook's raw bytes under any of its secrets, as the SDK signs them and as the fake does", () =>
   Effect.gen(function* () {
-    const { verify, livemode } = yield* StripeWebhooks
+    const { verify, livemode } = yield* useWebhooks
     const payload = '{ "type": "é" }'
     const signed = (options) => ({
       rawBody: Buffer.from(payload),

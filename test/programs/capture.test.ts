@@ -3,7 +3,7 @@ import { Duration, Effect, Tracer } from "effect"
 import { TestClock } from "effect/testing"
 import { capturePayment, redriveCaptures, Stripe } from "../../src/index.ts"
 import { handleCaptureRequest } from "../../src/programs/capture/handle-capture-request.ts"
-import { hook, logged, minute, now, patch, rows, scenario, timed } from "../support/scenario.ts"
+import { altering, hook, logged, minute, now, patch, rows, scenario, timed } from "../support/scenario.ts"
 import { seedCapture } from "../support/seeds.ts"
 
 const seed = (world, fields = {}, id = "s1") => Effect.promise(() => seedCapture(world.write, world.stripe, id, fields))
@@ -355,7 +355,7 @@ describe("attempts", () => {
       expect(row(world).attempts).toBe(undefined)
 
       yield* TestClock.adjust("1 minute")
-      const throwing = Effect.updateService(Stripe, (stripe) => ({
+      const throwing = altering(Stripe, (stripe) => ({
         ...stripe,
         capture: () => {
           throw new Error("pi_1_secret_2")

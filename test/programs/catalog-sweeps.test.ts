@@ -14,7 +14,7 @@ import {
   sweepCatalog,
 } from "../../src/index.ts"
 import { publishedTour } from "../../src/testing.ts"
-import { everything, hook, logged, now, patch, rows, scenario, sweepAfter } from "../support/scenario.ts"
+import { altering, everything, hook, logged, now, patch, rows, scenario, sweepAfter } from "../support/scenario.ts"
 import { dateAfter, departure, listing, organization } from "../support/seeds.ts"
 
 const experience = (world, slug = "harbour-tour") => world.read(`experiences/${slug}`)
@@ -27,7 +27,7 @@ const seedListings = (world, count: number) => {
 
 /** A store that fails every read of one listing together with its experience, as a refresh makes. */
 const brokenFor = (listingId: string) =>
-  Effect.updateService(Firestore, (store) => ({
+  altering(Firestore, (store) => ({
     ...store,
     get: (...refs) =>
       refs.some(({ id }) => id === listingId) && refs.some(({ collection }) => collection.name === "experiences")

@@ -12,6 +12,8 @@ import {
   setAvailability,
 } from "../../src/index.ts"
 import { publishedTour } from "../../src/testing.ts"
+import { useStore } from "../../src/services/Firestore.ts"
+import { seal } from "../../src/services/sealed.ts"
 import { buy, everything, now, paid, patch, rows, scenario } from "../support/scenario.ts"
 import { dateAfter, departure, detailsWithPathOf, organization } from "../support/seeds.ts"
 
@@ -386,11 +388,11 @@ describe("setAvailability", () => {
     scenario(`${calendar} are read in pages of ${pages.join(", ")}`, function* (world) {
       yield* listingCreate(draft)
       for (let day = 0; day < 70; day++) putDay(world, dateAfter(now, day), ...minutesOfDay(departuresOn(day)))
-      const [store, read] = [yield* Firestore, []]
+      const [store, read] = [yield* useStore, []]
       const query = (asked) => Effect.tap(store.query(asked), (page) => Effect.sync(() => read.push(page.length)))
       const move = listingUpdate({ listingId: "l1", changes: { timeZone: "Asia/Tokyo" } })
       const transaction = (body) => store.transaction((reader) => body({ ...reader, query }))
-      yield* Effect.provideService(move, Firestore, { ...store, transaction })
+      yield* Effect.provideService(move, Firestore, seal({ ...store, transaction }))
       expect(read).toEqual(pages)
     })
   }

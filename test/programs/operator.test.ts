@@ -255,26 +255,29 @@ describe("accept", () => {
 })
 
 describe("release", () => {
-  scenario("frees the seats of a disputed booking without asking Stripe, and leaves the dispute to answer", function* (world) {
-    const { tour, id, intent } = yield* paid()
-    world.stripe.dispute(intent)
-    const [dispute] = world.stripe.events
-    yield* world.deliver
-    const asked = world.stripe.requests.length
-    expect(yield* releaseBooking({ sagaId: id })).toMatchObject({
-      booking: "CANCELED",
-      saga: "CAPTURED",
-      request: "CAPTURED",
-      incidentOpen: true,
-    })
-    expect(seats(world, tour)).toEqual({ held: 0, booked: 0 })
-    expect(world.stripe.requests.length).toEqual(asked)
-    yield* acceptPayment({ sagaId: id, problem: "disputed" })
-    world.stripe.events.push(dispute)
-    yield* sweepAfter(world, "1 hour")
-    expect(yield* openIncidents).toEqual([])
-    expect((yield* checkRecordsAndStripe()).findings).toEqual([])
-  })
+  scenario(
+    "frees the seats of a disputed booking without asking Stripe, and leaves the dispute to answer",
+    function* (world) {
+      const { tour, id, intent } = yield* paid()
+      world.stripe.dispute(intent)
+      const [dispute] = world.stripe.events
+      yield* world.deliver
+      const asked = world.stripe.requests.length
+      expect(yield* releaseBooking({ sagaId: id })).toMatchObject({
+        booking: "CANCELED",
+        saga: "CAPTURED",
+        request: "CAPTURED",
+        incidentOpen: true,
+      })
+      expect(seats(world, tour)).toEqual({ held: 0, booked: 0 })
+      expect(world.stripe.requests.length).toEqual(asked)
+      yield* acceptPayment({ sagaId: id, problem: "disputed" })
+      world.stripe.events.push(dispute)
+      yield* sweepAfter(world, "1 hour")
+      expect(yield* openIncidents).toEqual([])
+      expect((yield* checkRecordsAndStripe()).findings).toEqual([])
+    },
+  )
 
   scenario(
     "of a charged customer leaves an incident open until the refund, even with its hold gone",

@@ -11,6 +11,8 @@ import {
   StoreUnavailable,
 } from "../../src/index.ts"
 import { publishedTour } from "../../src/testing.ts"
+import { useStore } from "../../src/services/Firestore.ts"
+import { seal } from "../../src/services/sealed.ts"
 import { book, books } from "../support/money.ts"
 import {
   confirmed,
@@ -156,11 +158,11 @@ for (const collection of ["departureCancellations", "holds"]) {
       world.heal()
       expect(books(world, intent).refunds).toEqual([])
 
-      const store = yield* Firestore
+      const store = yield* useStore
       const noIndex = Effect.fail(new StoreUnavailable({ code: "index_missing" }))
       const query = (asked) => (asked.collection.name === collection ? noIndex : store.query(asked))
       const error = yield* Effect.flip(
-        Effect.provideService(reconcileAfter("10 minutes"), Firestore, { ...store, query }),
+        Effect.provideService(reconcileAfter("10 minutes"), Firestore, seal({ ...store, query })),
       )
       expect(error.code).toBe("index_missing")
       expect(books(world, intent).refunds).toEqual([500])

@@ -19,8 +19,9 @@ import {
   updateDeparture,
 } from "../../src/index.ts"
 import { commitOnDay } from "../../src/programs/shared/day-commit.ts"
-import { Conflict } from "../../src/services/Firestore.ts"
+import { Conflict, useStore } from "../../src/services/Firestore.ts"
 import { publishedTour, testLayer, TestWorld } from "../../src/testing.ts"
+import { seal } from "../../src/services/sealed.ts"
 import { book, sent } from "../support/money.ts"
 import { buy, elsewhere, hook, now, patch, rows, scenario, seats } from "../support/scenario.ts"
 
@@ -49,13 +50,13 @@ const keepDayBusy = Effect.fnUntraced(function* ({ listingId, date }) {
 
 /** A store whose first commit does not arrive. `onItsWay` gives its writes, and `failWith` ends the wait for it. */
 const holdingFirstCommit = Effect.gen(function* () {
-  const [store, sending, reply] = [yield* Firestore, yield* Deferred.make(), yield* Deferred.make()]
+  const [store, sending, reply] = [yield* useStore, yield* Deferred.make(), yield* Deferred.make()]
   const commit = (writes) =>
     Effect.flatMap(Deferred.succeed(sending, writes), (isFirst) =>
       isFirst ? Deferred.await(reply) : store.commit(writes),
     )
   return {
-    onThatStore: Effect.provideService(Firestore, { ...store, commit }),
+    onThatStore: Effect.provideService(Firestore, seal({ ...store, commit })),
     onItsWay: Deferred.await(sending),
     failWith: (error) => Deferred.fail(reply, error),
   }
@@ -228,7 +229,7 @@ describe("a rush", () => {
   scenario("a try that lands late does not vouch for a buyer who joined the next try", function* (world) {
     const tour = yield* publishedTour()
     const { sagaId } = yield* walkUp(tour, "leaves")
-    const store = yield* Firestore
+    const store = yield* useStore
     const sends = []
     let joiner
     // The first try is answered with a conflict while an earlier send of it is on its way. That lands just before the
@@ -243,10 +244,11 @@ describe("a rush", () => {
       if (sends.length === 2) yield* store.commit(sends[0])
       return yield* store.commit(writes)
     })
-    yield* Effect.provideService(cancelBooking({ sagaId, cause: "customer", refundMinor: 0 }), Firestore, {
-      ...store,
-      commit,
-    })
+    yield* Effect.provideService(
+      cancelBooking({ sagaId, cause: "customer", refundMinor: 0 }),
+      Firestore,
+      seal({ ...store, commit }),
+    )
 
     const told = yield* Fiber.join(joiner)
     expect(sends[1].map(({ ref }) => ref.id)).toContain(told.sagaId)
@@ -262,7 +264,7 @@ describe("a commit that is not answered", () => {
    */
   const behindACancellation = Effect.fnUntraced(function* (tour, ...followers) {
     const leaving = yield* walkUp(tour, "leaves")
-    const store = yield* Firestore
+    const store = yield* useStore
     const { onThatStore, onItsWay, failWith } = yield* holdingFirstCommit
     const freeDay = yield* onThatStore(keepDayBusy(tour))
     const canceller = yield* Effect.forkChild(onThatStore(cancel(leaving)))
@@ -360,7 +362,7 @@ describe("a cancellation among sales", () => {
   scenario("that cancels a sale out does not leave a buyer told sold out with a seat", function* (world) {
     const tour = yield* publishedTour({ capacity: 2 })
     const leaves = yield* walkUp(tour, "leaves")
-    const store = yield* Firestore
+    const store = yield* useStore
     const { onThatStore, onItsWay } = yield* holdingFirstCommit
     const sender = yield* Effect.forkChild(onThatStore(walkUp(tour, "b")))
     const delayed = yield* onItsWay

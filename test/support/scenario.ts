@@ -3,6 +3,7 @@ import { Effect, Fiber } from "effect"
 import { TestClock } from "effect/testing"
 import { Firestore, startCheckout } from "../../src/index.ts"
 import { publishedTour, testLayer, TestWorld } from "../../src/testing.ts"
+import { seal, unseal } from "../../src/services/sealed.ts"
 
 export const now = Date.parse("2026-03-01T12:00:00Z")
 export const [minute, hour, day] = [60_000, 3_600_000, 86_400_000]
@@ -104,5 +105,8 @@ export const stalled = Effect.fnUntraced(function* (failure = { status: 503 }, o
 export const hook = (program) =>
   Effect.map(Effect.context(), (context) => Effect.provideContext(Effect.exit(program), context))
 
+/** Runs a program on a service whose methods have been changed. */
+export const altering = (Service, change) => Effect.updateService(Service, (sealed) => seal(change(unseal(sealed))))
+
 /** Runs a program as another process would. It has a store of its own, so it does not wait in this one's queues. */
-export const elsewhere = Effect.updateService(Firestore, (store) => ({ ...store }))
+export const elsewhere = altering(Firestore, (store) => ({ ...store }))

@@ -5,8 +5,9 @@ import { emit, outbox } from "../../src/domain/journal.ts"
 import { byId } from "../../src/domain/store/query.ts"
 import { afterCommit, create, guarded, remove, replace, update } from "../../src/domain/store/write.ts"
 import { sweepCursors } from "../../src/domain/sweep-cursor.ts"
-import { availabilityOf, captureRequests, Firestore, Refused } from "../../src/index.ts"
+import { availabilityOf, captureRequests, Refused } from "../../src/index.ts"
 import { allRows } from "../../src/programs/shared/pages.ts"
+import { useStore } from "../../src/services/Firestore.ts"
 
 /**
  * What the programs rely on, run unchanged against each store. `fresh` gives an empty one as a layer, with `put` and
@@ -21,7 +22,7 @@ export const storeContract = (fresh: () => { layer; put; read }) => {
         read: (path) => Effect.promise(async () => read(path)),
       }
       return Effect.provide(
-        Firestore.use((store) => Effect.gen(() => body(store, raw))),
+        Effect.flatMap(useStore, (store) => Effect.gen(() => body(store, raw))),
         layer,
       )
     })

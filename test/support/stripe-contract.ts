@@ -7,7 +7,7 @@ import { expect, it, vi } from "@effect/vitest"
 import { ConfigProvider, Effect, Layer, Redacted } from "effect"
 import Sdk from "stripe"
 import { stripeLayer } from "../../src/firebase.ts"
-import { Stripe } from "../../src/index.ts"
+import { useStripe } from "../../src/services/Stripe.ts"
 
 /**
  * `settings` gives the key, the connected account and the API's address. Stripe does some things minutes later, within
@@ -18,7 +18,7 @@ export const stripeContract = (settings: () => { key: string; account: string; u
     const env = { STRIPE_SECRET_KEY: settings().key, STRIPE_API_URL: settings().url.href }
     return Effect.runPromise(
       Effect.provide(
-        Stripe.use(call),
+        Effect.flatMap(useStripe, call),
         Layer.provide(stripeLayer, ConfigProvider.layer(ConfigProvider.fromEnv({ env }))),
       ),
     )

@@ -15,10 +15,12 @@ import { projectOutboxEvent, type Saga, Stripe } from "../../src/index.ts"
 import { handleCaptureRequest } from "../../src/programs/capture/handle-capture-request.ts"
 import type { Sweep } from "../../src/programs/shared/sweep.ts"
 import { Policy } from "../../src/services/Policy.ts"
+import type { Store } from "../../src/services/Firestore.ts"
+import type { StripeCalls } from "../../src/services/Stripe.ts"
 import { retryContended, retryTransient } from "../../src/support/retries.ts"
 declare const request: Found<CaptureRequest>, booking: Found<Booking>, saga: Found<Saga>, fence: Fence, policy: CheckedPolicy
 declare const paid: Extract<Verdict, { _tag: "Paid" }>, refunded: Extract<Verdict, { _tag: "Refunded" }>
-declare const store: Firestore["Service"], stripe: Stripe["Service"], run: Runner<Firestore | Stripe>, runCatalog: Runner<Firestore>
+declare const store: Store, stripe: StripeCalls, run: Runner<Firestore | Stripe>, runCatalog: Runner<Firestore>
 declare const experience: Found<Experience>, sweep: Sweep, draft: ListingCreateInput
 const plan = { result: 1, writes: [] }
 `
@@ -85,9 +87,19 @@ const cases = {
     `runCatalog(Effect.ignore(projectOutboxEvent({ id: "id", type: "" })))`,
     /Stripe/,
   ],
-  "a hand-made write, through the public API": [
-    `Firestore.use((it) => it.commit([{ _tag: "Replace", ref: bookings.doc("id"), data: { status: "CONFIRMED" } }]))`,
-    `Firestore.use((it) => it.commit(update(booking, { status: paid.confirmed })))`,
+  "a capture from outside the package": [
+    `Effect.gen(function* () { yield* (yield* Stripe).capture("pi", "anything") })`,
+    `Effect.gen(function* () { yield* capturePayment("id") })`,
+    /'capture' does not exist/,
+  ],
+  "a commit from outside the package": [
+    `Firestore.use((it) => it.commit([]))`,
+    `Firestore.use(() => listingCreate(draft))`,
+    /'commit' does not exist/,
+  ],
+  "a hand-made write": [
+    `store.commit([{ _tag: "Replace", ref: bookings.doc("id"), data: { status: "CONFIRMED" } }])`,
+    `store.commit(update(booking, { status: paid.confirmed }))`,
     /issued/,
   ],
   "a real write with other data spread into it": [

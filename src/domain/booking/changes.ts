@@ -10,7 +10,7 @@ import type { Patch } from "../store/write.ts"
 import type { Instant } from "../time.ts"
 import { type CheckoutState, hasEnded } from "./checkout-state.ts"
 import type { Booking, Fee, Hold, Operation } from "./documents.ts"
-import type { SeatsTarget } from "./seats.ts"
+import type { Move, SeatsTarget } from "./seats.ts"
 
 export const settlementChanges = [
   "AUTHORIZED",
@@ -46,7 +46,10 @@ export interface Changes {
   readonly fee?: Pick<Fee, "amountMinor" | "currency">
   readonly moneyBack?: MoneyBack | undefined
   readonly incident?: Incident
+  /** Where the checkout's own seats go. */
   readonly seats?: SeatsTarget
+  /** The other seats that it gets in their place. */
+  readonly move?: Move
   /** The host's request that these changes carry out. It is recorded, so that a repeat of it has no effect. */
   readonly operation?: Pick<Operation, "fingerprint"> & { readonly id: string }
   /** Documents besides the checkout's own that the decision depends on. */

@@ -118,7 +118,13 @@ export const ChangeBookingInput = Schema.Struct({
   /** Nothing is refunded unless this is given. */
   refundMinor: Schema.optional(amountOrAll(0)),
   borneBy: BorneBy,
-}).check(notBoth)
+}).check(
+  notBoth,
+  expecting(
+    "a date, a startTime, a quantity or tickets",
+    ({ date, startTime, quantity, tickets }) => (date ?? startTime ?? quantity ?? tickets) !== undefined,
+  ),
+)
 export type ChangeBookingInput = typeof ChangeBookingInput.Type
 
 export const CancelDepartureInput = Schema.Struct({ ...DepartureInput.fields, ...CommandOptions.fields })

@@ -1,9 +1,7 @@
 /** What a checkout's change does to the counters of its day. */
 import * as Result from "effect/Result"
 import type { Listing } from "../catalog/documents.ts"
-import { refreshWrites } from "../catalog/events.ts"
 import { Refused } from "../errors.ts"
-import type { Day } from "../inventory/documents.ts"
 import {
   findDeparture,
   isCanceled,
@@ -15,9 +13,8 @@ import {
   takeSeats,
   withDepartures,
 } from "../inventory/ledger.ts"
-import type { Stamp } from "../journal.ts"
 import { documentPath, type Snapshot } from "../store/collection.ts"
-import { update, type Write } from "../store/write.ts"
+import type { Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
 import type { CheckoutState } from "./checkout-state.ts"
 import type { Seats } from "./documents.ts"
@@ -25,27 +22,11 @@ import type { Seats } from "./documents.ts"
 /** Where a decision takes the checkout's seats. */
 export interface SeatsTarget {
   readonly to: SeatMove["to"]
-  /** The seats that the booking is to have in place of its own, if it is being changed. */
-  readonly seats?: Seats
   /** Goes ahead even if the day is gone or never counted these seats. Only an operator's release does that. */
   readonly evenIfUncounted?: boolean
 }
 
-export interface SeatChange extends SeatsTarget {
-  /** The seats that the checkout has now, and how they are counted. */
-  readonly before: Seats
-  readonly from: SeatMove["from"]
-}
-
-/** The dates of the one or two days that a change touches, in order. */
-export const datesOf = ({ before, seats = before }: SeatChange): ReadonlyArray<string> =>
-  [...new Set([before.date, seats.date])].toSorted()
-
-/** The documents that a change of seats reads. */
-interface Inventory {
-  readonly listing: Snapshot<Listing>
-  readonly days: ReadonlyArray<Snapshot<Day>>
-}
+export interface SeatChange extends SeatsTarget, SeatMove, Seats {}
 
 export const holdMismatch = ({ stored }: CheckoutState): Refused<"hold_mismatch"> =>
   new Refused({ reason: "hold_mismatch", field: documentPath(stored.hold.ref) })
@@ -64,57 +45,53 @@ export const seatChangeOf = (
 ): Result.Result<SeatChange | null, Refused<"hold_mismatch">> => {
   if (target === undefined || checkout.reservation === null) return Result.succeed(null)
   const { seats, countedAs: from, isAtOdds } = checkout.reservation
-  if (from === "free" || (from === target.to && target.seats === undefined)) return Result.succeed(null)
-  return isAtOdds ? Result.fail(holdMismatch(checkout)) : Result.succeed({ ...target, before: seats, from })
+  if (from === "free" || from === target.to) return Result.succeed(null)
+  return isAtOdds ? Result.fail(holdMismatch(checkout)) : Result.succeed({ ...target, ...seats, from })
+}
+
+export const changeDay = (
+  day: LedgerDay,
+  change: SeatChange,
+): Result.Result<LedgerDay, Refused<"day_inconsistent">> => {
+  const moved = moveSeats(day, change)
+  // A day that does not decode may well count these seats, so to skip it would lose them for good.
+  const isUncounted = Result.isFailure(moved) && (day._tag === "Missing" || isWellFormed(day))
+  return isUncounted && change.evenIfUncounted === true
+    ? Result.succeed(day)
+    : Result.map(moved, (after) => withDepartures(day, after))
 }
 
 /** Why a booking cannot have the seats that it is to be moved to. */
-export type MoveRefusal = NoSeats | "listing_not_found"
+export type MoveRefusal = NoSeats | "listing_not_found" | "day_inconsistent"
 
-/** What the change does to one of its days. The old seats are given up first, and any new ones are taken after that. */
-export const changeDay = (
+/** A change of a booking's departure or size, which has been found to fit on its days. */
+export interface Move {
+  readonly before: Seats
+  readonly after: Seats
+  readonly listing: Snapshot<Listing>
+  /** The new counts of its days, as they were read. */
+  readonly dayWrites: ReadonlyArray<Write>
+}
+
+/** What a change does to one of its days. The old seats are given up first, and any new ones are taken after that. */
+export const moveOn = (
   day: LedgerDay,
   listing: Snapshot<Listing>,
-  { before, from, to, seats: after, evenIfUncounted }: SeatChange,
+  before: Seats,
+  after: Seats,
   now: Instant,
-): Result.Result<LedgerDay, Refused<MoveRefusal | "day_inconsistent">> =>
+): Result.Result<LedgerDay, Refused<MoveRefusal>> =>
   Result.gen(function* () {
-    if (after === undefined) {
-      const moved = moveSeats(day, { ...before, from, to })
-      // A day that does not decode may well count these seats, so to skip it would lose them for good.
-      const isUncounted = Result.isFailure(moved) && (day._tag === "Missing" || isWellFormed(day))
-      return isUncounted && evenIfUncounted === true ? day : withDepartures(day, yield* moved)
-    }
-    // A canceled departure owes this booking a whole refund, which is on its way. A change must not take it out of
-    // that.
+    // A canceled departure owes this booking a whole refund, which is on its way. A change must not take it out of that.
     const own = day.ref.id === before.date ? Result.getOrNull(findDeparture(day, before.startTime)) : null
     if (own !== null && isCanceled(own.departure))
       return yield* Result.fail(new Refused({ reason: "departure_closed" }))
     // Seats that stay on their departure are not taken again, so a party can shrink even after the sale has ended.
     const staysPut = before.date === after.date && before.startTime === after.startTime
-    const givenUp = {
-      ...before,
-      quantity: before.quantity - (staysPut ? after.quantity : 0),
-      from,
-      to: "free",
-    } as const
-    const freed = day.ref.id === before.date ? withDepartures(day, yield* moveSeats(day, givenUp)) : day
+    const quantity = before.quantity - (staysPut ? after.quantity : 0)
+    const givenUp = { ...before, quantity, from: "booked", to: "free" } as const
+    const freed = day.ref.id === before.date ? yield* changeDay(day, givenUp) : day
     if (staysPut || day.ref.id !== after.date) return freed
     if (listing._tag !== "Found") return yield* Result.fail(new Refused({ reason: "listing_not_found" }))
     return withDepartures(day, yield* takeSeats(freed, after, listing.value, now, "booked"))
-  })
-
-/** The days' new counts, and the event that refreshes the catalogue. */
-export const seatWrites = (
-  { listing, days }: Inventory,
-  change: SeatChange,
-  stamp: Stamp,
-): Result.Result<ReadonlyArray<Write>, Refused<MoveRefusal | "day_inconsistent">> =>
-  Result.gen(function* () {
-    const writes: Array<Write> = []
-    for (const day of days) {
-      const after = yield* changeDay(day, listing, change, stamp.at)
-      if (after._tag === "Found") writes.push(...update(day, { departures: after.value.departures }))
-    }
-    return writes.length === 0 ? writes : [...writes, ...refreshWrites(listing, stamp)]
   })

@@ -64,17 +64,12 @@ const refundWrites = (checkout: CheckoutState, { id, ...row }: Refund, at: Insta
   ]
 }
 
-const operationWrites = (
-  checkout: CheckoutState,
-  { operation, seats, hold }: Changes,
-  at: Instant,
-): ReadonlyArray<Write> => {
+const operationWrites = (checkout: CheckoutState, { operation, move }: Changes, at: Instant): ReadonlyArray<Write> => {
   if (operation === undefined) return []
   const { id, fingerprint } = operation
   const record = create(operations.doc(id), { sagaId: checkout.sagaId, fingerprint, createdAt: at })
-  // A request for the seats that the booking has already leaves its hold alone, and is no change to announce.
-  if (seats?.seats === undefined || hold === undefined) return [record]
-  const payload = { ...subjectOf(checkout), ...Struct.pick(seats.seats, ["date", "startTime", "quantity"]) }
+  if (move === undefined) return [record]
+  const payload = { ...subjectOf(checkout), ...Struct.pick(move.after, ["date", "startTime", "quantity"]) }
   return [record, emit(`booking-changed-${id}`, { type: "booking.changed", payload }, at)]
 }
 

@@ -26,7 +26,10 @@ import { readable } from "../store/collection.ts"
 import { hasDeparted, type Instant } from "../time.ts"
 import { flagsOf, isMoneyProblem, problemsOf } from "./problems.ts"
 
-type Choice<A> = Result.Result<A, Refused<"not_applicable" | "refund_unexplained">>
+/** Why a decision about money cannot be made. */
+type NoDecision = "not_applicable" | "refund_unexplained" | "record_undecodable"
+
+type Choice<A> = Result.Result<A, Refused<NoDecision>>
 
 const choices = (why: string, problems: ReadonlyArray<Problem>): Choice<never> => {
   const commands = problems.flatMap((problem) =>
@@ -108,7 +111,7 @@ export const onRetry = (
   checkout: CheckoutState,
   command: Retry,
   moment: Moment,
-): Decided<"not_applicable" | "refund_unexplained" | "hold_mismatch"> =>
+): Decided<NoDecision | "hold_mismatch"> =>
   Result.gen(function* () {
     const { bookingStatus, stored, incident } = checkout
     const targets = yield* targetsOf(problemsOf(checkout), "retry", command.problem)
@@ -123,12 +126,9 @@ export const onRetry = (
   })
 
 /** The organization bears what was undecided, and what it owes is tried for at once. */
-export const onRecover = (
-  checkout: SoundCheckout,
-  key: string | undefined,
-  now: Instant,
-): Decided<"not_applicable" | "refund_unexplained"> =>
+export const onRecover = (checkout: CheckoutState, key: string | undefined, now: Instant): Decided<NoDecision> =>
   Result.gen(function* () {
+    if (checkout._tag === "Damaged") return yield* Result.fail(checkout.damage)
     const targets = (yield* targetsOf(problemsOf(checkout), "recover", key)).filter(isMoneyProblem)
     if (isByCard(checkout)) yield* requireExplained(checkout)
     if (!isByCard(checkout) || (targets.length === 0 && moneyBackOf(checkout).debt === null))
@@ -138,7 +138,8 @@ export const onRecover = (
   })
 
 /** The command itself changes nothing. It goes on to cancel the intent, and the checkout then follows Stripe's word. */
-export const onCancel = (checkout: SoundCheckout): Decided<"not_applicable"> => {
+export const onCancel = (checkout: CheckoutState): Decided<"not_applicable" | "record_undecodable"> => {
+  if (checkout._tag === "Damaged") return Result.fail(checkout.damage)
   switch (checkout.bookingStatus) {
     case "PENDING":
     case "CANCELED":
@@ -149,15 +150,15 @@ export const onCancel = (checkout: SoundCheckout): Decided<"not_applicable"> => 
   }
 }
 
-/**
- * One `accept` makes one decision, so it never picks among problems or answers. With no key and no answer, it takes
- * only a problem that the operator can have seen, which is one of `known`.
- */
-export const problemToAccept = (
-  checkout: SoundCheckout,
-  { problem: key, as }: AcceptInput,
-  known: ReadonlyArray<Problem>,
-): Choice<Problem> =>
+interface Accept<E> extends AcceptInput {
+  /** The problems that were recorded before the command read Stripe, and so that the operator can have seen. */
+  readonly known: ReadonlyArray<Problem>
+  /** What came of that read. */
+  readonly intent: Result.Result<Intent | null, E>
+}
+
+/** One `accept` makes one decision, so it never picks among problems or answers, or takes one that nobody has seen. */
+const problemToAccept = (checkout: SoundCheckout, { problem: key, as, known }: Accept<unknown>): Choice<Problem> =>
   Result.gen(function* () {
     if (blockOf(checkout.incident) !== undefined)
       return yield* notApplicable("settlement is blocked; repair what inspect names, then retry")
@@ -180,18 +181,20 @@ const acceptAmount = (checkout: SoundCheckout, intent: Intent | null): Decided<"
   })
 }
 
-export const onAccept = (
-  checkout: SoundCheckout,
-  problem: Problem,
-  { as }: AcceptInput,
-  intent: Intent | null,
+export const onAccept = <E>(
+  checkout: CheckoutState,
+  command: Accept<E>,
   now: Instant,
-): Decided<"not_applicable" | "refund_unexplained"> =>
+): Result.Result<Changes, E | Refused<NoDecision>> =>
   Result.gen(function* () {
+    if (checkout._tag === "Damaged") return yield* Result.fail(checkout.damage)
     const { incident, bookingStatus } = checkout
+    const problem = yield* problemToAccept(checkout, command)
+    // A decision about an amount is made only on what Stripe has just said.
+    const intent = isMoneyProblem(problem) || isUndecided(bookingStatus) ? yield* command.intent : null
     if (isMoneyProblem(problem) && problem.reason !== "disputed" && isByCard(checkout)) {
       if (problem.reason !== "refund_unexplained") yield* requireExplained(checkout)
-      return { moneyBack: yield* accept(moneyBackOf(checkout), problem, as ?? null, now) }
+      return { moneyBack: yield* accept(moneyBackOf(checkout), problem, command.as ?? null, now) }
     }
     const changes: Changes = isUndecided(bookingStatus)
       ? yield* acceptAmount(checkout, intent)

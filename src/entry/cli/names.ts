@@ -9,7 +9,7 @@ import { availabilityOf } from "../../domain/inventory/documents.ts"
 import { isFromCheckout, isStuck } from "../../domain/payment/documents.ts"
 import { documentPath, readable, type Snapshot } from "../../domain/store/collection.ts"
 import { readCheckout } from "../../programs/settlement/read-checkout.ts"
-import { Firestore } from "../../services/Firestore.ts"
+import { Firestore, useStore } from "../../services/Firestore.ts"
 
 /** The names are in doubt only while the deployment has no record. */
 export const NamesConfirmed: Context.Reference<boolean> = Context.Reference<boolean>("effect-bookings/NamesConfirmed", {
@@ -42,7 +42,7 @@ export const requireAllFound = Effect.fnUntraced(function* (
   if (yield* NamesConfirmed) return
   const checkout = yield* readCheckout((yield* parseInput(SagaIdInput, { sagaId })).sagaId)
   if (!isStored(checkout)) return
-  const store = yield* Firestore
+  const store = yield* useStore
   const seats = checkout.reservation?.seats ?? null
   const inventory =
     seats === null

@@ -14,9 +14,11 @@ import {
   InsideTransaction,
   type Reader,
   type Snapshots,
+  type Store,
   type TransactionBody,
 } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
+import { seal } from "../../services/sealed.ts"
 import { withDeadline } from "../../support/deadlines.ts"
 import { retryContended, retryTransient } from "../../support/retries.ts"
 
@@ -85,7 +87,7 @@ const resilient = <A>(call: StoreCall<A>): StoreCall<A> =>
  * nothing.
  */
 const commitOn =
-  (driver: FirestoreDriver): Firestore["Service"]["commit"] =>
+  (driver: FirestoreDriver): Store["commit"] =>
   (writes) =>
     Effect.flatMap(Policy, ({ storeCallMs }) =>
       driver.commit(writes).pipe(
@@ -132,7 +134,7 @@ export const makeFirestore = (
   driver: FirestoreDriver,
   { namespace, collections = {} }: FirestoreNames,
 ): Firestore["Service"] =>
-  Firestore.of({
+  seal<Store>({
     ...decoding(driver, resilient),
     namespace,
     collections,

@@ -6,7 +6,8 @@ import { withoutUndefined } from "../../domain/fields.ts"
 import { hintOf, moneyBackEventTypes } from "../../domain/payment/stripe-events.ts"
 import { type Instant, secondMs } from "../../domain/time.ts"
 import { OpenMap, StripeId } from "../../domain/values.ts"
-import { Stripe, type StripeCall } from "../../services/Stripe.ts"
+import { seal } from "../../services/sealed.ts"
+import { Stripe, type StripeCall, type StripeCalls } from "../../services/Stripe.ts"
 import { IntentJson, intentOf, listOf, RefundJson, refundOf, ReversalJson } from "./replies.ts"
 import { createParameters, type StripeRequest, type StripeTransport } from "./requests.ts"
 import { intentWithId, retrieveIntent, undecodableReply } from "./retrieve.ts"
@@ -20,7 +21,7 @@ export const makeStripe = (transport: StripeTransport): Stripe["Service"] => {
   const send = sendOn(transport)
   const change = (request: Extract<StripeRequest, { operation: "capture" | "cancel" }>): StripeCall =>
     Effect.flatMap(send(request, IntentJson), (intent) => Effect.map(intentWithId(intent, request.intentId), intentOf))
-  return Stripe.of({
+  return seal<StripeCalls>({
     create: (intent, idempotencyKey) =>
       Effect.map(
         send({ operation: "create", parameters: createParameters(intent), idempotencyKey }, IntentJson),

@@ -9,8 +9,9 @@ import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import { ProviderUnavailable, Refused } from "../../domain/errors.ts"
+import { seal } from "../../services/sealed.ts"
 import { Stripe } from "../../services/Stripe.ts"
-import { StripeWebhooks, type WebhookRequest } from "../../services/StripeWebhooks.ts"
+import { StripeWebhooks, type WebhookRequest, type Webhooks } from "../../services/StripeWebhooks.ts"
 import { apiUrl, secretKey, webhookSecrets } from "../settings.ts"
 import { makeStripe } from "./make.ts"
 import type { StripeReply, StripeRequest, StripeTransport } from "./requests.ts"
@@ -132,7 +133,7 @@ export const stripeWebhooksLayer: Layer.Layer<StripeWebhooks, Config.ConfigError
         throw new Error("Not verified")
       return JSON.parse(body.toString())
     }
-    return StripeWebhooks.of({
+    return seal<Webhooks>({
       livemode: /^[a-z]+_(org_)?live_/.test(Redacted.value(key)),
       verify: (request) =>
         Effect.flatMap(Clock.currentTimeMillis, (now) =>

@@ -31,7 +31,7 @@ import type { CaptureReport, CaptureSuccess } from "../../domain/results.ts"
 import type { Instant } from "../../domain/time.ts"
 import type { Conflict, Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
-import { Stripe, type StripeCall } from "../../services/Stripe.ts"
+import { type Stripe, type StripeCall, useStripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { logDefect } from "../../support/log.ts"
 import { measured } from "../../support/metrics.ts"
@@ -55,7 +55,7 @@ const failureAsResult = <A>(call: StripeCall<A>): Effect.Effect<Result.Result<A,
   )
 
 const readIntent = Effect.fnUntraced(function* ({ intentId, saga }: Ready): Effect.fn.Return<NextStep, never, Stripe> {
-  const stripe = yield* Stripe
+  const stripe = yield* useStripe
   const reply = yield* failureAsResult(Effect.suspend(() => stripe.retrieve(intentId)))
   return Result.match(reply, { onSuccess: (intent) => nextStepFor(examine(intent, saga)), onFailure: stop })
 })
@@ -81,7 +81,7 @@ const captureUnder = Effect.fnUntraced(function* (
   const permission = permitCapture(ready, departsAt, yield* Clock.currentTimeMillis)
   if (permission._tag === "Stop") return permission.result
 
-  const stripe = yield* Stripe
+  const stripe = yield* useStripe
   const reply = yield* failureAsResult(
     Effect.suspend(() => stripe.capture(ready.intentId, captureKey(ready.saga.ref.id))),
   )

@@ -24,7 +24,7 @@ import { incidentWrites, parseIncident, paymentIncidents, raise, type Signal } f
 import { claim } from "../../domain/payment/lease.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { afterCommit, guarded, update, type Write } from "../../domain/store/write.ts"
-import { Conflict, Firestore } from "../../services/Firestore.ts"
+import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { commit, newStamp } from "../shared/commit.ts"
@@ -33,7 +33,7 @@ import { commit, newStamp } from "../shared/commit.ts"
 export const readCaptureRecords = Effect.fnUntraced(function* (
   requestId: string,
 ): Effect.fn.Return<CaptureRecords, StoreUnavailable, Firestore> {
-  const store = yield* Firestore
+  const store = yield* useStore
   const [request, saga] = yield* store.get(captureRequests.doc(requestId), sagas.doc(requestId))
   const { sagaId = requestId } = readable(request)
   return { request, saga: sagaId === requestId ? saga : (yield* store.get(sagas.doc(sagaId)))[0] }
@@ -47,7 +47,7 @@ const signalWrites = Effect.fnUntraced(function* (sagaId: string, result: Captur
   if (result.outcome !== "FROZEN" && result.outcome !== "STALLED") return []
   const kind = result.outcome === "FROZEN" ? "frozen" : "stalled"
   const firstId = prefixedId(`capture-${kind}`, sagaId)
-  const store = yield* Firestore
+  const store = yield* useStore
   const [stored, first] = yield* store.get(paymentIncidents.doc(sagaId), outbox.doc(firstId))
   const incident = parseIncident(stored)
   const isFirst = first._tag === "Missing" && !incident.signalIds.includes(firstId)
@@ -111,7 +111,7 @@ export interface Lease {
 /** Takes the lease and counts the attempt. It fails with `Conflict` if another writer came first. */
 export const claimLease = Effect.fn("claimLease")(function* (ready: Ready): Recorded<Lease> {
   const { request, saga, attempts } = ready
-  const store = yield* Firestore
+  const store = yield* useStore
   const { leaseMs } = yield* Policy
   const { id: owner, at } = yield* newStamp
   const writes = guarded([...claim(saga, owner, at + leaseMs), ...update(request, { attempts })], request)

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { captureRequests } from "../../domain/payment/documents.ts"
 import type { Counts } from "../../domain/results.ts"
-import { Firestore } from "../../services/Firestore.ts"
+import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { pageSize, pagesOf } from "../shared/pages.ts"
@@ -19,9 +19,9 @@ import { handleCaptureRequest } from "./handle-capture-request.ts"
 export const redriveCaptures: Effect.Effect<Counts, StoreUnavailable, Firestore | Stripe> = sweeping(
   "redriveCaptures",
   { callsStripe: true },
-  Effect.fn("redriveCaptures")(function* (sweep) {
+  Effect.fnUntraced(function* (sweep) {
     const { triggerGraceMs } = yield* Policy
-    const open = pagesOf(yield* Firestore, {
+    const open = pagesOf(yield* useStore, {
       collection: captureRequests,
       where: [
         ["state", "==", "REQUESTED"],

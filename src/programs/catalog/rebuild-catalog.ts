@@ -3,18 +3,18 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import { catalogIncidents, experiences, listings } from "../../domain/catalog/documents.ts"
-import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { callback, IdInput, type InvalidInput, parseInput } from "../../domain/input.ts"
+import { Refused } from "../../domain/errors.ts"
+import { callback, IdInput, optionally } from "../../domain/input.ts"
 import type { Counts } from "../../domain/results.ts"
 import { replace } from "../../domain/store/write.ts"
 import { sweepCursors } from "../../domain/sweep-cursor.ts"
 import { hourMs } from "../../domain/time.ts"
-import { Firestore } from "../../services/Firestore.ts"
+import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { log } from "../../support/log.ts"
-import { measured } from "../../support/metrics.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { commit } from "../shared/commit.ts"
 import { allRows, listingPageSize, pageSize, pagesOf } from "../shared/pages.ts"
+import { longProgram, type Program } from "../shared/program.ts"
 import { makeSweep, type Sweep, unlimited } from "../shared/sweep.ts"
 import { refresh, type RefreshTarget } from "./refresh.ts"
 import { type Position, roundStart, targetOfListing, targetsOfExperience, walkCatalog } from "./round.ts"
@@ -39,7 +39,7 @@ const refreshAll = (
   sweep.run(targets, (target) => refresh(target, { checkEveryDay: true }))
 
 const rebuildOne = Effect.fnUntraced(function* (sweep: Sweep, listingId: string) {
-  const store = yield* Firestore
+  const store = yield* useStore
   const [listing, incident] = yield* store.get(listings.doc(listingId), catalogIncidents.doc(listingId))
   const shown = yield* allRows(store, { collection: experiences, where: [["listingId", "==", listingId]] })
   const own = listing._tag === "Missing" ? { listingId, slug: undefined } : targetOfListing(listing)
@@ -52,7 +52,7 @@ const rebuildOne = Effect.fnUntraced(function* (sweep: Sweep, listingId: string)
 
 /** Clears the incidents of listings that do not exist, which a walk over the listings would never meet. */
 const clearStrayIncidents = Effect.fnUntraced(function* (sweep: Sweep) {
-  const store = yield* Firestore
+  const store = yield* useStore
   yield* Stream.runForEach(
     pagesOf(store, { collection: catalogIncidents, limit: pageSize }),
     Effect.fnUntraced(function* (page) {
@@ -67,7 +67,7 @@ const clearStrayIncidents = Effect.fnUntraced(function* (sweep: Sweep) {
 })
 
 const rebuildAll = Effect.fnUntraced(function* (sweep: Sweep, { restart = false, onProgress }: RebuildOptions) {
-  const store = yield* Firestore
+  const store = yield* useStore
   const [stored] = yield* store.get(sweepCursors.doc("rebuild"))
   const resumes =
     !restart &&
@@ -100,16 +100,15 @@ const rebuildAll = Effect.fnUntraced(function* (sweep: Sweep, { restart = false,
  * @example
  * const counts = yield* rebuildCatalog({ listingId })
  */
-export const rebuildCatalog: (
-  options?: RebuildOptions,
-) => Effect.Effect<Counts, Refused<"invalid_input" | "listing_not_found"> | StoreUnavailable, Firestore> = Effect.fn(
+export const rebuildCatalog: Program<RebuildOptions | void, Counts, Refused<"listing_not_found">> = longProgram(
   "rebuildCatalog",
-)(function* (input: RebuildOptions = {}) {
-  const { listingId, ...options } = yield* parseInput(RebuildOptions, input)
-  const sweep = yield* makeSweep("rebuildCatalog", unlimited)
-  yield* listingId === undefined ? rebuildAll(sweep, options) : rebuildOne(sweep, listingId)
-  return sweep.counts
-}, measured("rebuildCatalog"))
+  optionally(RebuildOptions),
+  Effect.fnUntraced(function* ({ listingId, ...options }) {
+    const sweep = yield* makeSweep("rebuildCatalog", unlimited)
+    yield* listingId === undefined ? rebuildAll(sweep, options) : rebuildOne(sweep, listingId)
+    return sweep.counts
+  }),
+)
 
 const OrganizationInput = Schema.Struct({ organizationId: IdInput })
 
@@ -119,16 +118,17 @@ const OrganizationInput = Schema.Struct({ organizationId: IdInput })
  * @example
  * yield* refreshOrganization({ organizationId })
  */
-export const refreshOrganization = Effect.fn("refreshOrganization")(function* (
-  input: typeof OrganizationInput.Type,
-): Effect.fn.Return<Counts, InvalidInput | StoreUnavailable, Firestore> {
-  const { organizationId } = yield* parseInput(OrganizationInput, input)
-  const sweep = yield* makeSweep("refreshOrganization", unlimited)
-  const owned = pagesOf(yield* Firestore, {
-    collection: listings,
-    where: [["organizationId", "==", organizationId]],
-    limit: listingPageSize,
-  })
-  yield* sweep.runPages(owned, (listing) => refresh(targetOfListing(listing), { stopsEarlier: true }))
-  return sweep.counts
-}, measured("refreshOrganization"))
+export const refreshOrganization: Program<typeof OrganizationInput.Type, Counts> = longProgram(
+  "refreshOrganization",
+  OrganizationInput,
+  Effect.fnUntraced(function* ({ organizationId }) {
+    const sweep = yield* makeSweep("refreshOrganization", unlimited)
+    const owned = pagesOf(yield* useStore, {
+      collection: listings,
+      where: [["organizationId", "==", organizationId]],
+      limit: listingPageSize,
+    })
+    yield* sweep.runPages(owned, (listing) => refresh(targetOfListing(listing), { stopsEarlier: true }))
+    return sweep.counts
+  }),
+)

@@ -10,7 +10,7 @@ import type { Counts } from "../../domain/results.ts"
 import { type Existing, readable, type Snapshot } from "../../domain/store/collection.ts"
 import { replace, type Write } from "../../domain/store/write.ts"
 import { type SweepCursor, sweepCursors } from "../../domain/sweep-cursor.ts"
-import { Firestore } from "../../services/Firestore.ts"
+import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { commit, newStamp } from "../shared/commit.ts"
 import { listingPageSize, pageSize, pagesOf } from "../shared/pages.ts"
@@ -33,7 +33,7 @@ const save = (writes: ReadonlyArray<Write>): Effect.Effect<void, StoreUnavailabl
 
 /** Projects the rows that have no receipt, and returns the ids of those to try again. */
 const projectMissed = Effect.fnUntraced(function* (sweep: Sweep, rows: ReadonlyArray<Existing<OutboxRow>>) {
-  const store = yield* Firestore
+  const store = yield* useStore
   const found = yield* store.get(...rows.map(({ ref }) => receipts.doc(ref.id)))
   const missed = rows.filter((_, index) => found[index]?._tag === "Missing")
   const outcomes = yield* sweep.run(missed, ({ ref, data }) =>
@@ -52,7 +52,7 @@ const projectMissed = Effect.fnUntraced(function* (sweep: Sweep, rows: ReadonlyA
 
 /** Stands in for triggers that never fired. A row that fails is remembered, so that the cursor can pass it. */
 const sweepOutbox = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<SweepCursor>) {
-  const store = yield* Firestore
+  const store = yield* useStore
   const { triggerGraceMs } = yield* Policy
   let cursor: SweepCursor = stored._tag === "Found" ? stored.value : { at: 0, afterId: null }
 
@@ -95,7 +95,7 @@ const sweepOutbox = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<
  * time.
  */
 const sweepDeparted = Effect.fnUntraced(function* (sweep: Sweep) {
-  const ended = pagesOf(yield* Firestore, {
+  const ended = pagesOf(yield* useStore, {
     collection: experiences,
     where: [["bookableUntil", "<=", new Date(sweep.startedAt)]],
     orderBy: "bookableUntil",
@@ -115,7 +115,7 @@ const sweepRound = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<S
   const at = isUnderWay ? last.at : sweep.startedAt
 
   yield* Stream.runForEachWhile(
-    walkCatalog(yield* Firestore, isUnderWay ? last : roundStart),
+    walkCatalog(yield* useStore, isUnderWay ? last : roundStart),
     Effect.fnUntraced(function* ({ targets, reached }) {
       const outcomes = yield* sweep.run(targets, (target) => refresh(target, {}))
       const handedOver = yield* Effect.forEach(
@@ -139,8 +139,8 @@ const sweepRound = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<S
 export const sweepCatalog: Effect.Effect<Counts, StoreUnavailable, Firestore> = sweeping(
   "sweepCatalog",
   { callsStripe: false },
-  Effect.fn("sweepCatalog")(function* (sweep) {
-    const store = yield* Firestore
+  Effect.fnUntraced(function* (sweep) {
+    const store = yield* useStore
     const [outboxCursor, roundCursor] = yield* store.get(sweepCursors.doc("outbox"), sweepCursors.doc("round"))
     // The three parts run at once, and each runs to its own end, so a backlog or a failure in one does not hold up the
     // others.

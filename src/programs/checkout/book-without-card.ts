@@ -1,13 +1,11 @@
 /** The programs that confirm a booking at once. They need no Stripe. */
 import * as Effect from "effect/Effect"
 import type { NoCard } from "../../domain/booking/documents.ts"
-import type { CheckoutInput } from "../../domain/booking/input.ts"
+import { CheckoutInput } from "../../domain/booking/input.ts"
 import { type NoCardRefusal, sellWithoutCard } from "../../domain/booking/sale-without-card.ts"
-import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
+import { Refused } from "../../domain/errors.ts"
 import type { BookingWithoutCard } from "../../domain/results.ts"
-import type { Firestore } from "../../services/Firestore.ts"
-import { withinAttempt } from "../../support/deadlines.ts"
-import { measured } from "../../support/metrics.ts"
+import { type Program, program } from "../shared/program.ts"
 import { orderOf, placeOrder, type PlacingRefusal } from "./place-order.ts"
 
 const bookWithoutCard = Effect.fnUntraced(function* (input: CheckoutInput, noCard: NoCard) {
@@ -23,16 +21,13 @@ const bookWithoutCard = Effect.fnUntraced(function* (input: CheckoutInput, noCar
  * @example
  * const { sagaId } = yield* bookFree({ key, customerId, listingId, date: "2027-06-12", startTime: "10:00", quantity: 2 })
  */
-export const bookFree = Effect.fn("bookFree")(
-  (
-    input: CheckoutInput,
-  ): Effect.Effect<BookingWithoutCard, Refused<PlacingRefusal | NoCardRefusal> | StoreUnavailable, Firestore> =>
-    bookWithoutCard(input, "free"),
-  withinAttempt,
-  measured("bookFree"),
+export const bookFree: Program<CheckoutInput, BookingWithoutCard, Refused<PlacingRefusal | NoCardRefusal>> = program(
+  "bookFree",
+  CheckoutInput,
+  (input) => bookWithoutCard(input, "free"),
 )
 
-type NeverExternal = "payment_required" | "party_size"
+type ExternalRefusal = Exclude<PlacingRefusal | NoCardRefusal, "payment_required" | "party_size">
 
 /**
  * Records a walk-up, phone or reseller sale that is paid for elsewhere. It ignores the cut-off and the party size, but
@@ -42,19 +37,15 @@ type NeverExternal = "payment_required" | "party_size"
  * @example
  * yield* recordExternalBooking({ key, customerId: "desk", listingId, date: "2027-06-12", startTime: "10:00", tickets: { adult: 1 } })
  */
-export const recordExternalBooking = Effect.fn("recordExternalBooking")(
-  (
-    input: CheckoutInput,
-  ): Effect.Effect<
-    BookingWithoutCard,
-    Refused<Exclude<PlacingRefusal | NoCardRefusal, NeverExternal>> | StoreUnavailable,
-    Firestore
-  > =>
+export const recordExternalBooking: Program<CheckoutInput, BookingWithoutCard, Refused<ExternalRefusal>> = program(
+  "recordExternalBooking",
+  CheckoutInput,
+  Effect.fnUntraced(function* (input) {
     // Only a free booking can meet those two refusals, which the compiler cannot see.
-    Effect.mapError(
+    return yield* Effect.catchIf(
       bookWithoutCard(input, "external"),
-      (error) => error as Refused<Exclude<PlacingRefusal | NoCardRefusal, NeverExternal>> | StoreUnavailable,
-    ),
-  withinAttempt,
-  measured("recordExternalBooking"),
+      Refused.is("payment_required", "party_size"),
+      Effect.die,
+    )
+  }),
 )

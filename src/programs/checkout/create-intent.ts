@@ -9,8 +9,8 @@ import type { Saga } from "../../domain/payment/documents.ts"
 import type { Intent } from "../../domain/payment/intent.ts"
 import { type Snapshot, undecodable } from "../../domain/store/collection.ts"
 import { update } from "../../domain/store/write.ts"
-import { Firestore } from "../../services/Firestore.ts"
-import { Stripe, type StripeError } from "../../services/Stripe.ts"
+import { type Firestore, useStore } from "../../services/Firestore.ts"
+import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
 import { retryOnConflict, retryWhileUnknown } from "../../support/retries.ts"
 import { settle } from "../settlement/settle.ts"
 import { commit } from "../shared/commit.ts"
@@ -18,7 +18,7 @@ import { reportRejection } from "./report-rejection.ts"
 
 /** Records the intent if the saga is still PENDING and has none. It returns the intent that the saga has afterwards. */
 const recordIntent = Effect.fnUntraced(function* (known: Snapshot<Saga>, paymentIntentId: string) {
-  const store = yield* Firestore
+  const store = yield* useStore
   const recordOn = Effect.fnUntraced(function* (saga: Snapshot<Saga>) {
     if (saga._tag !== "Found") return yield* undecodable(saga)
     if (saga.value.paymentIntentId !== null || saga.value.status !== "PENDING") return saga.value.paymentIntentId
@@ -55,7 +55,7 @@ export const createIntent = Effect.fn("createIntent")(function* (
 > {
   const { amountMinor, currency, feeMinor, stripeAccountId, createOptions } = saga
   if (typeof stripeAccountId !== "string") return yield* new Refused({ reason: "organization_unconnected" })
-  const stripe = yield* Stripe
+  const stripe = yield* useStripe
   const parameters = { ...createOptions, sagaId, amountMinor, currency, feeMinor: feeMinor ?? 0, stripeAccountId }
   const intent = yield* retryWhileUnknown(stripe.create(parameters, `${sagaId}:CREATE`)).pipe(
     Effect.tapError((error) => (isTwinInFlight(error) ? Effect.void : giveSeatsBack(sagaId))),

@@ -7,11 +7,10 @@ import { checkExpected, isRepeatOf, type Order, type Sale, type Shelf } from "..
 import { listings } from "../../domain/catalog/documents.ts"
 import { type RefusalReason, Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { checkoutId } from "../../domain/ids.ts"
-import { type InvalidInput, parseInput } from "../../domain/input.ts"
 import type { Stamp } from "../../domain/journal.ts"
 import { type Saga, sagas } from "../../domain/payment/documents.ts"
 import { readable, type Snapshot, undecodable } from "../../domain/store/collection.ts"
-import { Conflict, Firestore } from "../../services/Firestore.ts"
+import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { type NoListing, requireListing } from "../listings/listing.ts"
 import type { Committed } from "../shared/day-batch.ts"
@@ -28,11 +27,10 @@ interface Earlier {
 }
 
 export const orderOf = Effect.fnUntraced(function* <Payment extends Order["payment"]>(
-  input: CheckoutInput,
+  { key, ...wanted }: CheckoutInput,
   payment: Payment,
-): Effect.fn.Return<Order & { readonly payment: Payment }, InvalidInput, Firestore> {
-  const { key, ...wanted } = yield* parseInput(CheckoutInput, input)
-  const sagaId = checkoutId((yield* Firestore).namespace, wanted.customerId, key)
+): Effect.fn.Return<Order & { readonly payment: Payment }, never, Firestore> {
+  const sagaId = checkoutId((yield* useStore).namespace, wanted.customerId, key)
   yield* Effect.annotateCurrentSpan({ sagaId })
   return { ...wanted, sagaId, payment }
 })
@@ -40,11 +38,7 @@ export const orderOf = Effect.fnUntraced(function* <Payment extends Order["payme
 /** A repeat gets what the first call got, at the price of that time, provided that it asks for the same order. */
 const resume = Effect.fnUntraced(function* (order: Order) {
   const { sagaId } = order
-  const [saga, booking, hold] = yield* (yield* Firestore).get(
-    sagas.doc(sagaId),
-    bookings.doc(sagaId),
-    holds.doc(sagaId),
-  )
+  const [saga, booking, hold] = yield* (yield* useStore).get(sagas.doc(sagaId), bookings.doc(sagaId), holds.doc(sagaId))
   if (booking._tag !== "Found") return yield* undecodable(booking)
   if (hold._tag !== "Found") return yield* undecodable(hold)
   if (!isRepeatOf(order, hold.value)) return yield* new Refused({ reason: "key_reused", field: "key" })
@@ -62,7 +56,7 @@ export const placeOrder = Effect.fn("placeOrder")(function* <A, Reason extends R
   Firestore
 > {
   const { sagaId, listingId, date } = order
-  const store = yield* Firestore
+  const store = yield* useStore
   const attempt = Effect.gen(function* () {
     const [saga, hold, stored] = yield* store.get(sagas.doc(sagaId), holds.doc(sagaId), listings.doc(listingId))
     if (saga._tag !== "Missing" || hold._tag !== "Missing") return yield* resume(order)

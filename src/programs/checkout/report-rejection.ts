@@ -1,13 +1,13 @@
 import * as Effect from "effect/Effect"
 import { audited } from "../../domain/journal.ts"
 import { type Rejection, rejectionRef, rejectionWrites } from "../../domain/operator/rejection.ts"
-import { Firestore } from "../../services/Firestore.ts"
+import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { log } from "../../support/log.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { commit, newStamp } from "../shared/commit.ts"
 
 const record = Effect.fnUntraced(function* (sagaId: string, rejection: Rejection) {
-  const store = yield* Firestore
+  const store = yield* useStore
   const [stored] = yield* store.get(rejectionRef(rejection))
   const stamp = yield* newStamp
   const row = { action: "checkoutRejected", sagaId, listingId: rejection.listingId, reason: rejection.code }

@@ -3,19 +3,18 @@ import { type CardSaleRefusal, sellByCard, type Terms } from "../../domain/booki
 import { CheckoutInput } from "../../domain/booking/input.ts"
 import type { Order } from "../../domain/booking/order.ts"
 import { organizations } from "../../domain/catalog/documents.ts"
-import { ProviderUnavailable, Refused, type StoreUnavailable, type StripeRefusal } from "../../domain/errors.ts"
+import { ProviderUnavailable, Refused, type StripeRefusal } from "../../domain/errors.ts"
 import { isFromCheckout, type Saga, sagas } from "../../domain/payment/documents.ts"
 import type { Checkout } from "../../domain/results.ts"
 import { readable, undecodable } from "../../domain/store/collection.ts"
 import { afterCommit } from "../../domain/store/write.ts"
-import { Firestore } from "../../services/Firestore.ts"
+import { useStore } from "../../services/Firestore.ts"
 import { HostIntentOptions } from "../../services/HostIntentOptions.ts"
 import { Policy } from "../../services/Policy.ts"
-import { Stripe } from "../../services/Stripe.ts"
-import { withinAttempt } from "../../support/deadlines.ts"
+import { type Stripe, useStripe } from "../../services/Stripe.ts"
 import { log } from "../../support/log.ts"
-import { measured } from "../../support/metrics.ts"
 import { retryWhileUnknown } from "../../support/retries.ts"
+import { program, type Program } from "../shared/program.ts"
 import { createIntent } from "./create-intent.ts"
 import { orderOf, placeOrder, type PlacingRefusal } from "./place-order.ts"
 
@@ -46,7 +45,7 @@ const holdOrder = Effect.fnUntraced(function* (order: Order, terms: Terms) {
   if (stored.value.paymentIntentId !== null || isFromCheckout(stored.value))
     return { saga: stored.value, expiresAt, organizationId, stored }
   // A saga that a host wrote need not say who is paid.
-  const [organization] = yield* (yield* Firestore).get(organizations.doc(organizationId))
+  const [organization] = yield* (yield* useStore).get(organizations.doc(organizationId))
   return {
     saga: { ...stored.value, stripeAccountId: readable(organization).stripeAccountId ?? null },
     expiresAt,
@@ -66,31 +65,30 @@ type CheckoutRefusal = PlacingRefusal | CardSaleRefusal | StripeRefusal | "fee_n
  * @example
  * const checkout = yield* startCheckout({ key, customerId, listingId, date: "2027-06-12", startTime: "18:30", quantity: 2 })
  */
-export const startCheckout = Effect.fn("startCheckout")(
-  function* (
-    input: CheckoutInput,
-  ): Effect.fn.Return<Checkout, ProviderUnavailable | Refused<CheckoutRefusal> | StoreUnavailable, Firestore | Stripe> {
-    const order = yield* orderOf(input, "card")
-    const { sagaId } = order
-    const held = yield* holdOrder(order, yield* termsInForce)
-    const { paymentIntentId, amountMinor, currency } = held.saga
-    const stripe = yield* Stripe
-    const intent =
-      paymentIntentId === null
-        ? yield* createIntent(order, held)
-        : yield* retryWhileUnknown(stripe.retrieve(paymentIntentId))
+export const startCheckout: Program<CheckoutInput, Checkout, Refused<CheckoutRefusal> | ProviderUnavailable, Stripe> =
+  program(
+    "startCheckout",
+    CheckoutInput,
+    Effect.fnUntraced(function* (input) {
+      const order = yield* orderOf(input, "card")
+      const { sagaId } = order
+      const held = yield* holdOrder(order, yield* termsInForce)
+      const { paymentIntentId, amountMinor, currency } = held.saga
+      const stripe = yield* useStripe
+      const intent =
+        paymentIntentId === null
+          ? yield* createIntent(order, held)
+          : yield* retryWhileUnknown(stripe.retrieve(paymentIntentId))
 
-    if (intent.status === "canceled") return yield* new Refused({ reason: "checkout_closed" })
-    if (intent.clientSecret === null) return yield* new ProviderUnavailable({ code: "undecodable_reply" })
-    return {
-      sagaId,
-      paymentIntentId: intent.id,
-      clientSecret: intent.clientSecret,
-      amountMinor,
-      currency,
-      expiresAt: held.expiresAt,
-    }
-  },
-  withinAttempt,
-  measured("startCheckout"),
-)
+      if (intent.status === "canceled") return yield* new Refused({ reason: "checkout_closed" })
+      if (intent.clientSecret === null) return yield* new ProviderUnavailable({ code: "undecodable_reply" })
+      return {
+        sagaId,
+        paymentIntentId: intent.id,
+        clientSecret: intent.clientSecret,
+        amountMinor,
+        currency,
+        expiresAt: held.expiresAt,
+      }
+    }),
+  )

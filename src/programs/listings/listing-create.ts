@@ -2,15 +2,13 @@ import * as Effect from "effect/Effect"
 import { type Listing, listings } from "../../domain/catalog/documents.ts"
 import { checkPartyLimits, ListingCreateInput, spelledAsStored } from "../../domain/catalog/listing-input.ts"
 import { ticketFields } from "../../domain/catalog/tickets.ts"
-import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
+import { Refused } from "../../domain/errors.ts"
 import { withoutUndefined } from "../../domain/fields.ts"
-import { parseInput } from "../../domain/input.ts"
 import type { ListingState } from "../../domain/results.ts"
 import { create, update } from "../../domain/store/write.ts"
-import { Firestore } from "../../services/Firestore.ts"
-import { withinAttempt } from "../../support/deadlines.ts"
-import { measured } from "../../support/metrics.ts"
+import { useStore } from "../../services/Firestore.ts"
 import { newId } from "../shared/commit.ts"
+import { type Program, program } from "../shared/program.ts"
 import { stateOf } from "./listing.ts"
 
 /**
@@ -22,20 +20,19 @@ import { stateOf } from "./listing.ts"
  *   priceMinor: 2000, currency: "usd", timeZone: "America/New_York",
  * })
  */
-export const listingCreate = Effect.fn("listingCreate")(
-  function* (
-    input: ListingCreateInput,
-  ): Effect.fn.Return<ListingState, Refused<"invalid_input" | "listing_exists"> | StoreUnavailable, Firestore> {
-    const {
-      listingId,
-      details = null,
-      cutoffMinutes = null,
-      ticketTypes,
-      minQuantity,
-      maxQuantity,
-      ...content
-    } = yield* parseInput(ListingCreateInput, input)
-    const store = yield* Firestore
+export const listingCreate: Program<ListingCreateInput, ListingState, Refused<"listing_exists">> = program(
+  "listingCreate",
+  ListingCreateInput,
+  Effect.fnUntraced(function* ({
+    listingId,
+    details = null,
+    cutoffMinutes = null,
+    ticketTypes,
+    minQuantity,
+    maxQuantity,
+    ...content
+  }) {
+    const store = yield* useStore
     const ref = listings.doc(listingId ?? (yield* newId))
     const listing: Listing = {
       ...content,
@@ -58,7 +55,5 @@ export const listingCreate = Effect.fn("listingCreate")(
       Effect.catchTag("Conflict", () => isSameDraft),
     )
     return isOurs ? stateOf(ref.id, listing) : yield* new Refused({ reason: "listing_exists" })
-  },
-  withinAttempt,
-  measured("listingCreate"),
+  }),
 )

@@ -4,17 +4,15 @@
 import * as Effect from "effect/Effect"
 import { refreshWrites } from "../../domain/catalog/events.ts"
 import { ListingPublishInput } from "../../domain/catalog/listing-input.ts"
-import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { parseInput } from "../../domain/input.ts"
+import { Refused } from "../../domain/errors.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
 import type { ListingState } from "../../domain/results.ts"
 import { update } from "../../domain/store/write.ts"
-import type { Firestore, Reader } from "../../services/Firestore.ts"
-import { withinAttempt } from "../../support/deadlines.ts"
-import { measured } from "../../support/metrics.ts"
+import type { Reader } from "../../services/Firestore.ts"
 import { transact } from "../shared/commit.ts"
-import { putOnSale } from "./listing-publish.ts"
-import { type NoListing, readListingToEdit, stateOf } from "./listing.ts"
+import { type Program, program } from "../shared/program.ts"
+import { type NoSale, putOnSale } from "./listing-publish.ts"
+import { type NoEdit, readListingToEdit, stateOf } from "./listing.ts"
 
 const planPause = Effect.fnUntraced(function* (reader: Reader, target: ListingPublishInput, stamp: Stamp) {
   const listing = yield* readListingToEdit(reader, target, "PAUSED")
@@ -39,19 +37,12 @@ const planPause = Effect.fnUntraced(function* (reader: Reader, target: ListingPu
  * @example
  * yield* listingPause({ listingId })
  */
-export const listingPause = Effect.fn("listingPause")(
-  function* (
-    input: ListingPublishInput,
-  ): Effect.fn.Return<
-    ListingState,
-    Refused<NoListing | "invalid_input" | "version_changed" | "listing_not_published"> | StoreUnavailable,
-    Firestore
-  > {
-    const target = yield* parseInput(ListingPublishInput, input)
-    return yield* transact((reader, stamp) => planPause(reader, target, stamp))
-  },
-  withinAttempt,
-  measured("listingPause"),
+export const listingPause: Program<
+  ListingPublishInput,
+  ListingState,
+  Refused<NoEdit | "listing_not_published">
+> = program("listingPause", ListingPublishInput, (target) =>
+  transact((reader, stamp) => planPause(reader, target, stamp)),
 )
 
 const planResumption = Effect.fnUntraced(function* (reader: Reader, target: ListingPublishInput, stamp: Stamp) {
@@ -68,20 +59,10 @@ const planResumption = Effect.fnUntraced(function* (reader: Reader, target: List
  * @example
  * yield* listingResume({ listingId })
  */
-export const listingResume = Effect.fn("listingResume")(
-  function* (
-    input: ListingPublishInput,
-  ): Effect.fn.Return<
-    ListingState,
-    | Refused<
-        NoListing | "invalid_input" | "version_changed" | "review_required" | "organization_ineligible" | "slug_taken"
-      >
-    | StoreUnavailable,
-    Firestore
-  > {
-    const target = yield* parseInput(ListingPublishInput, input)
-    return yield* transact((reader, stamp) => planResumption(reader, target, stamp))
-  },
-  withinAttempt,
-  measured("listingResume"),
+export const listingResume: Program<
+  ListingPublishInput,
+  ListingState,
+  Refused<NoEdit | NoSale | "review_required">
+> = program("listingResume", ListingPublishInput, (target) =>
+  transact((reader, stamp) => planResumption(reader, target, stamp)),
 )

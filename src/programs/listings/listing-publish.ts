@@ -11,20 +11,17 @@ import { catalogEvent } from "../../domain/catalog/events.ts"
 import { ListingPublishInput } from "../../domain/catalog/listing-input.ts"
 import { isSlugTaken } from "../../domain/catalog/projection.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { parseInput } from "../../domain/input.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
 import type { ListingState } from "../../domain/results.ts"
 import { type Found, readable } from "../../domain/store/collection.ts"
 import { createOrUpdate, type Plan, update } from "../../domain/store/write.ts"
-import type { Firestore, Reader } from "../../services/Firestore.ts"
-import { withinAttempt } from "../../support/deadlines.ts"
-import { measured } from "../../support/metrics.ts"
+import type { Reader } from "../../services/Firestore.ts"
 import { transact } from "../shared/commit.ts"
-import { type NoListing, readListingToEdit, stateOf } from "./listing.ts"
+import { type Program, program } from "../shared/program.ts"
+import { type NoEdit, readListingToEdit, stateOf } from "./listing.ts"
 
-// `Effect.fnUntraced` turns a generator into a function that returns an effect. `Effect.fn` does the same and adds a
-// tracing span, so it is used for public programs. Any further arguments to either are applied to that effect in order,
-// as in a pipe.
+// `Effect.fnUntraced` turns a generator into a function that returns an effect. Each `yield*` runs one step, and adds
+// that step's errors and services to the effect's type.
 const planPublication = Effect.fnUntraced(function* (reader: Reader, target: ListingPublishInput, stamp: Stamp) {
   const listing = yield* readListingToEdit(reader, target)
   if (listing.value.status === "PUBLISHED") return yield* new Refused({ reason: "listing_published" })
@@ -32,13 +29,16 @@ const planPublication = Effect.fnUntraced(function* (reader: Reader, target: Lis
   return yield* putOnSale(reader, listing, "listingPublish", stamp)
 })
 
+/** Why a listing cannot go on sale. */
+export type NoSale = "organization_ineligible" | "slug_taken"
+
 /** Checks the organization and the slug, and gives the writes that make the listing PUBLISHED. */
 export const putOnSale = Effect.fnUntraced(function* (
   reader: Reader,
   listing: Found<Listing>,
   action: string,
   stamp: Stamp,
-): Effect.fn.Return<Plan<ListingState>, Refused<"organization_ineligible" | "slug_taken"> | StoreUnavailable> {
+): Effect.fn.Return<Plan<ListingState>, Refused<NoSale> | StoreUnavailable> {
   const {
     ref: { id: listingId },
     value: { slug, organizationId },
@@ -74,26 +74,10 @@ export const putOnSale = Effect.fnUntraced(function* (
  * @example
  * yield* listingPublish({ listingId, version: 3 })
  */
-export const listingPublish = Effect.fn("listingPublish")(
-  function* (
-    input: ListingPublishInput,
-  ): Effect.fn.Return<
-    ListingState,
-    | Refused<
-        | NoListing
-        | "invalid_input"
-        | "version_changed"
-        | "listing_published"
-        | "listing_paused"
-        | "organization_ineligible"
-        | "slug_taken"
-      >
-    | StoreUnavailable,
-    Firestore
-  > {
-    const target = yield* parseInput(ListingPublishInput, input)
-    return yield* transact((reader, stamp) => planPublication(reader, target, stamp))
-  },
-  withinAttempt,
-  measured("listingPublish"),
+export const listingPublish: Program<
+  ListingPublishInput,
+  ListingState,
+  Refused<NoEdit | NoSale | "listing_published" | "listing_paused">
+> = program("listingPublish", ListingPublishInput, (target) =>
+  transact((reader, stamp) => planPublication(reader, target, stamp)),
 )

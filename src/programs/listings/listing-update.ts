@@ -7,19 +7,18 @@ import { checkPartyLimits, ListingUpdateInput, spelledAsStored } from "../../dom
 import { ticketFields, ticketTypesOf } from "../../domain/catalog/tickets.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { withoutUndefined } from "../../domain/fields.ts"
-import { type InvalidInput, parseInput } from "../../domain/input.ts"
+import type { InvalidInput } from "../../domain/input.ts"
 import { ownPriceOf } from "../../domain/inventory/documents.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
 import type { ListingState } from "../../domain/results.ts"
 import { type Found, readable } from "../../domain/store/collection.ts"
 import { update } from "../../domain/store/write.ts"
 import { type Instant, localDate } from "../../domain/time.ts"
-import type { Firestore, Reader } from "../../services/Firestore.ts"
-import { withinAttempt } from "../../support/deadlines.ts"
-import { measured } from "../../support/metrics.ts"
+import type { Reader } from "../../services/Firestore.ts"
 import { transact } from "../shared/commit.ts"
 import { dayPagesOf } from "../shared/pages.ts"
-import { type NoListing, readListingToEdit, stateOf } from "./listing.ts"
+import { type Program, program } from "../shared/program.ts"
+import { type NoEdit, readListingToEdit, stateOf } from "./listing.ts"
 import { checkNewZone } from "./new-time-zone.ts"
 
 const wasEverPublished = Effect.fnUntraced(function* (reader: Reader, { ref, value }: Found<Listing>) {
@@ -100,17 +99,8 @@ const planUpdate = Effect.fnUntraced(function* (
  * @example
  * const { status } = yield* listingUpdate({ listingId, changes: { priceMinor: 2500 } })
  */
-export const listingUpdate = Effect.fn("listingUpdate")(
-  function* (
-    input: ListingUpdateInput,
-  ): Effect.fn.Return<
-    ListingState,
-    Refused<NoListing | "invalid_input" | "version_changed" | "slug_fixed" | "time_zone_fixed"> | StoreUnavailable,
-    Firestore
-  > {
-    const edit = yield* parseInput(ListingUpdateInput, input)
-    return yield* transact((reader, stamp) => planUpdate(reader, edit, stamp))
-  },
-  withinAttempt,
-  measured("listingUpdate"),
-)
+export const listingUpdate: Program<
+  ListingUpdateInput,
+  ListingState,
+  Refused<NoEdit | "slug_fixed" | "time_zone_fixed">
+> = program("listingUpdate", ListingUpdateInput, (edit) => transact((reader, stamp) => planUpdate(reader, edit, stamp)))

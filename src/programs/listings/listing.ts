@@ -21,6 +21,9 @@ export const requireListing = (listing: Snapshot<Listing>): Effect.Effect<Found<
   return listing._tag === "Undecodable" ? Effect.fail(undecodable(listing)) : Effect.succeed(listing)
 }
 
+/** Why a listing cannot be edited at all. */
+export type NoEdit = NoListing | "version_changed"
+
 /**
  * Reads the listing that a caller wants to change. If the caller named the version that they saw, it must still have
  * it.
@@ -29,7 +32,7 @@ export const readListingToEdit = Effect.fnUntraced(function* (
   reader: Reader,
   { listingId, version }: ListingPublishInput,
   doneStatus?: Listing["status"],
-): Effect.fn.Return<Found<Listing>, Refused<NoListing | "version_changed"> | StoreUnavailable> {
+): Effect.fn.Return<Found<Listing>, Refused<NoEdit> | StoreUnavailable> {
   const [stored] = yield* reader.get(listings.doc(listingId))
   const listing = yield* requireListing(stored)
   // A repeat finds the listing one version on, in the status that the first call gave it.

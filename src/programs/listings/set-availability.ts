@@ -5,7 +5,7 @@ import { listings } from "../../domain/catalog/documents.ts"
 import { catalogEvent } from "../../domain/catalog/events.ts"
 import { ticketTypesOf, unknownTicketIn } from "../../domain/catalog/tickets.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { type InvalidInput, parseInput } from "../../domain/input.ts"
+import type { InvalidInput } from "../../domain/input.ts"
 import { clashesIn, type Timetable, type WallTime } from "../../domain/inventory/clashes.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import { isWellFormed, offerSeats } from "../../domain/inventory/ledger.ts"
@@ -13,10 +13,9 @@ import { audited, type Stamp } from "../../domain/journal.ts"
 import type { AvailabilityChange } from "../../domain/results.ts"
 import { createOrUpdate, type Write } from "../../domain/store/write.ts"
 import { clocksGoForward, dateAfter } from "../../domain/time.ts"
-import type { Firestore, Reader } from "../../services/Firestore.ts"
-import { withinAttempt } from "../../support/deadlines.ts"
-import { measured } from "../../support/metrics.ts"
+import type { Reader } from "../../services/Firestore.ts"
 import { transact } from "../shared/commit.ts"
+import { type Program, program } from "../shared/program.ts"
 import { type NoListing, requireListing } from "./listing.ts"
 
 /** Where the input names that departure, if it does. */
@@ -101,17 +100,10 @@ const planDays = Effect.fnUntraced(function* (reader: Reader, input: SetAvailabi
  * @example
  * yield* setAvailability({ listingId, days: [{ date: "2027-06-12", departures: [{ startTime: "18:30", capacity: 12 }] }] })
  */
-export const setAvailability = Effect.fn("setAvailability")(
-  function* (
-    input: SetAvailabilityInput,
-  ): Effect.fn.Return<
-    AvailabilityChange,
-    Refused<NoListing | "invalid_input" | "seats_in_use" | "day_inconsistent"> | StoreUnavailable,
-    Firestore
-  > {
-    const offered = yield* parseInput(SetAvailabilityInput, input)
-    return yield* transact((reader, stamp) => planDays(reader, offered, stamp))
-  },
-  withinAttempt,
-  measured("setAvailability"),
+export const setAvailability: Program<
+  SetAvailabilityInput,
+  AvailabilityChange,
+  Refused<NoListing | "seats_in_use" | "day_inconsistent">
+> = program("setAvailability", SetAvailabilityInput, (offered) =>
+  transact((reader, stamp) => planDays(reader, offered, stamp)),
 )

@@ -6,7 +6,7 @@ import { hasEnded, isByCard } from "../../domain/booking/checkout-state.ts"
 import { type Booking, bookings, fees, holds, holdsOnDay } from "../../domain/booking/documents.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
-import { callback, type InvalidInput, parseInput } from "../../domain/input.ts"
+import { callback, optionally } from "../../domain/input.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import {
   addToTally,
@@ -23,16 +23,16 @@ import { isFromCheckout, type Saga, sagas } from "../../domain/payment/documents
 import type { CheckReport } from "../../domain/results.ts"
 import { documentPath, type Existing, readable, type Snapshot } from "../../domain/store/collection.ts"
 import { LocalDate } from "../../domain/values.ts"
-import { Firestore, type Reader } from "../../services/Firestore.ts"
+import { type Firestore, type Reader, useStore } from "../../services/Firestore.ts"
 import { currentMoment, Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
-import { measured } from "../../support/metrics.ts"
 import { planRefresh, type RefreshTarget } from "../catalog/refresh.ts"
 import { roundStart, walkCatalog } from "../catalog/round.ts"
 import { readIntent } from "../settlement/follow-stripe.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
 import { newStamp } from "../shared/commit.ts"
 import { allRows, dayPagesOf, listingPageSize, pageSize, pagesOf } from "../shared/pages.ts"
+import { longProgram, type Program } from "../shared/program.ts"
 import { paced } from "../shared/sweep.ts"
 
 export type CheckProgress = Omit<CheckReport, "findings">
@@ -54,7 +54,7 @@ const maxFindings = 1000
  * A sale that is made between two pages looks like a wrong counter. So a suspect day is counted again in a transaction.
  */
 const recheckDay = (listingId: string, date: string): Findings =>
-  Firestore.use((store) =>
+  Effect.flatMap(useStore, (store) =>
     store.transaction(
       Effect.fnUntraced(function* (reader) {
         const [day] = yield* reader.get(availabilityOf(listingId).doc(date))
@@ -146,11 +146,10 @@ const paymentsWithoutBooking = (reader: Reader): Stream.Stream<ReadonlyArray<Sna
   })
 
 const check = Effect.fnUntraced(function* <R>(
-  options: CheckOptions,
+  { since, onProgress }: CheckOptions,
   checkIntents: (page: ReadonlyArray<Snapshot<Saga>>) => Findings<R>,
 ) {
-  const { since, onProgress } = yield* parseInput(CheckOptions, options)
-  const store = yield* Firestore
+  const store = yield* useStore
   const { sweepConcurrency: concurrency } = yield* Policy
   const progress = { listings: 0, bookings: 0, total: 0 }
   const findings: Array<Finding> = []
@@ -202,11 +201,10 @@ const check = Effect.fnUntraced(function* <R>(
  * @example
  * const { total, findings } = yield* checkRecords()
  */
-export const checkRecords: (
-  options?: CheckOptions,
-) => Effect.Effect<CheckReport, InvalidInput | StoreUnavailable, Firestore> = Effect.fn("checkRecords")(
-  (options: CheckOptions = {}) => check(options, () => Effect.succeed([])),
-  measured("checkRecords"),
+export const checkRecords: Program<CheckOptions | void, CheckReport> = longProgram(
+  "checkRecords",
+  optionally(CheckOptions),
+  (options) => check(options, () => Effect.succeed([])),
 )
 
 /**
@@ -216,17 +214,17 @@ export const checkRecords: (
  * @example
  * const { findings } = yield* checkRecordsAndStripe()
  */
-export const checkRecordsAndStripe: (
-  options?: CheckOptions,
-) => Effect.Effect<CheckReport, InvalidInput | StoreUnavailable, Firestore | Stripe> = Effect.fn(
+export const checkRecordsAndStripe: Program<CheckOptions | void, CheckReport, never, Stripe> = longProgram(
   "checkRecordsAndStripe",
-)(function* (options: CheckOptions = {}) {
-  const { sweepSpacingMs, sweepConcurrency } = yield* Policy
-  return yield* check(options, (page) =>
-    paced(page, sweepSpacingMs).pipe(
-      Stream.mapEffect(checkIntent, { concurrency: sweepConcurrency }),
-      Stream.flattenIterable,
-      Stream.runCollect,
-    ),
-  )
-}, measured("checkRecordsAndStripe"))
+  optionally(CheckOptions),
+  Effect.fnUntraced(function* (options) {
+    const { sweepSpacingMs, sweepConcurrency } = yield* Policy
+    return yield* check(options, (page) =>
+      paced(page, sweepSpacingMs).pipe(
+        Stream.mapEffect(checkIntent, { concurrency: sweepConcurrency }),
+        Stream.flattenIterable,
+        Stream.runCollect,
+      ),
+    )
+  }),
+)

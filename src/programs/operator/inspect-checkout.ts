@@ -1,15 +1,11 @@
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
-import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
 import { type CheckoutState, isByCard, needsOperator } from "../../domain/booking/checkout-state.ts"
 import type { Booking, Fee, Hold } from "../../domain/booking/documents.ts"
 import { seatChangeOf } from "../../domain/booking/seats.ts"
 import { withFreshBooks } from "../../domain/booking/with-money.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { parseInput, SagaIdInput } from "../../domain/input.ts"
-import { availabilityOf } from "../../domain/inventory/documents.ts"
-import { moveSeats } from "../../domain/inventory/ledger.ts"
+import { SagaIdInput } from "../../domain/input.ts"
 import { audit, type AuditRow } from "../../domain/journal.ts"
 import type { Problem } from "../../domain/money/problems.ts"
 import type { RefundRow } from "../../domain/money/refund.ts"
@@ -21,15 +17,15 @@ import type { PaymentIncident } from "../../domain/payment/incident.ts"
 import type { Intent } from "../../domain/payment/intent.ts"
 import { documentPath, readable, type Snapshot } from "../../domain/store/collection.ts"
 import { dayMs, hasDeparted, type Instant } from "../../domain/time.ts"
-import { Firestore } from "../../services/Firestore.ts"
+import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
-import { Stripe } from "../../services/Stripe.ts"
-import { withinAttempt } from "../../support/deadlines.ts"
-import { measured } from "../../support/metrics.ts"
+import { type Stripe, useStripe } from "../../services/Stripe.ts"
 import { readIntent } from "../settlement/follow-stripe.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
+import { tryOnDay } from "../settlement/settle.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { allRows } from "../shared/pages.ts"
+import { type Program, program } from "../shared/program.ts"
 import { balancesOn } from "./command.ts"
 
 /** Each document is null if it is missing, and otherwise has the fields that decode. */
@@ -83,7 +79,7 @@ const viewStripe = Effect.fnUntraced(function* (checkout: CheckoutState): Effect
   if (paymentIntentId === null) return { _tag: "NoIntent" }
   const read = isByCard(checkout)
     ? readIntent(checkout, paymentIntentId, "books")
-    : (yield* Stripe).retrieve(paymentIntentId)
+    : (yield* useStripe).retrieve(paymentIntentId)
   return yield* Effect.match(read, {
     onSuccess: (intent): StripeView => ({ _tag: "Read", intent }),
     onFailure: (error) => error,
@@ -91,14 +87,11 @@ const viewStripe = Effect.fnUntraced(function* (checkout: CheckoutState): Effect
 })
 
 /** Why the checkout's seats could not be given back, if they could not. */
-const findSeatFault = Effect.fnUntraced(function* (checkout: CheckoutState) {
-  const change = seatChangeOf(checkout, { to: "free" })
-  if (Result.isFailure(change)) return change.failure
-  if (change.success === null) return null
-  const { before, from } = change.success
-  const [day] = yield* (yield* Firestore).get(availabilityOf(before.listingId).doc(before.date))
-  return Option.getOrNull(Result.getFailure(moveSeats(day, { ...before, from, to: "free" })))
-})
+const findSeatFault = (checkout: CheckoutState): Effect.Effect<Refused | null, StoreUnavailable, Firestore> =>
+  Effect.fromResult(seatChangeOf(checkout, { to: "free" })).pipe(
+    Effect.flatMap((change) => (change === null ? Effect.succeed(null) : Effect.as(tryOnDay(change), null))),
+    Effect.catchTag("Refused", Effect.succeed),
+  )
 
 /** Stripe replays a result under an idempotency key for a day, so older errors no longer matter. */
 const recentCaptureErrors = (history: Inspection["history"], now: Instant): ReadonlyArray<string> =>
@@ -112,22 +105,17 @@ const recentCaptureErrors = (history: Inspection["history"], now: Instant): Read
  * @example
  * const { moneyMoved, advice } = yield* inspectCheckout({ sagaId })
  */
-export const inspectCheckout = Effect.fn("inspectCheckout")(
-  function* (
-    input: SagaIdInput,
-  ): Effect.fn.Return<
-    Inspection,
-    Refused<"invalid_input" | "checkout_not_found"> | StoreUnavailable,
-    Firestore | Stripe
-  > {
-    const { sagaId } = yield* parseInput(SagaIdInput, input)
+export const inspectCheckout: Program<SagaIdInput, Inspection, Refused<"checkout_not_found">, Stripe> = program(
+  "inspectCheckout",
+  SagaIdInput,
+  Effect.fnUntraced(function* ({ sagaId }) {
     const checkout = yield* requireCheckout(sagaId)
     const { saga, request, hold, booking, fee, incident, refunds } = checkout.stored
 
     const view = yield* viewStripe(checkout)
     const departsAt = yield* readDeparture(saga)
     const seatFault = yield* findSeatFault(checkout)
-    const rows = yield* allRows(yield* Firestore, { collection: audit, where: [["sagaId", "==", checkout.sagaId]] })
+    const rows = yield* allRows(yield* useStore, { collection: audit, where: [["sagaId", "==", checkout.sagaId]] })
     const history = rows.map((row) => readable(row)).toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))
     const moment = yield* currentMoment
     const { now } = moment
@@ -164,7 +152,5 @@ export const inspectCheckout = Effect.fn("inspectCheckout")(
         seatFault,
       }),
     }
-  },
-  withinAttempt,
-  measured("inspectCheckout"),
+  }),
 )

@@ -9,7 +9,7 @@ import { leadingReason, paymentIncidents } from "../../domain/payment/incident.t
 import type { Incidents, PaymentIncidentSummary } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { dayMs, earliest } from "../../domain/time.ts"
-import { Firestore } from "../../services/Firestore.ts"
+import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { measured } from "../../support/metrics.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
@@ -42,7 +42,7 @@ export const listPaymentIncidents: Effect.Effect<
   StoreUnavailable,
   Firestore
 > = Effect.gen(function* () {
-  const store = yield* Firestore
+  const store = yield* useStore
   const { sweepConcurrency } = yield* Policy
   const rows = [
     ...(yield* allRows(store, { collection: paymentIncidents, where: [["open", "==", true]] })),
@@ -63,13 +63,13 @@ export const listPaymentIncidents: Effect.Effect<
  * const { payments, catalog, rejections } = yield* listIncidents
  */
 export const listIncidents: Effect.Effect<Incidents, StoreUnavailable, Firestore> = Effect.gen(function* () {
-  const refused = yield* allRows(yield* Firestore, { collection: catalogIncidents })
+  const refused = yield* allRows(yield* useStore, { collection: catalogIncidents })
   const catalog = refused.map((incident) => {
     const { reasons = [], date = null } = readable(incident)
     return { listingId: incident.ref.id, reasons, date }
   })
   const since = new Date((yield* Clock.currentTimeMillis) - dayMs)
-  const rejected = yield* allRows(yield* Firestore, {
+  const rejected = yield* allRows(yield* useStore, {
     collection: checkoutRejections,
     where: [["lastRejectedAt", ">=", since]],
     orderBy: "lastRejectedAt",

@@ -5,26 +5,23 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import { CommandOptions, ProblemInput } from "../../domain/booking/input.ts"
-import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { callback, type InvalidInput, parseInput } from "../../domain/input.ts"
+import { callback, optionally } from "../../domain/input.ts"
 import { onRetry } from "../../domain/operator/commands.ts"
 import { isStuck } from "../../domain/payment/documents.ts"
-import type { CommandResult, PaymentIncidentSummary, RetryAllResult } from "../../domain/results.ts"
+import type { PaymentIncidentSummary, RetryAllResult } from "../../domain/results.ts"
 import { hasDeparted } from "../../domain/time.ts"
-import type { Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
-import { measured } from "../../support/metrics.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
 import { advance, tryToAdvance } from "../settlement/advance.ts"
-import { followStripe, type SettlementError } from "../settlement/follow-stripe.ts"
+import { followStripe } from "../settlement/follow-stripe.ts"
 import { lookFirst, noLook } from "../settlement/look-first.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
-import { settle } from "../settlement/settle.ts"
 import { readDeparture } from "../shared/departure.ts"
+import { longProgram, type Program } from "../shared/program.ts"
 import { paced, refundWeight } from "../shared/sweep.ts"
-import { asCommand, type CommandRefusal, commandResult } from "./command.ts"
+import { type Command, commandResult, settleCommand } from "./command.ts"
 import { listPaymentIncidents } from "./list-incidents.ts"
 
 /**
@@ -35,8 +32,8 @@ const reopen = Effect.fnUntraced(function* (command: ProblemInput, isNamed: bool
   const before = yield* requireCheckout(command.sagaId)
   const look = command.problem?.startsWith("refund_") === true ? yield* lookFirst(before, command, "books") : noLook
   const departsAt = yield* readDeparture(before.stored.saga)
-  return yield* settle(asCommand("operatorRetry", command), (checkout, moment) =>
-    Effect.fromResult(onRetry(look.view(checkout, moment), { ...command, isNamed, departsAt }, moment)),
+  return yield* settleCommand("operatorRetry", command, (checkout, moment) =>
+    onRetry(look.view(checkout, moment), { ...command, isNamed, departsAt }, moment),
   )
 }, withinAttempt)
 
@@ -79,15 +76,11 @@ const retryOrCatchUp = (command: ProblemInput, isNamed: boolean) =>
  * @example
  * const { booking, capture } = yield* retryPayment({ sagaId, reason: "The key is fixed" })
  */
-export const retryPayment = Effect.fn("retryPayment")(function* (
-  input: ProblemInput,
-): Effect.fn.Return<
-  CommandResult,
-  SettlementError | Refused<CommandRefusal | "refund_unexplained">,
-  Firestore | Stripe
-> {
-  return yield* retryOrCatchUp(yield* parseInput(ProblemInput, input), true)
-}, measured("retryPayment"))
+export const retryPayment: Command<ProblemInput, "refund_unexplained"> = longProgram(
+  "retryPayment",
+  ProblemInput,
+  (command) => retryOrCatchUp(command, true),
+)
 
 const RetryAllOptions = Schema.Struct({
   ...CommandOptions.fields,
@@ -108,11 +101,10 @@ const hasStuckCapture = ({ request, lastErrorCode }: PaymentIncidentSummary): bo
  * @example
  * const { retried, departed, failed } = yield* retryAllPayments({ reason: "Stripe outage" })
  */
-export const retryAllPayments: (
-  options?: RetryAllOptions,
-) => Effect.Effect<RetryAllResult, InvalidInput | StoreUnavailable, Firestore | Stripe> = Effect.fn("retryAllPayments")(
-  function* (input: RetryAllOptions = {}) {
-    const { onProgress, ...options } = yield* parseInput(RetryAllOptions, input)
+export const retryAllPayments: Program<RetryAllOptions | void, RetryAllResult, never, Stripe> = longProgram(
+  "retryAllPayments",
+  optionally(RetryAllOptions),
+  Effect.fnUntraced(function* ({ onProgress, ...options }) {
     const { sweepConcurrency, sweepSpacingMs } = yield* Policy
     const now = yield* Clock.currentTimeMillis
     const incidents = yield* listPaymentIncidents
@@ -138,6 +130,5 @@ export const retryAllPayments: (
       departed: departed.map(({ sagaId }) => sagaId),
       failed: Arr.getFailures(results),
     }
-  },
-  measured("retryAllPayments"),
+  }),
 )

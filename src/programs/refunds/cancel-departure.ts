@@ -8,7 +8,6 @@ import { CancelDepartureInput } from "../../domain/booking/input.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import { refreshWrites } from "../../domain/catalog/events.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { parseInput } from "../../domain/input.ts"
 import { availabilityOf, cancellationOf } from "../../domain/inventory/documents.ts"
 import type { DepartureInput } from "../../domain/inventory/input.ts"
 import { markCanceled } from "../../domain/inventory/ledger.ts"
@@ -18,20 +17,19 @@ import type { CancelDepartureResult } from "../../domain/results.ts"
 import { readable, type Snapshot } from "../../domain/store/collection.ts"
 import { create, guarded, update } from "../../domain/store/write.ts"
 import type { Instant } from "../../domain/time.ts"
-import { Firestore, type Reader } from "../../services/Firestore.ts"
+import { type Reader, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
-import { withinAttempt } from "../../support/deadlines.ts"
-import { measured } from "../../support/metrics.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { cancelCheckoutsOn, holdsOn, isLive } from "../settlement/departure-checkouts.ts"
 import { reconcilePayment } from "../settlement/reconcile-payment.ts"
 import { commit, newStamp } from "../shared/commit.ts"
+import { type Program, program } from "../shared/program.ts"
 import { makeSweep, refundWeight } from "../shared/sweep.ts"
 
 /** Marks the departure as canceled and creates its cancellation, in one commit. A repeat finds that cancellation. */
 const takeOffSale = Effect.fnUntraced(function* ({ listingId, date, startTime, reason, dryRun }: CancelDepartureInput) {
-  const store = yield* Firestore
+  const store = yield* useStore
   const ref = cancellationOf({ listingId, date, startTime })
   const [listing, day, earlier] = yield* store.get(listings.doc(listingId), availabilityOf(listingId).doc(date), ref)
   if (earlier._tag !== "Missing") return ref
@@ -99,17 +97,17 @@ const affectedBy = (
  * @example
  * const { checkouts, unfinished } = yield* cancelDeparture({ listingId, date: "2027-06-12", startTime: "18:30" })
  */
-export const cancelDeparture = Effect.fn("cancelDeparture")(
-  function* (
-    input: CancelDepartureInput,
-  ): Effect.fn.Return<
-    CancelDepartureResult,
-    Refused<"invalid_input" | "departure_not_found" | "day_inconsistent"> | StoreUnavailable,
-    Firestore | Stripe
-  > {
-    const departure = yield* parseInput(CancelDepartureInput, input)
+export const cancelDeparture: Program<
+  CancelDepartureInput,
+  CancelDepartureResult,
+  Refused<"departure_not_found" | "day_inconsistent">,
+  Stripe
+> = program(
+  "cancelDeparture",
+  CancelDepartureInput,
+  Effect.fnUntraced(function* (departure) {
     const { dryRun = false } = departure
-    const store = yield* Firestore
+    const store = yield* useStore
     const { attemptMs, stripeCallMs, sweepSpacingMs } = yield* Policy
     const sweep = yield* makeSweep("cancelDeparture", {
       durationMs: attemptMs - 2 * stripeCallMs,
@@ -139,7 +137,5 @@ export const cancelDeparture = Effect.fn("cancelDeparture")(
         .length,
       dryRun,
     }
-  },
-  withinAttempt,
-  measured("cancelDeparture"),
+  }),
 )

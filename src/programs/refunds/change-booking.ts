@@ -1,26 +1,32 @@
 import * as Effect from "effect/Effect"
-import type { CheckoutState } from "../../domain/booking/checkout-state.ts"
+import { notApplicable } from "../../domain/booking/changes.ts"
+import type { SoundCheckout } from "../../domain/booking/checkout-state.ts"
 import { ChangeBookingInput } from "../../domain/booking/input.ts"
-import { onChangeRequest } from "../../domain/booking/on-change.ts"
+import { type ChangeRefusal, type ChangeRequest, onChangeRequest } from "../../domain/booking/on-change.ts"
 import { countsOf } from "../../domain/booking/price.ts"
-import type { MoveRefusal } from "../../domain/booking/seats.ts"
 import { listings } from "../../domain/catalog/documents.ts"
-import { Refused } from "../../domain/errors.ts"
+import type { Refused } from "../../domain/errors.ts"
 import { withoutUndefined } from "../../domain/fields.ts"
-import { parseInput } from "../../domain/input.ts"
+import { availabilityOf } from "../../domain/inventory/documents.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
-import { readable } from "../../domain/store/collection.ts"
-import { Firestore } from "../../services/Firestore.ts"
+import { isSameVersion } from "../../domain/store/collection.ts"
+import type { Instant } from "../../domain/time.ts"
+import { Conflict, useStore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
-import { withinAttempt } from "../../support/deadlines.ts"
-import { measured } from "../../support/metrics.ts"
-import { settleWithMove } from "../settlement/settle.ts"
-import { beginRequest, decideRequest, finishRequest, type RequestError } from "./host-request.ts"
+import { type Program, program } from "../shared/program.ts"
+import { carryOut, type HostRefusal } from "./host-request.ts"
 
-const timeZoneOf = Effect.fnUntraced(function* ({ reservation }: CheckoutState) {
-  if (reservation === null) return null
-  const [listing] = yield* (yield* Firestore).get(listings.doc(reservation.seats.listingId))
-  return readable(listing).timeZone ?? null
+const decideChange = Effect.fnUntraced(function* (checkout: SoundCheckout, request: ChangeRequest, now: Instant) {
+  const { reservation, stored } = checkout
+  if (reservation === null) return yield* Effect.fromResult(notApplicable("the payment has no seats"))
+  const { listingId, date } = reservation.seats
+  const dayRefs = [...new Set([date, request.date ?? date])]
+    .toSorted()
+    .map((each) => availabilityOf(listingId).doc(each))
+  const [hold, listing, ...days] = yield* (yield* useStore).get(stored.hold.ref, listings.doc(listingId), ...dayRefs)
+  // If another worker has just moved these seats, that is a conflict, and must not be taken for an inconsistent day.
+  if (!isSameVersion(hold, stored.hold)) return yield* new Conflict()
+  return yield* Effect.fromResult(onChangeRequest({ ...checkout, reservation }, request, { listing, days }, now))
 })
 
 /**
@@ -30,37 +36,18 @@ const timeZoneOf = Effect.fnUntraced(function* ({ reservation }: CheckoutState) 
  * @example
  * yield* changeBooking({ sagaId, key: "one-fewer", date: "2027-06-13", quantity: 1, refundMinor: 2000 })
  */
-export const changeBooking = Effect.fn("changeBooking")(
-  function* (
-    input: ChangeBookingInput,
-  ): Effect.fn.Return<BookingUpdate, RequestError<MoveRefusal>, Firestore | Stripe> {
-    const {
-      date,
-      startTime,
-      quantity,
-      tickets,
-      refundMinor = 0,
-      ...command
-    } = yield* parseInput(ChangeBookingInput, input)
+export const changeBooking: Program<
+  ChangeBookingInput,
+  BookingUpdate,
+  Refused<HostRefusal | ChangeRefusal>,
+  Stripe
+> = program(
+  "changeBooking",
+  ChangeBookingInput,
+  Effect.fnUntraced(function* ({ date, startTime, quantity, tickets, refundMinor = 0, ...command }) {
     const wanted = withoutUndefined({ date, startTime, quantity, tickets })
-    if (Object.keys(wanted).length === 0) {
-      return yield* new Refused({
-        reason: "invalid_input",
-        field: "input",
-        detail: "Expected a date, a startTime, a quantity or tickets",
-      })
-    }
     const rest = ["change", JSON.stringify([date, startTime, (quantity ?? tickets) && countsOf(wanted)])]
-    const decide = decideRequest(
-      { ...command, refundMinor, rest },
-      yield* beginRequest(command, refundMinor !== 0),
-      Effect.fnUntraced(function* (checkout, request, { now }) {
-        const timeZone = yield* timeZoneOf(checkout)
-        return yield* Effect.fromResult(onChangeRequest(checkout, { ...request, ...wanted, timeZone }, now))
-      }),
-    )
-    return yield* finishRequest(yield* settleWithMove({ ...command, action: "changeBooking" }, decide), command)
-  },
-  withinAttempt,
-  measured("changeBooking"),
+    const args = { ...command, action: "changeBooking", followsStripe: refundMinor !== 0, refundMinor, rest }
+    return yield* carryOut(args, (checkout, request, now) => decideChange(checkout, { ...request, ...wanted }, now))
+  }),
 )

@@ -1,4 +1,4 @@
-/** What `refundBooking`, `cancelBooking` and `changeBooking` have in common. */
+/** What `refundBooking`, `cancelBooking` and `changeBooking` have in common. Start with `carryOut`. */
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type { Changes } from "../../domain/booking/changes.ts"
@@ -6,30 +6,32 @@ import { type CheckoutState, isByCard, type SoundCheckout } from "../../domain/b
 import { operations } from "../../domain/booking/documents.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
 import type { HostRequest, RequestRefusal } from "../../domain/booking/on-request.ts"
-import type { Damage, RefusalReason, Refused, StoreUnavailable } from "../../domain/errors.ts"
+import type { Damage, Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { derivedId } from "../../domain/ids.ts"
 import { type Bearer, ofKind } from "../../domain/money/decisions.ts"
 import type { MoneyBack } from "../../domain/money/money-back.ts"
 import { workDueAt } from "../../domain/money/next-action.ts"
 import { standingsOf } from "../../domain/money/promises.ts"
 import { hasBounced, isSent } from "../../domain/money/refund.ts"
-import type { Moment } from "../../domain/policy.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
 import { isSameVersion } from "../../domain/store/collection.ts"
-import { Conflict, Firestore } from "../../services/Firestore.ts"
+import type { Instant } from "../../domain/time.ts"
+import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { tryToAdvance } from "../settlement/advance.ts"
 import { statusAfter } from "../settlement/follow-stripe.ts"
-import { type Look, lookFirst, noLook } from "../settlement/look-first.ts"
+import { lookFirst, noLook } from "../settlement/look-first.ts"
 import { readCheckout, requireCheckout } from "../settlement/read-checkout.ts"
-import { type Decide, requireSound, type Settled } from "../settlement/settle.ts"
+import { requireSound, settle } from "../settlement/settle.ts"
 
-export type RequestError<Reason extends RefusalReason = never> =
-  | Refused<RequestRefusal | Damage | "invalid_input" | "checkout_not_found" | Reason>
-  | StoreUnavailable
+/** The reasons for which any of them can be refused. */
+export type HostRefusal = RequestRefusal | Damage | "checkout_not_found"
 
-export interface Arguments extends CommandInput {
+interface Arguments extends CommandInput {
+  readonly action: string
+  /** False if nothing that Stripe could say would change the decision. */
+  readonly followsStripe: boolean
   /** A cancellation has no key, since a booking can be canceled only once. */
   readonly key?: string
   readonly refundMinor: number | "all"
@@ -38,42 +40,18 @@ export interface Arguments extends CommandInput {
   readonly rest: ReadonlyArray<string>
 }
 
-export const beginRequest = Effect.fnUntraced(function* (
-  command: CommandInput,
-  needsStripe: boolean,
-): Effect.fn.Return<Look, Refused<"checkout_not_found"> | StoreUnavailable, Firestore | Stripe> {
-  const checkout = yield* requireCheckout(command.sagaId)
-  return needsStripe ? yield* lookFirst(checkout, command, "intent") : noLook
-})
-
 /** Reads whether this request has been made before. */
 const readRequest = Effect.fnUntraced(function* (
   { sagaId, stored }: CheckoutState,
   { key, refundMinor, borneBy = "organization", rest }: Arguments,
 ): Effect.fn.Return<HostRequest, Conflict | StoreUnavailable, Firestore> {
   const id = key === undefined ? derivedId(sagaId, "cancel") : derivedId(sagaId, "key", key)
-  const [earlier, saga, hold] = yield* (yield* Firestore).get(operations.doc(id), stored.saga.ref, stored.hold.ref)
+  const [earlier, saga, hold] = yield* (yield* useStore).get(operations.doc(id), stored.saga.ref, stored.hold.ref)
   // The first of two clicks may have landed since the checkout was read. The second would then report how things were
   // before it.
   if (!isSameVersion(saga, stored.saga) || !isSameVersion(hold, stored.hold)) return yield* new Conflict()
   return { id, earlier, fingerprint: derivedId(refundMinor, borneBy, ...rest), refundMinor, borneBy }
 })
-
-export interface Requested extends Changes {
-  readonly hostRequest: HostRequest
-}
-
-/** Makes a decision about a request into one that `settle` can run. */
-export const decideRequest = <E, R>(
-  args: Arguments,
-  look: Look,
-  decide: (checkout: SoundCheckout, request: HostRequest, moment: Moment) => Effect.Effect<Changes, E, R>,
-): Decide<Requested, E | Conflict | Refused<"record_undecodable"> | StoreUnavailable, R | Firestore> =>
-  Effect.fnUntraced(function* (state, moment) {
-    const checkout = yield* requireSound(look.view(state, moment))
-    const hostRequest = yield* readRequest(checkout, args)
-    return { ...(yield* decide(checkout, hostRequest, moment)), hostRequest }
-  })
 
 /**
  * How the request's promise stands. If it asked for "all" and nothing was left, the refund to report is the failed one
@@ -97,25 +75,45 @@ const refundOf = (moneyBack: MoneyBack, id: string): BookingUpdate["refund"] => 
   }
 }
 
-/** Sends the refund that a request has promised, and says where the booking and that refund then stand. */
-export const finishRequest = Effect.fnUntraced(function* (
-  settled: Settled<Requested>,
-  { dryRun = false }: CommandInput,
-): Effect.fn.Return<BookingUpdate, never, Firestore | Stripe> {
-  const { sagaId } = settled.checkout
-  const { hostRequest, moneyBack: recorded } = settled.changes
+/** One request, from its input to its result. `decide` says what it changes, and what it promises. */
+export const carryOut = Effect.fnUntraced(function* <E, R>(
+  args: Arguments,
+  decide: (checkout: SoundCheckout, request: HostRequest, now: Instant) => Effect.Effect<Changes, E, R>,
+): Effect.fn.Return<
+  BookingUpdate,
+  Exclude<E, Conflict> | Refused<Damage | "checkout_not_found"> | StoreUnavailable,
+  R | Firestore | Stripe
+> {
+  const { sagaId, dryRun = false } = args
+
+  // 1. The records catch up with Stripe, so that a refund made in the Dashboard a moment ago is taken into account.
+  const found = yield* requireCheckout(sagaId)
+  const look = args.followsStripe ? yield* lookFirst(found, args, "intent") : noLook
+
+  // 2. One commit has the promise, any change to the booking, and the record that makes a repeat do nothing.
+  const settled = yield* settle(
+    args,
+    Effect.fnUntraced(function* (state, moment) {
+      const checkout = yield* requireSound(look.view(state, moment))
+      const request = yield* readRequest(checkout, args)
+      return { ...(yield* decide(checkout, request, moment.now)), asked: request }
+    }),
+  )
+  const { asked, moneyBack: recorded } = settled.changes
+
+  // 3. The request has now succeeded. The reversal and the refund are sent at once, or else by reconciliation.
   const hasWork = !dryRun && recorded !== undefined && workDueAt(recorded) !== null
   if (hasWork) yield* tryToAdvance(sagaId)
 
-  // The request has succeeded, so if this last read fails, the result describes what was recorded.
+  // 4. The result says how far that got. If the checkout cannot be read again, it describes what was recorded.
   const read = readCheckout(sagaId).pipe(Effect.timeout((yield* Policy).storeCallMs / 2), Effect.option)
   const after = hasWork ? Option.getOrNull(Option.filter(yield* read, isByCard)) : null
   const moneyBack = after?.moneyBack ?? recorded
   return {
     sagaId,
     booking: after?.bookingStatus ?? statusAfter(settled),
-    refund: moneyBack === undefined ? null : refundOf(moneyBack, hostRequest.id),
-    repeated: hostRequest.earlier._tag !== "Missing",
+    refund: moneyBack === undefined ? null : refundOf(moneyBack, asked.id),
+    repeated: asked.earlier._tag !== "Missing",
     dryRun,
   }
 })

@@ -1,14 +1,11 @@
 import * as Effect from "effect/Effect"
 import { RefundBookingInput } from "../../domain/booking/input.ts"
 import { onRefundRequest } from "../../domain/booking/on-request.ts"
-import { parseInput } from "../../domain/input.ts"
+import type { Refused } from "../../domain/errors.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
-import type { Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
-import { withinAttempt } from "../../support/deadlines.ts"
-import { measured } from "../../support/metrics.ts"
-import { settle } from "../settlement/settle.ts"
-import { beginRequest, decideRequest, finishRequest, type RequestError } from "./host-request.ts"
+import { type Program, program } from "../shared/program.ts"
+import { carryOut, type HostRefusal } from "./host-request.ts"
 
 /**
  * Returns money to the customer and leaves them their seats. Returning all of it makes the booking REFUNDED, which
@@ -18,17 +15,17 @@ import { beginRequest, decideRequest, finishRequest, type RequestError } from ".
  * @example
  * const { refund } = yield* refundBooking({ sagaId, key: "late-start", amountMinor: 1000 })
  */
-export const refundBooking = Effect.fn("refundBooking")(
-  function* (input: RefundBookingInput): Effect.fn.Return<BookingUpdate, RequestError, Firestore | Stripe> {
-    const { amountMinor, ...command } = yield* parseInput(RefundBookingInput, input)
-    const look = yield* beginRequest(command, true)
-    const decide = decideRequest(
-      { ...command, refundMinor: amountMinor, rest: ["refund"] },
-      look,
-      (checkout, request, { now }) => Effect.fromResult(onRefundRequest(checkout, request, now)),
-    )
-    return yield* finishRequest(yield* settle({ ...command, action: "refundBooking" }, decide), command)
-  },
-  withinAttempt,
-  measured("refundBooking"),
+export const refundBooking: Program<RefundBookingInput, BookingUpdate, Refused<HostRefusal>, Stripe> = program(
+  "refundBooking",
+  RefundBookingInput,
+  Effect.fnUntraced(function* ({ amountMinor, ...command }) {
+    const args = {
+      ...command,
+      action: "refundBooking",
+      followsStripe: true,
+      refundMinor: amountMinor,
+      rest: ["refund"],
+    }
+    return yield* carryOut(args, (checkout, request, now) => Effect.fromResult(onRefundRequest(checkout, request, now)))
+  }),
 )

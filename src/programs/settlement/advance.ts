@@ -19,7 +19,7 @@ import { plan } from "../../domain/money/plan.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
 import type { Moment } from "../../domain/policy.ts"
 import type { Firestore } from "../../services/Firestore.ts"
-import { Stripe, type StripeError } from "../../services/Stripe.ts"
+import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
 import { waitingForStripe, withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { newId } from "../shared/commit.ts"
@@ -32,7 +32,7 @@ const record = (occasion: Occasion, change: (moneyBack: MoneyBack, moment: Momen
   )
 
 const sendRefund = Effect.fn("sendRefund")(function* (sagaId: string, intentId: string, refund: Refund) {
-  const reply = yield* Effect.result((yield* Stripe).refund(intentId, refund, refundKey(refund)))
+  const reply = yield* Effect.result((yield* useStripe).refund(intentId, refund, refundKey(refund)))
   const entry = Result.match(reply, {
     onSuccess: () => ({ outcome: "SENT" }),
     onFailure: (error) => ({
@@ -47,7 +47,7 @@ const sendRefund = Effect.fn("sendRefund")(function* (sagaId: string, intentId: 
 
 /** A success needs no record of its own, since the next read of Stripe shows it. */
 const sendReversal = Effect.fn("sendReversal")(function* (sagaId: string, reversal: SentReversal) {
-  yield* Effect.catch((yield* Stripe).reverse(reversal), (error) =>
+  yield* Effect.catch((yield* useStripe).reverse(reversal), (error) =>
     record(
       { sagaId, action: "transferReversal", outcome: "FAILED", reason: codeOfFailure(error) },
       (moneyBack, { now }) => afterFailedReversal(moneyBack, reversal, error, now),

@@ -13,9 +13,9 @@ import type { Hint } from "../../domain/payment/stripe-events.ts"
 import { type Existing, readable } from "../../domain/store/collection.ts"
 import { replace } from "../../domain/store/write.ts"
 import { type SweepCursor, sweepCursors } from "../../domain/sweep-cursor.ts"
-import { type Conflict, Firestore } from "../../services/Firestore.ts"
+import { type Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
-import { Stripe } from "../../services/Stripe.ts"
+import { type Stripe, useStripe } from "../../services/Stripe.ts"
 import { log } from "../../support/log.ts"
 import { commit } from "../shared/commit.ts"
 import { allRows } from "../shared/pages.ts"
@@ -30,7 +30,7 @@ const idsPerQuery = 30
 
 /** Makes each of our payments that these events name due for a poll. */
 const markDue = Effect.fnUntraced(function* (hints: ReadonlyArray<Hint>) {
-  const store = yield* Firestore
+  const store = yield* useStore
   const { sweepConcurrency } = yield* Policy
   const markOne = (saga: Existing<Saga>) => {
     const namesDispute = hints.some(
@@ -53,9 +53,9 @@ const markDue = Effect.fnUntraced(function* (hints: ReadonlyArray<Hint>) {
  */
 export const catchUpOnEvents = Effect.fn("catchUpOnEvents")(
   function* (hasTime: Effect.Effect<boolean>): Effect.fn.Return<void, SettlementError | Conflict, Firestore | Stripe> {
-    const stripe = yield* Stripe
+    const stripe = yield* useStripe
     const { recheckMs } = yield* Policy
-    const [stored] = yield* (yield* Firestore).get(sweepCursors.doc("stripeEvents"))
+    const [stored] = yield* (yield* useStore).get(sweepCursors.doc("stripeEvents"))
     const now = yield* Clock.currentTimeMillis
     const { at: from = 0, afterId: resumeAfter = null, until: resumeUntil = null } = readable(stored)
     const until = resumeUntil ?? now - recheckMs

@@ -12,13 +12,13 @@ import type { DepartureCancellation } from "../../domain/inventory/documents.ts"
 import type { DepartureInput } from "../../domain/inventory/input.ts"
 import { type Existing, type Found, readable } from "../../domain/store/collection.ts"
 import { update } from "../../domain/store/write.ts"
-import { Firestore, type Reader } from "../../services/Firestore.ts"
+import { type Firestore, type Reader, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
-import { signalIfDamaged } from "./follow-stripe.ts"
-import { requireSound, settle } from "./settle.ts"
 import { commit } from "../shared/commit.ts"
 import { pageSize, pagesOf } from "../shared/pages.ts"
+import { signalIfDamaged } from "./follow-stripe.ts"
+import { requireSound, settle } from "./settle.ts"
 
 /** The departure's holds. Once it is marked as canceled, no more can be added, so one pass sees them all. */
 export const holdsOn = (
@@ -48,7 +48,7 @@ export const cancelCheckoutsOn = Effect.fn("cancelCheckoutsOn")(function* (
   cancellation: Found<DepartureCancellation>,
   hasTime: Effect.Effect<boolean>,
 ): Effect.fn.Return<void, StoreUnavailable, Firestore> {
-  const store = yield* Firestore
+  const store = yield* useStore
   const { sweepConcurrency } = yield* Policy
   const isAllDone = yield* holdsOn(store, cancellation.value).pipe(
     // Those that are not booked yet come first, since their cards can still be spared.

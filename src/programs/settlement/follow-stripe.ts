@@ -27,7 +27,7 @@ import type { Settlement } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
-import { type Depth, Stripe, type StripeError } from "../../services/Stripe.ts"
+import { type Depth, type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { requireSound, type SeatRefusal, settle, type Settled } from "./settle.ts"
 
@@ -37,7 +37,7 @@ export const readIntent = Effect.fnUntraced(function* (
   intentId: string,
   atLeast: Depth = "intent",
 ): Effect.fn.Return<Intent, StripeError, Stripe> {
-  const stripe = yield* Stripe
+  const stripe = yield* useStripe
   const { moneyBack } = checkout
   const needed = moneyBack === null ? "intent" : "books"
   const depth = moneyBack?.books.listsDisputes === true ? "disputes" : atLeast === "intent" ? needed : atLeast
@@ -80,7 +80,7 @@ const askStripe = Effect.fnUntraced(function* (
   }
   // Stripe refuses to cancel an intent that has succeeded or is canceled already. A read then tells which it is.
   const intent = yield* Effect.catchIf(
-    (yield* Stripe).cancel(intentId),
+    (yield* useStripe).cancel(intentId),
     (error) => error._tag === "Refused" && error.reason === "unexpected_state",
     () => read,
   )

@@ -6,9 +6,9 @@ import { sagas } from "../../domain/payment/documents.ts"
 import { type Hint, hintOf } from "../../domain/payment/stripe-events.ts"
 import type { WebhookResult } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
-import { Firestore } from "../../services/Firestore.ts"
+import { type Firestore, useStore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
-import { StripeWebhooks, type WebhookRequest } from "../../services/StripeWebhooks.ts"
+import { type StripeWebhooks, useWebhooks, type WebhookRequest } from "../../services/StripeWebhooks.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { measured } from "../../support/metrics.ts"
@@ -31,7 +31,7 @@ const isThinEvent = Schema.is(Schema.Struct({ object: Schema.Literal("v2.core.ev
 const findPayment = Effect.fnUntraced(function* ({ intentId, sagaId }: Hint) {
   const named = sagaId === null ? null : yield* readCheckout(sagaId)
   if (named !== null && readable(named.stored.saga).paymentIntentId === intentId) return named
-  const [saga] = yield* (yield* Firestore).query({
+  const [saga] = yield* (yield* useStore).query({
     collection: sagas,
     where: [["paymentIntentId", "==", intentId]],
     limit: 1,
@@ -71,7 +71,7 @@ export const handleStripeWebhook = Effect.fn("handleStripeWebhook")(
         detail: "Expected the bytes as they arrived",
       })
     }
-    const webhooks = yield* StripeWebhooks
+    const webhooks = yield* useWebhooks
     const body = yield* webhooks.verify(request)
     if (isThinEvent(body)) return yield* new Refused({ reason: "thin_event" })
     const hint = hintOf(body)

@@ -1,5 +1,6 @@
 /** What the host's requests and an operator's commands do before they decide. */
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
 import { withFreshBooks } from "../../domain/booking/with-money.ts"
@@ -10,14 +11,13 @@ import type { Depth, Stripe } from "../../services/Stripe.ts"
 import { followStripe, readIntent, type SettlementError } from "./follow-stripe.ts"
 
 export interface Look {
-  /** Null if there is no intent to read, or if it could not be read. */
-  readonly intent: Intent | null
-  readonly error: SettlementError | null
+  /** What Stripe said, or why it could not be read. It is null if there is no intent to read. */
+  readonly intent: Result.Result<Intent | null, SettlementError>
   /** The checkout to decide on. A dry run has recorded nothing, so this adds to it what Stripe said. */
   readonly view: (checkout: CheckoutState, moment: Moment) => CheckoutState
 }
 
-export const noLook: Look = { intent: null, error: null, view: (checkout) => checkout }
+export const noLook: Look = { intent: Result.succeed(null), view: (checkout) => checkout }
 
 /**
  * Follows Stripe, so that a refund made in the Dashboard a moment ago is taken into account. A failure is returned and
@@ -33,10 +33,13 @@ export const lookFirst = Effect.fnUntraced(
     if (!isByCard(checkout) || intentId === null) return noLook
     if (dryRun !== true) {
       const { changes } = yield* followStripe(sagaId, { depth, prefetched: checkout })
-      return { ...noLook, intent: changes.answer?.intent ?? null }
+      return { ...noLook, intent: Result.succeed(changes.answer?.intent ?? null) }
     }
     const intent = yield* readIntent(checkout, intentId, depth)
-    return { ...noLook, intent, view: (each, moment) => (isByCard(each) ? withFreshBooks(each, intent, moment) : each) }
+    return {
+      intent: Result.succeed(intent),
+      view: (each, moment) => (isByCard(each) ? withFreshBooks(each, intent, moment) : each),
+    }
   },
-  Effect.catch((error) => Effect.succeed({ ...noLook, error })),
+  Effect.catch((error) => Effect.succeed({ ...noLook, intent: Result.fail(error) })),
 )

@@ -13,13 +13,13 @@ import { rowIdsOn } from "../../domain/money/stored.ts"
 import { captureRequests, sagas } from "../../domain/payment/documents.ts"
 import { paymentIncidents } from "../../domain/payment/incident.ts"
 import { readable } from "../../domain/store/collection.ts"
-import { Firestore } from "../../services/Firestore.ts"
+import { type Firestore, useStore } from "../../services/Firestore.ts"
 
 const readUnder = Effect.fnUntraced(function* (
   id: string,
   requestId: string,
 ): Effect.fn.Return<CheckoutDocuments, StoreUnavailable, Firestore> {
-  const store = yield* Firestore
+  const store = yield* useStore
   const [saga, request, hold, booking, fee, incident] = yield* store.get(
     sagas.doc(id),
     captureRequests.doc(requestId),
@@ -46,7 +46,10 @@ export const readCheckout = Effect.fnUntraced(function* (
 })
 
 /** For an id that a person typed, which may name nothing at all. */
+export const requireStored = (checkout: CheckoutState): Effect.Effect<CheckoutState, Refused<"checkout_not_found">> =>
+  isStored(checkout) ? Effect.succeed(checkout) : Effect.fail(new Refused({ reason: "checkout_not_found" }))
+
 export const requireCheckout = (
   id: string,
 ): Effect.Effect<CheckoutState, Refused<"checkout_not_found"> | StoreUnavailable, Firestore> =>
-  Effect.filterOrFail(readCheckout(id), isStored, () => new Refused({ reason: "checkout_not_found" }))
+  Effect.flatMap(readCheckout(id), requireStored)

@@ -12,7 +12,7 @@ import { isOpen, parseIncident, type PaymentIncident, paymentIncidents } from ".
 import type { Counts } from "../../domain/results.ts"
 import { readable, type Snapshot } from "../../domain/store/collection.ts"
 import { hasDeparted, type Instant } from "../../domain/time.ts"
-import { Firestore, type Reader } from "../../services/Firestore.ts"
+import { type Firestore, type Reader, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { allRows, type Page, pageSize, pagesOf } from "../shared/pages.ts"
@@ -24,7 +24,7 @@ import { reconcilePayment } from "./reconcile-payment.ts"
 const hasRefunds = (saga: Snapshot<Saga>): boolean => rowIdsOn(readable(saga)).length > 0
 
 const finishCanceledDepartures = Effect.fnUntraced(function* (hasTime: Effect.Effect<boolean>) {
-  const open = yield* allRows(yield* Firestore, { collection: departureCancellations, where: [["open", "==", true]] })
+  const open = yield* allRows(yield* useStore, { collection: departureCancellations, where: [["open", "==", true]] })
   for (const cancellation of open) {
     if (cancellation._tag === "Found") yield* cancelCheckoutsOn(cancellation, hasTime)
   }
@@ -106,8 +106,8 @@ const unwatchedHolds = (
 export const reconcilePayments: Effect.Effect<Counts, StoreUnavailable, Firestore | Stripe> = sweeping(
   "reconcilePayments",
   { callsStripe: true },
-  Effect.fn("reconcilePayments")(function* (sweep) {
-    const store = yield* Firestore
+  Effect.fnUntraced(function* (sweep) {
+    const store = yield* useStore
     const { overdueMs } = yield* Policy
     const settleExpired = Effect.flatMap(expiredCheckouts(store, sweep.startedAt), (sagaIds) =>
       sweep.runPages(Stream.fromIterable(Arr.chunksOf(sagaIds, pageSize)), reconcilePayment, () => expiryWeight),

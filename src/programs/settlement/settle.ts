@@ -3,27 +3,23 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import type { Changes } from "../../domain/booking/changes.ts"
 import { type CheckoutState, sentinelsOf, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
-import {
-  changeDay,
-  datesOf,
-  type MoveRefusal,
-  type SeatChange,
-  seatChangeOf,
-  seatWrites,
-} from "../../domain/booking/seats.ts"
+import type { Seats } from "../../domain/booking/documents.ts"
+import { changeDay, moveOn, type SeatChange, seatChangeOf } from "../../domain/booking/seats.ts"
 import { withMoney } from "../../domain/booking/with-money.ts"
 import { isNews, writesOf } from "../../domain/booking/writes.ts"
-import { listings } from "../../domain/catalog/documents.ts"
+import { refreshWrites } from "../../domain/catalog/events.ts"
 import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
+import type { LedgerDay } from "../../domain/inventory/ledger.ts"
 import { audited, type Stamp } from "../../domain/journal.ts"
 import type { Moment } from "../../domain/policy.ts"
-import { type Address, documentPath, isSameVersion, readable } from "../../domain/store/collection.ts"
+import { type Address, documentPath, readable } from "../../domain/store/collection.ts"
 import { guarded } from "../../domain/store/write.ts"
-import { Conflict, Firestore } from "../../services/Firestore.ts"
+import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { commit, newStamp } from "../shared/commit.ts"
+import type { DayState } from "../shared/day-batch.ts"
 import { commitOnDay } from "../shared/day-commit.ts"
 import { readCheckout } from "./read-checkout.ts"
 
@@ -61,67 +57,80 @@ export type SeatRefusal = "day_inconsistent" | "hold_mismatch"
 export const requireSound = (checkout: CheckoutState): Effect.Effect<SoundCheckout, Refused<"record_undecodable">> =>
   checkout._tag === "Damaged" ? Effect.fail(checkout.damage) : Effect.succeed(checkout)
 
-/** A move between two days is rare, so it does not queue for either. It is an ordinary commit on what it has read. */
-const readBothDays = Effect.fnUntraced(function* ({ stored }: CheckoutState, change: SeatChange) {
-  const { listingId } = change.before
-  const dayRefs = datesOf(change).map((date) => availabilityOf(listingId).doc(date))
-  const [listing, hold, ...days] = yield* (yield* Firestore).get(listings.doc(listingId), stored.hold.ref, ...dayRefs)
-  // If another worker has just moved these seats, that is a conflict, and must not be taken for an inconsistent day.
-  return isSameVersion(hold, stored.hold) ? { listing, days } : yield* new Conflict()
+/** The day as a change of seats would leave it. It is for those who must not write. */
+export const tryOnDay = Effect.fnUntraced(function* (
+  change: SeatChange,
+): Effect.fn.Return<LedgerDay, Refused<"day_inconsistent"> | StoreUnavailable, Firestore> {
+  const [day] = yield* (yield* useStore).get(availabilityOf(change.listingId).doc(change.date))
+  return yield* Effect.fromResult(changeDay(day, change))
 })
 
-/** Commits the checkout's own writes, its change of seats and its audit row together. */
+/** The checkout's own writes and its audit row. `days` are only named in the result. */
+const planOf = (
+  checkout: CheckoutState,
+  changes: Changes,
+  occasion: Occasion,
+  stamp: Stamp,
+  days: ReadonlyArray<{ readonly ref: Address }>,
+) => {
+  const { action, outcome = changes.name ?? "RECORDED", reason = null, isCommand = false } = occasion
+  const own = writesOf(checkout, changes, stamp)
+  const row = audited(stamp, { action, outcome, reason, sagaId: checkout.sagaId })
+  return {
+    result: { written: [...own, ...days].map(({ ref }) => documentPath(ref)), isNews: isNews(own) },
+    writes: isCommand || isNews(own) ? guarded([...own, row], ...premisesOf(checkout, changes)) : own,
+  }
+}
+
+const premisesOf = (checkout: CheckoutState, { premises = [] }: Changes) => [...sentinelsOf(checkout), ...premises]
+
+/** Commits the checkout's own writes together with its change of seats, if it has one. */
 const commitChanges = Effect.fnUntraced(function* (checkout: CheckoutState, changes: Changes, occasion: Occasion) {
-  const { sagaId } = checkout
-  const { action, outcome = changes.name ?? "RECORDED", reason = null, isCommand = false, dryRun = false } = occasion
-  const premises = [...sentinelsOf(checkout), ...(changes.premises ?? [])]
-
-  /** The documents that the change of seats writes are only named in the result. */
-  const planAt = (stamp: Stamp, inventory: ReadonlyArray<{ readonly ref: Address }>) => {
-    const own = writesOf(checkout, changes, stamp)
-    const row = audited(stamp, { action, outcome, reason, sagaId })
-    return {
-      result: { written: [...own, ...inventory].map(({ ref }) => documentPath(ref)), isNews: isNews(own) },
-      writes: isCommand || isNews(own) ? guarded([...own, row], ...premises) : own,
-    }
-  }
-
+  const { move } = changes
   const change = yield* Effect.fromResult(seatChangeOf(checkout, changes.seats))
-  if (change === null || dryRun || datesOf(change).length > 1) {
-    const stamp = yield* newStamp
-    const seats =
-      change === null ? [] : yield* Effect.fromResult(seatWrites(yield* readBothDays(checkout, change), change, stamp))
-    const { result, writes } = planAt(stamp, seats)
-    if (!dryRun) yield* commit([...writes, ...seats])
-    return result
-  }
+  const joinQueue = <E>({ listingId, date }: Seats, recount: (state: DayState) => Result.Result<LedgerDay, E>) =>
+    commitOnDay({
+      listingId,
+      date,
+      sagaId: checkout.sagaId,
+      slug: readable(checkout.stored.hold).listingSlug ?? null,
+      organizationId: null,
+      premises: premisesOf(checkout, changes),
+      plan: (state) =>
+        Result.map(recount(state), (day) => ({
+          ...planOf(checkout, changes, occasion, state.stamp, [day]),
+          departures: day._tag === "Found" ? day.value.departures : null,
+        })),
+    }).pipe(Effect.map(({ result }) => result))
 
-  const { listingId, date } = change.before
-  const committed = yield* commitOnDay({
-    listingId,
-    date,
-    sagaId,
-    slug: readable(checkout.stored.hold).listingSlug ?? null,
-    organizationId: null,
-    premises,
-    plan: ({ day, listing, stamp }) =>
-      Result.map(changeDay(day, listing, change, stamp.at), (after) => ({
-        ...planAt(stamp, [day]),
-        departures: after._tag === "Found" ? after.value.departures : null,
-      })),
-  })
-  return committed.result
+  if (occasion.dryRun === true) {
+    const days = change === null ? (move?.dayWrites ?? []) : [yield* tryOnDay(change)]
+    return planOf(checkout, changes, occasion, yield* newStamp, days).result
+  }
+  if (change !== null) return yield* joinQueue(change, ({ day }) => changeDay(day, change))
+  // If a move no longer fits by the time that its turn comes, it is decided again, and is refused then.
+  if (move !== undefined && move.before.date === move.after.date)
+    return yield* joinQueue(move.before, ({ day, listing, stamp }) =>
+      Result.mapError(moveOn(day, listing, move.before, move.after, stamp.at), () => new Conflict()),
+    )
+
+  // A move between two days is rare, so it queues for neither.
+  const stamp = yield* newStamp
+  const { result, writes } = planOf(checkout, changes, occasion, stamp, move?.dayWrites ?? [])
+  yield* commit(move === undefined ? writes : [...writes, ...move.dayWrites, ...refreshWrites(move.listing, stamp)])
+  return result
 })
 
-/** `settle` for a decision that may ask for new seats, and so may be refused them. */
-export const settleWithMove = Effect.fn("settle")(function* <C extends Changes, E, R>(
+/**
+ * Reads a checkout, decides on its changes, and commits them.
+ *
+ * The order matters. Whatever `decide` reads from Stripe, it reads after the documents, and the commit fails if those
+ * have changed since. So an old answer from Stripe can never overwrite what a newer one has caused.
+ */
+export const settle = Effect.fn("settle")(function* <C extends Changes, E, R>(
   occasion: Occasion,
   decide: Decide<C, E, R>,
-): Effect.fn.Return<
-  Settled<C>,
-  Exclude<E, Conflict> | Refused<SeatRefusal | MoveRefusal> | StoreUnavailable,
-  R | Firestore
-> {
+): Effect.fn.Return<Settled<C>, Exclude<E, Conflict> | Refused<SeatRefusal> | StoreUnavailable, R | Firestore> {
   const { sagaId, prefetched } = occasion
   yield* Effect.annotateCurrentSpan({ sagaId })
   const unused = prefetched === undefined ? [] : [prefetched]
@@ -134,16 +143,3 @@ export const settleWithMove = Effect.fn("settle")(function* <C extends Changes, 
     }),
   )
 })
-
-/**
- * Reads a checkout, decides on its changes, and commits them.
- *
- * The order matters. Whatever `decide` reads from Stripe, it reads after the documents, and the commit fails if those
- * have changed since. So an old answer from Stripe can never overwrite what a newer one has caused.
- *
- * Its decisions ask for no new seats. The compiler cannot see that, so the error's type is narrowed by hand.
- */
-export const settle = settleWithMove as <C extends Changes, E, R>(
-  occasion: Occasion,
-  decide: Decide<C, E, R>,
-) => Effect.Effect<Settled<C>, Exclude<E, Conflict> | Refused<SeatRefusal> | StoreUnavailable, R | Firestore>

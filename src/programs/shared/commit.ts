@@ -8,16 +8,16 @@ import { type Refused, StoreUnavailable } from "../../domain/errors.ts"
 import { audit, type AuditRow, outbox, signalTypes, type Stamp } from "../../domain/journal.ts"
 import type { Ref, Version } from "../../domain/store/collection.ts"
 import type { Plan, Write } from "../../domain/store/write.ts"
-import { Conflict, Firestore, type Reader } from "../../services/Firestore.ts"
+import { Conflict, type Firestore, type Reader, type Store, useStore } from "../../services/Firestore.ts"
 import { log, type LogFields } from "../../support/log.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 
-export const newId: Effect.Effect<string, never, Firestore> = Firestore.use((store) => store.newId)
+export const newId: Effect.Effect<string, never, Firestore> = Effect.flatMap(useStore, (store) => store.newId)
 
-const stampFrom = (store: Firestore["Service"]): Effect.Effect<Stamp> =>
+const stampFrom = (store: Store): Effect.Effect<Stamp> =>
   Effect.zipWith(Clock.currentTimeMillis, store.newId, (at, id) => ({ at, id }))
 
-export const newStamp: Effect.Effect<Stamp, never, Firestore> = Firestore.use(stampFrom)
+export const newStamp: Effect.Effect<Stamp, never, Firestore> = Effect.flatMap(useStore, stampFrom)
 
 const announce = (write: Write): Effect.Effect<void> => {
   if (write._tag !== "Create" || write.ref.collection !== outbox) return Effect.void
@@ -53,7 +53,7 @@ export const commit = Effect.fnUntraced(function* (
   writes: ReadonlyArray<Write>,
 ): Effect.fn.Return<ReadonlyArray<Version>, Conflict | StoreUnavailable, Firestore> {
   if (writes.length === 0) return []
-  const store = yield* Firestore
+  const store = yield* useStore
   return yield* store.commit(writes).pipe(
     Effect.catchTag("Conflict", (conflict) =>
       Effect.flatMap(hasLanded(store, writes), (isLanded) => (isLanded ? Effect.succeed([]) : Effect.fail(conflict))),
@@ -63,12 +63,12 @@ export const commit = Effect.fnUntraced(function* (
 })
 
 /** Runs a body like a transaction's, but with no locks. Its writes must carry their own conditions. */
-export const commitPlanned = <A>(
-  body: (reader: Reader, stamp: Stamp) => Effect.Effect<Plan<A>, StoreUnavailable>,
-): Effect.Effect<A, StoreUnavailable, Firestore> =>
+export const commitPlanned = <A, E extends Refused | StoreUnavailable>(
+  body: (reader: Reader, stamp: Stamp) => Effect.Effect<Plan<A>, E>,
+): Effect.Effect<A, Exclude<E, Conflict> | StoreUnavailable, Firestore> =>
   retryOnConflict(
     Effect.gen(function* () {
-      const { result, writes } = yield* body(yield* Firestore, yield* newStamp)
+      const { result, writes } = yield* body(yield* useStore, yield* newStamp)
       yield* commit(writes)
       return result
     }),
@@ -80,7 +80,7 @@ export const commitPlanned = <A>(
 export const transact = Effect.fnUntraced(function* <A, E extends Refused | StoreUnavailable>(
   body: (reader: Reader, stamp: Stamp) => Effect.Effect<Plan<A>, E>,
 ): Effect.fn.Return<A, E | StoreUnavailable, Firestore> {
-  const store = yield* Firestore
+  const store = yield* useStore
   const sent: Array<Plan<A>> = []
   const landed = yield* store.transaction<Plan<A>, E | StoreUnavailable>(
     Effect.fnUntraced(function* (reader) {

@@ -19,11 +19,11 @@ import { type LedgerDay, roomAfter, roomOn, withDepartures } from "../../domain/
 import type { Stamp } from "../../domain/journal.ts"
 import { documentPath, isSameVersion, type Ref, type Snapshot, type Version } from "../../domain/store/collection.ts"
 import { canApply, guarded, type Plan, update, type Write } from "../../domain/store/write.ts"
-import { type Conflict, Firestore } from "../../services/Firestore.ts"
+import { type Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { commit, newStamp } from "./commit.ts"
 
 /** What a change is planned on. `day` includes the changes that are ahead of it in the same commit. */
-interface DayState {
+export interface DayState {
   readonly listing: Snapshot<Listing>
   readonly day: LedgerDay
   /** The organization, if the change asked for it. */
@@ -86,7 +86,7 @@ const readBatch = Effect.fnUntraced(function* (jobs: Batch) {
   const refs = [listing, day, experience, organization, ...ofJobs].filter(Predicate.isNotNull)
 
   const distinct = new Map(refs.map((ref) => [documentPath(ref), ref as Ref<unknown>]))
-  const snapshots = yield* (yield* Firestore).get(...distinct.values())
+  const snapshots = yield* (yield* useStore).get(...distinct.values())
   const byPath = new Map(snapshots.map((snapshot) => [documentPath(snapshot.ref), snapshot]))
   const fresh = <A>(ref: Ref<A>) => byPath.get(documentPath(ref)) as Snapshot<A>
   const isCurrent = ({ change, lastWrites }: Job): boolean =>

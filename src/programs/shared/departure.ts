@@ -5,7 +5,7 @@ import { isFromCheckout, type Saga } from "../../domain/payment/documents.ts"
 import { collection, readable, type Snapshot } from "../../domain/store/collection.ts"
 import { type Instant, instantOf } from "../../domain/time.ts"
 import { DocumentId, LocalDate, LocalTime, TimeZone } from "../../domain/values.ts"
-import { Firestore } from "../../services/Firestore.ts"
+import { type Firestore, useStore } from "../../services/Firestore.ts"
 
 // Only these few fields are needed, so capture does not have to know what a booking or a listing is.
 const Place = Schema.Struct({ listingId: DocumentId, date: LocalDate, startTime: LocalTime })
@@ -25,7 +25,7 @@ export const readDeparture = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Instant | null, StoreUnavailable, Firestore> {
   const { seatsDepartAt = null } = readable(saga)
   if (seatsDepartAt !== null || !isFromCheckout(readable(saga))) return seatsDepartAt
-  const store = yield* Firestore
+  const store = yield* useStore
   const [hold, booking] = yield* store.get(holds.doc(saga.ref.id), bookings.doc(saga.ref.id))
   const { listingId, date, startTime } = { ...readable(booking), ...readable(hold) }
   if (listingId === undefined || date === undefined || startTime === undefined) return null

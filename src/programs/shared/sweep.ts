@@ -105,6 +105,7 @@ export const sweeping = Effect.fnUntraced(function* <R>(
     withDeadline(sweepMs, StoreUnavailable),
     Effect.tap(() => log("Info", "sweep_finished", { sweep: name, ...sweep.counts })),
     Effect.tapError(({ code }) => log("Error", "sweep_failed", { sweep: name, code, ...sweep.counts })),
+    Effect.withSpan(name),
     measured(name),
   )
   return sweep.counts

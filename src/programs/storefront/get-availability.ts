@@ -5,18 +5,16 @@ import * as Option from "effect/Option"
 import { checkOnSale, type NotOnSale } from "../../domain/booking/order.ts"
 import { ticketTypesOn } from "../../domain/booking/price.ts"
 import { type Listing, listings, organizations } from "../../domain/catalog/documents.ts"
-import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { parseInput } from "../../domain/input.ts"
+import type { Refused } from "../../domain/errors.ts"
 import { availabilityOf, type Day } from "../../domain/inventory/documents.ts"
 import { GetAvailabilityInput } from "../../domain/inventory/input.ts"
 import { standingsOn } from "../../domain/inventory/ledger.ts"
 import type { CalendarEntry } from "../../domain/results.ts"
 import type { Snapshot } from "../../domain/store/collection.ts"
 import { dateAfter, type Instant } from "../../domain/time.ts"
-import { Firestore } from "../../services/Firestore.ts"
-import { withinAttempt } from "../../support/deadlines.ts"
-import { measured } from "../../support/metrics.ts"
+import { useStore } from "../../services/Firestore.ts"
 import { type NoListing, requireListing } from "../listings/listing.ts"
+import { type Program, program } from "../shared/program.ts"
 
 const entriesOf = (day: Snapshot<Day>, listing: Listing, now: Instant): ReadonlyArray<CalendarEntry> =>
   standingsOn(day, listing, now).map(({ departure, ...standing }) => ({
@@ -33,16 +31,15 @@ const entriesOf = (day: Snapshot<Day>, listing: Listing, now: Instant): Readonly
  * @example
  * const june = yield* getAvailability({ listingId, from: "2027-06-01", to: "2027-06-30" })
  */
-export const getAvailability = Effect.fn("getAvailability")(
-  function* (
-    input: GetAvailabilityInput,
-  ): Effect.fn.Return<
-    ReadonlyArray<CalendarEntry>,
-    Refused<NoListing | NotOnSale | "invalid_input"> | StoreUnavailable,
-    Firestore
-  > {
-    const { listingId, from, to } = yield* parseInput(GetAvailabilityInput, input)
-    const store = yield* Firestore
+export const getAvailability: Program<
+  GetAvailabilityInput,
+  ReadonlyArray<CalendarEntry>,
+  Refused<NoListing | NotOnSale>
+> = program(
+  "getAvailability",
+  GetAvailabilityInput,
+  Effect.fnUntraced(function* ({ listingId, from, to }) {
+    const store = yield* useStore
     const [stored] = yield* store.get(listings.doc(listingId))
     const listing = (yield* requireListing(stored)).value
     const dates = Arr.unfold(from, (date) =>
@@ -54,7 +51,5 @@ export const getAvailability = Effect.fn("getAvailability")(
     yield* Effect.fromResult(checkOnSale(listing, organization))
     const now = yield* Clock.currentTimeMillis
     return days.flatMap((day) => entriesOf(day, listing, now))
-  },
-  withinAttempt,
-  measured("getAvailability"),
+  }),
 )

@@ -1,14 +1,12 @@
 import * as Effect from "effect/Effect"
 import { bookings } from "../../domain/booking/documents.ts"
-import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { parseInput } from "../../domain/input.ts"
+import type { Refused } from "../../domain/errors.ts"
 import { ListBookingsInput } from "../../domain/inventory/input.ts"
 import type { ManifestEntry } from "../../domain/results.ts"
 import { readable, undecodable } from "../../domain/store/collection.ts"
-import { Firestore } from "../../services/Firestore.ts"
-import { withinAttempt } from "../../support/deadlines.ts"
-import { measured } from "../../support/metrics.ts"
+import { useStore } from "../../services/Firestore.ts"
 import { allRows } from "../shared/pages.ts"
+import { type Program, program } from "../shared/program.ts"
 
 /**
  * The manifest: the confirmed bookings of one day, or of one departure, by start time and then oldest first. A booking
@@ -17,16 +15,15 @@ import { allRows } from "../shared/pages.ts"
  * @example
  * const manifest = yield* listBookings({ listingId, date: "2027-06-12", startTime: "10:00" })
  */
-export const listBookings = Effect.fn("listBookings")(
-  function* (
-    input: ListBookingsInput,
-  ): Effect.fn.Return<
-    ReadonlyArray<ManifestEntry>,
-    Refused<"invalid_input" | "record_undecodable"> | StoreUnavailable,
-    Firestore
-  > {
-    const { listingId, date, startTime } = yield* parseInput(ListBookingsInput, input)
-    const rows = yield* allRows(yield* Firestore, {
+export const listBookings: Program<
+  ListBookingsInput,
+  ReadonlyArray<ManifestEntry>,
+  Refused<"record_undecodable">
+> = program(
+  "listBookings",
+  ListBookingsInput,
+  Effect.fnUntraced(function* ({ listingId, date, startTime }) {
+    const rows = yield* allRows(yield* useStore, {
       collection: bookings,
       where: [
         ["date", "==", date],
@@ -39,7 +36,5 @@ export const listBookings = Effect.fn("listBookings")(
       row._tag === "Found" ? Effect.succeed({ ...row.value, sagaId: row.ref.id }) : Effect.fail(undecodable(row)),
     )
     return entries.toSorted((a, b) => a.startTime.localeCompare(b.startTime) || (a.createdAt ?? 0) - (b.createdAt ?? 0))
-  },
-  withinAttempt,
-  measured("listBookings"),
+  }),
 )

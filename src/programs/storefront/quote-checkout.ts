@@ -4,14 +4,12 @@ import { QuoteInput } from "../../domain/booking/input.ts"
 import { quoteOrder, type QuoteRefusal } from "../../domain/booking/order.ts"
 import { ticketsOf } from "../../domain/booking/price.ts"
 import { listings, organizations } from "../../domain/catalog/documents.ts"
-import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { parseInput } from "../../domain/input.ts"
+import type { Refused } from "../../domain/errors.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import type { Quote } from "../../domain/results.ts"
-import { Firestore } from "../../services/Firestore.ts"
-import { withinAttempt } from "../../support/deadlines.ts"
-import { measured } from "../../support/metrics.ts"
+import { useStore } from "../../services/Firestore.ts"
 import { type NoListing, requireListing } from "../listings/listing.ts"
+import { type Program, program } from "../shared/program.ts"
 
 /**
  * Says what an order would cost now, by the code that checkout uses. It makes checkout's checks of the listing, the
@@ -21,12 +19,11 @@ import { type NoListing, requireListing } from "../listings/listing.ts"
  * @example
  * const { amountMinor } = yield* quoteCheckout({ listingId, date: "2027-06-12", startTime: "10:00", tickets: { adult: 2, child: 1 } })
  */
-export const quoteCheckout = Effect.fn("quoteCheckout")(
-  function* (
-    input: QuoteInput,
-  ): Effect.fn.Return<Quote, Refused<NoListing | QuoteRefusal> | StoreUnavailable, Firestore> {
-    const order = yield* parseInput(QuoteInput, input)
-    const store = yield* Firestore
+export const quoteCheckout: Program<QuoteInput, Quote, Refused<NoListing | QuoteRefusal>> = program(
+  "quoteCheckout",
+  QuoteInput,
+  Effect.fnUntraced(function* (order) {
+    const store = yield* useStore
     const [stored, day] = yield* store.get(
       listings.doc(order.listingId),
       availabilityOf(order.listingId).doc(order.date),
@@ -40,7 +37,5 @@ export const quoteCheckout = Effect.fn("quoteCheckout")(
     )
     const { lines, quantity, amountMinor } = yield* Effect.fromResult(quoted)
     return { tickets: ticketsOf(lines), quantity, amountMinor, currency: listing.currency }
-  },
-  withinAttempt,
-  measured("quoteCheckout"),
+  }),
 )

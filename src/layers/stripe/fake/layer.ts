@@ -4,8 +4,9 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { ProviderUnavailable, Refused } from "../../../domain/errors.ts"
 import { minuteMs, secondMs } from "../../../domain/time.ts"
+import { seal } from "../../../services/sealed.ts"
 import { Stripe } from "../../../services/Stripe.ts"
-import { StripeWebhooks } from "../../../services/StripeWebhooks.ts"
+import { StripeWebhooks, type Webhooks } from "../../../services/StripeWebhooks.ts"
 import { Network } from "../../network.ts"
 import { makeStripe } from "../make.ts"
 import { type FakeStripe, signatureOf } from "./fake-stripe.ts"
@@ -21,7 +22,7 @@ const makeMemoryStripe = (fake: FakeStripe, network: Network): Stripe["Service"]
 const badSignature = (): Refused<"bad_signature"> => new Refused({ reason: "bad_signature" })
 
 export const makeMemoryWebhooks = (fake: FakeStripe): StripeWebhooks["Service"] =>
-  StripeWebhooks.of({
+  seal<Webhooks>({
     livemode: false,
     verify: Effect.fnUntraced(function* ({ rawBody, signature = "" }) {
       const [, seconds, digest] = /^t=(\d+),v1=(\w+)$/.exec(signature) ?? []
