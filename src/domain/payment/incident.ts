@@ -20,7 +20,7 @@ const PaymentIncidentSchema = Schema.Struct({
   /** Why it has stopped since an operator's last retry, oldest first. */
   reasons: Schema.Array(Schema.String),
   problems: added(Schema.Array(Told)),
-  /** What format 2 had in place of `problems`. */
+  /** What format 2 had in place of `problems`. It is set to null when they take it over. */
   troubles: added(Schema.Array(Schema.Struct({ reason: Schema.String, about: Schema.String, open: Schema.Boolean }))),
   /** Every signal raised for this payment. They are kept so that no id is used twice, even if the outbox is pruned. */
   signalIds: Schema.Array(Schema.String),
@@ -89,15 +89,22 @@ const isBlock = ({ reason }: Told): boolean => reason === "settlement_blocked"
 /**
  * A payment with no incident document has a closed incident with no history. Older formats kept every problem among the
  * reasons. Only `disputed` stays there, since the capture handler can stop a payment for that.
+ *
+ * During a deploy the older release may write after this one. It keeps `open` true to the facts, but writes
+ * `paymentOpen` only beside `troubles`, and then counts a block in it.
  */
 export const parseIncident = (stored: Snapshot<PaymentIncident>): Incident => {
   const { open = false, reasons = [], signalIds = [], problems, troubles, paymentOpen } = readable(stored)
-  const told = problems ?? troubles?.map(({ about, ...each }) => ({ key: `${each.reason}:${about}`, ...each })) ?? []
+  const older = (troubles ?? []).map(({ about, ...each }) => ({ key: `${each.reason}:${about}`, ...each }))
+  const known = [...(problems ?? []), ...older]
   const wasBlocked = open && reasons.at(-1) === "settlement_blocked"
+  const told = wasBlocked && !known.some(isBlock) ? [blocked("record_undecodable"), ...known] : known
+  const countsBlock = wasBlocked && (Array.isArray(troubles) || !Array.isArray(problems))
+  const hasStopped = countsBlock ? reasons.includes("captured_after_release") : paymentOpen === true
   return {
-    paymentOpen: wasBlocked ? reasons.includes("captured_after_release") : (paymentOpen ?? open),
+    paymentOpen: open && (hasStopped || !told.some((each) => each.open)),
     reasons: reasons.filter((reason) => reason === "disputed" || !problemReasons.some((each) => each === reason)),
-    problems: wasBlocked && !told.some(isBlock) ? [blocked("record_undecodable"), ...told] : told,
+    problems: told,
     signalIds,
     unsent: [],
   }
@@ -182,5 +189,7 @@ export const incidentWrites = (
     ),
   )
   const signalIds = [...incident.signalIds, ...signals.map(({ ref }) => ref.id)]
-  return [...signals, ...createOrUpdate(stored, { open: isOpen(incident), paymentOpen, reasons, problems, signalIds })]
+  const fields = { open: isOpen(incident), paymentOpen, reasons, problems, signalIds }
+  const hasTroubles = Array.isArray(readable(stored).troubles)
+  return [...signals, ...createOrUpdate(stored, hasTroubles ? { ...fields, troubles: null } : fields)]
 }
