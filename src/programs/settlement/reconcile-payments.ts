@@ -4,6 +4,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { holds } from "../../domain/booking/documents.ts"
+import { onHint } from "../../domain/booking/on-poll.ts"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { departureCancellations } from "../../domain/inventory/documents.ts"
 import { rowIdsOn } from "../../domain/money/stored.ts"
@@ -20,6 +21,7 @@ import { refundWeight, sweeping } from "../shared/sweep.ts"
 import { catchUpOnEvents } from "./catch-up.ts"
 import { cancelCheckoutsOn } from "./departure-checkouts.ts"
 import { reconcilePayment } from "./reconcile-payment.ts"
+import { settle } from "./settle.ts"
 
 const hasRefunds = (saga: Snapshot<Saga>): boolean => rowIdsOn(readable(saga)).length > 0
 
@@ -27,6 +29,27 @@ const finishCanceledDepartures = Effect.fnUntraced(function* (hasTime: Effect.Ef
   const open = yield* allRows(yield* Firestore, { collection: departureCancellations, where: [["open", "==", true]] })
   for (const cancellation of open) {
     if (cancellation._tag === "Found") yield* cancelCheckoutsOn(cancellation, hasTime)
+  }
+})
+
+/**
+ * During a deploy, release 0.2.0 takes a record in format 3 for damaged. It then drops the payment's webhooks, and may
+ * end its polling with money still owed. Only that release puts a block among an incident's reasons, so this finds those
+ * payments and makes them due. Storing the incident as it is read now takes it out of the query.
+ */
+const resumeBlockedByFormat2 = Effect.fnUntraced(function* (hasTime: Effect.Effect<boolean>) {
+  const blocked = yield* allRows(yield* Firestore, {
+    collection: paymentIncidents,
+    where: [["reasons", "array-contains", "settlement_blocked"]],
+  })
+  for (const { ref } of blocked) {
+    const resume = settle({ sagaId: ref.id, action: "paymentHint" }, (checkout, moment) =>
+      Effect.succeed({ ...onHint(checkout, true, moment), incident: checkout.incident }),
+    )
+    yield* Effect.when(
+      Effect.catchTag(resume, "Refused", () => Effect.void),
+      hasTime,
+    )
   }
 })
 
@@ -123,9 +146,10 @@ export const reconcilePayments: Effect.Effect<Counts, StoreUnavailable, Firestor
       reconcilePayment(ref.id),
     )
     const stages: ReadonlyArray<Effect.Effect<void, StoreUnavailable, Firestore | Stripe>> = [
-      // These two only make payments due, so they come first, and their payments are dealt with in this same sweep.
+      // These three only make payments due, so they come first, and their payments are dealt with in this same sweep.
       finishCanceledDepartures(sweep.hasTime),
       catchUpOnEvents(sweep.hasTime),
+      resumeBlockedByFormat2(sweep.hasTime),
       // Seats that nobody is paying for must go back on sale first, however many other payments are due.
       settleExpired,
       settleDue,
