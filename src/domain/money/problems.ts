@@ -189,12 +189,13 @@ const disputed = (dispute: Dispute, cost: Cost, { costs, balanceMinor }: Account
   })
 }
 
-/** A guess no longer matters once the customer is to have everything back anyway. */
-const guesses = (moneyBack: MoneyBack): ReadonlyArray<MoneyProblem> => {
+/** A guess no longer matters once the customer is to have everything back anyway, or Stripe has made it after all. */
+const guesses = (moneyBack: MoneyBack, { costs }: Account): ReadonlyArray<MoneyProblem> => {
   const reviewed = ofKind(moneyBack.decisions, "Reviewed").map(({ id }) => id)
   return ofKind(moneyBack.decisions, "Guessed").flatMap(({ id, borneBy, ...guess }) => {
-    const amountMinor = Math.min(guess.amountMinor, leftToPromise(moneyBack))
-    if (reviewed.includes(id) || amountMinor === 0) return []
+    const paidMinor = costs.find((cost) => cost.id === id)?.amountMinor ?? 0
+    const amountMinor = Math.min(guess.amountMinor - paidMinor, leftToPromise(moneyBack))
+    if (reviewed.includes(id) || amountMinor <= 0) return []
     return problem("refund_guessed", id, {
       subject: { _tag: "Guess", id, borneBy },
       amountMinor,
@@ -213,7 +214,7 @@ export const moneyProblemsOf = (moneyBack: MoneyBack): ReadonlyArray<MoneyProble
     ...costs.flatMap(({ source }) => (isDispute(source) ? [] : unpaid(moneyBack, source))),
     ...costs.flatMap(undecided),
     ...overdue(moneyBack, account),
-    ...guesses(moneyBack),
+    ...guesses(moneyBack, account),
     ...overcharged(moneyBack, account),
     ...costs.flatMap((cost) =>
       isDispute(cost.source) && cost.source.state === "OPEN" ? [disputed(cost.source, cost, account)] : [],
