@@ -6,6 +6,7 @@ import * as Arr from "effect/Array"
 import type * as Data from "effect/Data"
 import type { Refused } from "../errors.ts"
 import type { SeatCount } from "../inventory/ledger.ts"
+import { upgradeIncident } from "../money/format-2.ts"
 import { type MoneyBack, noMoneyBack } from "../money/money-back.ts"
 import type { RefundOwner, RefundRow } from "../money/refund.ts"
 import { parseMoneyBack, recordOn } from "../money/stored.ts"
@@ -158,9 +159,10 @@ export const parseCheckout = (stored: CheckoutDocuments, now: Instant): Checkout
   const refunds = stored.refunds.flatMap((row) => (row._tag === "Found" ? [{ ...row.value, id: row.ref.id }] : []))
   const moneyBack = record && parseMoneyBack(saga.value, ownerOf(saga, stored), record, refunds, now)
   if (moneyBack === "damaged") return damaged(saga)
+  const incident = moneyBack && record?.format !== 3 ? upgradeIncident(common.incident, moneyBack) : common.incident
   return reservation === null
-    ? { _tag: "PaymentOnly", ...common, saga, moneyBack, reservation }
-    : { _tag: "Booking", ...common, saga, moneyBack, reservation }
+    ? { _tag: "PaymentOnly", ...common, incident, saga, moneyBack, reservation }
+    : { _tag: "Booking", ...common, incident, saga, moneyBack, reservation }
 }
 
 /** The payment's money back, which is empty if it has had none. */

@@ -2,15 +2,19 @@
  * Format 2 stored attempts and no promises. This works out, from what it did store, the decisions that lay behind them.
  * It runs when such a record is read, and the next commit stores the result.
  */
+import * as Arr from "effect/Array"
 import * as Schema from "effect/Schema"
 import { derivedId } from "../ids.ts"
 import type { Saga } from "../payment/documents.ts"
+import type { Incident } from "../payment/incident.ts"
 import { type Instant, secondMs } from "../time.ts"
 import { DocumentId, Positive, StoredInstant, StripeId } from "../values.ts"
-import { bearers, type Decision } from "./decisions.ts"
+import { addRefundByHand } from "./by-hand.ts"
+import { bearers, type Decision, ofKind } from "./decisions.ts"
 import { type Books, type Debt, decide, type Dispute, type MoneyBack, unreadBooks } from "./money-back.ts"
-import { overchargeOf } from "./problems.ts"
-import { isUnsent, type Refund, type RefundOwner } from "./refund.ts"
+import { moneyProblemsOf, overchargeOf } from "./problems.ts"
+import { partsOf } from "./promises.ts"
+import { hasBounced, isSent, isUnsent, type Refund, type RefundOwner, withdrawn } from "./refund.ts"
 import { accountOf, costsOf } from "./shares.ts"
 
 export const Format2Record = Schema.Struct({
@@ -90,25 +94,76 @@ const upgradeDebt = (recovery: Format2Record["recovery"], now: Instant): Debt | 
   return { since, nextAttemptAt, lastFailure: code === null ? null : { code, at: now } }
 }
 
+const assignment = ({
+  id,
+  amountMinor,
+  borneBy,
+}: Pick<Refund, "id" | "amountMinor" | "borneBy">): ReadonlyArray<Decision> =>
+  borneBy === null || amountMinor === 0 ? [] : [{ _tag: "Assigned", id, costId: id, amountMinor, borneBy, at: 0 }]
+
 /** A refund, followed by each repeat that `retry` made of it. A repeat's id was derived from the failed refund's. */
 const withRepeats = (refund: Refund, refunds: ReadonlyArray<Refund>): ReadonlyArray<Refund> => {
   const repeat = refunds.find(({ id }) => id === derivedId(refund.id, "again"))
   return repeat === undefined ? [refund] : [refund, ...withRepeats(repeat, refunds)]
 }
 
-/** A refund and its repeats are attempts at one promise, and the last of them says how that promise stands. */
+const inWholeSeconds = (at: Instant): Instant => at - (at % secondMs)
+
+/**
+ * A refund and its repeats are attempts at one promise, and the last of them says how that promise stands. One that was
+ * taken as made up is ended like one that was given up, so that it still has its bearer if Stripe makes it after all.
+ */
 const decisionsBehind = (first: Refund, attempts: ReadonlyArray<Refund>): ReadonlyArray<Decision> => {
   const { id, createdAt } = first
-  const { amountMinor, borneBy, resolution } = attempts.at(-1) ?? first
-  const parts = resolution === "made_up" ? [] : [{ promiseId: id, amountMinor }]
-  const applied = attempts.map((each): Decision => ({ _tag: "Applied", id: each.id, parts }))
-  if (resolution === "made_up") return [...applied, { _tag: "Guessed", id, amountMinor, borneBy }]
+  const { amountMinor, borneBy, resolution = null } = attempts.at(-1) ?? first
+  const part = { promiseId: id, amountMinor }
   return [
-    { _tag: "Promised", id, amountMinor, borneBy, at: createdAt - (createdAt % secondMs), isForChange: false },
-    ...applied,
+    { _tag: "Promised", id, amountMinor, borneBy, at: inWholeSeconds(createdAt), isForChange: false },
+    ...attempts.map((each): Decision => ({ _tag: "Applied", id: each.id, parts: [part] })),
     { _tag: "Resent", id, promiseId: id, refundIds: attempts.slice(0, -1).map((each) => each.id) },
-    ...(resolution === "given_up" ? [{ _tag: "Ended", id, promiseId: id, amountMinor, as: resolution } as const] : []),
+    ...(resolution === null ? [] : [{ _tag: "Ended", id, ...part, as: "given_up" } as const]),
+    ...(resolution === "made_up" ? [{ _tag: "Guessed", id, amountMinor, borneBy } as const] : []),
   ]
+}
+
+/**
+ * A canceled departure promises everything. That covers whatever was taken as made up, so no guess is left to review.
+ * It must not bring back what an operator gave up, so those decisions come after it.
+ */
+const withDeparture = (moneyBack: MoneyBack): MoneyBack => {
+  const { owner, refunds, decisions } = moneyBack
+  const guessedIds = ofKind(decisions, "Guessed").map(({ id }) => id)
+  const isGivenUp = ({ _tag, id }: Decision): boolean => _tag === "Ended" && !guessedIds.includes(id)
+  const everything: Decision = {
+    _tag: "Promised",
+    id: derivedId(owner.sagaId, "departure"),
+    amountMinor: "all",
+    borneBy: "organization",
+    at: inWholeSeconds(Math.max(0, ...refunds.map(({ createdAt }) => createdAt))),
+    isForChange: false,
+  }
+  const earlier = decisions.filter((each) => each._tag !== "Guessed" && !isGivenUp(each))
+  return { ...moneyBack, decisions: [...earlier, everything, ...decisions.filter(isGivenUp)] }
+}
+
+/** Whether `unpaid` is a fixed amount that is still owed, and may have been when `refund` was made. */
+const wasOwedAt = (refund: Refund, unpaid: Refund): boolean =>
+  unpaid.isAllThatIsLeft !== true &&
+  inWholeSeconds(unpaid.createdAt) <= refund.createdAt &&
+  (isUnsent(unpaid) || (hasBounced(unpaid) && unpaid.resolution === null && (unpaid.refundedSinceMinor ?? 0) > 0))
+
+/**
+ * Format 2 took someone else's refund for separate money unless its amount matched. If it could be for something that
+ * is still owed, an operator is asked, as for one that is made now. Its bearer is kept for the answer `separate`.
+ */
+const askIfUnclear = (moneyBack: MoneyBack, refund: Refund): MoneyBack => {
+  const { id, stripeRefundId } = refund
+  const isSomeoneElses = id === derivedId(moneyBack.owner.sagaId, "stripe", stripeRefundId ?? "")
+  if (!isSomeoneElses || !isSent(refund) || !moneyBack.refunds.some((each) => wasOwedAt(refund, each))) return moneyBack
+  const decisions = moneyBack.decisions.filter((each) => each.id !== id || each._tag === "Waived")
+  const others = moneyBack.refunds.filter((each) => each !== refund)
+  if (partsOf(addRefundByHand({ ...moneyBack, decisions, refunds: others }, refund), refund) !== null) return moneyBack
+  return decide({ ...moneyBack, decisions }, ...assignment(refund))
 }
 
 /** Format 2 kept one total of what was waived. It is put to the organization's oldest costs. */
@@ -122,6 +177,19 @@ const withWaivers = (moneyBack: MoneyBack, waivedMinor: number): MoneyBack => {
   return decide(moneyBack, ...waivers)
 }
 
+/**
+ * An attempt that a dispute has stopped is withdrawn, so that its promise is sent when the dispute ends.
+ *
+ * Format 2 did not note when a request was sent, so one that may have been is in doubt from now. A frozen refund has a
+ * new key if Stripe refused the request itself. Otherwise only a read was refused, and an earlier request may still land.
+ */
+const upgradeRefund = (refund: Refund, now: Instant): Refund => {
+  const { state, attempts, lastErrorCode, keyVersion } = refund
+  if (state === "FROZEN" && lastErrorCode === "charge_disputed") return withdrawn(refund)
+  const wasTried = state === "FROZEN" ? keyVersion === 0 : attempts > 0 || lastErrorCode !== null
+  return isUnsent(refund) && wasTried ? { ...refund, sentAt: now } : refund
+}
+
 export const upgrade = (
   saga: Saga,
   owner: RefundOwner,
@@ -129,41 +197,40 @@ export const upgrade = (
   rows: ReadonlyArray<Refund>,
   now: Instant,
 ): MoneyBack => {
-  const { recovery, reversalCount } = record
+  const { recovery, reversalCount, disputes, waivedMinor } = record
   const repeatIds = rows.map(({ id }) => derivedId(id, "again"))
-  const ofRefunds = rows
-    .filter(({ id }) => !repeatIds.includes(id))
-    .flatMap((first) => decisionsBehind(first, withRepeats(first, rows)))
-  const ofDisputes = record.disputes.flatMap(({ id, amountMinor, borneBy }): ReadonlyArray<Decision> =>
-    borneBy === null || amountMinor === 0 ? [] : [{ _tag: "Assigned", id, costId: id, amountMinor, borneBy, at: 0 }],
-  )
-  // It is the youngest promise, but it comes first among the decisions, so that it brings back nothing that was given up.
-  const at = Math.max(0, ...rows.map(({ createdAt }) => createdAt))
-  const everything = { id: derivedId(owner.sagaId, "departure"), amountMinor: "all", borneBy: "organization" } as const
-  const ofDeparture: ReadonlyArray<Decision> =
-    saga.cancelCause === "departure_canceled"
-      ? [{ _tag: "Promised", ...everything, at: at + 1, isForChange: false }]
-      : []
-
-  // Format 2 did not note when a request was sent, so one that may have been is in doubt from now.
-  const mayHaveBeenSent = (row: Refund): boolean =>
-    isUnsent(row) && row.state !== "FROZEN" && (row.attempts > 0 || row.lastErrorCode !== null)
+  const firsts = rows.filter(({ id }) => !repeatIds.includes(id))
+  const asStored: MoneyBack = {
+    owner,
+    refunds: rows.map((row) => upgradeRefund(row, now)),
+    decisions: [
+      ...firsts.flatMap((first) => decisionsBehind(first, withRepeats(first, rows))),
+      ...disputes.flatMap(assignment),
+    ],
+    books: upgradeBooks(saga, record),
+    debt: upgradeDebt(recovery, now),
+    sentReversal: recovery?.reversal ? { ...recovery.reversal, sentAt: now } : null,
+    reversalCount,
+  }
   const moneyBack = withWaivers(
-    {
-      owner,
-      refunds: rows.map((row) => (mayHaveBeenSent(row) ? { ...row, sentAt: now } : row)),
-      decisions: [...ofDeparture, ...ofRefunds, ...ofDisputes],
-      books: upgradeBooks(saga, record),
-      debt: upgradeDebt(recovery, now),
-      sentReversal: recovery?.reversal ? { ...recovery.reversal, sentAt: now } : null,
-      reversalCount,
-    },
-    record.waivedMinor,
+    saga.cancelCause === "departure_canceled" ? withDeparture(asStored) : asStored,
+    waivedMinor,
   )
-  return decide(moneyBack, {
+  return decide(moneyBack.refunds.reduce(askIfUnclear, moneyBack), {
     _tag: "CarriedOver",
     id: owner.sagaId,
     reversedMinor: saga.transfer?.reversedMinor ?? 0,
     overchargedMinor: overchargeOf(moneyBack, accountOf(moneyBack)),
   })
+}
+
+/**
+ * Format 2 signalled every problem that its record shows, but some under other keys: a repeat under its own id, and a
+ * debt as a whole. So a problem counts as told if its reason has been.
+ */
+export const upgradeIncident = (incident: Incident, upgraded: MoneyBack): Incident => {
+  const renamed = moneyProblemsOf(upgraded).flatMap(({ key, reason }) =>
+    incident.problems.some((told) => told.reason === reason) ? [{ key, reason, open: true }] : [],
+  )
+  return { ...incident, problems: Arr.unionWith(incident.problems, renamed, (a, b) => a.key === b.key) }
 }
