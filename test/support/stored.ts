@@ -7,7 +7,7 @@ import { availabilityOf } from "../../src/index.ts"
  * A store as a release wrote it. Such a file is never edited: a new format adds a file, and a migration if it needs
  * one.
  */
-export const storedSample = (format: number) =>
+export const storedSample = (format: number | string) =>
   JSON.parse(readFileSync(`test/stored/format-${format}.json`, "utf8"), (_, value) =>
     value?.$date === undefined ? value : new Date(value.$date),
   )
