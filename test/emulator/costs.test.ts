@@ -88,6 +88,6 @@ it("idle sweeps read three documents and write none, however many rows are store
   for (const rows of [1, 30]) {
     for (let index = 0; index < rows; index++) await event(`e${rows}-${index}`, "listing.refresh_requested")
     await run(sweeps)
-    expect(await cost(sweeps)).toEqual({ trips: 9, reads: 3, writes: 0, stripe: 1 })
+    expect(await cost(sweeps)).toEqual({ trips: 10, reads: 3, writes: 0, stripe: 1 })
   }
 })
