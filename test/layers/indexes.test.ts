@@ -39,7 +39,7 @@ it.live("every query in the source has its composite index, or uses no field tha
     // So that a new query cannot be left out of the run: each field that the source filters on was seen.
     const sources = readdirSync("src/programs", { recursive: true }).filter((path) => path.endsWith(".ts"))
     const filtered = sources.flatMap((path) =>
-      [...readFileSync(`src/programs/${path}`, "utf8").matchAll(/\["(\w+)", "(?:==|<=?|>=|in|array-contains)",/g)].map(
+      [...readFileSync(`src/programs/${path}`, "utf8").matchAll(/\["(\w+)", "(?:==|<=?|>=|in)",/g)].map(
         ([, field]) => field,
       ),
     )

@@ -195,7 +195,7 @@ describe("ends only when an operator says how", () => {
     yield* acceptPayment({ sagaId, as: "given_up" })
     expect(yield* problemsOn(sagaId)).toEqual([["organization_overcharged", 4000]])
     expect(yield* balancesOn(sagaId)).toMatchObject({ owedToCustomerMinor: 0, owedByOrganizationMinor: -4000 })
-    expect(yield* adviceOn(sagaId)).toMatchObject({ first: "pay_back", command: "accept" })
+    expect(yield* adviceOn(sagaId)).toMatchObject({ afterwards: "pay_back", command: "accept" })
     yield* acceptPayment({ sagaId })
     yield* expectSquare(booking, { refunds: [], reversed: 4000 })
   })
@@ -205,9 +205,9 @@ describe("ends only when an operator says how", () => {
     const { sagaId, intent } = booking
     yield* atStripe((stripe) => stripe.dispute(intent, { amount: 1000 }) && stripe.closeDispute(intent, "lost"))
     expect(yield* adviceOn(sagaId)).toMatchObject({
-      first: "pay_elsewhere",
+      afterwards: "pay_elsewhere",
       as: "paid_elsewhere",
-      why: expect.stringContaining("Pay the customer 3000"),
+      why: expect.stringContaining("pay the customer 3000"),
     })
     yield* acceptPayment({ sagaId, problem: "refund_failed", as: "paid_elsewhere" })
     expect(yield* problemsOn(sagaId)).toEqual([["dispute_lost", 1000]])
@@ -284,7 +284,7 @@ describe("on a canceled departure", () => {
     yield* recoverPayment({ sagaId })
     yield* cancelDeparture(tour)
     expect(yield* openReasons).toEqual(["refund_refused"])
-    expect((yield* adviceOn(sagaId)).why).toContain("Pay the customer 3000 in another way")
+    expect((yield* adviceOn(sagaId)).why).toContain("pay the customer 3000 in another way")
   })
 
   scenario("a customer who cancels before their turn has come still gets everything back", function* (world) {

@@ -76,10 +76,9 @@ export const hasReservation = ({ hold, booking }: CheckoutDocuments): boolean =>
   hold._tag !== "Missing" || booking._tag !== "Missing"
 
 const impliedStatus = (stored: CheckoutDocuments): BookingStatus => {
-  const { status, amountMinor, refundedMinor } = readable(stored.saga)
+  const { status } = readable(stored.saga)
   if (status === "CANCELED" || readable(stored.hold).status === "RELEASED") return "CANCELED"
-  if (status !== "CAPTURED" || hasReservation(stored)) return "PENDING"
-  return typeof refundedMinor === "number" && refundedMinor === amountMinor ? "REFUNDED" : "CONFIRMED"
+  return status === "CAPTURED" && !hasReservation(stored) ? "CONFIRMED" : "PENDING"
 }
 
 const countByHold: Readonly<Record<Hold["status"], SeatCount>> = {
@@ -160,9 +159,10 @@ export const parseCheckout = (stored: CheckoutDocuments, now: Instant): Checkout
   const moneyBack = record && parseMoneyBack(saga.value, ownerOf(saga, stored), record, refunds, now)
   if (moneyBack === "damaged") return damaged(saga)
   const incident = moneyBack && record?.format !== 3 ? upgradeIncident(common.incident, moneyBack) : common.incident
-  return reservation === null
-    ? { _tag: "PaymentOnly", ...common, incident, saga, moneyBack, reservation }
-    : { _tag: "Booking", ...common, incident, saga, moneyBack, reservation }
+  const payment = { ...common, incident, saga, moneyBack }
+  if (reservation !== null) return { _tag: "Booking", ...payment, reservation }
+  const isAllBack = saga.value.status === "CAPTURED" && saga.value.refundedMinor === paidMinorOf(payment, moneyBack)
+  return { _tag: "PaymentOnly", ...payment, reservation, bookingStatus: isAllBack ? "REFUNDED" : bookingStatus }
 }
 
 /** The payment's money back, which is empty if it has had none. */
@@ -170,7 +170,7 @@ export const moneyBackOf = ({ moneyBack, saga, stored }: CardCheckout): MoneyBac
   moneyBack ?? noMoneyBack(saga.value, ownerOf(saga, stored))
 
 /** What the card has been charged. Stripe's books say, once they have been read. */
-export const paidMinorOf = ({ saga }: CardCheckout, moneyBack: MoneyBack | null): number =>
+export const paidMinorOf = ({ saga }: CardPayment, moneyBack: MoneyBack | null): number =>
   moneyBack?.books.isRead === true ? moneyBack.books.receivedMinor : capturedMinorOf(saga.value)
 
 /** Whether anything at all is stored under the checkout's id. */

@@ -2,7 +2,7 @@
 import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
 import { followBooks } from "../money/follow-books.ts"
-import type { MoneyBack } from "../money/money-back.ts"
+import { lostMinorOf, type MoneyBack } from "../money/money-back.ts"
 import { standingsOf } from "../money/promises.ts"
 import { freshRequest } from "../payment/documents.ts"
 import { close, raiseOnce, whenReadable } from "../payment/incident.ts"
@@ -159,8 +159,11 @@ const afterCancellation = ({ saga, incident }: CardCheckout, verdict: Verdict, i
   if (cause !== "abandoned" && cause !== "released") return {}
   const told = raiseOnce(incident, "captured_after_release")
   if (verdict._tag === "Refunded") return { incident: close(told) }
-  // A dispute has a signal of its own. If it is won, the customer is charged again, and that is signalled then.
-  return intent.disputed ? {} : { incident: told }
+  // An open dispute has a signal of its own. What the customer is still charged is known only when it has ended.
+  const disputes = intent.books?.disputes ?? []
+  return disputes.some(({ state }) => state === "OPEN") || lostMinorOf({ disputes }) >= keptMinor(intent)
+    ? {}
+    : { incident: told }
 }
 
 const decideBooking = (

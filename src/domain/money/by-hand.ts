@@ -6,7 +6,7 @@ import * as Num from "effect/Number"
 import { isByHand } from "../payment/intent.ts"
 import type { Instant } from "../time.ts"
 import { type Decision, ofKind, type Part, totalOf } from "./decisions.ts"
-import { decide, type MoneyBack, type Reversal } from "./money-back.ts"
+import { cameWithReversal, decide, type MoneyBack, type Reversal } from "./money-back.ts"
 import { isUnexplained, leftToPromise, type Standing, standingsOf } from "./promises.ts"
 import type { Refund } from "./refund.ts"
 import { balanceOver, type Cost, costOf, costsOf, isDispute, rateOf } from "./shares.ts"
@@ -28,7 +28,7 @@ export const payableBy = (moneyBack: MoneyBack, refund: Refund): ReadonlyArray<S
  * made and kept at once.
  */
 export const apply = (moneyBack: MoneyBack, refund: Refund, payable: ReadonlyArray<Standing>): MoneyBack => {
-  const { id, createdAt: at, stripeRefundId } = refund
+  const { id, createdAt: at } = refund
   const parts: Array<Part> = []
   for (const { promise, owedMinor } of payable) {
     const amountMinor = Math.min(owedMinor, refund.amountMinor - totalOf(parts))
@@ -38,8 +38,8 @@ export const apply = (moneyBack: MoneyBack, refund: Refund, payable: ReadonlyArr
   if (amountMinor === 0) return decide(moneyBack, { _tag: "Applied", id, parts })
 
   const { transfer, awaitsTransfer } = moneyBack.books
-  const cameWithReversal = transfer?.reversals.some(({ sourceRefundId }) => sourceRefundId === stripeRefundId) === true
-  const borneBy = cameWithReversal ? "organization" : transfer !== null || awaitsTransfer ? null : "platform"
+  const hasTransfer = transfer !== null || awaitsTransfer
+  const borneBy = cameWithReversal(moneyBack.books, refund) ? "organization" : hasTransfer ? null : "platform"
   return decide(
     moneyBack,
     { _tag: "Promised", id, amountMinor, borneBy, at, isForChange: false },
@@ -59,10 +59,10 @@ export const addRefundByHand = (before: MoneyBack, refund: Refund): MoneyBack =>
   return payable.length === 0 || endsWithEverything ? applied : moneyBack
 }
 
-/** A dispute that we never saw open may have been open when the reversal was made, so it is taken as it was then. */
-const asItMayHaveBeen = ({ decisions }: MoneyBack, cost: Cost, reversalIndex: number): Cost =>
-  isDispute(cost.source) && reversalIndex < (cost.source.wonAfterReversals ?? 0)
-    ? costOf(decisions, { ...cost, amountMinor: cost.source.amountMinor }, null)
+/** A dispute that has ended since a reversal was made is taken as it was then, when all of it was at stake. */
+const asItWasAt = ({ decisions }: MoneyBack, cost: Cost, at: Instant): Cost =>
+  isDispute(cost.source) && at <= (cost.source.endedAt ?? -Infinity)
+    ? costOf(decisions, { ...cost, amountMinor: cost.source.amountMinor })
     : cost
 
 /**
@@ -80,7 +80,7 @@ const credit = (
 
   const costs = costsOf(moneyBack)
     .filter((cost) => cost.createdAt <= createdAt)
-    .map((cost) => asItMayHaveBeen(moneyBack, cost, earlier.length))
+    .map((cost) => asItWasAt(moneyBack, cost, createdAt))
   const undecided = costs.filter(({ undecidedMinor }) => undecidedMinor > 0)
   const undecidedMinor = Num.sumAll(undecided.map((cost) => cost.undecidedMinor))
   const rate = rateOf(moneyBack.books)

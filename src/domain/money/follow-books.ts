@@ -20,15 +20,19 @@ export const withKnownRest = (intent: Intent, moneyBack: MoneyBack | null): Inte
 }
 
 /** Whether an inquiry has become a chargeback, or an appeal needs an answer. */
-const asksAnew = (before: Dispute, after: StripeDispute): boolean => {
+const asksAnew = (before: Dispute, after: Omit<StripeDispute, "returnedAt">): boolean => {
   const hasLaterDeadline = (after.evidenceDueAt ?? 0) > (before.evidenceDueAt ?? Infinity)
   return (before.isInquiry && !after.isInquiry) || (after.needsAnswer && (!before.needsAnswer || hasLaterDeadline))
 }
 
-const followDispute = (before: Dispute | undefined, after: StripeDispute, reversalCount: number): Dispute => ({
+const followDispute = (
+  before: Dispute | undefined,
+  { returnedAt, ...after }: StripeDispute,
+  seenAt: Instant,
+): Dispute => ({
   ...after,
   round: before === undefined ? 0 : before.round + Number(asksAnew(before, after)),
-  wonAfterReversals: after.state === "WON" ? (before?.wonAfterReversals ?? reversalCount) : null,
+  endedAt: after.state === "OPEN" ? null : (returnedAt ?? before?.endedAt ?? seenAt),
 })
 
 /** Our refund is found by the id that we put in its metadata, so it is adopted even if we never heard Stripe's reply. */
@@ -69,11 +73,13 @@ export const followBooks = (
     const atStripe = books.refunds.find((each) => isSameRefund(refund, each))
     return atStripe === undefined ? whenNotFound(refund, moment) : asStripeHasIt(refund, atStripe)
   })
+  // Our clock may be behind Stripe's, and this read is certainly no older than any reversal that it shows.
+  const seenAt = Math.max(moment.now, transfer?.reversals.at(-1)?.createdAt ?? 0)
   const disputes = books.disputes.map((dispute) =>
     followDispute(
       before.books.disputes.find(({ id }) => id === dispute.id),
       dispute,
-      transfer?.reversals.length ?? 0,
+      seenAt,
     ),
   )
   const followed: MoneyBack = {

@@ -20,8 +20,8 @@ const Dispute = Schema.Struct({
   createdAt: Millis,
   /** It rises each time that the bank asks anew, so that an operator is told each time. */
   round: Schema.Natural,
-  /** How many reversals there were when it was first seen to be won. Any of those may have been made for it. */
-  wonAfterReversals: Schema.NullOr(Schema.Natural),
+  /** When Stripe returned its money, or else when it was first seen to have ended. It is null while it is open. */
+  endedAt: Schema.NullOr(Millis),
 })
 export type Dispute = typeof Dispute.Type
 
@@ -122,8 +122,12 @@ export const mapRefunds = (moneyBack: MoneyBack, change: (refund: Refund) => Ref
  */
 export const doubtMs: number = dayMs
 
-export const lostMinorOf = ({ disputes }: Pick<Books, "disputes">): number =>
+export const lostMinorOf = ({ disputes }: { readonly disputes: ReadonlyArray<Pick<Dispute, "lostMinor">> }): number =>
   disputes.reduce((sum, { lostMinor }) => sum + lostMinor, 0)
+
+export const cameWithReversal = ({ transfer }: Books, { stripeRefundId }: Refund): boolean =>
+  stripeRefundId !== null &&
+  transfer?.reversals.some(({ sourceRefundId }) => sourceRefundId === stripeRefundId) === true
 
 /** Stripe refuses to refund a charge while a chargeback is open on it, and after one is lost. */
 export const blocksRefunds = ({ state, isChargeRefundable }: Dispute): boolean => state !== "WON" && !isChargeRefundable

@@ -1,10 +1,10 @@
 /** What an operator must attend to about a payment's money. A problem is worked out, so it ends when it stops being true. */
 import type { AttentionReason } from "../payment/incident.ts"
 import { dayMs, type Instant } from "../time.ts"
-import { type Answer, type Bearer, ofKind } from "./decisions.ts"
-import { blocksRefunds, type Dispute, type MoneyBack } from "./money-back.ts"
+import { type Answer, type Bearer, ofKind, totalOf } from "./decisions.ts"
+import { blocksRefunds, cameWithReversal, type Dispute, type MoneyBack } from "./money-back.ts"
 import { isUnexplained, leftToPromise, partsOf, type Standing, unexplainedRefunds } from "./promises.ts"
-import type { Refund } from "./refund.ts"
+import { hasBounced, type Refund } from "./refund.ts"
 import { type Account, accountOf, type Cost, isDispute } from "./shares.ts"
 
 /** A command that ends a problem. */
@@ -83,9 +83,12 @@ const delayed = ({ id, amountMinor, stripeRefundId, lastErrorCode, createdAt }: 
     commands: [],
   })
 
-/** Why a promise that is owed is not on its way, if it is not. */
+/**
+ * Why a promise that is owed is not on its way, if it is not. The amount is part of the key, so that an operator who
+ * gives the key never ends more than they were shown.
+ */
 const unpaid = (moneyBack: MoneyBack, standing: Standing): ReadonlyArray<MoneyProblem> => {
-  const { promise, owedMinor, attempt, failures } = standing
+  const { promise, owedMinor, refunds, attempt, failures } = standing
   if (owedMinor === 0) return []
   const isRefusedForGood = moneyBack.books.disputes.some((each) => each.state === "LOST" && blocksRefunds(each))
   const endings = [remedy("accept", "paid_elsewhere"), remedy("accept", "given_up")]
@@ -97,17 +100,25 @@ const unpaid = (moneyBack: MoneyBack, standing: Standing): ReadonlyArray<MoneyPr
 
   if (attempt?.state === "STALLED" || attempt?.state === "FROZEN") {
     const reason = attempt.state === "STALLED" ? "refund_stalled" : "refund_refused"
-    return [problem(reason, promise.id, { ...fields, code: attempt.lastErrorCode })]
+    return [problem(reason, `${promise.id}.${owedMinor}`, { ...fields, code: attempt.lastErrorCode })]
   }
   const failure = failures.at(-1)
   const amountMinor = owedMinor - (isRefusedForGood ? 0 : (attempt?.amountMinor ?? 0))
   if (failure !== undefined && amountMinor > 0) {
-    // Someone else's refund can have paid several promises, and each of those is then a problem of its own.
-    const isFirst = partsOf(moneyBack, failure)?.[0]?.promiseId === promise.id
-    const { id, stripeRefundId: about, lastErrorCode: code } = failure
-    return [problem("refund_failed", isFirst ? id : `${id}.${promise.id}`, { ...fields, amountMinor, about, code })]
+    const { stripeRefundId: about, lastErrorCode: code } = failure
+    // A repeat that fails is a new problem, so the key counts the promise's failures too.
+    return [
+      problem("refund_failed", `${promise.id}.${refunds.filter(hasBounced).length}.${amountMinor}`, {
+        ...fields,
+        amountMinor,
+        about,
+        code,
+      }),
+    ]
   }
-  return isRefusedForGood ? [problem("refund_refused", promise.id, { ...fields, code: "charge_disputed" })] : []
+  return isRefusedForGood
+    ? [problem("refund_refused", `${promise.id}.${owedMinor}`, { ...fields, code: "charge_disputed" })]
+    : []
 }
 
 const bearerCommands = [remedy("recover"), remedy("accept")]
@@ -130,16 +141,29 @@ const undecided = (cost: Cost): ReadonlyArray<MoneyProblem> => {
   ]
 }
 
+/** How much of a cost was paid by refunds that came with a reversal of their own. */
+const selfReversedMinor = (moneyBack: MoneyBack, { id }: Cost): number =>
+  totalOf(
+    moneyBack.refunds
+      .filter((refund) => cameWithReversal(moneyBack.books, refund))
+      .flatMap((refund) => partsOf(moneyBack, refund) ?? [])
+      .filter(({ promiseId }) => promiseId === id),
+  )
+
 /**
- * A debt is overdue once an attempt has failed a day after it arose. Reversals pay for the oldest costs first, so what
- * the organization still owes is for the youngest.
+ * A debt is overdue once an attempt has failed a day after it arose. A reversal pays for the refund that it came with,
+ * or else for the oldest cost, so what the organization still owes is for the youngest of the others.
  */
-const overdue = ({ debt }: MoneyBack, account: Account): ReadonlyArray<MoneyProblem> => {
+const overdue = (moneyBack: MoneyBack, account: Account): ReadonlyArray<MoneyProblem> => {
+  const { debt } = moneyBack
   if (!debt?.lastFailure) return []
   const { since, lastFailure } = debt
   let restMinor = account.balanceMinor
   return account.costs.toReversed().flatMap((cost) => {
-    const unreversedMinor = Math.min(restMinor, cost.organizationMinor)
+    const unreversedMinor = Math.min(
+      restMinor,
+      Math.max(0, cost.organizationMinor - selfReversedMinor(moneyBack, cost)),
+    )
     restMinor -= unreversedMinor
     if (unreversedMinor <= 0 || lastFailure.at < Math.max(since, cost.since) + dayMs) return []
     return problem("transfer_not_reversed", `${cost.id}.debt`, {

@@ -27,6 +27,8 @@ export interface Standing {
   readonly sizeMinor: number
   /** What the customer has had of it, from Stripe or elsewhere. */
   readonly paidMinor: number
+  /** What is neither paid nor given up. It is owed as far as the payment has room. */
+  readonly unpaidMinor: number
   readonly owedMinor: number
   /** Every refund that was for it, in any state. */
   readonly refunds: ReadonlyArray<Refund>
@@ -78,6 +80,7 @@ export const standingsOf = (moneyBack: MoneyBack): ReadonlyArray<Standing> => {
       promise,
       sizeMinor,
       paidMinor,
+      unpaidMinor,
       owedMinor,
       refunds,
       attempt: refunds.find(isUnsent) ?? null,

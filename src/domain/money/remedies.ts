@@ -40,9 +40,14 @@ export const accept = (
       return Result.map(requireNoneInDoubt(moneyBack, payable), () => apply(moneyBack, subject.refund, payable))
     }
     case "Unpaid": {
-      const ended = { _tag: "Ended", id, promiseId: subject.standing.promise.id, amountMinor } as const
-      return Result.map(requireNoneInDoubt(moneyBack, [subject.standing]), () =>
-        decide(moneyBack, { ...ended, as: as === "paid_elsewhere" ? as : "given_up" }),
+      // Giving up takes no room. So what the payment has no room for is given up too, or it would be owed at once.
+      const { standing } = subject
+      const ended =
+        as === "paid_elsewhere"
+          ? { as, amountMinor }
+          : ({ as: "given_up", amountMinor: amountMinor + standing.unpaidMinor - standing.owedMinor } as const)
+      return Result.map(requireNoneInDoubt(moneyBack, [standing]), () =>
+        decide(moneyBack, { _tag: "Ended", id, promiseId: standing.promise.id, ...ended }),
       )
     }
     case "Undecided": {

@@ -2,7 +2,7 @@
 import * as Num from "effect/Number"
 import { isByHand } from "../payment/intent.ts"
 import type { Instant } from "../time.ts"
-import { type Bearer, type Decision, ofKind, totalOf } from "./decisions.ts"
+import { type Decision, ofKind, totalOf } from "./decisions.ts"
 import type { Books, Dispute, MoneyBack, Reversal } from "./money-back.ts"
 import { owedToCustomer, type Standing, standingsOf } from "./promises.ts"
 
@@ -23,16 +23,19 @@ export interface Cost {
 
 export const isDispute = (source: Standing | Dispute): source is Dispute => "round" in source
 
+/** A promise names the bearer of its own amount. If it has been overpaid, nobody has said who bears the excess. */
+const namedBy = (source: Standing | Dispute) => {
+  if (isDispute(source) || source.promise.borneBy === null) return []
+  const { borneBy, amountMinor, at } = source.promise
+  return [{ borneBy, amountMinor: amountMinor === "all" ? Infinity : amountMinor, at }]
+}
+
 export const costOf = (
   decisions: ReadonlyArray<Decision>,
   cost: Pick<Cost, "id" | "createdAt" | "amountMinor" | "source">,
-  named: Bearer | null,
 ): Cost => {
-  const { id, createdAt, amountMinor } = cost
-  const assigned =
-    named === null
-      ? ofKind(decisions, "Assigned").filter(({ costId }) => costId === id)
-      : [{ borneBy: named, amountMinor, at: createdAt }]
+  const { id, createdAt, amountMinor, source } = cost
+  const assigned = [...namedBy(source), ...ofKind(decisions, "Assigned").filter(({ costId }) => costId === id)]
   const toOrganization = assigned.filter(({ borneBy }) => borneBy === "organization")
   const waivedMinor = totalOf(ofKind(decisions, "Waived").filter(({ costId }) => costId === id))
   return {
@@ -49,11 +52,11 @@ export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
   const ofPromises = standingsOf(moneyBack).map((source) => {
     const { promise, paidMinor, owedMinor } = source
     const cost = { id: promise.id, createdAt: promise.at, amountMinor: paidMinor + owedMinor, source }
-    return costOf(decisions, cost, promise.borneBy)
+    return costOf(decisions, cost)
   })
   const ofDisputes = books.disputes.map((source) => {
     const amountMinor = source.state === "OPEN" ? source.amountMinor : source.lostMinor
-    return costOf(decisions, { id: source.id, createdAt: source.createdAt, amountMinor, source }, null)
+    return costOf(decisions, { id: source.id, createdAt: source.createdAt, amountMinor, source })
   })
   return [...ofPromises, ...ofDisputes].toSorted((a, b) => a.since - b.since)
 }
@@ -64,7 +67,8 @@ export const rateOf = ({ receivedMinor, transfer }: Books): number =>
 
 /**
  * The organization's share of these costs, less what counts of these reversals, plus what has been paid back to it. It
- * is not rounded. In another currency each reversal may be a unit out, and a difference within that is none.
+ * is not rounded. In another currency, each reversal that someone else made may be a unit out, and so may ours taken
+ * together. A difference within that is none.
  */
 export const balanceOver = (
   { books, decisions }: MoneyBack,
@@ -77,7 +81,8 @@ export const balanceOver = (
   const rate = rateOf(books)
   const shareMinor = Num.sumAll(costs.map(({ organizationMinor }) => organizationMinor))
   const balance = shareMinor - totalOf(counted) * rate + totalOf(ofKind(decisions, "PaidBack"))
-  const rounding = rate === 1 ? 0 : (counted.length + 0.5) * Math.max(1, rate)
+  const rounding =
+    rate === 1 ? 0 : (reversals.filter(({ reversalId }) => reversalId === null).length + 1) * Math.max(1, rate)
   return Math.abs(balance) <= rounding ? 0 : balance
 }
 

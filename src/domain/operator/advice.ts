@@ -27,9 +27,12 @@ export interface Advice {
     | "review_in_dashboard"
     | "answer_dispute"
     | "top_up"
-    | "pay_elsewhere"
-    | "pay_back"
     | null
+  /**
+   * What a person must do once the command has succeeded. Money is paid outside Stripe only after that is recorded,
+   * since until then the package may settle the same debt itself.
+   */
+  readonly afterwards: "pay_elsewhere" | "pay_back" | null
   readonly why: string
 }
 
@@ -56,6 +59,7 @@ const advise = (command: Advice["command"], why: string, first: Advice["first"] 
   problem: null,
   as: null,
   first,
+  afterwards: null,
   why,
 })
 
@@ -125,7 +129,7 @@ const adviseCanceled = (checkout: CardCheckout, intent: Intent, verdict: Verdict
   if (intent.disputed)
     return advise(
       "accept",
-      "The booking is canceled and the customer has disputed the charge. Concede it in the Dashboard.",
+      "The booking is canceled, and a dispute keeps Stripe from refunding its charge. Concede it if it is still open, and return any rest in another way.",
     )
   const moneyBack = moneyBackOf(checkout)
   if (leftToPromise(moneyBack) > 0)
@@ -149,8 +153,8 @@ const advisePaid = ({ stored }: CheckoutState): Advice =>
 
 const adviseUnpaid = ({ reason, amountMinor, code, commands }: MoneyProblem): Advice => {
   if (!commands.some(({ command }) => command === "retry")) {
-    const why = `Stripe refunds nothing after a lost dispute. Pay the customer ${amountMinor} in another way.`
-    return { ...advise("accept", why, "pay_elsewhere"), as: "paid_elsewhere" }
+    const why = `Stripe refunds nothing after a lost dispute. Accept, and then pay the customer ${amountMinor} in another way.`
+    return { ...advise("accept", why), as: "paid_elsewhere", afterwards: "pay_elsewhere" }
   }
   if (code === "stored_failure")
     return advise("retry", "Stripe replays a stored failure to this refund for a day. Retry it after that day.", "wait")
@@ -188,12 +192,10 @@ const adviseMoney = (problem: MoneyProblem): Advice => {
         "recover",
         `The organization has owed ${amountMinor} for over a day. Try again now, or else accept that the platform bears it.`,
       )
-    case "Overcharged":
-      return advise(
-        "accept",
-        `The organization has borne ${amountMinor} more than its share. Pay that back with a transfer of your own, less any fee that was returned with it.`,
-        "pay_back",
-      )
+    case "Overcharged": {
+      const why = `The organization has borne ${amountMinor} more than its share. Accept, and then pay that back with a transfer of your own, less any fee that was returned with it.`
+      return { ...advise("accept", why), afterwards: "pay_back" }
+    }
     case "Guess":
       return advise(
         "accept",

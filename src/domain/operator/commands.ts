@@ -167,7 +167,7 @@ const problemToAccept = (checkout: SoundCheckout, { problem: key, as, known }: A
     if (only === undefined || others.length > 0) return yield* choices("several problems are open", problems)
     if (!isEndedBy(only, "accept", as))
       return yield* choices(as === undefined ? "accept alone does not end it" : "that is no answer to it", [only])
-    const isNew = key === undefined && as === undefined && !known.some((each) => each.key === only.key)
+    const isNew = key !== only.key && !known.some((each) => each.key === only.key)
     return isNew ? yield* choices("Stripe has only now shown this problem", problems) : only
   })
 

@@ -29,6 +29,8 @@ export interface StripeDispute {
   readonly evidenceDueAt: Instant | null
   readonly isChargeRefundable: boolean
   readonly createdAt: Instant
+  /** When Stripe last returned any of its money, if it has. */
+  readonly returnedAt: Instant | null
 }
 
 export interface StripeReversal {

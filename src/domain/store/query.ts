@@ -8,7 +8,6 @@ export const byId = "__name__"
 
 export type Condition<Field extends string = string> =
   | readonly [field: Field, operator: "==" | "<" | "<=" | ">=", value: Scalar]
-  | readonly [field: Field, operator: "array-contains", value: string]
   | readonly [field: Field, operator: "in", values: ReadonlyArray<string>]
 
 /** The place after which a page starts. `value` is the ordering field as it is stored. */

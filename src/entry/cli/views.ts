@@ -58,8 +58,6 @@ const firstSteps: Readonly<Record<NonNullable<Advice["first"]>, string>> = {
   review_in_dashboard: "If the approval does not capture it",
   answer_dispute: "After that",
   top_up: "After that",
-  pay_elsewhere: "Once the customer has it",
-  pay_back: "Once the organization has it",
 }
 
 /** Where only a person can choose the answer, there is a line for each. */

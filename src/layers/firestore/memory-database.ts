@@ -45,7 +45,6 @@ const compare = (a: unknown, b: unknown): number => {
 const passes = ({ id, data }: RawDocument, filter: Condition): boolean => {
   const value = filter[0] === byId ? id : data[filter[0]]
   if (filter[1] === "in") return filter[2].some((candidate) => candidate === value)
-  if (filter[1] === "array-contains") return Array.isArray(value) && value.includes(filter[2])
   const order = compare(value, filter[2])
   return order === 0 ? filter[1] !== "<" : order < 0 ? filter[1].startsWith("<") : order > 0 && filter[1] === ">="
 }

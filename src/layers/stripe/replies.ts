@@ -68,7 +68,7 @@ export const DisputeJson = Schema.Struct({
   is_charge_refundable: Schema.Boolean,
   evidence_details: orNull(Schema.Struct({ due_by: orNull(Schema.Natural) })),
   /** A withdrawal is negative, and a return is positive. They are in the platform's own currency. */
-  balance_transactions: Schema.Array(Schema.Struct({ amount: Schema.Int })),
+  balance_transactions: Schema.Array(Schema.Struct({ amount: Schema.Int, created: Schema.Natural })),
 })
 
 /** A dispute that is partly won ends as `lost`, and one that was `prevented` may have been paid. So the money decides. */
@@ -85,6 +85,7 @@ const endedStatuses = new Set(["won", "lost", "warning_closed", "prevented"])
 export const disputeOf = (dispute: typeof DisputeJson.Type): StripeDispute => {
   const { id, amount, status, created, is_charge_refundable, evidence_details } = dispute
   const lostMinor = lossOf(dispute)
+  const returns = dispute.balance_transactions.filter((each) => each.amount > 0).map((each) => each.created * secondMs)
   return {
     id,
     amountMinor: amount,
@@ -96,6 +97,7 @@ export const disputeOf = (dispute: typeof DisputeJson.Type): StripeDispute => {
     evidenceDueAt: (evidence_details?.due_by ?? 0) * secondMs || null,
     isChargeRefundable: is_charge_refundable,
     createdAt: created * secondMs,
+    returnedAt: returns.length === 0 ? null : Math.max(...returns),
   }
 }
 

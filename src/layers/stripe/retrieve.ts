@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import { ProviderUnavailable } from "../../domain/errors.ts"
 import { withoutUndefined } from "../../domain/fields.ts"
 import { isByHand, type StripeBooks, type StripeRefund } from "../../domain/payment/intent.ts"
-import { type Instant, minuteMs, secondMs } from "../../domain/time.ts"
+import { type Instant, secondMs } from "../../domain/time.ts"
 import type { Depth, StripeCall, StripeError } from "../../services/Stripe.ts"
 import {
   type ChargeJson,
@@ -61,7 +61,7 @@ const looksLikeTheRest = (intent: IntentJson, first: StripeRefund, capturedAt: I
   first.amountMinor === intent.amount - intent.amount_received &&
   first.refundId === null &&
   !first.reversedTransfer &&
-  first.createdAt <= capturedAt + minuteMs
+  first.createdAt <= capturedAt + 5 * secondMs
 
 const readBooks = Effect.fnUntraced(function* (
   send: Send,

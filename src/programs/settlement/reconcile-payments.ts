@@ -35,14 +35,11 @@ const finishCanceledDepartures = Effect.fnUntraced(function* (hasTime: Effect.Ef
 /**
  * During a deploy, release 0.2.0 takes a record in format 3 for damaged. It then drops the payment's webhooks, and may
  * end its polling with money still owed. Only that release puts a block among an incident's reasons, so this finds those
- * payments and makes them due. Storing the incident as it is read now takes it out of the query.
+ * payments and makes them due. Storing the incident as it is read now takes that reason out.
  */
 const resumeBlockedByFormat2 = Effect.fnUntraced(function* (hasTime: Effect.Effect<boolean>) {
-  const blocked = yield* allRows(yield* Firestore, {
-    collection: paymentIncidents,
-    where: [["reasons", "array-contains", "settlement_blocked"]],
-  })
-  for (const { ref } of blocked) {
+  const open = yield* allRows(yield* useStore, { collection: paymentIncidents, where: [["open", "==", true]] })
+  for (const { ref } of open.filter((incident) => readable(incident).reasons?.includes("settlement_blocked"))) {
     const resume = settle({ sagaId: ref.id, action: "paymentHint" }, (checkout, moment) =>
       Effect.succeed({ ...onHint(checkout, true, moment), incident: checkout.incident }),
     )
