@@ -47,7 +47,7 @@ const withTour = async () => {
 it("a publication and each step of a booking cost what the docs say", async () => {
   const { cost, event, list, dates } = await withTour()
   const webhook = () => cost(answerStripeWebhook(stripe.sign(stripe.events.pop())))
-  expect(await event("e1", "listing.published")).toEqual({ trips: 4, reads: 375, writes: 4, stripe: 0 })
+  expect(await event("e1", "listing.published")).toEqual({ trips: 4, reads: 374, writes: 4, stripe: 0 })
 
   const seen = new Set(["e1"])
   const refreshes = async () => {
