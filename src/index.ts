@@ -71,7 +71,12 @@ export {
 } from "./domain/booking/input.ts"
 export { SetAvailabilityInput, UpdateDepartureInput } from "./domain/catalog/availability-input.ts"
 export { ListingCreateInput, ListingPublishInput, ListingUpdateInput } from "./domain/catalog/listing-input.ts"
-export { BookingEvent, ListingEvent, OutboxEvent, SignalEvent } from "./domain/events.ts"
+export { BookingEvent } from "./domain/booking/events.ts"
+export { BookingWithoutCard } from "./domain/booking/sale-without-card.ts"
+export { CatalogOutcome, ListingEvent } from "./domain/catalog/events.ts"
+export { CaptureSuccess } from "./domain/payment/capture.ts"
+export { SignalEvent } from "./domain/store/signals.ts"
+export { Counts } from "./domain/sweep-cursor.ts"
 export { GetAvailabilityInput, ListBookingsInput } from "./domain/inventory/input.ts"
 export { SagaIdInput } from "./domain/input.ts"
 export type { Problem } from "./domain/money/problems.ts"
@@ -84,17 +89,14 @@ export {
   Booking,
   BookingUpdate,
   CalendarEntry,
-  CaptureSuccess,
-  CatalogOutcome,
   Checkout,
   CheckReport,
   CommandResult,
-  Counts,
   CancelDepartureResult,
-  BookingWithoutCard,
   Incidents,
   ListingState,
   ManifestEntry,
+  OutboxEvent,
   type PaymentIncidentSummary,
   Quote,
   RetryAllResult,

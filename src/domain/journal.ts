@@ -1,6 +1,5 @@
 /** The two collections that are only ever added to: the outbox of events and signals, and the audit trail. */
 import * as Schema from "effect/Schema"
-import type { OutboxEvent, SignalEvent } from "./events.ts"
 import { type Collection, collection } from "./store/collection.ts"
 import { create, type Write } from "./store/write.ts"
 import type { Instant } from "./time.ts"
@@ -19,21 +18,22 @@ export type OutboxRow = typeof OutboxRowSchema.Type
 
 export const outbox: Collection<OutboxRow> = collection("outbox", OutboxRowSchema)
 
-/** The outbox rows that ask for an operator. Each is also logged at ERROR under its type. */
-export const signalTypes: ReadonlyArray<SignalEvent["type"]> = [
-  "payments.capture_request_frozen",
-  "payments.capture_request_stalled",
-  "payments.attention_required",
-  "payments.checkout_rejected",
-  "catalog.projection_refused",
-]
+/** The schema of some types of event that have the same payload. */
+export const eventOf = <const Types extends ReadonlyArray<string>, const Payload extends Schema.Struct.Fields>(
+  types: Types,
+  payload: Payload,
+): Schema.Struct<{ type: Schema.Literals<Types>; payload: Schema.Struct<Payload> }> =>
+  Schema.Struct({ type: Schema.Literals(types), payload: Schema.Struct(payload) })
 
 /**
  * Adds an event to the outbox. The store dates the row as it commits. If we dated it ourselves, a commit that landed
  * late could fall behind the sweep's cursor, and would never be swept.
  */
-export const emit = (id: string, { type, payload }: OutboxEvent, at: Instant): Write =>
-  create(outbox.doc(id), { type, payload, createdAt: at }, "createdAt")
+export const emit = <Event extends Omit<OutboxRow, "createdAt"> = never>(
+  id: string,
+  { type, payload }: NoInfer<Event>,
+  at: Instant,
+): Write => create(outbox.doc(id), { type, payload, createdAt: at }, "createdAt")
 
 const AuditRowSchema = Schema.Struct({
   action: Schema.String,

@@ -3,17 +3,20 @@
  * a deployed function does not build these at its cold start. An instant is a number of milliseconds since the epoch.
  */
 import * as Schema from "effect/Schema"
-import { settlementChanges } from "./booking/changes.ts"
 import * as SchemaGetter from "effect/SchemaGetter"
 import * as Struct from "effect/Struct"
+import { settlementChanges } from "./booking/changes.ts"
 import { type Booking as StoredBooking, BookingSchema, bookingStatuses, Ticket } from "./booking/documents.ts"
+import { BookingEvent } from "./booking/events.ts"
 import { listingStatuses } from "./catalog/documents.ts"
-import { catalogOutcomes } from "./catalog/event-types.ts"
+import { ListingEvent } from "./catalog/events.ts"
 import { departureStatuses } from "./inventory/ledger.ts"
 import { refundStates } from "./money/refund.ts"
 import { findingKinds } from "./operator/findings.ts"
 import { checkoutRejections } from "./operator/rejection.ts"
-import { captureOutcomes, requestStates, sagaStatuses } from "./payment/documents.ts"
+import { CaptureReport } from "./payment/capture.ts"
+import { requestStates, sagaStatuses } from "./payment/documents.ts"
+import { SignalEvent } from "./store/signals.ts"
 import { OpenMap } from "./values.ts"
 
 const Text = Schema.NullOr(Schema.String)
@@ -46,10 +49,6 @@ export const Checkout = Schema.Struct({
   expiresAt: Millis,
 })
 export type Checkout = typeof Checkout.Type
-
-/** A booking that was confirmed at once, with no card. */
-export const BookingWithoutCard = Schema.Struct({ sagaId: Schema.String, reference: Schema.String })
-export type BookingWithoutCard = typeof BookingWithoutCard.Type
 
 export const Quote = Schema.Struct({
   tickets: Schema.Array(Ticket),
@@ -154,21 +153,6 @@ export const WebhookResult = Schema.Union([
 ])
 export type WebhookResult = typeof WebhookResult.Type
 
-export const CaptureSuccess = Schema.Literals([
-  "CAPTURED",
-  "ADOPTED_ALREADY_CAPTURED",
-  "SKIPPED_NOT_REQUESTED",
-  "SKIPPED_NOT_AUTHORIZED",
-])
-export type CaptureSuccess = typeof CaptureSuccess.Type
-
-export const CatalogOutcome = Schema.Literals(catalogOutcomes)
-export type CatalogOutcome = typeof CatalogOutcome.Type
-
-/** How many rows ended each way. FAILED rows are left for the next run, and so are DEFERRED ones, for lack of time. */
-export const Counts = Schema.Record(Schema.String, Schema.Natural)
-export type Counts = typeof Counts.Type
-
 /** Where a checkout stands. The status of a document that is missing, or does not decode, is null. */
 const Statuses = Schema.Struct({
   sagaId: Schema.String,
@@ -181,13 +165,6 @@ const Statuses = Schema.Struct({
   owedByOrganizationMinor: Schema.Int,
 })
 export type Statuses = typeof Statuses.Type
-
-/**
- * FAILED is not one of the capture handler's outcomes. It means that the store gave no answer, so the outcome is
- * unknown.
- */
-const CaptureReport = Schema.Struct({ outcome: Schema.Literals([...captureOutcomes, "FAILED"]), code: Text })
-export type CaptureReport = typeof CaptureReport.Type
 
 export const CommandResult = Schema.Struct({
   ...Statuses.fields,
@@ -241,3 +218,7 @@ export const CheckReport = Schema.Struct({
   ),
 })
 export type CheckReport = typeof CheckReport.Type
+
+/** Every kind of row that the package adds to the outbox. */
+export const OutboxEvent = Schema.Union([ListingEvent, BookingEvent, SignalEvent])
+export type OutboxEvent = typeof OutboxEvent.Type

@@ -21,3 +21,7 @@ const SweepCursorSchema = Schema.Struct({
 export type SweepCursor = typeof SweepCursorSchema.Type
 
 export const sweepCursors: Collection<SweepCursor> = collection("sweepCursors", SweepCursorSchema)
+
+/** How many rows ended each way. FAILED rows are left for the next run, and so are DEFERRED ones, for lack of time. */
+export const Counts = Schema.Record(Schema.String, Schema.Natural)
+export type Counts = typeof Counts.Type

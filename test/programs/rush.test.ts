@@ -18,7 +18,7 @@ import {
   StoreUnavailable,
   updateDeparture,
 } from "../../src/index.ts"
-import { commitOnDay } from "../../src/programs/shared/day-commit.ts"
+import { commitOnDay } from "../../src/programs/seats/day-commit.ts"
 import { Conflict, useStore } from "../../src/services/Firestore.ts"
 import { publishedTour, testLayer, TestWorld } from "../../src/testing.ts"
 import { seal } from "../../src/services/sealed.ts"

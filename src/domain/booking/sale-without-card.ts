@@ -2,12 +2,13 @@
  * An order that is free, or is paid for elsewhere. It is confirmed at once, and has no saga, no intent and no fee row.
  */
 import * as Result from "effect/Result"
+import * as Schema from "effect/Schema"
 import { Refused } from "../errors.ts"
 import { audited, emit, type Stamp } from "../journal.ts"
 import { proveWithoutCard } from "../payment/proof.ts"
-import type { BookingWithoutCard } from "../results.ts"
 import { create } from "../store/write.ts"
 import { bookings, holds, type NoCard } from "./documents.ts"
+import type { BookingEvent } from "./events.ts"
 import {
   checkExpected,
   describeOrder,
@@ -17,6 +18,10 @@ import {
   type Sale,
   type Shelf,
 } from "./order.ts"
+
+/** A booking that was confirmed at once, with no card. */
+export const BookingWithoutCard = Schema.Struct({ sagaId: Schema.String, reference: Schema.String })
+export type BookingWithoutCard = typeof BookingWithoutCard.Type
 
 export type NoCardRefusal = QuoteRefusal | "price_changed" | "payment_required"
 
@@ -40,7 +45,7 @@ export const sellWithoutCard = (
       writes: [
         create(holds.doc(sagaId), { ...hold, noCard, status: "BOOKED", expiresAt: stamp.at }),
         create(bookings.doc(sagaId), { ...booking, noCard, status: confirmed }),
-        emit(`booking-confirmed-${sagaId}`, { type: "booking.confirmed", payload }, stamp.at),
+        emit<BookingEvent>(`booking-confirmed-${sagaId}`, { type: "booking.confirmed", payload }, stamp.at),
         audited(stamp, { action: noCard === "free" ? "bookFree" : "recordExternalBooking", sagaId }),
       ],
     }

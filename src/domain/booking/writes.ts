@@ -15,6 +15,7 @@ import type { Instant } from "../time.ts"
 import type { Changes } from "./changes.ts"
 import { type CheckoutState, isByCard, paidMinorOf } from "./checkout-state.ts"
 import { type Booking, nothingPaid, operations } from "./documents.ts"
+import type { BookingEvent } from "./events.ts"
 
 const subjectOf = ({ sagaId, stored }: CheckoutState) => {
   const { listingId = null, organizationId = null } = readable(stored.booking)
@@ -43,11 +44,11 @@ const bookingWrites = (
   const subject = subjectOf(checkout)
   const fields = { ...booking, ...ending.fields }
   if (ending.event !== "booking.canceled")
-    return [...updateBooking(checkout, fields), emit(id, { type: ending.event, payload: subject }, at)]
+    return [...updateBooking(checkout, fields), emit<BookingEvent>(id, { type: ending.event, payload: subject }, at)]
   const { cause } = ending
   return [
     ...updateBooking(checkout, { ...fields, ...unlessTheHosts(stored, { cancellation: { cause, at } }) }),
-    emit(id, { type: ending.event, payload: { ...subject, cause } }, at),
+    emit<BookingEvent>(id, { type: ending.event, payload: { ...subject, cause } }, at),
   ]
 }
 
@@ -59,7 +60,7 @@ const refundWrites = (checkout: CheckoutState, { id, ...row }: Refund, at: Insta
   return [
     ...(stored?._tag === "Found" ? rewriteRefund(stored, row) : [create(refunds.doc(id), row)]),
     ...(isNewAtStripe && checkout.reservation !== null
-      ? [emit(`booking-refund-sent-${id}`, { type: "booking.refund_sent", payload }, at)]
+      ? [emit<BookingEvent>(`booking-refund-sent-${id}`, { type: "booking.refund_sent", payload }, at)]
       : []),
   ]
 }
@@ -70,7 +71,7 @@ const operationWrites = (checkout: CheckoutState, { operation, move }: Changes, 
   const record = create(operations.doc(id), { sagaId: checkout.sagaId, fingerprint, createdAt: at })
   if (move === undefined) return [record]
   const payload = { ...subjectOf(checkout), ...Struct.pick(move.after, ["date", "startTime", "quantity"]) }
-  return [record, emit(`booking-changed-${id}`, { type: "booking.changed", payload }, at)]
+  return [record, emit<BookingEvent>(`booking-changed-${id}`, { type: "booking.changed", payload }, at)]
 }
 
 const sagaWrites = (

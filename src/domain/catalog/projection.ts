@@ -5,6 +5,7 @@ import { prefixedId } from "../ids.ts"
 import { type NextDeparture, offSale } from "../inventory/ledger.ts"
 import { audited, emit, type Stamp } from "../journal.ts"
 import { readable, type Snapshot } from "../store/collection.ts"
+import type { SignalEvent } from "../store/signals.ts"
 import { create, remove, replace, update, type Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
 import {
@@ -15,7 +16,7 @@ import {
   type RefreshMark,
   type SearchEntry,
 } from "./documents.ts"
-import type { CatalogEventType } from "./event-types.ts"
+import type { CatalogEventType } from "./events.ts"
 import { keywordsOf } from "./keywords.ts"
 
 /** What is stored about one listing under one slug, apart from its organization and its days. */
@@ -213,7 +214,7 @@ export const refusalWrites = (
   const { listingId, outboxId } = cause
   const payload = { listingId, outboxId, reason, date: date ?? null }
   return [
-    emit(
+    emit<SignalEvent>(
       prefixedId("catalog-refused", outboxId ?? stamp.id),
       { type: "catalog.projection_refused", payload },
       stamp.at,

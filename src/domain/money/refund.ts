@@ -4,6 +4,7 @@ import { leaseFields, nextToken } from "../payment/fence.ts"
 import type { StripeRefund } from "../payment/intent.ts"
 import type { Moment } from "../policy.ts"
 import { type Collection, collection, type Found } from "../store/collection.ts"
+// oxlint-disable-next-line no-restricted-imports -- This module owns a refund's fenced fields.
 import { type Restricted, updateUnfenced, type Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
 import { Currency, DocumentId, maybe, Positive, StoredInstant, StripeId } from "../values.ts"

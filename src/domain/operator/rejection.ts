@@ -3,6 +3,7 @@ import * as Schema from "effect/Schema"
 import { derivedId } from "../ids.ts"
 import { emit, type Stamp } from "../journal.ts"
 import { type Collection, collection, readable, type Ref, type Snapshot } from "../store/collection.ts"
+import type { SignalEvent } from "../store/signals.ts"
 import { createOrUpdate, type Write } from "../store/write.ts"
 import { dayMs } from "../time.ts"
 import { DocumentId, StoredInstant } from "../values.ts"
@@ -35,6 +36,8 @@ export const rejectionWrites = (
   const isDue = at - signalledAt >= dayMs
   return [
     ...createOrUpdate(record, { ...rejection, lastRejectedAt: at, signalledAt: isDue ? at : signalledAt }),
-    ...(isDue ? [emit(`checkout-rejected-${id}`, { type: "payments.checkout_rejected", payload: rejection }, at)] : []),
+    ...(isDue
+      ? [emit<SignalEvent>(`checkout-rejected-${id}`, { type: "payments.checkout_rejected", payload: rejection }, at)]
+      : []),
   ]
 }

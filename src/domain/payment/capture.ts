@@ -1,9 +1,10 @@
 /** The capture handler's decisions, in the order in which it makes them. They are pure functions. */
+import * as Schema from "effect/Schema"
 import { type ProviderCode, type ProviderUnavailable, Refused, type StripeRefusal } from "../errors.ts"
 import { type Existing, type Found, readable, type Snapshot, undecodable } from "../store/collection.ts"
 import type { Proven } from "../store/proven.ts"
 import { hasDeparted, type Instant } from "../time.ts"
-import type { CaptureRequest, Saga } from "./documents.ts"
+import { captureOutcomes, type CaptureRequest, type Saga } from "./documents.ts"
 import { hasLiveLease } from "./fence.ts"
 import { type Irregularity, storedProof, type Verdict } from "./proof.ts"
 
@@ -143,3 +144,21 @@ export const resultOfFailure = (error: ProviderUnavailable | Refused<StripeRefus
 /** An unknown result on the last attempt stalls the request, which hands it to an operator. */
 export const stallIfLast = (result: CaptureResult, { isLastAttempt }: Ready): CaptureResult =>
   result.outcome === "PROVIDER_UNAVAILABLE" && isLastAttempt ? { outcome: "STALLED", code: result.code } : result
+
+export const CaptureSuccess = Schema.Literals([
+  "CAPTURED",
+  "ADOPTED_ALREADY_CAPTURED",
+  "SKIPPED_NOT_REQUESTED",
+  "SKIPPED_NOT_AUTHORIZED",
+])
+export type CaptureSuccess = typeof CaptureSuccess.Type
+
+/**
+ * FAILED is not one of the capture handler's outcomes. It means that the store gave no answer, so the outcome is
+ * unknown.
+ */
+export const CaptureReport = Schema.Struct({
+  outcome: Schema.Literals([...captureOutcomes, "FAILED"]),
+  code: Schema.NullOr(Schema.String),
+})
+export type CaptureReport = typeof CaptureReport.Type

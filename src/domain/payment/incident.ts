@@ -6,6 +6,7 @@ import { withoutUndefined } from "../fields.ts"
 import { emit, type Stamp } from "../journal.ts"
 import { added } from "../store/added-field.ts"
 import { type Collection, collection, readable, type Snapshot } from "../store/collection.ts"
+import type { SignalEvent } from "../store/signals.ts"
 import { createOrUpdate, type Write } from "../store/write.ts"
 
 /** A problem that has been signalled. It stays in the list while it lasts, and is no longer open once it is accepted. */
@@ -182,7 +183,7 @@ export const incidentWrites = (
   const { reasons, problems, paymentOpen, unsent } = incident
   if (stored._tag === "Missing" && !paymentOpen && reasons.length + problems.length === 0) return []
   const signals = unsent.map(({ id, type, reason, code, problem }, index) =>
-    emit(
+    emit<SignalEvent>(
       id ?? `attention-${stamp.id}${index === 0 ? "" : `-${index}`}`,
       { type, payload: { sagaId: stored.ref.id, reason, code, ...withoutUndefined({ problem }) } },
       stamp.at,

@@ -2,6 +2,7 @@
 import { digest } from "../ids.ts"
 import { type Found, readable, type Snapshot } from "../store/collection.ts"
 import { isProven, type Proven } from "../store/proven.ts"
+// oxlint-disable-next-line no-restricted-imports -- This module owns the saga's fenced fields.
 import { type Patch, update, updateUnfenced, type Write } from "../store/write.ts"
 import type { Instant } from "../time.ts"
 import type { Saga } from "./documents.ts"

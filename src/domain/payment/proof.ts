@@ -1,5 +1,6 @@
 /** The only module that can vouch that a booking is paid for. CAPTURED and CONFIRMED cannot be stored without it. */
 import type { Found } from "../store/collection.ts"
+// oxlint-disable-next-line no-restricted-imports -- This is the one module that may vouch.
 import { prove, type Proven } from "../store/proven.ts"
 import type { Saga } from "./documents.ts"
 import { type Intent, isWaitingForCustomer, keptMinor } from "./intent.ts"

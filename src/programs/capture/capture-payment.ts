@@ -13,7 +13,9 @@ import {
 import { isDocumentId } from "../../domain/ids.ts"
 import { parseInput } from "../../domain/input.ts"
 import {
+  type CaptureReport,
   type CaptureResult,
+  type CaptureSuccess,
   checkPreconditions,
   type FreezeReason,
   type NextStep,
@@ -27,7 +29,6 @@ import {
 } from "../../domain/payment/capture.ts"
 import { captureKey } from "../../domain/payment/lease.ts"
 import { examine } from "../../domain/payment/proof.ts"
-import type { CaptureReport, CaptureSuccess } from "../../domain/results.ts"
 import type { Instant } from "../../domain/time.ts"
 import type { Conflict, Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"

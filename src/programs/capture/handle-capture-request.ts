@@ -1,6 +1,6 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import type { CaptureReport } from "../../domain/results.ts"
+import type { CaptureReport } from "../../domain/payment/capture.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { log } from "../../support/log.ts"

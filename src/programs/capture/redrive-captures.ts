@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { StoreUnavailable } from "../../domain/errors.ts"
 import { captureRequests } from "../../domain/payment/documents.ts"
-import type { Counts } from "../../domain/results.ts"
+import type { Counts } from "../../domain/sweep-cursor.ts"
 import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"

@@ -19,7 +19,7 @@ import {
   searchEntries,
   type SearchEntry,
 } from "../../domain/catalog/documents.ts"
-import type { CatalogEventType } from "../../domain/catalog/event-types.ts"
+import type { CatalogEventType } from "../../domain/catalog/events.ts"
 import {
   type CatalogRecords,
   isLiveAt,

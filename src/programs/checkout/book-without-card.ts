@@ -2,9 +2,8 @@
 import * as Effect from "effect/Effect"
 import type { NoCard } from "../../domain/booking/documents.ts"
 import { CheckoutInput } from "../../domain/booking/input.ts"
-import { type NoCardRefusal, sellWithoutCard } from "../../domain/booking/sale-without-card.ts"
+import { BookingWithoutCard, type NoCardRefusal, sellWithoutCard } from "../../domain/booking/sale-without-card.ts"
 import { Refused } from "../../domain/errors.ts"
-import type { BookingWithoutCard } from "../../domain/results.ts"
 import { type Program, program } from "../shared/program.ts"
 import { orderOf, placeOrder, type PlacingRefusal } from "./place-order.ts"
 

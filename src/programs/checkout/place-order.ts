@@ -13,8 +13,8 @@ import { readable, type Snapshot, undecodable } from "../../domain/store/collect
 import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { type NoListing, requireListing } from "../listings/listing.ts"
-import type { Committed } from "../shared/day-batch.ts"
-import { commitOnDay } from "../shared/day-commit.ts"
+import type { Committed } from "../seats/day-batch.ts"
+import { commitOnDay } from "../seats/day-commit.ts"
 
 export type PlacingRefusal = NoListing | "key_reused" | "checkout_closed" | "price_changed"
 

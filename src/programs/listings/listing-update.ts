@@ -16,9 +16,8 @@ import { update } from "../../domain/store/write.ts"
 import { type Instant, localDate } from "../../domain/time.ts"
 import type { Reader } from "../../services/Firestore.ts"
 import { transact } from "../shared/commit.ts"
-import { dayPagesOf } from "../shared/pages.ts"
 import { type Program, program } from "../shared/program.ts"
-import { type NoEdit, readListingToEdit, stateOf } from "./listing.ts"
+import { dayPagesOf, type NoEdit, readListingToEdit, stateOf } from "./listing.ts"
 import { checkNewZone } from "./new-time-zone.ts"
 
 const wasEverPublished = Effect.fnUntraced(function* (reader: Reader, { ref, value }: Found<Listing>) {

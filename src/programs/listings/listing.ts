@@ -1,11 +1,16 @@
 /** What the programs that edit a listing have in common. */
 import * as Effect from "effect/Effect"
+import * as Stream from "effect/Stream"
 import { type Listing, listings } from "../../domain/catalog/documents.ts"
 import type { ListingPublishInput } from "../../domain/catalog/listing-input.ts"
 import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
+import { availabilityOf, type Day } from "../../domain/inventory/documents.ts"
+import { daysInFirstPage, daysInPageAfter } from "../../domain/inventory/paging.ts"
 import type { ListingState } from "../../domain/results.ts"
 import { type Found, type Snapshot, undecodable } from "../../domain/store/collection.ts"
+import { byId } from "../../domain/store/query.ts"
 import type { Reader } from "../../services/Firestore.ts"
+import { type Page, pagesOf } from "../shared/pages.ts"
 
 export const stateOf = (listingId: string, { slug, status, version }: Listing): ListingState => ({
   listingId,
@@ -41,3 +46,19 @@ export const readListingToEdit = Effect.fnUntraced(function* (
     ? listing
     : yield* new Refused({ reason: "version_changed" })
 })
+
+/** A listing's stored days in order, from the given date or else from the first. */
+export const dayPagesOf = (
+  reader: Reader,
+  listingId: string,
+  from?: string,
+): Stream.Stream<Page<Day>, StoreUnavailable> =>
+  pagesOf(
+    reader,
+    {
+      collection: availabilityOf(listingId),
+      where: from === undefined ? [] : [[byId, ">=", from]],
+      limit: daysInFirstPage,
+    },
+    daysInPageAfter,
+  )

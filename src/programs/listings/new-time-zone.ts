@@ -8,7 +8,7 @@ import { hasFutureSeats, isWellFormed } from "../../domain/inventory/ledger.ts"
 import type { Found } from "../../domain/store/collection.ts"
 import { type Instant, instantOf, localDate } from "../../domain/time.ts"
 import type { Reader } from "../../services/Firestore.ts"
-import { dayPagesOf } from "../shared/pages.ts"
+import { dayPagesOf } from "./listing.ts"
 
 const clashRefusal = ({ pair: [first, second] }: Clash): InvalidInput =>
   new Refused({

@@ -19,8 +19,8 @@ import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { commit, newStamp } from "../shared/commit.ts"
-import type { DayState } from "../shared/day-batch.ts"
-import { commitOnDay } from "../shared/day-commit.ts"
+import type { DayState } from "../seats/day-batch.ts"
+import { commitOnDay } from "../seats/day-commit.ts"
 import { readCheckout } from "./read-checkout.ts"
 
 /** Why a checkout is being settled. */

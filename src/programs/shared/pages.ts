@@ -4,10 +4,8 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import type { StoreUnavailable } from "../../domain/errors.ts"
-import { availabilityOf, type Day } from "../../domain/inventory/documents.ts"
-import { daysInFirstPage, daysInPageAfter } from "../../domain/inventory/paging.ts"
 import type { Existing } from "../../domain/store/collection.ts"
-import { byId, type Cursor, type Query } from "../../domain/store/query.ts"
+import type { Cursor, Query } from "../../domain/store/query.ts"
 import type { Reader } from "../../services/Firestore.ts"
 
 export const pageSize: number = 100
@@ -34,22 +32,6 @@ export const pagesOf = <A>(
       const next: Query<A> = { ...query, after, limit: limitAfter(page) }
       return [[page], page.length < current.limit ? Option.none() : Option.some(next)] as const
     }),
-  )
-
-/** A listing's stored days in order, from the given date or else from the first. */
-export const dayPagesOf = (
-  reader: Reader,
-  listingId: string,
-  from?: string,
-): Stream.Stream<Page<Day>, StoreUnavailable> =>
-  pagesOf(
-    reader,
-    {
-      collection: availabilityOf(listingId),
-      where: from === undefined ? [] : [[byId, ">=", from]],
-      limit: daysInFirstPage,
-    },
-    daysInPageAfter,
   )
 
 /** Every row of a query whose result is small by nature, such as the open incidents. */

@@ -15,7 +15,7 @@ import { availabilityOf } from "../../domain/inventory/documents.ts"
 import { Conflict, type Firestore } from "../../services/Firestore.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { commitBatch, type Committed, type DayChange, type Job } from "./day-batch.ts"
-import { perDocument } from "./per-document.ts"
+import { perDocument } from "../shared/per-document.ts"
 
 /** A commit carries at most this many changes, which keeps it far below Firestore's limit on a request's size. */
 const maxBatchSize = 100

@@ -20,7 +20,7 @@ import type { Stamp } from "../../domain/journal.ts"
 import { documentPath, isSameVersion, type Ref, type Snapshot, type Version } from "../../domain/store/collection.ts"
 import { canApply, guarded, type Plan, update, type Write } from "../../domain/store/write.ts"
 import { type Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
-import { commit, newStamp } from "./commit.ts"
+import { commit, newStamp } from "../shared/commit.ts"
 
 /** What a change is planned on. `day` includes the changes that are ahead of it in the same commit. */
 export interface DayState {
