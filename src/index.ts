@@ -54,7 +54,7 @@ export {
   type RefusedClass,
   type StoreCode,
   StoreUnavailable,
-} from "./domain/errors.ts"
+} from "./domain/base/errors.ts"
 
 // Inputs, results and events
 export {
@@ -76,9 +76,9 @@ export { BookingWithoutCard } from "./domain/booking/sale-without-card.ts"
 export { CatalogOutcome, ListingEvent } from "./domain/catalog/events.ts"
 export { CaptureSuccess } from "./domain/payment/capture.ts"
 export { SignalEvent } from "./domain/store/signals.ts"
-export { Counts } from "./domain/sweep-cursor.ts"
+export { Counts } from "./domain/store/sweep-cursor.ts"
 export { GetAvailabilityInput, ListBookingsInput } from "./domain/inventory/input.ts"
-export { SagaIdInput } from "./domain/input.ts"
+export { SagaIdInput } from "./domain/base/input.ts"
 export type { Problem } from "./domain/money/problems.ts"
 export type { Balances } from "./domain/money/shares.ts"
 export type { Advice } from "./domain/operator/advice.ts"
@@ -138,12 +138,12 @@ export {
 export type { Bearer } from "./domain/money/decisions.ts"
 export { type RefundRow, refunds, type RefundState } from "./domain/money/refund.ts"
 export type { Collection } from "./domain/store/collection.ts"
-export type { Codec } from "./domain/values.ts"
+export type { Codec } from "./domain/base/values.ts"
 
 // Services and settings
 export type { PricedOrder } from "./domain/booking/card-sale.ts"
 export type { IntentOptions } from "./domain/payment/create-options.ts"
-export type { PolicySettings } from "./domain/policy.ts"
+export type { PolicySettings } from "./domain/base/policy.ts"
 export { Firestore } from "./services/Firestore.ts"
 export { intentOptionsLayer } from "./services/HostIntentOptions.ts"
 export { policyLayer } from "./services/Policy.ts"

@@ -5,6 +5,7 @@
 import * as Schema from "effect/Schema"
 import * as SchemaGetter from "effect/SchemaGetter"
 import * as Struct from "effect/Struct"
+import { OpenMap } from "./base/values.ts"
 import { settlementChanges } from "./booking/changes.ts"
 import { type Booking as StoredBooking, BookingSchema, bookingStatuses, Ticket } from "./booking/documents.ts"
 import { BookingEvent } from "./booking/events.ts"
@@ -17,7 +18,6 @@ import { checkoutRejections } from "./operator/rejection.ts"
 import { CaptureReport } from "./payment/capture.ts"
 import { requestStates, sagaStatuses } from "./payment/documents.ts"
 import { SignalEvent } from "./store/signals.ts"
-import { OpenMap } from "./values.ts"
 
 const Text = Schema.NullOr(Schema.String)
 const Millis = Schema.Int

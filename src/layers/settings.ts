@@ -2,8 +2,8 @@
 import * as Config from "effect/Config"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
-import { wholeNumber } from "../domain/input.ts"
-import { expecting } from "../domain/values.ts"
+import { wholeNumber } from "../domain/base/input.ts"
+import { expecting } from "../domain/base/values.ts"
 
 /**
  * A secret is checked up front. One that is not bound to the function reads as "", and one with a character outside

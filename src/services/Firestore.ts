@@ -1,7 +1,7 @@
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
-import type { Refused, StoreUnavailable } from "../domain/errors.ts"
+import type { Refused, StoreUnavailable } from "../domain/base/errors.ts"
 import type { CollectionNames, Existing, Ref, Snapshot, Version } from "../domain/store/collection.ts"
 import type { Query } from "../domain/store/query.ts"
 import type { Plan, Write } from "../domain/store/write.ts"

@@ -3,8 +3,8 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Result from "effect/Result"
-import type { Refused } from "../domain/errors.ts"
-import { type CheckedPolicy, makePolicy, type Moment, type PolicySettings } from "../domain/policy.ts"
+import type { Refused } from "../domain/base/errors.ts"
+import { type CheckedPolicy, makePolicy, type Moment, type PolicySettings } from "../domain/base/policy.ts"
 
 /** The settings in force. They have defaults, so no program lists them as a requirement. */
 export const Policy: Context.Reference<CheckedPolicy> = Context.Reference("effect-bookings/Policy", {

@@ -1,10 +1,10 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
-import type { ProviderUnavailable, Refused, StripeRefusal } from "../domain/errors.ts"
+import type { ProviderUnavailable, Refused, StripeRefusal } from "../domain/base/errors.ts"
+import type { Instant } from "../domain/base/time.ts"
 import type { CreateOptions } from "../domain/payment/create-options.ts"
 import type { Intent, StripeRefund } from "../domain/payment/intent.ts"
 import type { Hint } from "../domain/payment/stripe-events.ts"
-import type { Instant } from "../domain/time.ts"
 import { type Sealed, unseal } from "./sealed.ts"
 
 /** A manual-capture destination charge. */

@@ -1,6 +1,6 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
-import type { Refused } from "../domain/errors.ts"
+import type { Refused } from "../domain/base/errors.ts"
 import { type Sealed, unseal } from "./sealed.ts"
 
 export interface WebhookRequest {

@@ -5,7 +5,7 @@
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import { ProviderUnavailable, StoreUnavailable, type Transient } from "../domain/errors.ts"
+import { ProviderUnavailable, StoreUnavailable, type Transient } from "../domain/base/errors.ts"
 import { Policy } from "../services/Policy.ts"
 
 /** Turns a timeout into one of the two transient errors. What was in flight may still take effect. */

@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Metric from "effect/Metric"
 import * as Option from "effect/Option"
-import type { LeaseBusy, Refused, Transient } from "../domain/errors.ts"
+import type { LeaseBusy, Refused, Transient } from "../domain/base/errors.ts"
 
 /** How many runs have ended, by the attributes `program` and `outcome`. */
 export const programRuns: Metric.Counter<number> = Metric.counter("effect_bookings_runs", {

@@ -9,8 +9,8 @@ import {
   type StoreCode,
   StoreUnavailable,
   type Transient,
-} from "../domain/errors.ts"
-import type { CheckedPolicy } from "../domain/policy.ts"
+} from "../domain/base/errors.ts"
+import type { CheckedPolicy } from "../domain/base/policy.ts"
 import type { Conflict } from "../services/Firestore.ts"
 import { Policy } from "../services/Policy.ts"
 import { waitingForStripe } from "./deadlines.ts"

@@ -1,7 +1,7 @@
 import { describe, expect } from "@effect/vitest"
 import { Duration, Effect, Result } from "effect"
 import { TestClock } from "effect/testing"
-import { makePolicy } from "../../src/domain/policy.ts"
+import { makePolicy } from "../../src/domain/base/policy.ts"
 import * as Bookings from "../../src/index.ts"
 import { Policy } from "../../src/services/Policy.ts"
 import { publishedTour, testLayer } from "../../src/testing.ts"

@@ -1,7 +1,7 @@
 /** A day's commit runs on a fiber of its own, which must live by its worker's clock and die with that worker. */
 import { expect, it } from "@effect/vitest"
 import { Effect, Result } from "effect"
-import { makePolicy } from "../../src/domain/policy.ts"
+import { makePolicy } from "../../src/domain/base/policy.ts"
 import { recordExternalBooking } from "../../src/index.ts"
 import { openListing, timetable } from "../../src/testing/simulator/people/sellers.ts"
 import { Platform } from "../../src/testing/simulator/platform.ts"

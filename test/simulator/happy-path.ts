@@ -1,5 +1,5 @@
 import { Effect, Result } from "effect"
-import { makePolicy } from "../../src/domain/policy.ts"
+import { makePolicy } from "../../src/domain/base/policy.ts"
 import { cancelBooking } from "../../src/index.ts"
 import { askUntilAnswered } from "../../src/testing/simulator/people/ask.ts"
 import { buy } from "../../src/testing/simulator/people/buyers.ts"

@@ -1,14 +1,14 @@
 /** An order that is paid by card. Its seats are held, and its saga begins. */
 import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
-import { Refused } from "../errors.ts"
-import { withoutUndefined } from "../fields.ts"
-import { decodeInput } from "../input.ts"
+import { Refused } from "../base/errors.ts"
+import { withoutUndefined } from "../base/fields.ts"
+import { decodeInput } from "../base/input.ts"
+import type { Instant } from "../base/time.ts"
 import { IntentOptions } from "../payment/create-options.ts"
 import { type Saga, sagas } from "../payment/documents.ts"
 import { readable } from "../store/collection.ts"
 import { create } from "../store/write.ts"
-import type { Instant } from "../time.ts"
 import { bookings, holds, type Seats } from "./documents.ts"
 import {
   checkExpected,

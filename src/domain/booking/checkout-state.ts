@@ -4,7 +4,8 @@
  */
 import * as Arr from "effect/Array"
 import type * as Data from "effect/Data"
-import type { Refused } from "../errors.ts"
+import type { Refused } from "../base/errors.ts"
+import type { Instant } from "../base/time.ts"
 import type { SeatCount } from "../inventory/ledger.ts"
 import { upgradeIncident } from "../money/format-2.ts"
 import { type MoneyBack, noMoneyBack } from "../money/money-back.ts"
@@ -13,7 +14,6 @@ import { parseMoneyBack, recordOn } from "../money/stored.ts"
 import { capturedMinorOf, type CaptureRequest, isStuck, type Saga } from "../payment/documents.ts"
 import { type Incident, isOpen, parseIncident, type PaymentIncident } from "../payment/incident.ts"
 import { type Found, isSameVersion, readable, type Snapshot, undecodable } from "../store/collection.ts"
-import type { Instant } from "../time.ts"
 import { type Booking, type BookingStatus, type Fee, type Hold, isSameSeats, type Seats } from "./documents.ts"
 import type { TicketLine } from "./price.ts"
 

@@ -1,10 +1,5 @@
 /** The documents that make a payment a booking. They share their id with its saga. */
 import * as Schema from "effect/Schema"
-import { cancelCauses } from "../payment/documents.ts"
-import { added } from "../store/added-field.ts"
-import { type Collection, collection } from "../store/collection.ts"
-import type { Query } from "../store/query.ts"
-import type { Restricted } from "../store/write.ts"
 import {
   type Codec,
   Currency,
@@ -15,7 +10,12 @@ import {
   Positive,
   Slug,
   StoredInstant,
-} from "../values.ts"
+} from "../base/values.ts"
+import { cancelCauses } from "../payment/documents.ts"
+import { added } from "../store/added-field.ts"
+import { type Collection, collection } from "../store/collection.ts"
+import type { Query } from "../store/query.ts"
+import type { Restricted } from "../store/write.ts"
 
 const SeatsSchema = Schema.Struct({ listingId: DocumentId, date: LocalDate, startTime: LocalTime, quantity: Positive })
 

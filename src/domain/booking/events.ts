@@ -1,6 +1,6 @@
 import * as Schema from "effect/Schema"
 import { cancelCauses } from "../cancel-causes.ts"
-import { eventOf } from "../journal.ts"
+import { eventOf } from "../store/journal.ts"
 
 const OptionalText = Schema.NullOr(Schema.String)
 

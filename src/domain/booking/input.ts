@@ -1,12 +1,12 @@
 /** The inputs of the programs that sell seats, and of those that give them or their money back. */
 import * as Schema from "effect/Schema"
+import { detailsWithin } from "../base/details.ts"
+import { fitsIn, IdInput, oneOf, text, wholeNumber } from "../base/input.ts"
+import { expecting, LocalDate, LocalTime, maxAmountMinor } from "../base/values.ts"
 import { byTicket, maxSeatsPerOrder } from "../catalog/tickets.ts"
-import { detailsWithin } from "../details.ts"
-import { fitsIn, IdInput, oneOf, text, wholeNumber } from "../input.ts"
 import { DepartureInput } from "../inventory/input.ts"
 import { answers, bearers } from "../money/decisions.ts"
 import { requestedCauses } from "../payment/documents.ts"
-import { expecting, LocalDate, LocalTime, maxAmountMinor } from "../values.ts"
 import type { Party } from "./price.ts"
 
 /** It is not trimmed. "a" and "a " can be two signed-in users, and the rules compare it with the user's id exactly. */

@@ -1,10 +1,10 @@
 /** When reconciliation next polls a payment, and when it stops waiting and tells an operator. */
 import * as Num from "effect/Number"
-import type { Damage } from "../errors.ts"
+import type { Damage } from "../base/errors.ts"
+import type { Moment } from "../base/policy.ts"
+import { dayMs, earliest, type Instant } from "../base/time.ts"
 import { attention, block, blockOf, raise } from "../payment/incident.ts"
-import type { Moment } from "../policy.ts"
 import { readable } from "../store/collection.ts"
-import { dayMs, earliest, type Instant } from "../time.ts"
 import { type Changes, freeze } from "./changes.ts"
 import {
   type CheckoutState,

@@ -1,6 +1,8 @@
 /** What an order costs. The quote, the checkout and the calendar all take their prices from here. */
 import * as Num from "effect/Number"
 import * as Result from "effect/Result"
+import { Refused } from "../base/errors.ts"
+import type { InvalidInput } from "../base/input.ts"
 import type { Listing, TicketType } from "../catalog/documents.ts"
 import {
   type ByTicket,
@@ -10,8 +12,6 @@ import {
   ticketTypesOf,
   unknownTicketIn,
 } from "../catalog/tickets.ts"
-import { Refused } from "../errors.ts"
-import type { InvalidInput } from "../input.ts"
 import { type Departure, ownPriceOf } from "../inventory/documents.ts"
 import type { Ticket } from "./documents.ts"
 

@@ -3,9 +3,9 @@
  */
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
-import { Refused } from "../errors.ts"
-import { audited, emit, type Stamp } from "../journal.ts"
+import { Refused } from "../base/errors.ts"
 import { proveWithoutCard } from "../payment/proof.ts"
+import { audited, emit, type Stamp } from "../store/journal.ts"
 import { create } from "../store/write.ts"
 import { bookings, holds, type NoCard } from "./documents.ts"
 import type { BookingEvent } from "./events.ts"

@@ -1,7 +1,8 @@
 /** What a checkout's change does to the counters of its day. */
 import * as Result from "effect/Result"
+import { Refused } from "../base/errors.ts"
+import type { Instant } from "../base/time.ts"
 import type { Listing } from "../catalog/documents.ts"
-import { Refused } from "../errors.ts"
 import {
   findDeparture,
   isCanceled,
@@ -15,7 +16,6 @@ import {
 } from "../inventory/ledger.ts"
 import { documentPath, type Snapshot } from "../store/collection.ts"
 import type { Write } from "../store/write.ts"
-import type { Instant } from "../time.ts"
 import type { CheckoutState } from "./checkout-state.ts"
 import type { Seats } from "./documents.ts"
 

@@ -2,6 +2,8 @@
  * Joins the booking to its money. A decision says only what has been decided, or what Stripe has said. This works out
  * what follows from that: the work to do, the problems to signal, and the totals that the documents show.
  */
+import type { Moment } from "../base/policy.ts"
+import { earliest } from "../base/time.ts"
 import { totalOf } from "../money/decisions.ts"
 import { followBooks } from "../money/follow-books.ts"
 import { lostMinorOf, type MoneyBack } from "../money/money-back.ts"
@@ -12,9 +14,7 @@ import { owedToCustomer } from "../money/promises.ts"
 import { isSent } from "../money/refund.ts"
 import { attention, blockOf, type Incident } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
-import type { Moment } from "../policy.ts"
 import { unlessTheHosts } from "../store/added-field.ts"
-import { earliest } from "../time.ts"
 import type { Changes } from "./changes.ts"
 import { type CardCheckout, type CheckoutState, isByCard, moneyBackOf, paidMinorOf } from "./checkout-state.ts"
 

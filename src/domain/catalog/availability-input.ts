@@ -1,10 +1,10 @@
 /** The inputs of the programs that change what a listing's days offer. */
 import * as Num from "effect/Number"
 import * as Schema from "effect/Schema"
-import { distinctBy, IdInput, wholeNumber } from "../input.ts"
+import { distinctBy, IdInput, wholeNumber } from "../base/input.ts"
+import { expecting, LocalDate, LocalTime } from "../base/values.ts"
 import { DepartureInput } from "../inventory/input.ts"
 import { maxDays } from "../inventory/ledger.ts"
-import { expecting, LocalDate, LocalTime } from "../values.ts"
 import { byTicket, PriceInput } from "./tickets.ts"
 
 const maxDeparturesPerDay = 288

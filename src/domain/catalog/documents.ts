@@ -1,7 +1,5 @@
 /** Organizations and their listings, the public catalogue made from them, and that projection's bookkeeping. */
 import * as Schema from "effect/Schema"
-import { added } from "../store/added-field.ts"
-import { type Collection, collection, readable, type Snapshot } from "../store/collection.ts"
 import {
   type Codec,
   Currency,
@@ -15,7 +13,9 @@ import {
   StoredInstant,
   StripeId,
   TimeZone,
-} from "../values.ts"
+} from "../base/values.ts"
+import { added } from "../store/added-field.ts"
+import { type Collection, collection, readable, type Snapshot } from "../store/collection.ts"
 
 const OrganizationSchema = Schema.Struct({
   verified: Schema.Boolean,

@@ -1,12 +1,12 @@
 /** The outbox events that the catalogue's trigger acts on, and what can come of one. */
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { withoutUndefined } from "../fields.ts"
-import { emit, eventOf, type OutboxRow, type Stamp } from "../journal.ts"
+import { withoutUndefined } from "../base/fields.ts"
+import { DocumentId, maybe, Slug } from "../base/values.ts"
 import { added } from "../store/added-field.ts"
 import { readable, type Snapshot } from "../store/collection.ts"
+import { emit, eventOf, type OutboxRow, type Stamp } from "../store/journal.ts"
 import type { Write } from "../store/write.ts"
-import { DocumentId, maybe, Slug } from "../values.ts"
 import type { Listing } from "./documents.ts"
 
 export const catalogEventTypes = ["listing.published", "listing.review_required", "listing.refresh_requested"] as const

@@ -2,12 +2,12 @@
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
-import { detailsWithin } from "../details.ts"
-import { Refused } from "../errors.ts"
-import { IdInput, type InvalidInput, text, wholeNumber } from "../input.ts"
+import { detailsWithin } from "../base/details.ts"
+import { Refused } from "../base/errors.ts"
+import { IdInput, type InvalidInput, text, wholeNumber } from "../base/input.ts"
+import { isSameZone } from "../base/time.ts"
+import { CurrencyInput, SlugInput, TimeZone } from "../base/values.ts"
 import { maxDays } from "../inventory/ledger.ts"
-import { isSameZone } from "../time.ts"
-import { CurrencyInput, SlugInput, TimeZone } from "../values.ts"
 import { maxSeatsPerOrder, PriceInput, TicketTypesInput } from "./tickets.ts"
 
 const ListingContent = Schema.Struct({

@@ -2,7 +2,7 @@
  * A transaction's read locks the day, and every sale must write that day. A refresh follows most sales, so it takes no
  * locks. The writes that are added here make that safe.
  */
-import type { Stamp } from "../journal.ts"
+import type { Stamp } from "../store/journal.ts"
 import { createOrUpdate, guard, type Write } from "../store/write.ts"
 import { refreshWrites } from "./events.ts"
 import { type CatalogRecords, isLiveAt, type Projection } from "./projection.ts"

@@ -1,13 +1,13 @@
 /** The catalogue handler's rules. They are pure functions, which take what was read and return what to write. */
 import { isDeepStrictEqual } from "node:util"
-import { withoutUndefined } from "../fields.ts"
-import { prefixedId } from "../ids.ts"
+import { withoutUndefined } from "../base/fields.ts"
+import { prefixedId } from "../base/ids.ts"
+import type { Instant } from "../base/time.ts"
 import { type NextDeparture, offSale } from "../inventory/ledger.ts"
-import { audited, emit, type Stamp } from "../journal.ts"
 import { readable, type Snapshot } from "../store/collection.ts"
+import { audited, emit, type Stamp } from "../store/journal.ts"
 import type { SignalEvent } from "../store/signals.ts"
 import { create, remove, replace, update, type Write } from "../store/write.ts"
-import type { Instant } from "../time.ts"
 import {
   type CatalogIncident,
   type Experience,

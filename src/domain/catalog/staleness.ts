@@ -2,11 +2,11 @@
  * Whether a change of seats needs a refresh of the catalogue. Most do not, because the catalogue shows only one
  * departure.
  */
+import type { Instant } from "../base/time.ts"
 import { earliestBookable, isConsistent, type LedgerDay, type NextDeparture } from "../inventory/ledger.ts"
-import type { Stamp } from "../journal.ts"
 import type { Snapshot } from "../store/collection.ts"
+import type { Stamp } from "../store/journal.ts"
 import { guard, type Write } from "../store/write.ts"
-import type { Instant } from "../time.ts"
 import type { Experience, Listing } from "./documents.ts"
 import { refreshWrites } from "./events.ts"
 import { isLiveAt } from "./projection.ts"

@@ -2,9 +2,9 @@
 import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
 import * as SchemaTransformation from "effect/SchemaTransformation"
-import { Refused } from "../errors.ts"
-import { distinctBy, type InvalidInput, text, wholeNumber } from "../input.ts"
-import { expecting, maxAmountMinor, tidied } from "../values.ts"
+import { Refused } from "../base/errors.ts"
+import { distinctBy, type InvalidInput, text, wholeNumber } from "../base/input.ts"
+import { expecting, maxAmountMinor, tidied } from "../base/values.ts"
 import { isTicketId, type Listing, ticketIdRule, type TicketType } from "./documents.ts"
 
 const tidyId = (id: string): string => id.trim().toLowerCase()

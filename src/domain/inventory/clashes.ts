@@ -1,5 +1,5 @@
 /** When the clocks go forward, two different local times can be the same instant. */
-import { clocksGoForward, dateAfter, type Instant, instantOf } from "../time.ts"
+import { clocksGoForward, dateAfter, type Instant, instantOf } from "../base/time.ts"
 
 /** A day's start times, as they are stored or as they are offered. */
 export interface Timetable {

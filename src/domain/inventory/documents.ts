@@ -1,9 +1,9 @@
 /** Where seats are counted: one document for each of a listing's local dates. */
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { derivedId } from "../ids.ts"
+import { derivedId } from "../base/ids.ts"
+import { type Codec, DocumentId, LocalDate, LocalTime, maybe, OpenMap, StoredInstant } from "../base/values.ts"
 import { type Collection, collection, type Ref, underListing } from "../store/collection.ts"
-import { type Codec, DocumentId, LocalDate, LocalTime, maybe, OpenMap, StoredInstant } from "../values.ts"
 
 // The ledger judges the counts, so the schema takes any number.
 const DepartureFields = Schema.Struct({

@@ -1,8 +1,8 @@
 /** The inputs that name a departure, or some of a listing's days. */
 import * as Schema from "effect/Schema"
-import { IdInput } from "../input.ts"
-import { dateAfter } from "../time.ts"
-import { LocalDate, LocalTime } from "../values.ts"
+import { IdInput } from "../base/input.ts"
+import { dateAfter } from "../base/time.ts"
+import { LocalDate, LocalTime } from "../base/values.ts"
 
 /** Names one departure. */
 export const DepartureInput = Schema.Struct({ listingId: IdInput, date: LocalDate, startTime: LocalTime })

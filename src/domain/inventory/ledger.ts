@@ -1,9 +1,9 @@
 /** The capacity ledger: every rule about a day's counters is here, and nowhere else. */
 import * as Result from "effect/Result"
-import { type RefusalReason, Refused } from "../errors.ts"
-import { withoutUndefined } from "../fields.ts"
+import { type RefusalReason, Refused } from "../base/errors.ts"
+import { withoutUndefined } from "../base/fields.ts"
+import { type Instant, instantOf, minuteMs } from "../base/time.ts"
 import { documentPath, type Existing, type Ref } from "../store/collection.ts"
-import { type Instant, instantOf, minuteMs } from "../time.ts"
 import type { Day, Departure } from "./documents.ts"
 
 /** What the ledger needs to know about a listing in order to tell when a departure's sale ends. */

@@ -3,8 +3,8 @@
  * its meaning would change who ends with what, an operator is asked.
  */
 import * as Num from "effect/Number"
+import type { Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
-import type { Instant } from "../time.ts"
 import { type Decision, ofKind, type Part, totalOf } from "./decisions.ts"
 import { cameWithReversal, decide, type MoneyBack, type Reversal } from "./money-back.ts"
 import { isUnexplained, leftToPromise, type Standing, standingsOf } from "./promises.ts"

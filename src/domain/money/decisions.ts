@@ -3,7 +3,7 @@
  * payment's money is a sum of the two. Decisions are only ever appended, and their instants are plain milliseconds.
  */
 import * as Schema from "effect/Schema"
-import { Positive } from "../values.ts"
+import { Positive } from "../base/values.ts"
 
 export const bearers = ["organization", "platform"] as const
 

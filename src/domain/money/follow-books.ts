@@ -1,8 +1,8 @@
 /** Brings our copy of Stripe's books up to date. */
-import { derivedId } from "../ids.ts"
+import { derivedId } from "../base/ids.ts"
+import type { Moment } from "../base/policy.ts"
+import type { Instant } from "../base/time.ts"
 import type { Intent, StripeBooks, StripeDispute, StripeRefund } from "../payment/intent.ts"
-import type { Moment } from "../policy.ts"
-import type { Instant } from "../time.ts"
 import { addRefundByHand } from "./by-hand.ts"
 import { type Dispute, doubtMs, type MoneyBack } from "./money-back.ts"
 import { asStripeHasIt, attemptDueAt, isSent, newRefund, type Refund, unanswered } from "./refund.ts"

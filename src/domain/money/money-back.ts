@@ -1,8 +1,8 @@
 /** Everything that is known about the money going back from one payment, as one value. */
 import * as Schema from "effect/Schema"
+import { dayMs } from "../base/time.ts"
+import { DocumentId, Positive, StripeId } from "../base/values.ts"
 import { capturedMinorOf, isFromCheckout, type Saga } from "../payment/documents.ts"
-import { dayMs } from "../time.ts"
-import { DocumentId, Positive, StripeId } from "../values.ts"
 import { Decision } from "./decisions.ts"
 import type { Refund, RefundOwner } from "./refund.ts"
 

@@ -6,11 +6,11 @@
  * refuse the customer's refund too.
  */
 import * as Num from "effect/Number"
-import type { ProviderUnavailable, Refused, StripeRefusal } from "../errors.ts"
-import { derivedId } from "../ids.ts"
+import type { ProviderUnavailable, Refused, StripeRefusal } from "../base/errors.ts"
+import { derivedId } from "../base/ids.ts"
+import type { Moment } from "../base/policy.ts"
+import { earliest, type Instant } from "../base/time.ts"
 import type { StripeRefund, StripeTransfer } from "../payment/intent.ts"
-import type { Moment } from "../policy.ts"
-import { earliest, type Instant } from "../time.ts"
 import { type Debt, doubtMs, mapRefunds, type MoneyBack, type SentReversal } from "./money-back.ts"
 import { sendableMinor } from "./plan.ts"
 import { isUnexplained, standingsOf } from "./promises.ts"

@@ -1,6 +1,6 @@
 /** Keeps the work in hand in line with what is owed. It runs after every change, and running it again changes nothing. */
-import { derivedId } from "../ids.ts"
-import type { Instant } from "../time.ts"
+import { derivedId } from "../base/ids.ts"
+import type { Instant } from "../base/time.ts"
 import { creditReversalsByHand } from "./by-hand.ts"
 import type { Bearer } from "./decisions.ts"
 import { blocksRefunds, mapRefunds, type MoneyBack } from "./money-back.ts"

@@ -1,6 +1,6 @@
 /** What an operator must attend to about a payment's money. A problem is worked out, so it ends when it stops being true. */
+import { dayMs, type Instant } from "../base/time.ts"
 import type { AttentionReason } from "../payment/incident.ts"
-import { dayMs, type Instant } from "../time.ts"
 import { type Answer, type Bearer, ofKind, totalOf } from "./decisions.ts"
 import { blocksRefunds, cameWithReversal, type Dispute, type MoneyBack } from "./money-back.ts"
 import { isUnexplained, leftToPromise, partsOf, type Standing, unexplainedRefunds } from "./promises.ts"

@@ -1,13 +1,13 @@
 /** A refund is an attempt to keep a promise. Each is a document, whether we made it or someone did in the Dashboard. */
 import * as Schema from "effect/Schema"
+import type { Moment } from "../base/policy.ts"
+import type { Instant } from "../base/time.ts"
+import { Currency, DocumentId, maybe, Positive, StoredInstant, StripeId } from "../base/values.ts"
 import { leaseFields, nextToken } from "../payment/fence.ts"
 import type { StripeRefund } from "../payment/intent.ts"
-import type { Moment } from "../policy.ts"
 import { type Collection, collection, type Found } from "../store/collection.ts"
 // oxlint-disable-next-line no-restricted-imports -- This module owns a refund's fenced fields.
 import { type Restricted, updateUnfenced, type Write } from "../store/write.ts"
-import type { Instant } from "../time.ts"
-import { Currency, DocumentId, maybe, Positive, StoredInstant, StripeId } from "../values.ts"
 import { bearers } from "./decisions.ts"
 
 export const refundStates = ["REQUESTED", "PENDING", "SUCCEEDED", "FAILED", "STALLED", "FROZEN"] as const

@@ -1,9 +1,9 @@
 /** The decision that each of an operator's commands records about one problem. */
 import * as Result from "effect/Result"
-import { Refused } from "../errors.ts"
-import { derivedId } from "../ids.ts"
+import { Refused } from "../base/errors.ts"
+import { derivedId } from "../base/ids.ts"
+import type { Instant } from "../base/time.ts"
 import { isStuck } from "../payment/documents.ts"
-import type { Instant } from "../time.ts"
 import { apply, payableBy } from "./by-hand.ts"
 import type { Answer } from "./decisions.ts"
 import { decide, doubtMs, mapRefunds, type MoneyBack } from "./money-back.ts"

@@ -1,7 +1,7 @@
 /** Who bears the money that goes back, and so what the organization owes. */
 import * as Num from "effect/Number"
+import type { Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
-import type { Instant } from "../time.ts"
 import { type Decision, ofKind, totalOf } from "./decisions.ts"
 import type { Books, Dispute, MoneyBack, Reversal } from "./money-back.ts"
 import { owedToCustomer, type Standing, standingsOf } from "./promises.ts"

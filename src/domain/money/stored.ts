@@ -1,8 +1,8 @@
 /** Reads and writes the saga's record of money back. It is never read as absent when it is damaged. */
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
+import type { Instant } from "../base/time.ts"
 import type { Saga } from "../payment/documents.ts"
-import type { Instant } from "../time.ts"
 import { ofKind } from "./decisions.ts"
 import { closedToFormat2, emptyFormat2, Format2Record, upgrade } from "./format-2.ts"
 import { type MoneyBack, MoneyBackRecord, unreadBooks } from "./money-back.ts"

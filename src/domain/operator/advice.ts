@@ -1,7 +1,7 @@
 /** What an operator should do next about one checkout. */
+import type { ProviderUnavailable, Refused, StripeRefusal } from "../base/errors.ts"
 import { type CardCheckout, type CheckoutState, hasEnded, isUndecided, moneyBackOf } from "../booking/checkout-state.ts"
 import { hasLostItsSeats, holdMismatch } from "../booking/seats.ts"
-import type { ProviderUnavailable, Refused, StripeRefusal } from "../errors.ts"
 import type { Answer } from "../money/decisions.ts"
 import type { MoneyProblem, Problem, Remedy } from "../money/problems.ts"
 import { leftToPromise, owedToCustomer } from "../money/promises.ts"

@@ -1,5 +1,8 @@
 /** Whether each of an operator's commands applies to a checkout, and what it then changes. */
 import * as Result from "effect/Result"
+import { Refused } from "../base/errors.ts"
+import type { Moment } from "../base/policy.ts"
+import { hasDeparted, type Instant } from "../base/time.ts"
 import { cancel, type Changes, type Decided, notApplicable, wrongStatus } from "../booking/changes.ts"
 import {
   type CardCheckout,
@@ -13,7 +16,6 @@ import {
 } from "../booking/checkout-state.ts"
 import type { AcceptInput } from "../booking/input.ts"
 import { hasLostItsSeats, holdMismatch } from "../booking/seats.ts"
-import { Refused } from "../errors.ts"
 import type { MoneyProblem, Problem, Remedy } from "../money/problems.ts"
 import { isUnexplained } from "../money/promises.ts"
 import { accept, recover, retry } from "../money/remedies.ts"
@@ -21,9 +23,7 @@ import { freshRequest, isStuck } from "../payment/documents.ts"
 import { acknowledge, blockOf, close, forget, markAccepted, raiseOnce } from "../payment/incident.ts"
 import { type Intent, keptMinor } from "../payment/intent.ts"
 import { irregularityOf } from "../payment/proof.ts"
-import type { Moment } from "../policy.ts"
 import { readable } from "../store/collection.ts"
-import { hasDeparted, type Instant } from "../time.ts"
 import { flagsOf, isMoneyProblem, problemsOf } from "./problems.ts"
 
 /** Why a decision about money cannot be made. */

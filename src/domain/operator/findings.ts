@@ -1,6 +1,7 @@
 /** What `check` compares. Each function takes documents that were read as of one moment. */
 import { isDeepStrictEqual } from "node:util"
 import * as Result from "effect/Result"
+import type { Moment } from "../base/policy.ts"
 import { type CardCheckout, type CheckoutState, isUndecided, moneyBackOf } from "../booking/checkout-state.ts"
 import { type Booking, type BookingStatus, type Fee, type Hold, isSameSeats } from "../booking/documents.ts"
 import { onStripeReport } from "../booking/on-stripe-report.ts"
@@ -11,7 +12,6 @@ import { balancesOf } from "../money/shares.ts"
 import { leadingReason } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
 import { examine, isAuthorized, type Verdict } from "../payment/proof.ts"
-import type { Moment } from "../policy.ts"
 import { documentPath, type Existing, readable, type Snapshot } from "../store/collection.ts"
 import { isMoneyProblem, problemsOf } from "./problems.ts"
 

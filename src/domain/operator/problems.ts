@@ -1,10 +1,10 @@
 /** A payment's one list of open problems: what has damaged or stopped it, and what is wrong with its money. */
+import { earliest, type Instant } from "../base/time.ts"
 import { type CheckoutState, hasStopped, isByCard, isUndecided } from "../booking/checkout-state.ts"
 import { type MoneyProblem, moneyProblemsOf, type Problem, type Remedy, remedy } from "../money/problems.ts"
 import { isStuck } from "../payment/documents.ts"
 import { blockOf } from "../payment/incident.ts"
 import { readable } from "../store/collection.ts"
-import { earliest, type Instant } from "../time.ts"
 
 export const isMoneyProblem = (problem: Problem): problem is MoneyProblem => "subject" in problem
 

@@ -1,12 +1,12 @@
 /** Stripe's refusals to create an intent. Such a listing looks on sale, yet nobody can pay for it. */
 import * as Schema from "effect/Schema"
-import { derivedId } from "../ids.ts"
-import { emit, type Stamp } from "../journal.ts"
+import { derivedId } from "../base/ids.ts"
+import { dayMs } from "../base/time.ts"
+import { DocumentId, StoredInstant } from "../base/values.ts"
 import { type Collection, collection, readable, type Ref, type Snapshot } from "../store/collection.ts"
+import { emit, type Stamp } from "../store/journal.ts"
 import type { SignalEvent } from "../store/signals.ts"
 import { createOrUpdate, type Write } from "../store/write.ts"
-import { dayMs } from "../time.ts"
-import { DocumentId, StoredInstant } from "../values.ts"
 
 const RejectionRecordSchema = Schema.Struct({
   listingId: DocumentId,

@@ -1,6 +1,6 @@
 /** What each result of a capture attempt writes to the request and the saga. */
+import type { Instant } from "../base/time.ts"
 import { type Patch, update, type Write } from "../store/write.ts"
-import type { Instant } from "../time.ts"
 import { type CaptureRecords, type CaptureResult, isRequested, type Ready } from "./capture.ts"
 import type { CaptureRequest } from "./documents.ts"
 import type { Fence } from "./fence.ts"

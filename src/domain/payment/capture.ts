@@ -1,9 +1,9 @@
 /** The capture handler's decisions, in the order in which it makes them. They are pure functions. */
 import * as Schema from "effect/Schema"
-import { type ProviderCode, type ProviderUnavailable, Refused, type StripeRefusal } from "../errors.ts"
+import { type ProviderCode, type ProviderUnavailable, Refused, type StripeRefusal } from "../base/errors.ts"
+import { hasDeparted, type Instant } from "../base/time.ts"
 import { type Existing, type Found, readable, type Snapshot, undecodable } from "../store/collection.ts"
 import type { Proven } from "../store/proven.ts"
-import { hasDeparted, type Instant } from "../time.ts"
 import { captureOutcomes, type CaptureRequest, type Saga } from "./documents.ts"
 import { hasLiveLease } from "./fence.ts"
 import { type Irregularity, storedProof, type Verdict } from "./proof.ts"

@@ -1,6 +1,6 @@
 /** What a host may add to the call that creates a checkout's intent. */
 import * as Schema from "effect/Schema"
-import { type Codec, expecting } from "../values.ts"
+import { type Codec, expecting } from "../base/values.ts"
 
 const upTo = (most: number): Codec<string> =>
   Schema.String.check(

@@ -1,11 +1,11 @@
 /** The two documents that capture works on. A host may use them without bookings, with sagas of its own making. */
 import * as Schema from "effect/Schema"
+import type { Instant } from "../base/time.ts"
+import { Currency, DocumentId, maybe, OpenMap, Positive, StoredInstant, StripeId } from "../base/values.ts"
 import { cancelCauses } from "../cancel-causes.ts"
 import { added } from "../store/added-field.ts"
 import { type Collection, collection } from "../store/collection.ts"
 import { create, type Restricted, type Write } from "../store/write.ts"
-import type { Instant } from "../time.ts"
-import { Currency, DocumentId, maybe, OpenMap, Positive, StoredInstant, StripeId } from "../values.ts"
 import { CreateOptions } from "./create-options.ts"
 import { leaseFields } from "./fence.ts"
 

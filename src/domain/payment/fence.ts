@@ -5,9 +5,9 @@
  * claim also raises the document's fencing token, and a worker may write only while the token is still the one it set.
  */
 import * as Schema from "effect/Schema"
+import type { Instant } from "../base/time.ts"
+import { maybe, StoredInstant } from "../base/values.ts"
 import { documentPath, type Found, type Snapshot } from "../store/collection.ts"
-import type { Instant } from "../time.ts"
-import { maybe, StoredInstant } from "../values.ts"
 
 export const leaseFields = {
   /** Rises with every claim of the lease, and with every change of state that is made without the lease. */

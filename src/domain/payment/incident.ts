@@ -1,11 +1,11 @@
 /** An incident remembers what operators have been told about one payment, so that they are told each thing once. */
 import * as Arr from "effect/Array"
 import * as Schema from "effect/Schema"
-import type { Damage } from "../errors.ts"
-import { withoutUndefined } from "../fields.ts"
-import { emit, type Stamp } from "../journal.ts"
+import type { Damage } from "../base/errors.ts"
+import { withoutUndefined } from "../base/fields.ts"
 import { added } from "../store/added-field.ts"
 import { type Collection, collection, readable, type Snapshot } from "../store/collection.ts"
+import { emit, type Stamp } from "../store/journal.ts"
 import type { SignalEvent } from "../store/signals.ts"
 import { createOrUpdate, type Write } from "../store/write.ts"
 

@@ -1,5 +1,5 @@
 import type * as Redacted from "effect/Redacted"
-import type { Instant } from "../time.ts"
+import type { Instant } from "../base/time.ts"
 
 export interface StripeRefund {
   readonly id: string

@@ -1,10 +1,10 @@
 /** Every write to the fenced fields of a saga. `fence.ts` explains why they are fenced. */
-import { digest } from "../ids.ts"
+import { digest } from "../base/ids.ts"
+import type { Instant } from "../base/time.ts"
 import { type Found, readable, type Snapshot } from "../store/collection.ts"
 import { isProven, type Proven } from "../store/proven.ts"
 // oxlint-disable-next-line no-restricted-imports -- This module owns the saga's fenced fields.
 import { type Patch, update, updateUnfenced, type Write } from "../store/write.ts"
-import type { Instant } from "../time.ts"
 import type { Saga } from "./documents.ts"
 import { type Fence, nextToken } from "./fence.ts"
 

@@ -1,8 +1,8 @@
 /** The events of Stripe's that matter here. Each is only a hint that one payment is worth reading again. */
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
+import { DocumentId, OpenMap, StripeId } from "../base/values.ts"
 import type { DocumentData } from "../store/collection.ts"
-import { DocumentId, OpenMap, StripeId } from "../values.ts"
 
 export const paymentEventTypes = [
   "payment_intent.amount_capturable_updated",

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
-import type { Codec } from "../values.ts"
+import type { Codec } from "../base/values.ts"
 import { type DocumentData, readable, type Snapshot } from "./collection.ts"
 
 /**

@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from "node:util"
 import * as Option from "effect/Option"
 import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
-import { Refused } from "../errors.ts"
-import { isDocumentId } from "../ids.ts"
-import type { Codec } from "../values.ts"
+import { Refused } from "../base/errors.ts"
+import { isDocumentId } from "../base/ids.ts"
+import type { Codec } from "../base/values.ts"
 
 export const collectionNames = [
   "organizations",

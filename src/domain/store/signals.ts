@@ -1,5 +1,5 @@
 import * as Schema from "effect/Schema"
-import { eventOf } from "../journal.ts"
+import { eventOf } from "./journal.ts"
 
 const OptionalText = Schema.NullOr(Schema.String)
 

@@ -1,9 +1,9 @@
 /** Finds the deployment that a command is to work on. */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
+import { Refused, StoreUnavailable } from "../../domain/base/errors.ts"
+import type { InvalidInput } from "../../domain/base/input.ts"
 import { listings } from "../../domain/catalog/documents.ts"
-import { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import type { InvalidInput } from "../../domain/input.ts"
 import { type Deployment, deploymentId, deployments } from "../../domain/operator/deployment.ts"
 import { captureRequests, sagas } from "../../domain/payment/documents.ts"
 import { type Collection, undecodable } from "../../domain/store/collection.ts"

@@ -1,10 +1,10 @@
 /** The check for a command that could not learn the deployment's collection names. */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import { Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
+import { parseInput, SagaIdInput } from "../../domain/base/input.ts"
 import { type CheckoutState, countByBooking, hasReservation, isStored } from "../../domain/booking/checkout-state.ts"
 import { listings } from "../../domain/catalog/documents.ts"
-import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { parseInput, SagaIdInput } from "../../domain/input.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import { isFromCheckout, isStuck } from "../../domain/payment/documents.ts"
 import { documentPath, readable, type Snapshot } from "../../domain/store/collection.ts"

@@ -3,7 +3,7 @@ import type * as Config from "effect/Config"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import * as Match from "effect/Match"
-import type { ProviderUnavailable, Refused, StoreUnavailable } from "../../domain/errors.ts"
+import type { ProviderUnavailable, Refused, StoreUnavailable } from "../../domain/base/errors.ts"
 import { json, printable } from "./text.ts"
 
 export const exitCodes = { ok: 0, needsAttention: 1, refused: 2, unavailable: 3 } as const

@@ -1,5 +1,5 @@
 /** Stored text reaches a terminal only through here, so that it cannot move the cursor or forge a line. */
-import type { Instant } from "../../domain/time.ts"
+import type { Instant } from "../../domain/base/time.ts"
 
 const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`
 

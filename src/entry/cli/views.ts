@@ -3,7 +3,7 @@ import { isUndecided } from "../../domain/booking/checkout-state.ts"
 import type { Advice } from "../../domain/operator/advice.ts"
 import { flagsOf } from "../../domain/operator/problems.ts"
 import type { CheckReport, CommandResult, Incidents, RetryAllResult } from "../../domain/results.ts"
-import type { Counts } from "../../domain/sweep-cursor.ts"
+import type { Counts } from "../../domain/store/sweep-cursor.ts"
 import type { Inspection } from "../../programs/operator/inspect-checkout.ts"
 import { type Cell, plural, printable, shellWord, table, when } from "./text.ts"
 

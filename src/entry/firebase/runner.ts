@@ -2,7 +2,7 @@ import type * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"
-import type { Refused } from "../../domain/errors.ts"
+import type { Refused } from "../../domain/base/errors.ts"
 import { cloudLoggerLayer } from "../../layers/logger.ts"
 import { log, logDefect } from "../../support/log.ts"
 

@@ -8,7 +8,7 @@ import {
   type RefusalReason,
   Refused,
   StoreUnavailable,
-} from "../../domain/errors.ts"
+} from "../../domain/base/errors.ts"
 import { failures, type Program } from "./failures.ts"
 
 /** Any other reason is a conflict with how things stand, which is 409. */

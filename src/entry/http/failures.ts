@@ -1,6 +1,6 @@
 /** How each program can fail, as values. The compiler holds these lists to the programs' types, in both directions. */
 import type * as Effect from "effect/Effect"
-import type { ProviderUnavailable, Refused } from "../../domain/errors.ts"
+import type { ProviderUnavailable, Refused } from "../../domain/base/errors.ts"
 import type * as Root from "../../index.ts"
 
 type Exports = typeof Root

@@ -13,7 +13,7 @@ import {
   type Timestamp,
   type Transaction,
 } from "firebase-admin/firestore"
-import { type StoreCode, StoreUnavailable } from "../../domain/errors.ts"
+import { type StoreCode, StoreUnavailable } from "../../domain/base/errors.ts"
 import {
   type Address,
   type CollectionNames,

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util"
 import * as Predicate from "effect/Predicate"
 import * as Record from "effect/Record"
-import { digest } from "../../domain/ids.ts"
+import { digest } from "../../domain/base/ids.ts"
+import type { Instant } from "../../domain/base/time.ts"
+import { isFieldKey } from "../../domain/base/values.ts"
 import { collectionPath, type DocumentData } from "../../domain/store/collection.ts"
 import { byId, type Condition, type RawQuery } from "../../domain/store/query.ts"
 import type { RawWrite } from "../../domain/store/write.ts"
-import type { Instant } from "../../domain/time.ts"
-import { isFieldKey } from "../../domain/values.ts"
 import type { RawDocument } from "./make.ts"
 
 /** One document's part in a commit. */

@@ -1,7 +1,7 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { StoreUnavailable } from "../../domain/errors.ts"
+import { StoreUnavailable } from "../../domain/base/errors.ts"
 import { documentPath } from "../../domain/store/collection.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { type Call, Network } from "../network.ts"

@@ -1,7 +1,7 @@
 /** What a reply means when it is not the success that was asked for. */
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { type ProviderCode, ProviderUnavailable, Refused, type StripeRefusal } from "../../domain/errors.ts"
+import { type ProviderCode, ProviderUnavailable, Refused, type StripeRefusal } from "../../domain/base/errors.ts"
 import type { StripeError } from "../../services/Stripe.ts"
 import { orNull, safeCode } from "./replies.ts"
 import type { StripeReply } from "./requests.ts"

@@ -2,9 +2,9 @@
 import * as Num from "effect/Number"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
+import { secondMs } from "../../domain/base/time.ts"
+import { type Codec, Currency, OpenMap, Positive, StripeId } from "../../domain/base/values.ts"
 import type { Intent, StripeBooks, StripeDispute, StripeRefund, StripeReversal } from "../../domain/payment/intent.ts"
-import { secondMs } from "../../domain/time.ts"
-import { type Codec, Currency, OpenMap, Positive, StripeId } from "../../domain/values.ts"
 
 export const orNull = <S extends Schema.Top>(schema: S): Schema.optional<Schema.NullOr<S>> =>
   Schema.optional(Schema.NullOr(schema))

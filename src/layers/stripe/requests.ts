@@ -1,6 +1,6 @@
 /** Every request that the package makes of Stripe, with its parameters spelled as Stripe's API has them. */
 import type * as Effect from "effect/Effect"
-import type { ProviderUnavailable } from "../../domain/errors.ts"
+import type { ProviderUnavailable } from "../../domain/base/errors.ts"
 import type { NewIntent } from "../../services/Stripe.ts"
 
 export interface CreateParameters {

@@ -1,9 +1,9 @@
 /** Reading an intent, and with it everything that has happened to its money. */
 import * as Effect from "effect/Effect"
-import { ProviderUnavailable } from "../../domain/errors.ts"
-import { withoutUndefined } from "../../domain/fields.ts"
+import { ProviderUnavailable } from "../../domain/base/errors.ts"
+import { withoutUndefined } from "../../domain/base/fields.ts"
+import { type Instant, secondMs } from "../../domain/base/time.ts"
 import { isByHand, type StripeBooks, type StripeRefund } from "../../domain/payment/intent.ts"
-import { type Instant, secondMs } from "../../domain/time.ts"
 import type { Depth, StripeCall, StripeError } from "../../services/Stripe.ts"
 import {
   type ChargeJson,

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import type { Codec } from "../../domain/values.ts"
+import type { Codec } from "../../domain/base/values.ts"
 import { InsideTransaction } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import type { StripeCall } from "../../services/Stripe.ts"

@@ -9,9 +9,10 @@ import {
   type Refused,
   type StoreUnavailable,
   type Transient,
-} from "../../domain/errors.ts"
-import { isDocumentId } from "../../domain/ids.ts"
-import { parseInput } from "../../domain/input.ts"
+} from "../../domain/base/errors.ts"
+import { isDocumentId } from "../../domain/base/ids.ts"
+import { parseInput } from "../../domain/base/input.ts"
+import type { Instant } from "../../domain/base/time.ts"
 import {
   type CaptureReport,
   type CaptureResult,
@@ -29,7 +30,6 @@ import {
 } from "../../domain/payment/capture.ts"
 import { captureKey } from "../../domain/payment/lease.ts"
 import { examine } from "../../domain/payment/proof.ts"
-import type { Instant } from "../../domain/time.ts"
 import type { Conflict, Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { type Stripe, type StripeCall, useStripe } from "../../services/Stripe.ts"

@@ -2,9 +2,8 @@
  * The capture handler's reads and commits. A capture that goes well makes three round trips: read, claim and finish.
  */
 import * as Effect from "effect/Effect"
-import type { StoreUnavailable } from "../../domain/errors.ts"
-import { prefixedId } from "../../domain/ids.ts"
-import { audited, outbox, type Stamp } from "../../domain/journal.ts"
+import type { StoreUnavailable } from "../../domain/base/errors.ts"
+import { prefixedId } from "../../domain/base/ids.ts"
 import {
   consequencesOf,
   finishWrites,
@@ -23,6 +22,7 @@ import { type Fence, fenceOf } from "../../domain/payment/fence.ts"
 import { incidentWrites, parseIncident, paymentIncidents, raise, type Signal } from "../../domain/payment/incident.ts"
 import { claim } from "../../domain/payment/lease.ts"
 import { readable } from "../../domain/store/collection.ts"
+import { audited, outbox, type Stamp } from "../../domain/store/journal.ts"
 import { afterCommit, guarded, update, type Write } from "../../domain/store/write.ts"
 import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"

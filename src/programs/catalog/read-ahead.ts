@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
-import type { StoreUnavailable } from "../../domain/errors.ts"
+import type { StoreUnavailable } from "../../domain/base/errors.ts"
 import { documentPath, type Ref } from "../../domain/store/collection.ts"
 import type { Reader, Snapshots } from "../../services/Firestore.ts"
 

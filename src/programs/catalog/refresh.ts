@@ -3,6 +3,7 @@
  * `refreshOrganization` do that.
  */
 import * as Effect from "effect/Effect"
+import type { StoreUnavailable } from "../../domain/base/errors.ts"
 import { catalogIncidents, listings } from "../../domain/catalog/documents.ts"
 import { withoutLocks } from "../../domain/catalog/lock-free.ts"
 import {
@@ -15,8 +16,7 @@ import {
   refusal,
   refusalWrites,
 } from "../../domain/catalog/projection.ts"
-import type { StoreUnavailable } from "../../domain/errors.ts"
-import { audited, type Stamp } from "../../domain/journal.ts"
+import { audited, type Stamp } from "../../domain/store/journal.ts"
 import { guard, type Plan, remove, type Write } from "../../domain/store/write.ts"
 import type { Firestore, Reader } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../support/deadlines.ts"

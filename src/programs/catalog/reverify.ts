@@ -5,6 +5,8 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
+import type { StoreUnavailable } from "../../domain/base/errors.ts"
+import { dateAfter, type Instant, localDate } from "../../domain/base/time.ts"
 import {
   type CatalogIncident,
   catalogIncidents,
@@ -27,12 +29,10 @@ import {
   refusal,
   verifyListing,
 } from "../../domain/catalog/projection.ts"
-import type { StoreUnavailable } from "../../domain/errors.ts"
 import { availabilityOf, type Day } from "../../domain/inventory/documents.ts"
 import { maxDays, nextDeparture, soldOut } from "../../domain/inventory/ledger.ts"
 import { daysInFirstPage, daysInPageAfter } from "../../domain/inventory/paging.ts"
 import type { Existing, Ref, Snapshot } from "../../domain/store/collection.ts"
-import { dateAfter, type Instant, localDate } from "../../domain/time.ts"
 import type { Reader } from "../../services/Firestore.ts"
 
 type CatalogRefs = readonly [Ref<Listing>, Ref<Experience>, Ref<SearchEntry>, Ref<CatalogIncident>, Ref<RefreshMark>]

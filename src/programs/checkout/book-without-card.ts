@@ -1,9 +1,9 @@
 /** The programs that confirm a booking at once. They need no Stripe. */
 import * as Effect from "effect/Effect"
+import { Refused } from "../../domain/base/errors.ts"
 import type { NoCard } from "../../domain/booking/documents.ts"
 import { CheckoutInput } from "../../domain/booking/input.ts"
 import { BookingWithoutCard, type NoCardRefusal, sellWithoutCard } from "../../domain/booking/sale-without-card.ts"
-import { Refused } from "../../domain/errors.ts"
 import { type Program, program } from "../shared/program.ts"
 import { orderOf, placeOrder, type PlacingRefusal } from "./place-order.ts"
 

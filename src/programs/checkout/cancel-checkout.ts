@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
-import type { Refused } from "../../domain/errors.ts"
-import { SagaIdInput } from "../../domain/input.ts"
+import type { Refused } from "../../domain/base/errors.ts"
+import { SagaIdInput } from "../../domain/base/input.ts"
 import type { Settlement } from "../../domain/results.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { followStripe, type SettlementError, settlementOf } from "../settlement/follow-stripe.ts"

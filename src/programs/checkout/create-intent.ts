@@ -1,10 +1,10 @@
 /** Creating a checkout's intent at Stripe, and recording it on the saga. */
 import * as Effect from "effect/Effect"
+import { Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
 import type { Held } from "../../domain/booking/card-sale.ts"
 import { isByCard } from "../../domain/booking/checkout-state.ts"
 import { onNoIntent } from "../../domain/booking/on-stripe-report.ts"
 import type { Order } from "../../domain/booking/order.ts"
-import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import type { Saga } from "../../domain/payment/documents.ts"
 import type { Intent } from "../../domain/payment/intent.ts"
 import { type Snapshot, undecodable } from "../../domain/store/collection.ts"

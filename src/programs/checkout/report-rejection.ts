@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
-import { audited } from "../../domain/journal.ts"
 import { type Rejection, rejectionRef, rejectionWrites } from "../../domain/operator/rejection.ts"
+import { audited } from "../../domain/store/journal.ts"
 import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { log } from "../../support/log.ts"
 import { retryOnConflict } from "../../support/retries.ts"

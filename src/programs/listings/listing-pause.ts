@@ -2,11 +2,11 @@
  * Taking a published listing off sale for a while, and putting it back. Neither needs a review, and its bookings stand.
  */
 import * as Effect from "effect/Effect"
+import { Refused } from "../../domain/base/errors.ts"
 import { refreshWrites } from "../../domain/catalog/events.ts"
 import { ListingPublishInput } from "../../domain/catalog/listing-input.ts"
-import { Refused } from "../../domain/errors.ts"
-import { audited, type Stamp } from "../../domain/journal.ts"
 import type { ListingState } from "../../domain/results.ts"
+import { audited, type Stamp } from "../../domain/store/journal.ts"
 import { update } from "../../domain/store/write.ts"
 import type { Reader } from "../../services/Firestore.ts"
 import { transact } from "../shared/commit.ts"

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import { Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
 import {
   experiences,
   isEligible,
@@ -10,10 +11,9 @@ import {
 import { catalogEvent } from "../../domain/catalog/events.ts"
 import { ListingPublishInput } from "../../domain/catalog/listing-input.ts"
 import { isSlugTaken } from "../../domain/catalog/projection.ts"
-import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
-import { audited, type Stamp } from "../../domain/journal.ts"
 import type { ListingState } from "../../domain/results.ts"
 import { type Found, readable } from "../../domain/store/collection.ts"
+import { audited, type Stamp } from "../../domain/store/journal.ts"
 import { createOrUpdate, type Plan, update } from "../../domain/store/write.ts"
 import type { Reader } from "../../services/Firestore.ts"
 import { transact } from "../shared/commit.ts"

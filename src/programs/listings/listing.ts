@@ -1,9 +1,9 @@
 /** What the programs that edit a listing have in common. */
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
+import { Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
 import { type Listing, listings } from "../../domain/catalog/documents.ts"
 import type { ListingPublishInput } from "../../domain/catalog/listing-input.ts"
-import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { availabilityOf, type Day } from "../../domain/inventory/documents.ts"
 import { daysInFirstPage, daysInPageAfter } from "../../domain/inventory/paging.ts"
 import type { ListingState } from "../../domain/results.ts"

@@ -1,8 +1,8 @@
 /** The commands that end a problem without trying anything again: `cancel`, `accept`, `recover` and `release`. */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
+import type { Refused } from "../../domain/base/errors.ts"
 import { AcceptInput, CommandInput, ProblemInput } from "../../domain/booking/input.ts"
-import type { Refused } from "../../domain/errors.ts"
 import { onAccept, onCancel, onRecover, onRelease } from "../../domain/operator/commands.ts"
 import { problemsOf } from "../../domain/operator/problems.ts"
 import type { CommandResult } from "../../domain/results.ts"

@@ -5,6 +5,7 @@ import * as Exit from "effect/Exit"
 import * as Iterable from "effect/Iterable"
 import * as Predicate from "effect/Predicate"
 import type * as Result from "effect/Result"
+import type { StoreUnavailable } from "../../domain/base/errors.ts"
 import {
   experiences,
   type Listing,
@@ -13,11 +14,10 @@ import {
   organizations,
 } from "../../domain/catalog/documents.ts"
 import { catalogWrites } from "../../domain/catalog/staleness.ts"
-import type { StoreUnavailable } from "../../domain/errors.ts"
 import { availabilityOf, type Departure } from "../../domain/inventory/documents.ts"
 import { type LedgerDay, roomAfter, roomOn, withDepartures } from "../../domain/inventory/ledger.ts"
-import type { Stamp } from "../../domain/journal.ts"
 import { documentPath, isSameVersion, type Ref, type Snapshot, type Version } from "../../domain/store/collection.ts"
+import type { Stamp } from "../../domain/store/journal.ts"
 import { canApply, guarded, type Plan, update, type Write } from "../../domain/store/write.ts"
 import { type Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { commit, newStamp } from "../shared/commit.ts"

@@ -10,12 +10,12 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Latch from "effect/Latch"
 import type * as Scope from "effect/Scope"
-import type { StoreUnavailable } from "../../domain/errors.ts"
+import type { StoreUnavailable } from "../../domain/base/errors.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import { Conflict, type Firestore } from "../../services/Firestore.ts"
 import { retryOnConflict } from "../../support/retries.ts"
-import { commitBatch, type Committed, type DayChange, type Job } from "./day-batch.ts"
 import { perDocument } from "../shared/per-document.ts"
+import { commitBatch, type Committed, type DayChange, type Job } from "./day-batch.ts"
 
 /** A commit carries at most this many changes, which keeps it far below Firestore's limit on a request's size. */
 const maxBatchSize = 100

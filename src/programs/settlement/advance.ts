@@ -4,8 +4,9 @@
  */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
+import { codeOfError, damageReasons, ProviderUnavailable } from "../../domain/base/errors.ts"
+import type { Moment } from "../../domain/base/policy.ts"
 import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
-import { codeOfError, damageReasons, ProviderUnavailable } from "../../domain/errors.ts"
 import type { MoneyBack, SentReversal } from "../../domain/money/money-back.ts"
 import {
   type Action,
@@ -17,7 +18,6 @@ import {
 } from "../../domain/money/next-action.ts"
 import { plan } from "../../domain/money/plan.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
-import type { Moment } from "../../domain/policy.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
 import { waitingForStripe, withinAttempt } from "../../support/deadlines.ts"

@@ -1,6 +1,15 @@
 /** Makes a checkout's documents agree with Stripe. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import {
+  type Damage,
+  damageReasons,
+  type ProviderUnavailable,
+  type Refused,
+  type StoreUnavailable,
+  type StripeRefusal,
+} from "../../domain/base/errors.ts"
+import type { Moment } from "../../domain/base/policy.ts"
 import type { Changes } from "../../domain/booking/changes.ts"
 import { type CardCheckout, type CheckoutState, isUnchanged } from "../../domain/booking/checkout-state.ts"
 import { type BookingStatus, bookingStatuses } from "../../domain/booking/documents.ts"
@@ -12,17 +21,8 @@ import {
   onStripeReport,
   type Report,
 } from "../../domain/booking/on-stripe-report.ts"
-import {
-  type Damage,
-  damageReasons,
-  type ProviderUnavailable,
-  type Refused,
-  type StoreUnavailable,
-  type StripeRefusal,
-} from "../../domain/errors.ts"
 import { withKnownRest } from "../../domain/money/follow-books.ts"
 import { type Intent, isWaitingForCustomer } from "../../domain/payment/intent.ts"
-import type { Moment } from "../../domain/policy.ts"
 import type { Settlement } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import type { Firestore } from "../../services/Firestore.ts"

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { Refused } from "../../domain/base/errors.ts"
 import { type CheckoutState, isByCard, needsOperator, paidMinorOf } from "../../domain/booking/checkout-state.ts"
-import { Refused } from "../../domain/errors.ts"
 import { sagas } from "../../domain/payment/documents.ts"
 import { type Hint, hintOf } from "../../domain/payment/stripe-events.ts"
 import type { WebhookResult } from "../../domain/results.ts"

@@ -1,11 +1,11 @@
 /** What the host's requests and an operator's commands do before they decide. */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
+import type { Moment } from "../../domain/base/policy.ts"
 import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
 import { withFreshBooks } from "../../domain/booking/with-money.ts"
 import type { Intent } from "../../domain/payment/intent.ts"
-import type { Moment } from "../../domain/policy.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import type { Depth, Stripe } from "../../services/Stripe.ts"
 import { followStripe, readIntent, type SettlementError } from "./follow-stripe.ts"

@@ -1,5 +1,6 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import { Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
 import {
   type CheckoutDocuments,
   type CheckoutState,
@@ -7,7 +8,6 @@ import {
   parseCheckout,
 } from "../../domain/booking/checkout-state.ts"
 import { bookings, fees, holds } from "../../domain/booking/documents.ts"
-import { Refused, type StoreUnavailable } from "../../domain/errors.ts"
 import { refunds } from "../../domain/money/refund.ts"
 import { rowIdsOn } from "../../domain/money/stored.ts"
 import { captureRequests, sagas } from "../../domain/payment/documents.ts"

@@ -4,9 +4,9 @@
  */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import { type Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { audit, type AuditRow, outbox, type Stamp } from "../../domain/journal.ts"
+import { type Refused, StoreUnavailable } from "../../domain/base/errors.ts"
 import type { Ref, Version } from "../../domain/store/collection.ts"
+import { audit, type AuditRow, outbox, type Stamp } from "../../domain/store/journal.ts"
 import { signalTypes } from "../../domain/store/signals.ts"
 import type { Plan, Write } from "../../domain/store/write.ts"
 import { Conflict, type Firestore, type Reader, type Store, useStore } from "../../services/Firestore.ts"

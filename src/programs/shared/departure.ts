@@ -1,10 +1,10 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { StoreUnavailable } from "../../domain/errors.ts"
+import type { StoreUnavailable } from "../../domain/base/errors.ts"
+import { type Instant, instantOf } from "../../domain/base/time.ts"
+import { DocumentId, LocalDate, LocalTime, TimeZone } from "../../domain/base/values.ts"
 import { isFromCheckout, type Saga } from "../../domain/payment/documents.ts"
 import { collection, readable, type Snapshot } from "../../domain/store/collection.ts"
-import { type Instant, instantOf } from "../../domain/time.ts"
-import { DocumentId, LocalDate, LocalTime, TimeZone } from "../../domain/values.ts"
 import { type Firestore, useStore } from "../../services/Firestore.ts"
 
 // Only these few fields are needed, so capture does not have to know what a booking or a listing is.

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { Refused, StoreUnavailable } from "../../domain/errors.ts"
-import { IdInput, parseInput } from "../../domain/input.ts"
+import type { Refused, StoreUnavailable } from "../../domain/base/errors.ts"
+import { IdInput, parseInput } from "../../domain/base/input.ts"
 import { type Collection, undecodable } from "../../domain/store/collection.ts"
 import { type Firestore, useStore } from "../../services/Firestore.ts"
 

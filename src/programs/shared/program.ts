@@ -1,8 +1,8 @@
 /** What every public program has in common: checked input, a tracing span, metrics and a deadline. */
 import * as Effect from "effect/Effect"
-import type { Refused, StoreUnavailable, Transient } from "../../domain/errors.ts"
-import { type InvalidInput, parseInput } from "../../domain/input.ts"
-import type { Codec } from "../../domain/values.ts"
+import type { Refused, StoreUnavailable, Transient } from "../../domain/base/errors.ts"
+import { type InvalidInput, parseInput } from "../../domain/base/input.ts"
+import type { Codec } from "../../domain/base/values.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { measured } from "../../support/metrics.ts"

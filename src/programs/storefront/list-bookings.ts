@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
+import type { Refused } from "../../domain/base/errors.ts"
 import { bookings } from "../../domain/booking/documents.ts"
-import type { Refused } from "../../domain/errors.ts"
 import { ListBookingsInput } from "../../domain/inventory/input.ts"
 import type { ManifestEntry } from "../../domain/results.ts"
 import { readable, undecodable } from "../../domain/store/collection.ts"

@@ -1,8 +1,8 @@
 /** One run: a small marketplace's life under one seed's faults. */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
-import type { CheckedPolicy } from "../../domain/policy.ts"
-import { hourMs, minuteMs } from "../../domain/time.ts"
+import type { CheckedPolicy } from "../../domain/base/policy.ts"
+import { hourMs, minuteMs } from "../../domain/base/time.ts"
 import type { FakeIntent } from "../../layers/stripe/fake/objects.ts"
 import { type StoreView, viewOf } from "../store-view.ts"
 import { BrokenRule, demand } from "./model/rule.ts"

@@ -1,9 +1,9 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { withoutUndefined } from "../../domain/fields.ts"
-import { callback, type InvalidInput, parseInput, wholeNumber } from "../../domain/input.ts"
-import { makePolicy, type PolicySettings } from "../../domain/policy.ts"
+import { withoutUndefined } from "../../domain/base/fields.ts"
+import { callback, type InvalidInput, parseInput, wholeNumber } from "../../domain/base/input.ts"
+import { makePolicy, type PolicySettings } from "../../domain/base/policy.ts"
 import type { Workload } from "./people/crowd.ts"
 import { type Invariants, runSeed, type Violation } from "./run.ts"
 

@@ -4,7 +4,7 @@
 import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
-import { hourMs, minuteMs } from "../../domain/time.ts"
+import { hourMs, minuteMs } from "../../domain/base/time.ts"
 import { rebuildCatalog } from "../../programs/catalog/rebuild-catalog.ts"
 import { checkRecordsAndStripe } from "../../programs/operator/check.ts"
 import { getAvailability } from "../../programs/storefront/get-availability.ts"

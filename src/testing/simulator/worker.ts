@@ -1,8 +1,8 @@
 /** One invocation of a function, with its own clock and its own unreliable way to the servers. */
 import type { Clock } from "effect/Clock"
 import * as Effect from "effect/Effect"
-import { StoreUnavailable } from "../../domain/errors.ts"
-import { minuteMs, secondMs } from "../../domain/time.ts"
+import { StoreUnavailable } from "../../domain/base/errors.ts"
+import { minuteMs, secondMs } from "../../domain/base/time.ts"
 import type { FirestoreDriver } from "../../layers/firestore/make.ts"
 import { makeMemoryDriver } from "../../layers/firestore/memory.ts"
 import type { Call, Network } from "../../layers/network.ts"

@@ -1,5 +1,5 @@
 /** The fake Stripe's payments: what can happen to an intent, and the events that say so. */
-import { dayMs, type Instant, secondMs } from "../../../domain/time.ts"
+import { dayMs, type Instant, secondMs } from "../../../domain/base/time.ts"
 import { type NewFakeIntent, withDefaults } from "./defaults.ts"
 import { type Exchange, type FakeEvent, type FakeIntent, type FakeTransfer, intentJson, reviewJson } from "./objects.ts"
 

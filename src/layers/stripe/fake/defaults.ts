@@ -1,5 +1,5 @@
 /** Fills in what the caller of `addIntent` has left out, so that the intent is one that Stripe could have. */
-import { dayMs, secondMs } from "../../../domain/time.ts"
+import { dayMs, secondMs } from "../../../domain/base/time.ts"
 import type { FakeDispute, FakeIntent, FakeRefund, FakeReversal, FakeTransfer } from "./objects.ts"
 
 /** Only these fields must be given. */

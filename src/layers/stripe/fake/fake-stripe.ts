@@ -1,7 +1,7 @@
 /** The fake Stripe's API: requests, errors and idempotency keys, over the payments of `StripeBooks`. */
 import { createHmac } from "node:crypto"
 import * as Result from "effect/Result"
-import { dayMs, type Instant, secondMs } from "../../../domain/time.ts"
+import { dayMs, type Instant, secondMs } from "../../../domain/base/time.ts"
 import type { CreateParameters, StripeReply, StripeRequest } from "../requests.ts"
 import { type Denial, StripeBooks } from "./money-back.ts"
 import { disputeJson, intentJson, listedRefunds, listJson, refundJson, reversalJson } from "./objects.ts"

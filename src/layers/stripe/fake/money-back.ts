@@ -1,6 +1,6 @@
 /** What can happen at the fake Stripe to money that has been captured: refunds and reversals. */
 import * as Result from "effect/Result"
-import { dayMs, secondMs } from "../../../domain/time.ts"
+import { dayMs, secondMs } from "../../../domain/base/time.ts"
 import type { NewFakeIntent } from "./defaults.ts"
 import { StripeDisputes } from "./disputes.ts"
 import {

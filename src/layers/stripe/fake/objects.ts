@@ -1,5 +1,5 @@
 /** What the fake Stripe knows about a payment, and how its API shows that. */
-import { type Instant, secondMs } from "../../../domain/time.ts"
+import { type Instant, secondMs } from "../../../domain/base/time.ts"
 import type { PageParameters } from "../requests.ts"
 
 /** Another currency than the charge's, and how many of its units one of the charge's is worth. */

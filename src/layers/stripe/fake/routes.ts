@@ -1,6 +1,6 @@
 /** Turns an HTTP request of the SDK's back into the request that the package made. */
 import type { IncomingMessage } from "node:http"
-import { withoutUndefined } from "../../../domain/fields.ts"
+import { withoutUndefined } from "../../../domain/base/fields.ts"
 import type { CreateParameters, PageParameters, StripeRequest } from "../requests.ts"
 
 /** The entries of a form's nested field, such as `metadata[sagaId]=1` or `expand[0]=review`. */

@@ -3,9 +3,9 @@
  * wait to be asked.
  */
 import * as Effect from "effect/Effect"
+import { minuteMs } from "../../../domain/base/time.ts"
 import type { CommandInput } from "../../../domain/booking/input.ts"
 import type { BookingUpdate } from "../../../domain/results.ts"
-import { minuteMs } from "../../../domain/time.ts"
 import type { FakeStripe } from "../../../layers/stripe/fake/fake-stripe.ts"
 import { cancelCheckout } from "../../../programs/checkout/cancel-checkout.ts"
 import { acceptPayment, cancelPayment, recoverPayment, releaseBooking } from "../../../programs/operator/resolve.ts"

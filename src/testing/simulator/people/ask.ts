@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
-import { Refused } from "../../../domain/errors.ts"
+import { Refused } from "../../../domain/base/errors.ts"
 import type { TestServices } from "../../world.ts"
 import type { Asked } from "../model/sale.ts"
 import type { Platform } from "../platform.ts"

@@ -1,7 +1,7 @@
 /** What buyers do, from the quote to the card. */
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import { minuteMs, secondMs } from "../../../domain/time.ts"
+import { minuteMs, secondMs } from "../../../domain/base/time.ts"
 import { bookFree, recordExternalBooking } from "../../../programs/checkout/book-without-card.ts"
 import { cancelCheckout } from "../../../programs/checkout/cancel-checkout.ts"
 import { startCheckout } from "../../../programs/checkout/start-checkout.ts"

@@ -1,7 +1,7 @@
 /** Everyone who takes part in a run. Runs are small, since many small ones find more than a few large ones do. */
 import * as Effect from "effect/Effect"
+import { hourMs, minuteMs } from "../../../domain/base/time.ts"
 import type { DocumentData } from "../../../domain/store/collection.ts"
-import { hourMs, minuteMs } from "../../../domain/time.ts"
 import type { TourDeparture } from "../../fixtures.ts"
 import type { TestServices } from "../../world.ts"
 import type { Dice } from "../dice.ts"

@@ -1,8 +1,8 @@
 /** The operator, who comes once the faults have stopped, and does what `status` and `inspect` say. */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
+import { hourMs, minuteMs } from "../../../domain/base/time.ts"
 import type { Advice } from "../../../domain/operator/advice.ts"
-import { hourMs, minuteMs } from "../../../domain/time.ts"
 import { rebuildCatalog } from "../../../programs/catalog/rebuild-catalog.ts"
 import { inspectCheckout } from "../../../programs/operator/inspect-checkout.ts"
 import { listIncidents } from "../../../programs/operator/list-incidents.ts"

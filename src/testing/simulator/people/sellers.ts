@@ -1,9 +1,9 @@
 /** What organizations do: they open listings, edit them, change their departures, and sometimes call one off. */
 import * as Effect from "effect/Effect"
-import type { ListingCreateInput, ListingUpdateInput } from "../../../domain/catalog/listing-input.ts"
+import { minuteMs, secondMs } from "../../../domain/base/time.ts"
 import type { SetAvailabilityInput } from "../../../domain/catalog/availability-input.ts"
+import type { ListingCreateInput, ListingUpdateInput } from "../../../domain/catalog/listing-input.ts"
 import type { DocumentData } from "../../../domain/store/collection.ts"
-import { minuteMs, secondMs } from "../../../domain/time.ts"
 import { listingCreate } from "../../../programs/listings/listing-create.ts"
 import { listingPause, listingResume } from "../../../programs/listings/listing-pause.ts"
 import { listingPublish } from "../../../programs/listings/listing-publish.ts"

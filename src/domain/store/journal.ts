@@ -1,9 +1,9 @@
 /** The two collections that are only ever added to: the outbox of events and signals, and the audit trail. */
 import * as Schema from "effect/Schema"
-import { type Collection, collection } from "./store/collection.ts"
-import { create, type Write } from "./store/write.ts"
-import type { Instant } from "./time.ts"
-import { maybe, OpenMap, StoredInstant } from "./values.ts"
+import type { Instant } from "../base/time.ts"
+import { maybe, OpenMap, StoredInstant } from "../base/values.ts"
+import { type Collection, collection } from "./collection.ts"
+import { create, type Write } from "./write.ts"
 
 /** The time of a change, and an id that no other change has. Passing one in keeps a decision a pure function. */
 export interface Stamp {

@@ -1,6 +1,6 @@
 import * as Schema from "effect/Schema"
-import { type Collection, collection } from "./store/collection.ts"
-import { DocumentId, maybe, StoredInstant } from "./values.ts"
+import { DocumentId, maybe, StoredInstant } from "../base/values.ts"
+import { type Collection, collection } from "./collection.ts"
 
 const SweepCursorSchema = Schema.Struct({
   /** For the daily round, this is when it began. For the others, it is when they last made progress. */
