@@ -79,9 +79,24 @@ describe("while something is owed", () => {
     yield* inDashboard(intent, 1000)
     yield* inDashboard(intent, 3000, true)
     const [first, second] = (yield* inspectCheckout({ sagaId })).problems
+    const outOfTurn = acceptPayment({ sagaId, problem: second.key, as: "separate" })
+    expect((yield* Effect.flip(outOfTurn)).reason).toBe("refund_unexplained")
     yield* acceptPayment({ sagaId, problem: first.key, as: "pays_what_is_owed" })
     yield* acceptPayment({ sagaId, problem: second.key, as: "separate" })
     yield* expectSquare(booking, { refunds: [1000, 3000], reversed: 4000 })
+  })
+
+  scenario("a repeat of one that has failed meanwhile is asked about too, and is not sent again", function* (world) {
+    const booking = yield* withRefundOwed(world, 500)
+    const { sagaId, intent } = booking
+    yield* inDashboard(intent, 1000)
+    yield* atStripe((stripe) => stripe.failRefund(intent))
+    yield* inDashboard(intent, 1500)
+    const [first, second] = (yield* inspectCheckout({ sagaId })).problems
+    yield* acceptPayment({ sagaId, problem: first.key, as: "separate" })
+    yield* acceptPayment({ sagaId, problem: second.key, as: "pays_what_is_owed" })
+    yield* recoverPayment({ sagaId })
+    yield* expectSquare(booking, { refunds: [1500], reversed: 1500 })
   })
 
   scenario("the question stays even if that refund fails", function* () {

@@ -49,13 +49,14 @@ export const apply = (moneyBack: MoneyBack, refund: Refund, payable: ReadonlyArr
 
 /**
  * Adds a refund that is seen for the first time. It stays unexplained unless both meanings come to the same. While an
- * earlier one is unexplained, nobody knows what is owed, so that cannot be said.
+ * earlier one is unexplained, nobody knows what is owed, so it waits too.
  */
 export const addRefundByHand = (before: MoneyBack, refund: Refund): MoneyBack => {
   const moneyBack = { ...before, refunds: [...before.refunds, refund] }
+  if (isUnexplained(before)) return moneyBack
   const payable = payableBy(moneyBack, refund)
   const applied = apply(moneyBack, refund, payable)
-  const endsWithEverything = leftToPromise(withoutDisputes(applied)) === 0 && !isUnexplained(before)
+  const endsWithEverything = leftToPromise(withoutDisputes(applied)) === 0
   return payable.length === 0 || endsWithEverything ? applied : moneyBack
 }
 

@@ -15,7 +15,7 @@ import type { AcceptInput } from "../booking/input.ts"
 import { hasLostItsSeats, holdMismatch } from "../booking/seats.ts"
 import { Refused } from "../errors.ts"
 import type { MoneyProblem, Problem, Remedy } from "../money/problems.ts"
-import { isUnexplained } from "../money/promises.ts"
+import { isUnexplained, unexplainedRefunds } from "../money/promises.ts"
 import { accept, recover, retry } from "../money/remedies.ts"
 import { freshRequest, isStuck } from "../payment/documents.ts"
 import { acknowledge, blockOf, close, forget, markAccepted, raiseOnce } from "../payment/incident.ts"
@@ -193,7 +193,10 @@ export const onAccept = <E>(
     // A decision about an amount is made only on what Stripe has just said.
     const intent = isMoneyProblem(problem) || isUndecided(bookingStatus) ? yield* command.intent : null
     if (isMoneyProblem(problem) && problem.reason !== "disputed" && isByCard(checkout)) {
-      if (problem.reason !== "refund_unexplained") yield* requireExplained(checkout)
+      // Unexplained refunds are answered oldest first, since each answer changes what the next could pay.
+      const [oldest] = unexplainedRefunds(moneyBackOf(checkout))
+      if (problem.subject._tag !== "Unexplained" || problem.subject.refund.id !== oldest?.id)
+        yield* requireExplained(checkout)
       return { moneyBack: yield* accept(moneyBackOf(checkout), problem, command.as ?? null, now) }
     }
     const changes: Changes = isUndecided(bookingStatus)
