@@ -3,7 +3,7 @@ import type * as Effect from "effect/Effect"
 import type { ProviderUnavailable, Refused, StripeRefusal } from "../domain/base/errors.ts"
 import type { Instant } from "../domain/base/time.ts"
 import type { CreateOptions } from "../domain/payment/create-options.ts"
-import type { Intent, StripeRefund } from "../domain/payment/intent.ts"
+import type { Depth, Intent, StripeRefund } from "../domain/payment/intent.ts"
 import type { Hint } from "../domain/payment/stripe-events.ts"
 import { type Sealed, unseal } from "./sealed.ts"
 
@@ -30,12 +30,6 @@ export interface NewReversal {
   readonly amountMinor: number
   readonly refundsFee: boolean
 }
-
-/**
- * How much a read asks for. The books are read in any case if the charge shows a refund or a dispute.
- * An inquiry may not show on the charge, so `disputes` lists the disputes whatever the charge says.
- */
-export type Depth = "intent" | "books" | "disputes"
 
 /** One page of Stripe's events about money going back, newest first. */
 interface EventPage {

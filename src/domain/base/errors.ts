@@ -194,3 +194,7 @@ export type Damage = (typeof damageReasons)[number]
 /** The one word that says what went wrong, for a log line. */
 export const codeOfError = (error: Refused | Transient): string =>
   error._tag === "Refused" ? error.reason : error.code
+
+/** The same for a call to Stripe. Where Stripe refused, the word is its own code. */
+export const codeOfFailure = (failure: ProviderUnavailable | Refused): string =>
+  failure._tag === "Refused" ? (failure.detail ?? failure.reason) : failure.code

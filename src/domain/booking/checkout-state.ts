@@ -2,7 +2,6 @@
  * Six documents describe a checkout, and one more for each refund. Any of them may be missing or may have been damaged
  * by hand. This module reads them into one value, which is either sound or `Damaged`.
  */
-import * as Arr from "effect/Array"
 import type * as Data from "effect/Data"
 import type { Refused } from "../base/errors.ts"
 import type { Instant } from "../base/time.ts"
@@ -13,8 +12,16 @@ import type { RefundOwner, RefundRow } from "../money/refund.ts"
 import { parseMoneyBack, recordOn } from "../money/stored.ts"
 import { capturedMinorOf, type CaptureRequest, isStuck, type Saga } from "../payment/documents.ts"
 import { type Incident, isOpen, parseIncident, type PaymentIncident } from "../payment/incident.ts"
-import { type Found, isSameVersion, readable, type Snapshot, undecodable } from "../store/collection.ts"
-import { type Booking, type BookingStatus, type Fee, type Hold, isSameSeats, type Seats } from "./documents.ts"
+import { type Found, readable, type Snapshot, undecodable } from "../store/collection.ts"
+import {
+  type Booking,
+  type BookingStatus,
+  type Fee,
+  type Hold,
+  isSameSeats,
+  type Operation,
+  type Seats,
+} from "./documents.ts"
 import type { TicketLine } from "./price.ts"
 
 /** The documents that share a checkout's id, as one read found them. */
@@ -27,6 +34,8 @@ export interface CheckoutDocuments {
   readonly incident: Snapshot<PaymentIncident>
   /** The refunds that the saga lists. */
   readonly refunds: ReadonlyArray<Snapshot<RefundRow>>
+  /** The record of the host's request that is being carried out, if one is. It exists if the request is a repeat. */
+  readonly operation: Snapshot<Operation> | undefined
 }
 
 /** The seats that a checkout's hold and booking name. */
@@ -194,6 +203,3 @@ export const sentinelsOf = ({ stored }: CheckoutState): ReadonlyArray<Snapshot<u
   stored.incident,
   ...stored.refunds,
 ]
-
-export const isUnchanged = (before: CheckoutState, after: CheckoutState): boolean =>
-  Arr.zipWith(sentinelsOf(before), sentinelsOf(after), isSameVersion).every(Boolean)

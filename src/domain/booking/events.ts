@@ -1,5 +1,5 @@
 import * as Schema from "effect/Schema"
-import { cancelCauses } from "../cancel-causes.ts"
+import { cancelCauses } from "../payment/documents.ts"
 import { eventOf } from "../store/journal.ts"
 
 const OptionalText = Schema.NullOr(Schema.String)

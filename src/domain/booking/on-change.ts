@@ -11,7 +11,7 @@ import { update, type Write } from "../store/write.ts"
 import { type Changes, type Decided, wrongStatus } from "./changes.ts"
 import { countByBooking, type Reservation, type SoundCheckout } from "./checkout-state.ts"
 import { isSameSeats, type Seats } from "./documents.ts"
-import { type HostRequest, keyReused, once, promiseRefund, type RequestRefusal } from "./on-request.ts"
+import { type HostRequest, promiseRefund, type RequestRefusal } from "./on-request.ts"
 import { linesKept, type Party, seatsIn, type TicketLine, ticketsOf } from "./price.ts"
 import { holdMismatch, moveOn, type MoveRefusal } from "./seats.ts"
 
@@ -56,30 +56,28 @@ export const onChangeRequest = (
   { listing, days }: Inventory,
   now: Instant,
 ): Decided<ChangeRefusal> =>
-  once(request, keyReused, (): Decided<ChangeRefusal> =>
-    Result.gen(function* () {
-      const { reservation, bookingStatus } = checkout
-      if (countByBooking[bookingStatus] !== "booked") return yield* wrongStatus(checkout)
-      if (reservation.isAtOdds || reservation.countedAs !== "booked") return yield* Result.fail(holdMismatch(checkout))
+  Result.gen(function* () {
+    const { reservation, bookingStatus } = checkout
+    if (countByBooking[bookingStatus] !== "booked") return yield* wrongStatus(checkout)
+    if (reservation.isAtOdds || reservation.countedAs !== "booked") return yield* Result.fail(holdMismatch(checkout))
 
-      const before = reservation.seats
-      const standard = { id: standardTicketId, title: "", priceMinor: 0, seats: 1, count: before.quantity }
-      const kept = yield* linesKept(reservation.ticketLines ?? [standard], request)
-      const { date = before.date, startTime = before.startTime } = request
-      const after = { ...before, date, startTime, quantity: seatsIn(kept) }
-      const refund = yield* promiseRefund(checkout, request, { isForChange: true }, now)
-      const dayWrites: Array<Write> = []
-      for (const day of days) {
-        const moved = yield* moveOn(day, listing, before, after, now)
-        if (moved._tag === "Found") dayWrites.push(...update(day, { departures: moved.value.departures }))
-      }
+    const before = reservation.seats
+    const standard = { id: standardTicketId, title: "", priceMinor: 0, seats: 1, count: before.quantity }
+    const kept = yield* linesKept(reservation.ticketLines ?? [standard], request)
+    const { date = before.date, startTime = before.startTime } = request
+    const after = { ...before, date, startTime, quantity: seatsIn(kept) }
+    const refund = yield* promiseRefund(checkout, request, { isForChange: true }, now)
+    const dayWrites: Array<Write> = []
+    for (const day of days) {
+      const moved = yield* moveOn(day, listing, before, after, now)
+      if (moved._tag === "Found") dayWrites.push(...update(day, { departures: moved.value.departures }))
+    }
 
-      const recorded = { ...refund, operation: request }
-      // A booking in format 1 does not describe its tickets, and a change does not make it.
-      const ticketLines = reservation.ticketLines && kept
-      if (isSameSeats(before, after) && isDeepStrictEqual(reservation.ticketLines, ticketLines))
-        return { ...recorded, premises: days }
-      const described = describeSeats(checkout, after, ticketLines, readable(listing))
-      return { ...recorded, ...described, move: { before, after, listing, dayWrites } }
-    }),
-  )
+    const recorded = { ...refund, operation: request }
+    // A booking in format 1 does not describe its tickets, and a change does not make it.
+    const ticketLines = reservation.ticketLines && kept
+    if (isSameSeats(before, after) && isDeepStrictEqual(reservation.ticketLines, ticketLines))
+      return { ...recorded, premises: days }
+    const described = describeSeats(checkout, after, ticketLines, readable(listing))
+    return { ...recorded, ...described, move: { before, after, listing, dayWrites } }
+  })

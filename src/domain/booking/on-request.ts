@@ -1,6 +1,6 @@
 /** What a checkout does when the host asks for a refund or a cancellation, or when its departure is canceled. */
 import * as Result from "effect/Result"
-import { type RefusalReason, Refused } from "../base/errors.ts"
+import { Refused } from "../base/errors.ts"
 import { derivedId } from "../base/ids.ts"
 import type { Instant } from "../base/time.ts"
 import type { DepartureCancellation } from "../inventory/documents.ts"
@@ -8,23 +8,22 @@ import type { Bearer } from "../money/decisions.ts"
 import { blocksRefunds } from "../money/money-back.ts"
 import { isUnexplained, leftToPromise, owedToCustomer, promise, standingsOf } from "../money/promises.ts"
 import type { CancelCause } from "../payment/documents.ts"
-import { readable, type Snapshot } from "../store/collection.ts"
+import type { Snapshot } from "../store/collection.ts"
 import { cancel, type Changes, type Decided, notApplicable, wrongStatus } from "./changes.ts"
 import { hasEnded, isUndecided, moneyBackOf, paidMinorOf, type SoundCheckout } from "./checkout-state.ts"
-import { isSameSeats, type Operation, type Seats } from "./documents.ts"
+import { isSameSeats, type Seats } from "./documents.ts"
 
 /** A request of the host's, which must have its effect once however often it is made. */
 export interface HostRequest {
   /** The id of the operation's document, and of the promise that it makes, if it makes one. */
   readonly id: string
+  /** A hash of its arguments, which tells a repeat from another request with the same id. */
   readonly fingerprint: string
-  /** That document as it was read. It exists if this is a repeat. */
-  readonly earlier: Snapshot<Operation>
   readonly refundMinor: number | "all"
   readonly borneBy: Bearer
 }
 
-export type RequestRefusal = "key_reused" | "not_applicable" | "refund_too_large" | "refund_unexplained" | "disputed"
+export type RequestRefusal = "not_applicable" | "refund_too_large" | "refund_unexplained" | "disputed"
 
 /** Every refund is read and guarded with its checkout, so their number must have a bound. */
 const maxRefunds = 100
@@ -51,37 +50,27 @@ export const promiseRefund = (
   return Result.succeed({ moneyBack: promise(moneyBack, { id, amountMinor: refundMinor, borneBy, isForChange }, now) })
 }
 
-export const keyReused = (): Refused<"key_reused"> => new Refused({ reason: "key_reused", field: "key" })
-
-/** A repeat is recognised before any rule is applied, and changes nothing. Only the first request is decided. */
-export const once = <Reason extends RefusalReason>(
-  { earlier, fingerprint }: HostRequest,
-  ifDifferent: () => Refused<RequestRefusal>,
-  decideFirst: () => Decided<Reason>,
-): Decided<Reason | RequestRefusal> => {
-  if (earlier._tag === "Missing") return decideFirst()
-  return readable(earlier).fingerprint === fingerprint ? Result.succeed({}) : Result.fail(ifDifferent())
-}
-
 const isUnpaidCard = (checkout: SoundCheckout): boolean =>
   checkout._tag !== "WithoutCard" && paidMinorOf(checkout, checkout.moneyBack) === 0
 
-export const onRefundRequest = (checkout: SoundCheckout, request: HostRequest, now: Instant): Decided<RequestRefusal> =>
-  once(request, keyReused, (): Decided<RequestRefusal> => {
-    if (checkout._tag === "WithoutCard")
-      return Result.fail(
-        new Refused({ reason: "refund_too_large", detail: "The booking was not paid by card", amountMinor: 0 }),
-      )
-    if (isUnpaidCard(checkout)) return notApplicable("the card has not been charged")
-    const moneyBack = moneyBackOf(checkout)
-    const hasFailed =
-      owedToCustomer(moneyBack) > 0 && standingsOf(moneyBack).some(({ failures }) => failures.length > 0)
-    if (leftToPromise(moneyBack) === 0 && !hasFailed && !isUnexplained(moneyBack)) return tooLarge(0)
-    return Result.map(promiseRefund(checkout, request, { isForChange: false }, now), (changes) => ({
-      ...changes,
-      operation: request,
-    }))
-  })
+export const onRefundRequest = (
+  checkout: SoundCheckout,
+  request: HostRequest,
+  now: Instant,
+): Decided<RequestRefusal> => {
+  if (checkout._tag === "WithoutCard")
+    return Result.fail(
+      new Refused({ reason: "refund_too_large", detail: "The booking was not paid by card", amountMinor: 0 }),
+    )
+  if (isUnpaidCard(checkout)) return notApplicable("the card has not been charged")
+  const moneyBack = moneyBackOf(checkout)
+  const hasFailed = owedToCustomer(moneyBack) > 0 && standingsOf(moneyBack).some(({ failures }) => failures.length > 0)
+  if (leftToPromise(moneyBack) === 0 && !hasFailed && !isUnexplained(moneyBack)) return tooLarge(0)
+  return Result.map(promiseRefund(checkout, request, { isForChange: false }, now), (changes) => ({
+    ...changes,
+    operation: request,
+  }))
+}
 
 /** If the booking was not confirmed yet, its intent must still be canceled, or its capture must be found. */
 const cancelNow = (checkout: SoundCheckout, cause: CancelCause, now: Instant): Changes => ({
@@ -119,9 +108,6 @@ export interface CancelRequest extends HostRequest {
   readonly departureCancellation: Snapshot<DepartureCancellation> | null
 }
 
-const canceledOtherwise = (): Refused<"not_applicable"> =>
-  new Refused({ reason: "not_applicable", detail: "the booking was canceled with other arguments" })
-
 /**
  * An unpaid checkout is not canceled here, since only Stripe can say that it will never be paid. Its cause is noted,
  * because Stripe's webhook may be what frees the seats, and it stays PENDING.
@@ -130,34 +116,33 @@ export const onCancelRequest = (
   checkout: SoundCheckout,
   request: CancelRequest,
   now: Instant,
-): Decided<RequestRefusal> =>
-  once(request, canceledOtherwise, (): Decided<RequestRefusal> => {
-    const { cause, refundMinor, departureCancellation } = request
-    if (departureCancellation === null) return notApplicable("the payment has no booking")
-    // The departure was canceled first, so the customer is owed everything, whatever the host's own policy says.
-    if (departureCancellation._tag === "Found" && !hasEnded(checkout.bookingStatus))
-      return Result.succeed({ ...cancelWithDeparture(checkout, request.id, now), operation: request })
+): Decided<RequestRefusal> => {
+  const { cause, refundMinor, departureCancellation } = request
+  if (departureCancellation === null) return notApplicable("the payment has no booking")
+  // The departure was canceled first, so the customer is owed everything, whatever the host's own policy says.
+  if (departureCancellation._tag === "Found" && !hasEnded(checkout.bookingStatus))
+    return Result.succeed({ ...cancelWithDeparture(checkout, request.id, now), operation: request })
 
-    const cancelWithRefund = (): Decided<RequestRefusal> =>
-      Result.map(promiseRefund(checkout, request, { isForChange: false }, now), (changes) => ({
-        ...cancelNow(checkout, cause, now),
-        ...changes,
-        operation: request,
-        premises: [departureCancellation],
-      }))
-    switch (checkout.bookingStatus) {
-      case "PENDING": {
-        if (checkout._tag === "WithoutCard" || !isUnpaidCard(checkout)) return cancelWithRefund()
-        const { amountMinor } = checkout.saga.value
-        const isTooLarge = refundMinor !== "all" && refundMinor > amountMinor
-        return isTooLarge ? tooLarge(amountMinor) : Result.succeed({ saga: { cancelCause: cause } })
-      }
-      case "CONFIRMED":
-        return cancelWithRefund()
-      case "CANCELED":
-        // An unpaid checkout that has been canceled is what the caller wanted, whoever canceled it.
-        return isUnpaidCard(checkout) ? Result.succeed({}) : wrongStatus(checkout)
-      case "REFUNDED":
-        return wrongStatus(checkout)
+  const cancelWithRefund = (): Decided<RequestRefusal> =>
+    Result.map(promiseRefund(checkout, request, { isForChange: false }, now), (changes) => ({
+      ...cancelNow(checkout, cause, now),
+      ...changes,
+      operation: request,
+      premises: [departureCancellation],
+    }))
+  switch (checkout.bookingStatus) {
+    case "PENDING": {
+      if (checkout._tag === "WithoutCard" || !isUnpaidCard(checkout)) return cancelWithRefund()
+      const { amountMinor } = checkout.saga.value
+      const isTooLarge = refundMinor !== "all" && refundMinor > amountMinor
+      return isTooLarge ? tooLarge(amountMinor) : Result.succeed({ saga: { cancelCause: cause } })
     }
-  })
+    case "CONFIRMED":
+      return cancelWithRefund()
+    case "CANCELED":
+      // An unpaid checkout that has been canceled is what the caller wanted, whoever canceled it.
+      return isUnpaidCard(checkout) ? Result.succeed({}) : wrongStatus(checkout)
+    case "REFUNDED":
+      return wrongStatus(checkout)
+  }
+}

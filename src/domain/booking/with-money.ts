@@ -16,7 +16,7 @@ import { attention, blockOf, type Incident } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
 import { unlessTheHosts } from "../store/added-field.ts"
 import type { Changes } from "./changes.ts"
-import { type CardCheckout, type CheckoutState, isByCard, moneyBackOf, paidMinorOf } from "./checkout-state.ts"
+import { type CheckoutState, isByCard, moneyBackOf, paidMinorOf } from "./checkout-state.ts"
 
 /** Signals each problem that is new, and drops each that has ended. One that ends and comes back is signalled again. */
 const followProblems = (incident: Incident, all: ReadonlyArray<MoneyProblem>): Incident => {
@@ -86,12 +86,9 @@ export const withMoney = (checkout: CheckoutState, changes: Changes, { now }: Mo
 }
 
 /** The checkout's money as it would stand after following this intent. It is for those who must not write. */
-export const withFreshBooks = (
-  checkout: CardCheckout,
-  { receivedMinor, books }: Intent,
-  moment: Moment,
-): CardCheckout => {
-  if (books === null) return checkout
+export const withFreshBooks = (checkout: CheckoutState, intent: Intent | null, moment: Moment): CheckoutState => {
+  if (!isByCard(checkout) || !intent?.books) return checkout
+  const { receivedMinor, books } = intent
   const followed = followBooks(moneyBackOf(checkout), receivedMinor, books, moment)
   const { moneyBack = followed, incident = checkout.incident } = withMoney(checkout, { moneyBack: followed }, moment)
   return { ...checkout, moneyBack, incident }

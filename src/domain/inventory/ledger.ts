@@ -57,7 +57,7 @@ const inconsistent = (day: LedgerDay): Refused<"day_inconsistent"> =>
 export const departureStatuses = ["AVAILABLE", "LIMITED", "SOLD_OUT", "CLOSED"] as const
 
 /** Where one departure's sale stands. */
-interface Standing {
+interface SaleState {
   readonly status: (typeof departureStatuses)[number]
   readonly remainingCapacity: number
   readonly startsAt: Instant
@@ -65,7 +65,7 @@ interface Standing {
 }
 
 /** The one rule for what can be booked. The catalogue, the calendar and every sale go by it. */
-const standingOf = (day: LedgerDay, departure: Departure, rules: SaleRules, now: Instant): Standing => {
+const saleStateOf = (day: LedgerDay, departure: Departure, rules: SaleRules, now: Instant): SaleState => {
   const startsAt = instantOf(day.ref.id, departure.startTime, rules.timeZone)
   const bookableUntil = startsAt - (rules.cutoffMinutes ?? 0) * minuteMs
   const remainingCapacity = isConsistent(departure) ? seatsLeft(departure) : 0
@@ -76,16 +76,16 @@ const standingOf = (day: LedgerDay, departure: Departure, rules: SaleRules, now:
 }
 
 /**
- * Each of a day's departures with its standing, in the order in which they leave. Nothing is sold on a malformed day.
+ * Each of a day's departures with the state of its sale, in the order in which they leave. Nothing is sold on a malformed day.
  */
-export const standingsOn = (
+export const saleStatesOn = (
   day: LedgerDay,
   rules: SaleRules,
   now: Instant,
-): ReadonlyArray<Standing & { readonly departure: Departure }> => {
+): ReadonlyArray<SaleState & { readonly departure: Departure }> => {
   const closed = isWellFormed(day) ? {} : ({ status: "CLOSED" } as const)
   return (day._tag === "Found" ? day.value.departures : [])
-    .map((departure) => ({ ...standingOf(day, departure, rules, now), ...closed, departure }))
+    .map((departure) => ({ ...saleStateOf(day, departure, rules, now), ...closed, departure }))
     .toSorted((a, b) => a.startsAt - b.startsAt)
 }
 
@@ -108,9 +108,9 @@ export const earliestBookable = (day: LedgerDay, rules: SaleRules, now: Instant)
   // Finding an instant is slow, so departures that could not be booked at any time are left out first.
   const candidates =
     day._tag === "Found" ? day.value.departures.filter((each) => !isClosed(each) && seatsLeft(each) > 0) : []
-  for (const { status, departure: _, ...standing } of standingsOn(withDepartures(day, candidates), rules, now)) {
+  for (const { status, departure: _, ...state } of saleStatesOn(withDepartures(day, candidates), rules, now)) {
     if (status === "AVAILABLE" || status === "LIMITED")
-      return { ...standing, availability: status, serviceDate: day.ref.id }
+      return { ...state, availability: status, serviceDate: day.ref.id }
   }
   return undefined
 }
@@ -179,7 +179,7 @@ export const takeSeats = (
 ): Changed<NoSeats> =>
   Result.flatMap(findDeparture(day, wanted.startTime), ({ departure, replacedBy }): Changed<NoSeats> => {
     if (!isConsistent(departure)) return Result.fail(inconsistent(day))
-    if (standingOf(day, departure, rules, now).status === "CLOSED")
+    if (saleStateOf(day, departure, rules, now).status === "CLOSED")
       return Result.fail(new Refused({ reason: "departure_closed" }))
     if (seatsLeft(departure) < wanted.quantity) return Result.fail(new Refused({ reason: "sold_out" }))
     return Result.succeed(replacedBy({ ...departure, [as]: departure[as] + wanted.quantity }))
@@ -220,25 +220,15 @@ export const moveSeats = (day: LedgerDay, { startTime, quantity, from, to }: Sea
     : Result.fail(inconsistent(day))
 }
 
-/** The seats that are left on each of a day's departures, by its start time. */
-export type Room = ReadonlyMap<string, number>
+const seatsLeftOn = (day: LedgerDay): ReadonlyArray<number> =>
+  day._tag === "Found" ? day.value.departures.map(seatsLeft) : []
 
-export const roomOn = (day: LedgerDay): Room =>
-  new Map(day._tag === "Found" ? day.value.departures.map((each) => [each.startTime, seatsLeft(each)]) : [])
-
-/**
- * What is left of `room` once the step from `before` to `after` has taken its seats, or null if they do not fit. Seats
- * that the step frees are not added.
- */
-export const roomAfter = (room: Room, before: LedgerDay, after: LedgerDay): Room | null => {
-  const [was, is, rest] = [roomOn(before), roomOn(after), new Map(room)]
-  for (const [startTime, left] of room) {
-    const taken = (was.get(startTime) ?? 0) - (is.get(startTime) ?? 0)
-    if (taken <= 0) continue
-    if (taken > left) return null
-    rest.set(startTime, left - taken)
-  }
-  return rest
+/** Whether the second of two steps takes seats on a departure where the first freed some, or the other way round. */
+export const turnsBack = (start: LedgerDay, middle: LedgerDay, end: LedgerDay): boolean => {
+  const [before, after] = [seatsLeftOn(start), seatsLeftOn(end)]
+  return seatsLeftOn(middle).some(
+    (left, index) => (left - (before[index] ?? left)) * ((after[index] ?? left) - left) < 0,
+  )
 }
 
 const isInUse = ({ held, booked }: Departure): boolean => held !== 0 || booked !== 0

@@ -6,7 +6,7 @@ import * as Num from "effect/Number"
 import type { Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
 import { type Decision, ofKind, type Part, totalOf } from "./decisions.ts"
-import { cameWithReversal, decide, type MoneyBack, type Reversal } from "./money-back.ts"
+import { cameWithReversal, withDecisions, type MoneyBack, type Reversal } from "./money-back.ts"
 import { isUnexplained, leftToPromise, type Standing, standingsOf } from "./promises.ts"
 import type { Refund } from "./refund.ts"
 import { balanceOver, type Cost, costOf, costsOf, isDispute, rateOf } from "./shares.ts"
@@ -35,12 +35,12 @@ export const apply = (moneyBack: MoneyBack, refund: Refund, payable: ReadonlyArr
     if (amountMinor > 0) parts.push({ promiseId: promise.id, amountMinor })
   }
   const amountMinor = refund.amountMinor - totalOf(parts)
-  if (amountMinor === 0) return decide(moneyBack, { _tag: "Applied", id, parts })
+  if (amountMinor === 0) return withDecisions(moneyBack, { _tag: "Applied", id, parts })
 
   const { transfer, awaitsTransfer } = moneyBack.books
   const hasTransfer = transfer !== null || awaitsTransfer
   const borneBy = cameWithReversal(moneyBack.books, refund) ? "organization" : hasTransfer ? null : "platform"
-  return decide(
+  return withDecisions(
     moneyBack,
     { _tag: "Promised", id, amountMinor, borneBy, at, isForChange: false },
     { _tag: "Applied", id, parts: [...parts, { promiseId: id, amountMinor }] },
@@ -107,7 +107,7 @@ export const creditReversalsByHand = (before: MoneyBack, now: Instant): MoneyBac
   return reversals.reduce(
     (moneyBack, reversal, index) =>
       isByHand(reversal) && !credited.includes(reversal.id)
-        ? decide(moneyBack, ...credit(moneyBack, reversal, reversals.slice(0, index), now))
+        ? withDecisions(moneyBack, ...credit(moneyBack, reversal, reversals.slice(0, index), now))
         : moneyBack,
     before,
   )

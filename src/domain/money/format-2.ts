@@ -11,7 +11,7 @@ import type { Saga } from "../payment/documents.ts"
 import type { Incident } from "../payment/incident.ts"
 import { addRefundByHand } from "./by-hand.ts"
 import { bearers, type Decision, ofKind } from "./decisions.ts"
-import { type Books, type Debt, decide, type Dispute, type MoneyBack, unreadBooks } from "./money-back.ts"
+import { type Books, type Debt, withDecisions, type Dispute, type MoneyBack, unreadBooks } from "./money-back.ts"
 import { moneyProblemsOf, overchargeOf } from "./problems.ts"
 import { partsOf } from "./promises.ts"
 import { hasBounced, isSent, isUnsent, type Refund, type RefundOwner, withdrawn } from "./refund.ts"
@@ -163,7 +163,7 @@ const askIfUnclear = (moneyBack: MoneyBack, refund: Refund): MoneyBack => {
   const decisions = moneyBack.decisions.filter((each) => each.id !== id || each._tag === "Waived")
   const others = moneyBack.refunds.filter((each) => each !== refund)
   if (partsOf(addRefundByHand({ ...moneyBack, decisions, refunds: others }, refund), refund) !== null) return moneyBack
-  return decide({ ...moneyBack, decisions }, ...assignment(refund))
+  return withDecisions({ ...moneyBack, decisions }, ...assignment(refund))
 }
 
 /** Format 2 kept one total of what was waived. It is put to the organization's oldest costs. */
@@ -174,7 +174,7 @@ const withWaivers = (moneyBack: MoneyBack, waivedMinor: number): MoneyBack => {
     restMinor -= amountMinor
     return amountMinor === 0 ? [] : [{ _tag: "Waived", id, costId: id, amountMinor }]
   })
-  return decide(moneyBack, ...waivers)
+  return withDecisions(moneyBack, ...waivers)
 }
 
 /**
@@ -216,7 +216,7 @@ export const upgrade = (
     saga.cancelCause === "departure_canceled" ? withDeparture(asStored) : asStored,
     waivedMinor,
   )
-  return decide(moneyBack.refunds.reduce(askIfUnclear, moneyBack), {
+  return withDecisions(moneyBack.refunds.reduce(askIfUnclear, moneyBack), {
     _tag: "CarriedOver",
     id: owner.sagaId,
     reversedMinor: saga.transfer?.reversedMinor ?? 0,

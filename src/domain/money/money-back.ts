@@ -106,7 +106,7 @@ export const noMoneyBack = (saga: Saga, owner: RefundOwner): MoneyBack => ({
   reversalCount: 0,
 })
 
-export const decide = (moneyBack: MoneyBack, ...decisions: ReadonlyArray<Decision>): MoneyBack => ({
+export const withDecisions = (moneyBack: MoneyBack, ...decisions: ReadonlyArray<Decision>): MoneyBack => ({
   ...moneyBack,
   decisions: [...moneyBack.decisions, ...decisions],
 })

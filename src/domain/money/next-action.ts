@@ -6,13 +6,13 @@
  * refuse the customer's refund too.
  */
 import * as Num from "effect/Number"
-import type { ProviderUnavailable, Refused, StripeRefusal } from "../base/errors.ts"
+import { codeOfFailure, ProviderUnavailable, type Refused, type StripeRefusal } from "../base/errors.ts"
 import { derivedId } from "../base/ids.ts"
 import type { Moment } from "../base/policy.ts"
 import { earliest, type Instant } from "../base/time.ts"
-import type { StripeRefund, StripeTransfer } from "../payment/intent.ts"
+import type { Intent, StripeRefund, StripeTransfer } from "../payment/intent.ts"
 import { type Debt, doubtMs, mapRefunds, type MoneyBack, type SentReversal } from "./money-back.ts"
-import { sendableMinor } from "./plan.ts"
+import { plan, sendableMinor } from "./plan.ts"
 import { isUnexplained, standingsOf } from "./promises.ts"
 import { asStripeHasIt, attemptDueAt, claimed, declined, type Refund, unanswered } from "./refund.ts"
 import { accountOf } from "./shares.ts"
@@ -42,12 +42,12 @@ export const workDueAt = (moneyBack: MoneyBack): Instant | null => {
 
 export type Action =
   | { readonly _tag: "Reverse"; readonly reversal: SentReversal }
-  | { readonly _tag: "SendRefund"; readonly refund: Refund }
-  | { readonly _tag: "Wait" }
+  | { readonly _tag: "SendRefund"; readonly refund: Refund; readonly intentId: string }
 
 /** An action, and the record that claims it. Only the worker that commits this record may take the action. */
 export interface Claim {
-  readonly action: Action
+  /** Null if nothing is due. */
+  readonly action: Action | null
   readonly moneyBack: MoneyBack
 }
 
@@ -80,33 +80,34 @@ const isDue = (refund: Refund, now: Instant): boolean => (attemptDueAt(refund) ?
  */
 export const nextAction = (
   before: MoneyBack,
-  transfer: StripeTransfer | null,
+  { id: intentId, books }: Intent,
   worker: string,
   moment: Moment,
 ): Claim => {
   const { now } = moment
-  let moneyBack = before
-  if (isUnexplained(moneyBack)) return { action: { _tag: "Wait" }, moneyBack }
+  if (books === null)
+    return { action: null, moneyBack: afterFailedRead(before, new ProviderUnavailable({ code: "unsettled" }), moment) }
+  // What Stripe has just shown can change what is to be sent, so the work is planned before it is chosen from.
+  let moneyBack = plan(before, now)
+  if (isUnexplained(moneyBack)) return { action: null, moneyBack }
 
+  // The debt is put off before it is tried. So if its reversal fails, the next turn goes on to the refund.
   if (moneyBack.debt !== null && (reversalDueAt(moneyBack) ?? Infinity) <= now) {
     const debt = putOff(moneyBack.debt, moment)
-    if (transfer !== null) return claimReversal({ ...moneyBack, debt }, transfer, now)
+    if (books.transfer !== null) return claimReversal({ ...moneyBack, debt }, books.transfer, now)
     moneyBack = { ...moneyBack, debt: { ...debt, lastFailure: { code: "transfer_missing", at: now } } }
   }
 
   const due = sendableRefunds(moneyBack).find((refund) => isDue(refund, now))
-  if (due === undefined) return { action: { _tag: "Wait" }, moneyBack }
+  if (due === undefined) return { action: null, moneyBack }
   const refund = claimed(due, worker, moment)
   return {
-    action: { _tag: "SendRefund", refund },
+    action: { _tag: "SendRefund", refund, intentId },
     moneyBack: mapRefunds(moneyBack, (each) => (each === due ? refund : each)),
   }
 }
 
 type Failure = ProviderUnavailable | Refused<StripeRefusal>
-
-export const codeOfFailure = (failure: Failure): string =>
-  failure._tag === "Refused" ? (failure.detail ?? failure.reason) : failure.code
 
 /** A 404 is no answer to the request itself. It means that the API key is for another account. */
 const isDefinite = (failure: Failure): boolean => failure._tag === "Refused" && failure.reason !== "intent_missing"

@@ -1,19 +1,24 @@
 /** What an operator must attend to about a payment's money. A problem is worked out, so it ends when it stops being true. */
 import { dayMs, type Instant } from "../base/time.ts"
-import type { AttentionReason } from "../payment/incident.ts"
-import { type Answer, type Bearer, ofKind, totalOf } from "./decisions.ts"
+import type { MoneyReason } from "../payment/incident.ts"
+import { ofKind, totalOf } from "./decisions.ts"
 import { blocksRefunds, cameWithReversal, type Dispute, type MoneyBack } from "./money-back.ts"
 import { isUnexplained, leftToPromise, partsOf, type Standing, unexplainedRefunds } from "./promises.ts"
 import { hasBounced, type Refund } from "./refund.ts"
+import {
+  assign,
+  collectNow,
+  end,
+  explain,
+  type MoneyRemedy,
+  payBack,
+  type Remedy,
+  review,
+  sendAgain,
+  takeNote,
+  waive,
+} from "./remedies.ts"
 import { type Account, accountOf, type Cost, isDispute } from "./shares.ts"
-
-/** A command that ends a problem. */
-export interface Remedy {
-  readonly command: "retry" | "cancel" | "accept" | "release" | "refund" | "recover"
-  readonly as: Answer | null
-}
-
-export const remedy = (command: Remedy["command"], as: Answer | null = null): Remedy => ({ command, as })
 
 export interface Problem {
   /** It stays the same for as long as the problem lasts. */
@@ -30,28 +35,17 @@ export interface Problem {
   readonly commands: ReadonlyArray<Remedy>
 }
 
-/** What a command acts on when it ends a problem. */
-export type Subject =
-  | { readonly _tag: "Unexplained"; readonly refund: Refund }
-  | { readonly _tag: "Unpaid"; readonly standing: Standing }
-  | { readonly _tag: "Undecided"; readonly costId: string }
-  | { readonly _tag: "Overdue"; readonly costId: string; readonly unreversedMinor: number }
-  | { readonly _tag: "Overcharged" }
-  | { readonly _tag: "Guess"; readonly id: string; readonly borneBy: Bearer | null }
-  /** There is nothing to decide about the money. */
-  | { readonly _tag: "Notice" }
-
 export interface MoneyProblem extends Problem {
-  readonly reason: AttentionReason
-  readonly subject: Subject
+  readonly reason: MoneyReason
+  readonly commands: ReadonlyArray<MoneyRemedy>
   /** It comes from the history of a payment that was settled in format 2. `check` lists it, and nobody is woken. */
   readonly isQuiet: boolean
 }
 
 const problem = (
-  reason: AttentionReason,
+  reason: MoneyReason,
   id: string,
-  fields: Pick<MoneyProblem, "subject" | "amountMinor" | "commands"> & Partial<MoneyProblem>,
+  fields: Pick<MoneyProblem, "amountMinor" | "commands"> & Partial<MoneyProblem>,
 ): MoneyProblem => ({
   key: `${reason}:${id}`,
   reason,
@@ -64,10 +58,9 @@ const problem = (
 
 const unexplained = (refund: Refund): MoneyProblem =>
   problem("refund_unexplained", refund.id, {
-    subject: { _tag: "Unexplained", refund },
     amountMinor: refund.amountMinor,
     about: refund.stripeRefundId,
-    commands: [remedy("accept", "pays_what_is_owed"), remedy("accept", "separate")],
+    commands: [explain(refund, "pays_what_is_owed"), explain(refund, "separate")],
   })
 
 /** Stripe fails a refund that has waited this long for the platform's balance. */
@@ -75,7 +68,6 @@ const waitForFundsMs = 45 * dayMs
 
 const delayed = ({ id, amountMinor, stripeRefundId, lastErrorCode, createdAt }: Refund): MoneyProblem =>
   problem("refund_delayed", id, {
-    subject: { _tag: "Notice" },
     amountMinor,
     deadline: lastErrorCode === "insufficient_funds" ? createdAt + waitForFundsMs : null,
     about: stripeRefundId,
@@ -88,40 +80,33 @@ const delayed = ({ id, amountMinor, stripeRefundId, lastErrorCode, createdAt }: 
  * gives the key never ends more than they were shown.
  */
 const unpaid = (moneyBack: MoneyBack, standing: Standing): ReadonlyArray<MoneyProblem> => {
-  const { promise, owedMinor, refunds, attempt, failures } = standing
-  if (owedMinor === 0) return []
+  const { promise, unpaidMinor, owedMinor, refunds, attempt, failures } = standing
   const isRefusedForGood = moneyBack.books.disputes.some((each) => each.state === "LOST" && blocksRefunds(each))
-  const endings = [remedy("accept", "paid_elsewhere"), remedy("accept", "given_up")]
-  const fields = {
-    subject: { _tag: "Unpaid", standing },
-    amountMinor: owedMinor,
-    commands: isRefusedForGood ? endings : [remedy("retry"), ...endings],
-  } as const
+  const of = (reason: MoneyReason, id: string, amountMinor: number, fields: Partial<MoneyProblem>) => {
+    // Giving up takes no room. So what the payment has no room for is given up too, or it would be owed at once.
+    const endings = [
+      end(standing, amountMinor, "paid_elsewhere"),
+      end(standing, amountMinor + unpaidMinor - owedMinor, "given_up"),
+    ]
+    const commands = isRefusedForGood ? endings : [sendAgain(standing), ...endings]
+    return amountMinor > 0 ? [problem(reason, `${id}.${amountMinor}`, { ...fields, amountMinor, commands })] : []
+  }
 
   if (attempt?.state === "STALLED" || attempt?.state === "FROZEN") {
     const reason = attempt.state === "STALLED" ? "refund_stalled" : "refund_refused"
-    return [problem(reason, `${promise.id}.${owedMinor}`, { ...fields, code: attempt.lastErrorCode })]
+    return of(reason, promise.id, owedMinor, { code: attempt.lastErrorCode })
   }
   const failure = failures.at(-1)
-  const amountMinor = owedMinor - (isRefusedForGood ? 0 : (attempt?.amountMinor ?? 0))
-  if (failure !== undefined && amountMinor > 0) {
-    const { stripeRefundId: about, lastErrorCode: code } = failure
-    // A repeat that fails is a new problem, so the key counts the promise's failures too.
-    return [
-      problem("refund_failed", `${promise.id}.${refunds.filter(hasBounced).length}.${amountMinor}`, {
-        ...fields,
-        amountMinor,
-        about,
-        code,
-      }),
-    ]
-  }
-  return isRefusedForGood
-    ? [problem("refund_refused", `${promise.id}.${owedMinor}`, { ...fields, code: "charge_disputed" })]
-    : []
+  if (failure === undefined)
+    return isRefusedForGood ? of("refund_refused", promise.id, owedMinor, { code: "charge_disputed" }) : []
+  // A repeat that fails is a new problem, so the key counts the promise's failures too.
+  const id = `${promise.id}.${refunds.filter(hasBounced).length}`
+  const onItsWayMinor = isRefusedForGood ? 0 : (attempt?.amountMinor ?? 0)
+  return of("refund_failed", id, owedMinor - onItsWayMinor, {
+    about: failure.stripeRefundId,
+    code: failure.lastErrorCode,
+  })
 }
-
-const bearerCommands = [remedy("recover"), remedy("accept")]
 
 const stripeIdOf = ({ source }: Cost): string | null =>
   isDispute(source) ? source.id : (source.refunds.at(-1)?.stripeRefundId ?? null)
@@ -133,10 +118,9 @@ const undecided = (cost: Cost): ReadonlyArray<MoneyProblem> => {
   if (undecidedMinor === 0 || !hasCost) return []
   return [
     problem(isDispute(source) ? "dispute_lost" : "transfer_not_reversed", id, {
-      subject: { _tag: "Undecided", costId: id },
       amountMinor: undecidedMinor,
       about: stripeIdOf(cost),
-      commands: bearerCommands,
+      commands: [assign(id, undecidedMinor, "organization"), assign(id, undecidedMinor, "platform")],
     }),
   ]
 }
@@ -167,11 +151,10 @@ const overdue = (moneyBack: MoneyBack, account: Account): ReadonlyArray<MoneyPro
     restMinor -= unreversedMinor
     if (unreversedMinor <= 0 || lastFailure.at < Math.max(since, cost.since) + dayMs) return []
     return problem("transfer_not_reversed", `${cost.id}.debt`, {
-      subject: { _tag: "Overdue", costId: cost.id, unreversedMinor },
       amountMinor: Math.min(unreversedMinor, account.owedMinor),
       about: stripeIdOf(cost),
       code: lastFailure.code,
-      commands: bearerCommands,
+      commands: [collectNow, waive(cost.id, unreversedMinor)],
     })
   })
 }
@@ -192,9 +175,8 @@ const overcharged = (moneyBack: MoneyBack, account: Account): ReadonlyArray<Mone
   if (amountMinor === 0) return []
   return [
     problem("organization_overcharged", `${earlier + 1}.${amountMinor}`, {
-      subject: { _tag: "Overcharged" },
       amountMinor,
-      commands: [remedy("accept")],
+      commands: [payBack(amountMinor)],
       isQuiet: earlier === 0 && amountMinor <= carriedOver,
     }),
   ]
@@ -205,11 +187,10 @@ const disputed = (dispute: Dispute, cost: Cost, { costs, balanceMinor }: Account
   const isRefundOwed = costs.some(({ source }) => !isDispute(source) && source.owedMinor > 0)
   const holdsMoneyUp = (isRefundOwed && blocksRefunds(dispute)) || (balanceMinor < 0 && mayOffsetOvercharge(cost))
   return problem("disputed", dispute.round === 0 ? dispute.id : `${dispute.id}.${dispute.round}`, {
-    subject: { _tag: "Notice" },
     amountMinor: dispute.amountMinor,
     deadline: dispute.evidenceDueAt,
     about: dispute.id,
-    commands: holdsMoneyUp ? [] : [remedy("accept")],
+    commands: holdsMoneyUp ? [] : [takeNote],
   })
 }
 
@@ -221,9 +202,8 @@ const guesses = (moneyBack: MoneyBack, { costs }: Account): ReadonlyArray<MoneyP
     const amountMinor = Math.min(guess.amountMinor - paidMinor, leftToPromise(moneyBack))
     if (reviewed.includes(id) || amountMinor <= 0) return []
     return problem("refund_guessed", id, {
-      subject: { _tag: "Guess", id, borneBy },
       amountMinor,
-      commands: [remedy("retry"), remedy("accept")],
+      commands: review(id, amountMinor, borneBy),
       isQuiet: true,
     })
   })

@@ -2,7 +2,7 @@
 import * as Num from "effect/Number"
 import { type Instant, secondMs } from "../base/time.ts"
 import { type Decision, ofKind, type Part, type Promised, totalOf } from "./decisions.ts"
-import { decide, lostMinorOf, type MoneyBack } from "./money-back.ts"
+import { withDecisions, lostMinorOf, type MoneyBack } from "./money-back.ts"
 import { hasBounced, isSent, isUnsent, type Refund } from "./refund.ts"
 
 /** The promises that a refund pays, or null if nobody has said yet. */
@@ -20,7 +20,10 @@ export const unexplainedRefunds = (moneyBack: MoneyBack): ReadonlyArray<Refund> 
 
 export const isUnexplained = (moneyBack: MoneyBack): boolean => unexplainedRefunds(moneyBack).length > 0
 
-/** Where one promise stands. */
+/**
+ * Where one promise stands. Say that 3000 of a payment of 4000 is promised, and someone then refunds a separate 2000.
+ * Its size and what is unpaid are still 3000, but only 2000 is owed, because the payment has room for no more.
+ */
 export interface Standing {
   readonly promise: Promised
   /** Its amount, or as much of it as the payment can ever cover after the older promises. */
@@ -114,5 +117,5 @@ export const resend = (id: string, { promise, failures }: Standing): ReadonlyArr
 export const promise = (moneyBack: MoneyBack, terms: Omit<Promised, "_tag" | "at">, now: Instant): MoneyBack => {
   const at = Math.max(now - (now % secondMs), ...ofKind(moneyBack.decisions, "Promised").map((each) => each.at))
   const resent = terms.amountMinor === "all" ? standingsOf(moneyBack).flatMap((each) => resend(terms.id, each)) : []
-  return decide(moneyBack, ...resent, { _tag: "Promised", ...terms, at })
+  return withDecisions(moneyBack, ...resent, { _tag: "Promised", ...terms, at })
 }

@@ -1,91 +1,98 @@
-/** The decision that each of an operator's commands records about one problem. */
+/** The commands that end a problem, each with the decision that it records. */
 import * as Result from "effect/Result"
 import { Refused } from "../base/errors.ts"
 import { derivedId } from "../base/ids.ts"
 import type { Instant } from "../base/time.ts"
 import { isStuck } from "../payment/documents.ts"
 import { apply, payableBy } from "./by-hand.ts"
-import type { Answer } from "./decisions.ts"
-import { decide, doubtMs, mapRefunds, type MoneyBack } from "./money-back.ts"
-import type { MoneyProblem } from "./problems.ts"
+import type { Answer, Bearer } from "./decisions.ts"
+import { doubtMs, mapRefunds, type MoneyBack, withDecisions } from "./money-back.ts"
 import { mayStillLand, promise, resend, type Standing } from "./promises.ts"
-import { restarted } from "./refund.ts"
+import { type Refund, restarted } from "./refund.ts"
+
+/** A command that ends a problem. */
+export interface Remedy {
+  readonly command: "retry" | "cancel" | "accept" | "release" | "refund" | "recover"
+  readonly as: Answer | null
+}
+
+type Decided = Result.Result<MoneyBack, Refused<"not_applicable">>
+
+export interface MoneyRemedy extends Remedy {
+  readonly decide: (moneyBack: MoneyBack, now: Instant) => Decided
+}
+
+const remedy = (
+  command: Remedy["command"],
+  decide: (moneyBack: MoneyBack, now: Instant) => MoneyBack,
+): MoneyRemedy => ({ command, as: null, decide: (moneyBack, now) => Result.succeed(decide(moneyBack, now)) })
 
 const nextId = ({ owner, decisions }: MoneyBack): string => derivedId(owner.sagaId, "decision", decisions.length)
 
 /** If an attempt landed after its promise had been ended or paid in another way, the customer would be paid twice. */
-const requireNoneInDoubt = (
-  moneyBack: MoneyBack,
-  standings: ReadonlyArray<Standing>,
-): Result.Result<void, Refused<"not_applicable">> => {
+const unlessInDoubt = (moneyBack: MoneyBack, standings: ReadonlyArray<Standing>, decided: MoneyBack): Decided => {
   const attempts = standings.flatMap(({ refunds }) => refunds).filter((refund) => mayStillLand(moneyBack, refund))
-  if (attempts.length === 0) return Result.void
+  if (attempts.length === 0) return Result.succeed(decided)
   const until = new Date(Math.max(...attempts.map(({ sentAt }) => sentAt ?? 0)) + doubtMs).toISOString()
   const detail = `Stripe may still make a refund that we sent. Run this again after ${until}`
   return Result.fail(new Refused({ reason: "not_applicable", detail }))
 }
 
-/** `as` has been checked against the problem's commands. */
-export const accept = (
-  moneyBack: MoneyBack,
-  problem: MoneyProblem,
-  as: Answer | null,
-  now: Instant,
-): Result.Result<MoneyBack, Refused<"not_applicable">> => {
-  const { subject } = problem
-  const [id, amountMinor] = [nextId(moneyBack), problem.amountMinor ?? 0]
-  switch (subject._tag) {
-    case "Unexplained": {
-      const payable = as === "pays_what_is_owed" ? payableBy(moneyBack, subject.refund) : []
-      return Result.map(requireNoneInDoubt(moneyBack, payable), () => apply(moneyBack, subject.refund, payable))
-    }
-    case "Unpaid": {
-      // Giving up takes no room. So what the payment has no room for is given up too, or it would be owed at once.
-      const { standing } = subject
-      const ended =
-        as === "paid_elsewhere"
-          ? { as, amountMinor }
-          : ({ as: "given_up", amountMinor: amountMinor + standing.unpaidMinor - standing.owedMinor } as const)
-      return Result.map(requireNoneInDoubt(moneyBack, [standing]), () =>
-        decide(moneyBack, { _tag: "Ended", id, promiseId: standing.promise.id, ...ended }),
-      )
-    }
-    case "Undecided": {
-      const { costId } = subject
-      return Result.succeed(
-        decide(moneyBack, { _tag: "Assigned", id, costId, amountMinor, borneBy: "platform", at: now }),
-      )
-    }
-    case "Overdue": {
-      const { costId, unreversedMinor } = subject
-      return Result.succeed(decide(moneyBack, { _tag: "Waived", id, costId, amountMinor: unreversedMinor }))
-    }
-    case "Overcharged":
-      return Result.succeed(decide(moneyBack, { _tag: "PaidBack", id, amountMinor }))
-    case "Guess":
-      return Result.succeed(decide(moneyBack, { _tag: "Reviewed", id: subject.id }))
-    case "Notice":
-      return Result.succeed(moneyBack)
-  }
-}
+/** Says what someone else's refund was for. */
+export const explain = (refund: Refund, as: "pays_what_is_owed" | "separate"): MoneyRemedy => ({
+  command: "accept",
+  as,
+  decide: (moneyBack) => {
+    const payable = as === "separate" ? [] : payableBy(moneyBack, refund)
+    return unlessInDoubt(moneyBack, payable, apply(moneyBack, refund, payable))
+  },
+})
 
-/** Sends what is unpaid: a stuck attempt starts again, and a promise whose refund has failed gets a new one. */
-export const retry = (moneyBack: MoneyBack, { subject, amountMinor }: MoneyProblem, now: Instant): MoneyBack => {
-  const id = nextId(moneyBack)
-  if (subject._tag === "Guess") {
-    const terms = { id, amountMinor: amountMinor ?? 0, borneBy: subject.borneBy, isForChange: false }
-    return promise(decide(moneyBack, { _tag: "Reviewed", id: subject.id }), terms, now)
-  }
-  if (subject._tag !== "Unpaid") return moneyBack
-  const { attempt } = subject.standing
-  return attempt !== null && isStuck(attempt.state)
-    ? mapRefunds(moneyBack, (refund) => (refund.id === attempt.id ? restarted(refund, now) : refund))
-    : decide(moneyBack, ...resend(id, subject.standing))
-}
+/** Says that Stripe is not to pay this much of a promise. */
+export const end = (standing: Standing, amountMinor: number, as: "paid_elsewhere" | "given_up"): MoneyRemedy => ({
+  command: "accept",
+  as,
+  decide: (moneyBack) => {
+    const ended = { _tag: "Ended", id: nextId(moneyBack), promiseId: standing.promise.id, amountMinor, as } as const
+    return unlessInDoubt(moneyBack, [standing], withDecisions(moneyBack, ended))
+  },
+})
 
-/** Puts an undecided cost to the organization. */
-export const recover = (moneyBack: MoneyBack, { subject, amountMinor }: MoneyProblem, now: Instant): MoneyBack => {
-  if (subject._tag !== "Undecided") return moneyBack
-  const assigned = { id: nextId(moneyBack), costId: subject.costId, amountMinor: amountMinor ?? 0 }
-  return decide(moneyBack, { _tag: "Assigned", ...assigned, borneBy: "organization", at: now })
+/** A stuck attempt starts again, and a promise whose refund has failed gets a new one. */
+export const sendAgain = (standing: Standing): MoneyRemedy =>
+  remedy("retry", (moneyBack, now) =>
+    isStuck(standing.attempt?.state)
+      ? mapRefunds(moneyBack, (refund) => (refund.id === standing.attempt?.id ? restarted(refund, now) : refund))
+      : withDecisions(moneyBack, ...resend(nextId(moneyBack), standing)),
+  )
+
+/** `recover` puts an undecided cost to the organization, and `accept` to the platform. */
+export const assign = (costId: string, amountMinor: number, borneBy: Bearer): MoneyRemedy =>
+  remedy(borneBy === "organization" ? "recover" : "accept", (moneyBack, at) =>
+    withDecisions(moneyBack, { _tag: "Assigned", id: nextId(moneyBack), costId, amountMinor, borneBy, at }),
+  )
+
+/** Whatever the organization owes is tried for at once. */
+export const collectNow: MoneyRemedy = remedy("recover", (moneyBack, now) => ({
+  ...moneyBack,
+  debt: moneyBack.debt && { ...moneyBack.debt, nextAttemptAt: now },
+}))
+
+export const waive = (costId: string, amountMinor: number): MoneyRemedy =>
+  remedy("accept", (moneyBack) =>
+    withDecisions(moneyBack, { _tag: "Waived", id: nextId(moneyBack), costId, amountMinor }),
+  )
+
+export const payBack = (amountMinor: number): MoneyRemedy =>
+  remedy("accept", (moneyBack) => withDecisions(moneyBack, { _tag: "PaidBack", id: nextId(moneyBack), amountMinor }))
+
+/** It decides nothing about the money. The incident remembers that the operator has seen the problem. */
+export const takeNote: MoneyRemedy = remedy("accept", (moneyBack) => moneyBack)
+
+/** A guess of format 2 is accepted as right, or else its amount is promised anew. */
+export const review = (id: string, amountMinor: number, borneBy: Bearer | null): ReadonlyArray<MoneyRemedy> => {
+  const reviewed = (moneyBack: MoneyBack): MoneyBack => withDecisions(moneyBack, { _tag: "Reviewed", id })
+  const promiseAnew = (moneyBack: MoneyBack, now: Instant): MoneyBack =>
+    promise(reviewed(moneyBack), { id: nextId(moneyBack), amountMinor, borneBy, isForChange: false }, now)
+  return [remedy("retry", promiseAnew), remedy("accept", reviewed)]
 }

@@ -3,10 +3,11 @@ import type { ProviderUnavailable, Refused, StripeRefusal } from "../base/errors
 import { type CardCheckout, type CheckoutState, hasEnded, isUndecided, moneyBackOf } from "../booking/checkout-state.ts"
 import { hasLostItsSeats, holdMismatch } from "../booking/seats.ts"
 import type { Answer } from "../money/decisions.ts"
-import type { MoneyProblem, Problem, Remedy } from "../money/problems.ts"
+import type { MoneyProblem, Problem } from "../money/problems.ts"
 import { leftToPromise, owedToCustomer } from "../money/promises.ts"
+import type { Remedy } from "../money/remedies.ts"
 import { isStuck } from "../payment/documents.ts"
-import { blockOf } from "../payment/incident.ts"
+import { blockOf, type MoneyReason } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
 import { examine, type Verdict } from "../payment/proof.ts"
 import { readable } from "../store/collection.ts"
@@ -167,61 +168,56 @@ const adviseUnpaid = ({ reason, amountMinor, code, commands }: MoneyProblem): Ad
   return advise("retry", `${what}, and the customer is still owed ${amountMinor}. Retry sends it again.`)
 }
 
-const adviseMoney = (problem: MoneyProblem): Advice => {
-  const { subject, reason, amountMinor, code, commands } = problem
-  switch (subject._tag) {
-    case "Unexplained":
-      return advise(
+const adviseDelayed = ({ amountMinor, code }: MoneyProblem): Advice =>
+  code === "insufficient_funds"
+    ? advise(
+        null,
+        `Stripe is holding a refund of ${amountMinor}, because the platform's balance is too low. Top it up, and the refund goes by itself.`,
+        "top_up",
+      )
+    : advise(null, `A refund of ${amountMinor} needs the customer to act. Stripe has written to them.`, "wait")
+
+const adviseDisputed = ({ commands }: MoneyProblem): Advice =>
+  commands.length === 0
+    ? advise(
+        null,
+        "The payment is disputed, and its money cannot be settled until that ends. Answer it in the Dashboard.",
+        "answer_dispute",
+      )
+    : advise(
         "accept",
-        `Someone refunded ${amountMinor} at Stripe while the customer was owed money. Ask them whether it pays what was owed, or is separate money. Nothing is sent until you say.`,
+        "The payment is disputed. Answer it in the Dashboard. The problem closes when the dispute does. Accepting takes it off the list, and confirms a booking that was waiting for it.",
       )
-    case "Unpaid":
-      return adviseUnpaid(problem)
-    case "Undecided":
-      return reason === "dispute_lost"
-        ? advise(
-            "recover",
-            `A dispute has lost ${amountMinor}. Take it back from the organization, or else accept that the platform bears it. The seats stay until cancel-booking.`,
-          )
-        : advise(
-            "recover",
-            `The customer was refunded ${amountMinor}, and the organization has kept that money. Take it back, or else accept that the platform bears it.`,
-          )
-    case "Overdue":
-      return advise(
-        "recover",
-        `The organization has owed ${amountMinor} for over a day. Try again now, or else accept that the platform bears it.`,
-      )
-    case "Overcharged": {
-      const why = `The organization has borne ${amountMinor} more than its share. Accept, and then pay that back with a transfer of your own, less any fee that was returned with it.`
-      return { ...advise("accept", why), afterwards: "pay_back" }
-    }
-    case "Guess":
-      return advise(
-        "accept",
-        `An earlier release took another refund of the same amount as making up for a refund of ${amountMinor}. Accept if that was right. If it was not, retry with this problem's key sends it.`,
-      )
-    case "Notice":
-      if (reason === "refund_delayed") {
-        return code === "insufficient_funds"
-          ? advise(
-              null,
-              `Stripe is holding a refund of ${amountMinor}, because the platform's balance is too low. Top it up, and the refund goes by itself.`,
-              "top_up",
-            )
-          : advise(null, `A refund of ${amountMinor} needs the customer to act. Stripe has written to them.`, "wait")
-      }
-      return commands.length === 0
-        ? advise(
-            null,
-            "The payment is disputed, and its money cannot be settled until that ends. Answer it in the Dashboard.",
-            "answer_dispute",
-          )
-        : advise(
-            "accept",
-            "The payment is disputed. Answer it in the Dashboard. The problem closes when the dispute does. Accepting takes it off the list, and confirms a booking that was waiting for it.",
-          )
-  }
+
+const takeItBack = "Take it back from the organization, or else accept that the platform bears it."
+
+const adviceByReason: Readonly<Record<MoneyReason, (problem: MoneyProblem) => Advice>> = {
+  refund_unexplained: ({ amountMinor }) =>
+    advise(
+      "accept",
+      `Someone refunded ${amountMinor} at Stripe while the customer was owed money. Ask them whether it pays what was owed, or is separate money. Nothing is sent until you say.`,
+    ),
+  refund_stalled: adviseUnpaid,
+  refund_refused: adviseUnpaid,
+  refund_failed: adviseUnpaid,
+  refund_delayed: adviseDelayed,
+  refund_guessed: ({ amountMinor }) =>
+    advise(
+      "accept",
+      `An earlier release took another refund of the same amount as making up for a refund of ${amountMinor}. Accept if that was right. If it was not, retry with this problem's key sends it.`,
+    ),
+  transfer_not_reversed: ({ amountMinor }) =>
+    advise("recover", `The organization has kept ${amountMinor} that was for the customer. ${takeItBack}`),
+  dispute_lost: ({ amountMinor }) =>
+    advise("recover", `A dispute has lost ${amountMinor}. ${takeItBack} The seats stay until cancel-booking.`),
+  organization_overcharged: ({ amountMinor }) => ({
+    ...advise(
+      "accept",
+      `The organization has borne ${amountMinor} more than its share. Accept, and then pay that back with a transfer of your own, less any fee that was returned with it.`,
+    ),
+    afterwards: "pay_back",
+  }),
+  disputed: adviseDisputed,
 }
 
 const adviseOnIntent = (situation: Situation, checkout: CardCheckout, intent: Intent): Advice => {
@@ -261,7 +257,7 @@ const adviseOn = (situation: Situation, problem: Problem | undefined): Advice =>
 
   if (checkout._tag === "WithoutCard")
     return advise("accept", "The booking has no card payment. Accepting closes the incident.")
-  if (problem !== undefined && isMoneyProblem(problem)) return adviseMoney(problem)
+  if (problem !== undefined && isMoneyProblem(problem)) return adviceByReason[problem.reason](problem)
 
   switch (stripe._tag) {
     case "Read":

@@ -16,9 +16,9 @@ import {
 } from "../booking/checkout-state.ts"
 import type { AcceptInput } from "../booking/input.ts"
 import { hasLostItsSeats, holdMismatch } from "../booking/seats.ts"
-import type { MoneyProblem, Problem, Remedy } from "../money/problems.ts"
-import { isUnexplained, unexplainedRefunds } from "../money/promises.ts"
-import { accept, recover, retry } from "../money/remedies.ts"
+import type { MoneyBack } from "../money/money-back.ts"
+import { type MoneyProblem, moneyProblemsOf, type Problem } from "../money/problems.ts"
+import { collectNow, type Remedy } from "../money/remedies.ts"
 import { freshRequest, isStuck } from "../payment/documents.ts"
 import { acknowledge, blockOf, close, forget, markAccepted, raiseOnce } from "../payment/incident.ts"
 import { type Intent, keptMinor } from "../payment/intent.ts"
@@ -65,9 +65,26 @@ const targetsOf = (
           : choices(`${command} does not end that problem`, [problem]),
       )
 
-/** What an unexplained refund was for changes what is owed, so that question comes before any other about the money. */
-const requireExplained = (checkout: CardCheckout): Choice<void> =>
-  isUnexplained(moneyBackOf(checkout)) ? Result.fail(new Refused({ reason: "refund_unexplained" })) : Result.void
+/**
+ * Records what these remedies decide. What an unexplained refund was for changes what is owed, so the oldest such
+ * question comes before any other decision about the money.
+ */
+const applyRemedies = (
+  checkout: CardCheckout,
+  problems: ReadonlyArray<MoneyProblem>,
+  { command, as }: Remedy,
+  now: Instant,
+): Choice<MoneyBack> =>
+  Result.gen(function* () {
+    let moneyBack = moneyBackOf(checkout)
+    const [first] = moneyProblemsOf(moneyBack)
+    if (first?.reason === "refund_unexplained" && first.key !== problems[0]?.key)
+      return yield* Result.fail(new Refused({ reason: "refund_unexplained" }))
+    for (const remedy of problems.flatMap(({ commands }) => commands)) {
+      if (remedy.command === command && remedy.as === as) moneyBack = yield* remedy.decide(moneyBack, now)
+    }
+    return moneyBack
+  })
 
 export interface Retry {
   readonly problem?: string | undefined
@@ -121,8 +138,10 @@ export const onRetry = (
     const reopens = canReopen && (command.problem === undefined || refunds.length === 0)
     const changes = reopens ? yield* reopen(checkout, command, moment) : {}
     if (!isByCard(checkout) || refunds.length === 0) return reopens ? changes : yield* wrongStatus(checkout)
-    yield* requireExplained(checkout)
-    return { ...changes, moneyBack: refunds.reduce((all, each) => retry(all, each, moment.now), moneyBackOf(checkout)) }
+    return {
+      ...changes,
+      moneyBack: yield* applyRemedies(checkout, refunds, { command: "retry", as: null }, moment.now),
+    }
   })
 
 /** The organization bears what was undecided, and what it owes is tried for at once. */
@@ -130,11 +149,12 @@ export const onRecover = (checkout: CheckoutState, key: string | undefined, now:
   Result.gen(function* () {
     if (checkout._tag === "Damaged") return yield* Result.fail(checkout.damage)
     const targets = (yield* targetsOf(problemsOf(checkout), "recover", key)).filter(isMoneyProblem)
-    if (isByCard(checkout)) yield* requireExplained(checkout)
-    if (!isByCard(checkout) || (targets.length === 0 && moneyBackOf(checkout).debt === null))
+    const moneyBack = isByCard(checkout)
+      ? yield* applyRemedies(checkout, targets, { command: "recover", as: null }, now)
+      : null
+    if (moneyBack === null || (targets.length === 0 && moneyBack.debt === null))
       return yield* notApplicable("the organization owes nothing")
-    const moneyBack = targets.reduce((all, each) => recover(all, each, now), moneyBackOf(checkout))
-    return { moneyBack: { ...moneyBack, debt: moneyBack.debt && { ...moneyBack.debt, nextAttemptAt: now } } }
+    return { moneyBack: yield* collectNow.decide(moneyBack, now) }
   })
 
 /** The command itself changes nothing. It goes on to cancel the intent, and the checkout then follows Stripe's word. */
@@ -151,14 +171,14 @@ export const onCancel = (checkout: CheckoutState): Decided<"not_applicable" | "r
 }
 
 interface Accept<E> extends AcceptInput {
-  /** The problems that were recorded before the command read Stripe, and so that the operator can have seen. */
-  readonly known: ReadonlyArray<Problem>
+  /** The checkout before the command read Stripe. Its problems are those that the operator can have seen. */
+  readonly before: CheckoutState
   /** What came of that read. */
   readonly intent: Result.Result<Intent | null, E>
 }
 
 /** One `accept` makes one decision, so it never picks among problems or answers, or takes one that nobody has seen. */
-const problemToAccept = (checkout: SoundCheckout, { problem: key, as, known }: Accept<unknown>): Choice<Problem> =>
+const problemToAccept = (checkout: SoundCheckout, { problem: key, as, before }: Accept<unknown>): Choice<Problem> =>
   Result.gen(function* () {
     if (blockOf(checkout.incident) !== undefined)
       return yield* notApplicable("settlement is blocked; repair what inspect names, then retry")
@@ -167,7 +187,7 @@ const problemToAccept = (checkout: SoundCheckout, { problem: key, as, known }: A
     if (only === undefined || others.length > 0) return yield* choices("several problems are open", problems)
     if (!isEndedBy(only, "accept", as))
       return yield* choices(as === undefined ? "accept alone does not end it" : "that is no answer to it", [only])
-    const isNew = key !== only.key && !known.some((each) => each.key === only.key)
+    const isNew = key !== only.key && !problemsOf(before).some((each) => each.key === only.key)
     return isNew ? yield* choices("Stripe has only now shown this problem", problems) : only
   })
 
@@ -192,13 +212,10 @@ export const onAccept = <E>(
     const problem = yield* problemToAccept(checkout, command)
     // A decision about an amount is made only on what Stripe has just said.
     const intent = isMoneyProblem(problem) || isUndecided(bookingStatus) ? yield* command.intent : null
-    if (isMoneyProblem(problem) && problem.reason !== "disputed" && isByCard(checkout)) {
-      // Unexplained refunds are answered oldest first, since each answer changes what the next could pay.
-      const [oldest] = unexplainedRefunds(moneyBackOf(checkout))
-      if (problem.subject._tag !== "Unexplained" || problem.subject.refund.id !== oldest?.id)
-        yield* requireExplained(checkout)
-      return { moneyBack: yield* accept(moneyBackOf(checkout), problem, command.as ?? null, now) }
-    }
+    if (isMoneyProblem(problem) && problem.reason !== "disputed" && isByCard(checkout))
+      return {
+        moneyBack: yield* applyRemedies(checkout, [problem], { command: "accept", as: command.as ?? null }, now),
+      }
     const changes: Changes = isUndecided(bookingStatus)
       ? yield* acceptAmount(checkout, intent)
       : { incident: isMoneyProblem(problem) ? incident : close(incident) }

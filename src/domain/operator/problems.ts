@@ -1,12 +1,13 @@
 /** A payment's one list of open problems: what has damaged or stopped it, and what is wrong with its money. */
 import { earliest, type Instant } from "../base/time.ts"
 import { type CheckoutState, hasStopped, isByCard, isUndecided } from "../booking/checkout-state.ts"
-import { type MoneyProblem, moneyProblemsOf, type Problem, type Remedy, remedy } from "../money/problems.ts"
+import { type MoneyProblem, moneyProblemsOf, type Problem } from "../money/problems.ts"
+import type { Remedy } from "../money/remedies.ts"
 import { isStuck } from "../payment/documents.ts"
 import { blockOf } from "../payment/incident.ts"
 import { readable } from "../store/collection.ts"
 
-export const isMoneyProblem = (problem: Problem): problem is MoneyProblem => "subject" in problem
+export const isMoneyProblem = (problem: Problem): problem is MoneyProblem => "isQuiet" in problem
 
 const irregularities = new Set(["amount_mismatch", "currency_mismatch", "part_refunded", "disputed"])
 
@@ -30,7 +31,7 @@ const stop = (checkout: CheckoutState, reason: string, departsAt: Instant | null
     deadline: earliest(departsAt, status === "CAPTURED" ? null : captureBefore),
     about: null,
     code: readable(checkout.stored.request).lastErrorCode ?? null,
-    commands: remediesForStop(checkout, reason).map((command) => remedy(command)),
+    commands: remediesForStop(checkout, reason).map((command) => ({ command, as: null })),
   }
 }
 
@@ -41,7 +42,7 @@ const blocked = (key: string): Problem => ({
   deadline: null,
   about: null,
   code: key.slice(key.indexOf(":") + 1),
-  commands: [remedy("retry")],
+  commands: [{ command: "retry", as: null }],
 })
 
 /** In the order in which to deal with them. `departsAt` is only for the deadline of a payment that has stopped. */

@@ -1,4 +1,5 @@
 /** What each result of a capture attempt writes to the request and the saga. */
+import { codeOfFailure } from "../base/errors.ts"
 import type { Instant } from "../base/time.ts"
 import { type Patch, update, type Write } from "../store/write.ts"
 import { type CaptureRecords, type CaptureResult, isRequested, type Ready } from "./capture.ts"
@@ -29,7 +30,7 @@ export const consequencesOf = (result: CaptureResult): Consequences => {
     case "LEASE_BUSY":
       return { request: { outcome }, sagaStatus: "AUTHORIZED", errorCode: null }
     case "FROZEN": {
-      const errorCode = result.refusal.detail ?? result.refusal.reason
+      const errorCode = codeOfFailure(result.refusal)
       return { request: { state: "FROZEN", outcome, lastErrorCode: errorCode }, sagaStatus: "FROZEN", errorCode }
     }
     case "STALLED":

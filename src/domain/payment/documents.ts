@@ -2,7 +2,6 @@
 import * as Schema from "effect/Schema"
 import type { Instant } from "../base/time.ts"
 import { Currency, DocumentId, maybe, OpenMap, Positive, StoredInstant, StripeId } from "../base/values.ts"
-import { cancelCauses } from "../cancel-causes.ts"
 import { added } from "../store/added-field.ts"
 import { type Collection, collection } from "../store/collection.ts"
 import { create, type Restricted, type Write } from "../store/write.ts"
@@ -11,7 +10,16 @@ import { leaseFields } from "./fence.ts"
 
 export const sagaStatuses = ["PENDING", "AUTHORIZED", "RUNNING", "CAPTURED", "FROZEN", "CANCELED"] as const
 
-export { type CancelCause, cancelCauses, requestedCauses } from "../cancel-causes.ts"
+/** Who may have decided to cancel a booking. */
+export const requestedCauses = ["customer", "organization", "platform"] as const
+export const cancelCauses = [
+  ...requestedCauses,
+  "departure_canceled",
+  "abandoned",
+  "released",
+  "refund_failed",
+] as const
+export type CancelCause = (typeof cancelCauses)[number]
 
 const SagaSchema = Schema.Struct({
   status: Schema.Literals(sagaStatuses),

@@ -56,6 +56,8 @@ const problemReasons = [
   "disputed",
 ] as const
 
+export type MoneyReason = Exclude<(typeof problemReasons)[number], "settlement_blocked">
+
 /** Why `payments.attention_required` is raised. */
 export const attentionReasons = [...stopReasons, ...problemReasons] as const
 export type AttentionReason = (typeof attentionReasons)[number]

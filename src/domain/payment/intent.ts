@@ -101,3 +101,9 @@ export const isWaitingForCustomer = (status: string): boolean => waitingStatuses
 
 /** What the platform and the organization still have of the payment. */
 export const keptMinor = (intent: Intent): number => intent.receivedMinor - intent.refundedMinor
+
+/**
+ * How much a read asks for. The books are read in any case if the charge shows a refund or a dispute.
+ * An inquiry may not show on the charge, so `disputes` lists the disputes whatever the charge says.
+ */
+export type Depth = "intent" | "books" | "disputes"

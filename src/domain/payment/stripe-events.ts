@@ -3,6 +3,7 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { DocumentId, OpenMap, StripeId } from "../base/values.ts"
 import type { DocumentData } from "../store/collection.ts"
+import type { Depth } from "./intent.ts"
 
 export const paymentEventTypes = [
   "payment_intent.amount_capturable_updated",
@@ -45,8 +46,8 @@ export interface Hint {
   readonly sagaId: string | null
   readonly livemode: boolean
   readonly isCancellation: boolean
-  readonly isMoneyBack: boolean
-  readonly isDispute: boolean
+  /** How much of the payment must be read to see what the event is about. */
+  readonly depth: Depth
 }
 
 /**
@@ -73,7 +74,10 @@ export const hintOf = (body: unknown): Hint | null => {
     sagaId: namesSaga(data.object) ? data.object.metadata.sagaId : null,
     livemode,
     isCancellation: type === "payment_intent.canceled",
-    isMoneyBack: moneyBackEventTypes.some((each) => each === type),
-    isDispute: type.startsWith("charge.dispute."),
+    depth: type.startsWith("charge.dispute.")
+      ? "disputes"
+      : paymentEventTypes.some((each) => each === type)
+        ? "intent"
+        : "books",
   }
 }

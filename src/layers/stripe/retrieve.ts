@@ -3,8 +3,8 @@ import * as Effect from "effect/Effect"
 import { ProviderUnavailable } from "../../domain/base/errors.ts"
 import { withoutUndefined } from "../../domain/base/fields.ts"
 import { type Instant, secondMs } from "../../domain/base/time.ts"
-import { isByHand, type StripeBooks, type StripeRefund } from "../../domain/payment/intent.ts"
-import type { Depth, StripeCall, StripeError } from "../../services/Stripe.ts"
+import { type Depth, isByHand, type StripeBooks, type StripeRefund } from "../../domain/payment/intent.ts"
+import type { StripeCall, StripeError } from "../../services/Stripe.ts"
 import {
   type ChargeJson,
   chargeOf,

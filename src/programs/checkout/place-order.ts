@@ -65,7 +65,6 @@ export const placeOrder = Effect.fn("placeOrder")(function* <A, Reason extends R
     const committed = yield* commitOnDay({
       listingId,
       date,
-      sagaId,
       slug,
       organizationId,
       // After a double click, the first call may take the last seat while this one waits. That must not read as sold

@@ -1,20 +1,17 @@
 /** What the commands that change a payment have in common. */
 import * as Effect from "effect/Effect"
-import * as Result from "effect/Result"
 import type { Damage, RefusalReason, Refused, StoreUnavailable } from "../../domain/base/errors.ts"
-import type { Moment } from "../../domain/base/policy.ts"
-import type { Changes } from "../../domain/booking/changes.ts"
 import { type CheckoutState, isByCard, needsOperator } from "../../domain/booking/checkout-state.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
 import { type Balances, balancesOf, square } from "../../domain/money/shares.ts"
 import type { CaptureReport } from "../../domain/payment/capture.ts"
 import type { CommandResult, Statuses } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
-import type { Conflict, Firestore } from "../../services/Firestore.ts"
+import type { Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import type { SettlementError } from "../settlement/follow-stripe.ts"
-import { readCheckout, requireStored } from "../settlement/read-checkout.ts"
-import { type SeatRefusal, settle, type Settled } from "../settlement/settle.ts"
+import { readCheckout } from "../settlement/read-checkout.ts"
+import type { Occasion } from "../settlement/settle.ts"
 import type { Program } from "../shared/program.ts"
 
 /** The reasons for which any command can be refused. */
@@ -27,19 +24,12 @@ export type Command<Input, Reason extends RefusalReason = never> = Program<
   Stripe
 >
 
-/** Commits what a command decides, with its audit row. */
-export const settleCommand = <E>(
-  action: string,
-  { sagaId, reason, dryRun }: CommandInput,
-  decide: (checkout: CheckoutState, moment: Moment) => Result.Result<Changes, E>,
-): Effect.Effect<
-  Settled,
-  Exclude<E, Conflict> | Refused<SeatRefusal | "checkout_not_found"> | StoreUnavailable,
-  Firestore
-> =>
-  settle({ sagaId, action, outcome: null, reason, dryRun, isCommand: true }, (checkout, moment) =>
-    Effect.andThen(requireStored(checkout), Effect.fromResult(decide(checkout, moment))),
-  )
+export const asCommand = (action: string, command: CommandInput): Occasion => ({
+  ...command,
+  action,
+  outcome: null,
+  isCommand: true,
+})
 
 export const balancesOn = (checkout: CheckoutState): Balances =>
   isByCard(checkout) && checkout.moneyBack !== null ? balancesOf(checkout.moneyBack) : square

@@ -59,6 +59,11 @@ export interface Inspection {
 
 const shown = <A>(snapshot: Snapshot<A>): Partial<A> | null => (snapshot._tag === "Missing" ? null : readable(snapshot))
 
+const describeProblem = (problem: Problem): Problem => ({
+  ...Struct.pick(problem, ["key", "reason", "amountMinor", "deadline", "about", "code"]),
+  commands: problem.commands.map(Struct.pick(["command", "as"])),
+})
+
 const describeStripe = (view: StripeView): Pick<Inspection, "stripe" | "stripeError" | "moneyMoved"> => {
   switch (view._tag) {
     case "NoIntent":
@@ -119,15 +124,14 @@ export const inspectCheckout: Program<SagaIdInput, Inspection, Refused<"checkout
     const history = rows.map((row) => readable(row)).toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))
     const moment = yield* currentMoment
     const { now } = moment
-    const current =
-      isByCard(checkout) && view._tag === "Read" ? withFreshBooks(checkout, view.intent, moment) : checkout
+    const current = withFreshBooks(checkout, view._tag === "Read" ? view.intent : null, moment)
     const problems = problemsOf(current, departsAt)
     const described = describeStripe(view)
 
     return {
       sagaId,
       incidentOpen: needsOperator(current),
-      problems: problems.map(Struct.pick(["key", "reason", "amountMinor", "deadline", "about", "code", "commands"])),
+      problems: problems.map(describeProblem),
       balances: balancesOn(current),
       saga: shown(saga),
       request: shown(request),

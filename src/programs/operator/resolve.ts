@@ -1,16 +1,15 @@
 /** The commands that end a problem without trying anything again: `cancel`, `accept`, `recover` and `release`. */
 import * as Effect from "effect/Effect"
-import * as Result from "effect/Result"
 import type { Refused } from "../../domain/base/errors.ts"
 import { AcceptInput, CommandInput, ProblemInput } from "../../domain/booking/input.ts"
 import { onAccept, onCancel, onRecover, onRelease } from "../../domain/operator/commands.ts"
-import { problemsOf } from "../../domain/operator/problems.ts"
 import type { CommandResult } from "../../domain/results.ts"
 import { advance, tryToAdvance } from "../settlement/advance.ts"
-import { lookFirst } from "../settlement/look-first.ts"
+import { settleAfterLook } from "../settlement/look-first.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
+import { settle } from "../settlement/settle.ts"
 import { program, type Program } from "../shared/program.ts"
-import { type Command, type CommandRefusal, commandResult, settleCommand } from "./command.ts"
+import { asCommand, type Command, type CommandRefusal, commandResult } from "./command.ts"
 
 /**
  * Cancels the intent at Stripe, and then settles on what Stripe says. If the money was taken first, that confirms the
@@ -23,7 +22,9 @@ export const cancelPayment: Command<CommandInput> = program(
   "cancelPayment",
   CommandInput,
   Effect.fnUntraced(function* (command) {
-    const { written } = yield* settleCommand("operatorCancel", command, onCancel)
+    const { written } = yield* settleAfterLook(asCommand("operatorCancel", command), null, (checkout) =>
+      Effect.fromResult(onCancel(checkout)),
+    )
     if (command.dryRun !== true) yield* advance(command.sagaId, { cancels: "always" })
     return yield* commandResult(command, written)
   }),
@@ -41,12 +42,12 @@ export const acceptPayment: Command<AcceptInput, "refund_unexplained"> = program
   "acceptPayment",
   AcceptInput,
   Effect.fnUntraced(function* (command) {
-    const before = yield* requireCheckout(command.sagaId)
-    const look = yield* lookFirst(before, command, "books")
-    const { written } = yield* settleCommand("operatorAccept", command, (checkout, moment) =>
-      onAccept(look.view(checkout, moment), { ...command, known: problemsOf(before), intent: look.intent }, moment.now),
+    const { written } = yield* settleAfterLook(
+      asCommand("operatorAccept", command),
+      "books",
+      (checkout, { now }, look) => Effect.fromResult(onAccept(checkout, { ...command, ...look }, now)),
     )
-    if (command.dryRun !== true && Result.isSuccess(look.intent)) yield* tryToAdvance(command.sagaId)
+    if (command.dryRun !== true) yield* tryToAdvance(command.sagaId)
     return yield* commandResult(command, written)
   }),
 )
@@ -62,9 +63,8 @@ export const recoverPayment: Command<ProblemInput, "refund_unexplained"> = progr
   "recoverPayment",
   ProblemInput,
   Effect.fnUntraced(function* (command) {
-    const look = yield* lookFirst(yield* requireCheckout(command.sagaId), command, "books")
-    const { written } = yield* settleCommand("operatorRecover", command, (checkout, moment) =>
-      onRecover(look.view(checkout, moment), command.problem, moment.now),
+    const { written } = yield* settleAfterLook(asCommand("operatorRecover", command), "books", (checkout, { now }) =>
+      Effect.fromResult(onRecover(checkout, command.problem, now)),
     )
     if (command.dryRun !== true) yield* advance(command.sagaId)
     return yield* commandResult(command, written)
@@ -81,7 +81,10 @@ export const releaseBooking: Program<CommandInput, CommandResult, Refused<Comman
   "releaseBooking",
   CommandInput,
   Effect.fnUntraced(function* (command) {
-    const { written } = yield* settleCommand("operatorRelease", command, onRelease)
+    const prefetched = yield* requireCheckout(command.sagaId)
+    const { written } = yield* settle({ ...asCommand("operatorRelease", command), prefetched }, (checkout, moment) =>
+      Effect.fromResult(onRelease(checkout, moment)),
+    )
     return yield* commandResult(command, written)
   }),
 )

@@ -16,26 +16,26 @@ import { withinAttempt } from "../../support/deadlines.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
 import { advance, tryToAdvance } from "../settlement/advance.ts"
 import { followStripe } from "../settlement/follow-stripe.ts"
-import { lookFirst, noLook } from "../settlement/look-first.ts"
-import { requireCheckout } from "../settlement/read-checkout.ts"
+import { settleAfterLook } from "../settlement/look-first.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { longProgram, type Program } from "../shared/program.ts"
 import { paced, refundWeight } from "../shared/sweep.ts"
-import { type Command, commandResult, settleCommand } from "./command.ts"
+import { asCommand, type Command, commandResult } from "./command.ts"
 import { listPaymentIncidents } from "./list-incidents.ts"
 
 /**
  * A key may be from `inspect`, which sees Stripe's books before the records do, so Stripe is followed first for it. With
  * no key, only what is recorded is tried again, since the operator cannot have meant a failure that they have not seen.
  */
-const reopen = Effect.fnUntraced(function* (command: ProblemInput, isNamed: boolean) {
-  const before = yield* requireCheckout(command.sagaId)
-  const look = command.problem?.startsWith("refund_") === true ? yield* lookFirst(before, command, "books") : noLook
-  const departsAt = yield* readDeparture(before.stored.saga)
-  return yield* settleCommand("operatorRetry", command, (checkout, moment) =>
-    onRetry(look.view(checkout, moment), { ...command, isNamed, departsAt }, moment),
-  )
-}, withinAttempt)
+const reopen = (command: ProblemInput, isNamed: boolean) =>
+  settleAfterLook(
+    asCommand("operatorRetry", command),
+    command.problem?.startsWith("refund_") === true ? "books" : null,
+    Effect.fnUntraced(function* (checkout, moment) {
+      const departsAt = yield* readDeparture(checkout.stored.saga)
+      return yield* Effect.fromResult(onRetry(checkout, { ...command, isNamed, departsAt }, moment))
+    }),
+  ).pipe(withinAttempt)
 
 const retry = Effect.fnUntraced(function* (command: ProblemInput, isNamed: boolean) {
   const { sagaId } = command

@@ -4,8 +4,8 @@ import type { Instant } from "../../domain/base/time.ts"
 import { isUndecided, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
 import { CancelBookingInput } from "../../domain/booking/input.ts"
 import { type HostRequest, onCancelRequest } from "../../domain/booking/on-request.ts"
-import type { CancelCause } from "../../domain/cancel-causes.ts"
 import { cancellationOf } from "../../domain/inventory/documents.ts"
+import type { CancelCause } from "../../domain/payment/documents.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
 import { useStore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
@@ -36,7 +36,7 @@ export const cancelBooking: Program<
   "cancelBooking",
   CancelBookingInput,
   Effect.fnUntraced(function* ({ cause, ...command }) {
-    const args = { ...command, action: "cancelBooking", rest: [cause] }
+    const args = { ...command, action: "cancelBooking", fingerprintParts: [cause] }
     const first = yield* carryOut({ ...args, followsStripe: true }, decideCancellation(cause))
     if (!isUndecided(first.booking)) return first
     if (first.dryRun) return { ...first, booking: "CANCELED" } as const

@@ -46,8 +46,14 @@ export const changeBooking: Program<
   ChangeBookingInput,
   Effect.fnUntraced(function* ({ date, startTime, quantity, tickets, refundMinor = 0, ...command }) {
     const wanted = withoutUndefined({ date, startTime, quantity, tickets })
-    const rest = ["change", JSON.stringify([date, startTime, (quantity ?? tickets) && countsOf(wanted)])]
-    const args = { ...command, action: "changeBooking", followsStripe: refundMinor !== 0, refundMinor, rest }
+    const fingerprintParts = ["change", JSON.stringify([date, startTime, (quantity ?? tickets) && countsOf(wanted)])]
+    const args = {
+      ...command,
+      action: "changeBooking",
+      followsStripe: refundMinor !== 0,
+      refundMinor,
+      fingerprintParts,
+    }
     return yield* carryOut(args, (checkout, request, now) => decideChange(checkout, { ...request, ...wanted }, now))
   }),
 )

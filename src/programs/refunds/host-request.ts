@@ -1,12 +1,11 @@
 /** What `refundBooking`, `cancelBooking` and `changeBooking` have in common. Start with `carryOut`. */
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import type { Damage, Refused, StoreUnavailable } from "../../domain/base/errors.ts"
+import { type Damage, Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
 import { derivedId } from "../../domain/base/ids.ts"
 import type { Instant } from "../../domain/base/time.ts"
 import type { Changes } from "../../domain/booking/changes.ts"
-import { type CheckoutState, isByCard, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
-import { operations } from "../../domain/booking/documents.ts"
+import { isByCard, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
 import type { HostRequest, RequestRefusal } from "../../domain/booking/on-request.ts"
 import { type Bearer, ofKind } from "../../domain/money/decisions.ts"
@@ -15,18 +14,18 @@ import { workDueAt } from "../../domain/money/next-action.ts"
 import { standingsOf } from "../../domain/money/promises.ts"
 import { hasBounced, isSent } from "../../domain/money/refund.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
-import { isSameVersion } from "../../domain/store/collection.ts"
-import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
+import { readable } from "../../domain/store/collection.ts"
+import { Conflict, type Firestore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { tryToAdvance } from "../settlement/advance.ts"
 import { statusAfter } from "../settlement/follow-stripe.ts"
-import { lookFirst, noLook } from "../settlement/look-first.ts"
-import { readCheckout, requireCheckout } from "../settlement/read-checkout.ts"
-import { requireSound, settle } from "../settlement/settle.ts"
+import { settleAfterLook } from "../settlement/look-first.ts"
+import { readCheckout } from "../settlement/read-checkout.ts"
+import { requireSound } from "../settlement/settle.ts"
 
 /** The reasons for which any of them can be refused. */
-export type HostRefusal = RequestRefusal | Damage | "checkout_not_found"
+export type HostRefusal = RequestRefusal | Damage | "checkout_not_found" | "key_reused"
 
 interface Arguments extends CommandInput {
   readonly action: string
@@ -37,21 +36,26 @@ interface Arguments extends CommandInput {
   readonly refundMinor: number | "all"
   readonly borneBy?: Bearer | undefined
   /** Whatever else the program was given that decides its effect. */
-  readonly rest: ReadonlyArray<string>
+  readonly fingerprintParts: ReadonlyArray<string>
 }
 
-/** Reads whether this request has been made before. */
-const readRequest = Effect.fnUntraced(function* (
-  { sagaId, stored }: CheckoutState,
-  { key, refundMinor, borneBy = "organization", rest }: Arguments,
-): Effect.fn.Return<HostRequest, Conflict | StoreUnavailable, Firestore> {
-  const id = key === undefined ? derivedId(sagaId, "cancel") : derivedId(sagaId, "key", key)
-  const [earlier, saga, hold] = yield* (yield* useStore).get(operations.doc(id), stored.saga.ref, stored.hold.ref)
-  // The first of two clicks may have landed since the checkout was read. The second would then report how things were
-  // before it.
-  if (!isSameVersion(saga, stored.saga) || !isSameVersion(hold, stored.hold)) return yield* new Conflict()
-  return { id, earlier, fingerprint: derivedId(refundMinor, borneBy, ...rest), refundMinor, borneBy }
+const requestOf = ({
+  sagaId,
+  key,
+  refundMinor,
+  borneBy = "organization",
+  fingerprintParts,
+}: Arguments): HostRequest => ({
+  id: key === undefined ? derivedId(sagaId, "cancel") : derivedId(sagaId, "key", key),
+  fingerprint: derivedId(refundMinor, borneBy, ...fingerprintParts),
+  refundMinor,
+  borneBy,
 })
+
+const askedOtherwise = ({ key }: Arguments): Refused<"key_reused" | "not_applicable"> =>
+  key === undefined
+    ? new Refused({ reason: "not_applicable", detail: "the booking was canceled with other arguments" })
+    : new Refused({ reason: "key_reused", field: "key" })
 
 /**
  * How the request's promise stands. If it asked for "all" and nothing was left, the refund to report is the failed one
@@ -64,8 +68,9 @@ const refundOf = (moneyBack: MoneyBack, id: string): BookingUpdate["refund"] => 
   )
   if (standing === undefined) return null
   const { promise, sizeMinor, owedMinor, attempt, failures, refunds } = standing
-  const latest =
-    owedMinor > 0 ? (attempt ?? failures.at(-1)) : (refunds.findLast(isSent) ?? refunds.findLast(hasBounced))
+  const holdingItUp = attempt ?? failures.at(-1)
+  const lastAtStripe = refunds.findLast(isSent) ?? refunds.findLast(hasBounced)
+  const latest = owedMinor > 0 ? holdingItUp : lastAtStripe
   return {
     refundId: latest?.id ?? promise.id,
     amountMinor: sizeMinor,
@@ -81,39 +86,40 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
   decide: (checkout: SoundCheckout, request: HostRequest, now: Instant) => Effect.Effect<Changes, E, R>,
 ): Effect.fn.Return<
   BookingUpdate,
-  Exclude<E, Conflict> | Refused<Damage | "checkout_not_found"> | StoreUnavailable,
+  Exclude<E, Conflict> | Refused<HostRefusal> | StoreUnavailable,
   R | Firestore | Stripe
 > {
   const { sagaId, dryRun = false } = args
+  const request = requestOf(args)
 
-  // 1. The records catch up with Stripe, so that a refund made in the Dashboard a moment ago is taken into account.
-  const found = yield* requireCheckout(sagaId)
-  const look = args.followsStripe ? yield* lookFirst(found, args, "intent") : noLook
-
-  // 2. One commit has the promise, any change to the booking, and the record that makes a repeat do nothing.
-  const settled = yield* settle(
-    args,
-    Effect.fnUntraced(function* (state, moment) {
-      const checkout = yield* requireSound(look.view(state, moment))
-      const request = yield* readRequest(checkout, args)
-      return { ...(yield* decide(checkout, request, moment.now)), asked: request }
+  // 1. The records catch up with Stripe. One commit then has the promise, the refund and the debt that follow from it,
+  // and any change to the booking.
+  const settled = yield* settleAfterLook(
+    { ...args, operationId: request.id },
+    args.followsStripe ? "intent" : null,
+    Effect.fnUntraced(function* (state, { now }) {
+      const checkout = yield* requireSound(state)
+      const { operation } = checkout.stored
+      // A repeat is recognised before any rule is applied, and changes nothing.
+      if (operation === undefined || operation._tag === "Missing") return yield* decide(checkout, request, now)
+      return readable(operation).fingerprint === request.fingerprint ? {} : yield* askedOtherwise(args)
     }),
   )
-  const { asked, moneyBack: recorded } = settled.changes
+  const recorded = settled.changes.moneyBack
 
-  // 3. The request has now succeeded. The reversal and the refund are sent at once, or else by reconciliation.
+  // 2. The request has now succeeded. The reversal and the refund are sent at once, or else by reconciliation.
   const hasWork = !dryRun && recorded !== undefined && workDueAt(recorded) !== null
   if (hasWork) yield* tryToAdvance(sagaId)
 
-  // 4. The result says how far that got. If the checkout cannot be read again, it describes what was recorded.
+  // 3. The result says how far that got. If the checkout cannot be read again, it describes what was recorded.
   const read = readCheckout(sagaId).pipe(Effect.timeout((yield* Policy).storeCallMs / 2), Effect.option)
   const after = hasWork ? Option.getOrNull(Option.filter(yield* read, isByCard)) : null
   const moneyBack = after?.moneyBack ?? recorded
   return {
     sagaId,
     booking: after?.bookingStatus ?? statusAfter(settled),
-    refund: moneyBack === undefined ? null : refundOf(moneyBack, asked.id),
-    repeated: asked.earlier._tag !== "Missing",
+    refund: moneyBack === undefined ? null : refundOf(moneyBack, request.id),
+    repeated: settled.checkout.stored.operation?._tag !== "Missing",
     dryRun,
   }
 })

@@ -24,7 +24,7 @@ export const refundBooking: Program<RefundBookingInput, BookingUpdate, Refused<H
       action: "refundBooking",
       followsStripe: true,
       refundMinor: amountMinor,
-      rest: ["refund"],
+      fingerprintParts: ["refund"],
     }
     return yield* carryOut(args, (checkout, request, now) => Effect.fromResult(onRefundRequest(checkout, request, now)))
   }),

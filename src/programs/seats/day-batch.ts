@@ -15,11 +15,11 @@ import {
 } from "../../domain/catalog/documents.ts"
 import { catalogWrites } from "../../domain/catalog/staleness.ts"
 import { availabilityOf, type Departure } from "../../domain/inventory/documents.ts"
-import { type LedgerDay, roomAfter, roomOn, withDepartures } from "../../domain/inventory/ledger.ts"
+import { type LedgerDay, turnsBack, withDepartures } from "../../domain/inventory/ledger.ts"
 import { documentPath, isSameVersion, type Ref, type Snapshot, type Version } from "../../domain/store/collection.ts"
 import type { Stamp } from "../../domain/store/journal.ts"
 import { canApply, guarded, type Plan, update, type Write } from "../../domain/store/write.ts"
-import { type Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
+import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { commit, newStamp } from "../shared/commit.ts"
 
 /** What a change is planned on. `day` includes the changes that are ahead of it in the same commit. */
@@ -34,8 +34,6 @@ export interface DayState {
 export interface DayChange<A, E> {
   readonly listingId: string
   readonly date: string
-  /** The checkout that it is about. Two changes to one checkout never share a commit. */
-  readonly sagaId: string
   /** The listing's slug if it is known, so that the experience can be read along with the day. */
   readonly slug: string | null
   /** Given by a sale. Its commit also fails if the listing that set the price has changed. */
@@ -102,48 +100,49 @@ const readBatch = Effect.fnUntraced(function* (jobs: Batch) {
   }
 })
 
-/** Plans each job on the day as those before it have left it. A job that must wait for a later commit is left out. */
+type Answer = Exit.Exit<Committed<unknown>, unknown>
+
+/**
+ * Plans each job on the day as those before it have left it. Two kinds of job are left for a later commit. One depends
+ * on a document that this commit writes. The other would take a seat where this commit frees one, or free one where it
+ * takes one. Such changes could cancel out, and leave the day's version as it was, so that an earlier commit which is
+ * still on its way could land after all, and give a seat to someone who has since been told "sold out".
+ */
 const planInOrder = Effect.fnUntraced(function* (jobs: ReadonlyArray<Job>, stored: Omit<DayState, "stamp">) {
   const accepted = new Map<Job, Plan<unknown>>()
-  const refused = new Map<Job, Exit.Exit<never, unknown>>()
+  const refused = new Map<Job, Answer>()
+  const written = new Set<string>()
   let day = stored.day
-  let room = roomOn(day)
 
-  for (const job of jobs) {
-    const { sagaId, plan } = job.change
-    if (Iterable.some(accepted.keys(), ({ change }) => change.sagaId === sagaId)) continue
+  for (const [index, job] of jobs.entries()) {
+    const { premises, plan } = job.change
+    if (premises.some(({ ref }) => written.has(documentPath(ref)))) continue
 
     // A plan can run the host's own code. If that throws, it must fail its own caller and nobody else.
     const state = { ...stored, day, stamp: yield* newStamp }
     const planned = yield* Effect.exit(Effect.suspend(() => Effect.fromResult(plan(state))))
     if (Exit.isFailure(planned)) {
-      refused.set(job, Exit.failCause(planned.cause))
+      // If a job ahead of it has been left for later, that may yet free a seat, so this one is left too.
+      if (accepted.size + refused.size === index) refused.set(job, Exit.failCause(planned.cause))
       continue
     }
 
-    // A seat that this commit frees is left for the next one. If this commit were delayed, whoever had taken the seat
-    // could ask again, be told "sold out", and then get it after all.
-    const { departures } = planned.value
+    const { departures, writes } = planned.value
     const next = departures === null ? day : withDepartures(day, departures)
-    const rest = roomAfter(room, day, next)
-    if (rest === null) continue
-
+    if (turnsBack(stored.day, day, next)) continue
     accepted.set(job, planned.value)
+    for (const { _tag, ref } of writes) if (_tag !== "Guard") written.add(documentPath(ref))
     day = next
-    room = rest
   }
   return { accepted, refused, day }
 })
 
-type Answer = Exit.Exit<Committed<unknown>, unknown>
+const isSale = ({ change }: Job): boolean => change.organizationId !== null
 
-/** What each job is to be told. A job that has no answer here was left out of the commit. */
-type Answers = ReadonlyMap<Job, Answer>
-
-/** Even a refusal is answered only after the commit, since it may depend on the jobs before it. */
+/** Gives what each job is to be told. A job that has no answer is left for the next commit. */
 export const commitBatch = Effect.fnUntraced(function* (
   jobs: ReadonlyArray<Job>,
-): Effect.fn.Return<Answers, Conflict | StoreUnavailable, Firestore> {
+): Effect.fn.Return<ReadonlyMap<Job, Answer>, Conflict | StoreUnavailable, Firestore> {
   if (!Arr.isReadonlyArrayNonEmpty(jobs)) return new Map()
   const isRetry = jobs.some(({ lastWrites }) => lastWrites.length > 0)
 
@@ -159,15 +158,14 @@ export const commitBatch = Effect.fnUntraced(function* (
     dayWrites.length === 0
       ? []
       : catalogWrites({ listing, experience, before: stored, after: day, isRetry }, yield* newStamp)
-  // A release and a sale can cancel out, and the day is then not written. The sale still depends on it being open.
-  const cancelsOut = day !== stored && dayWrites.length === 0
-  const hasSale = Iterable.some(accepted.keys(), ({ change }) => change.organizationId !== null)
-  const premises = [...(cancelsOut ? [stored] : []), ...(hasSale ? [listing] : [])]
+  const premises = Iterable.some(accepted.keys(), isSale) ? [listing] : []
   const writes = guarded([...ownWrites, ...dayWrites, ...refresh], ...premises)
   const versions = yield* commit(writes)
 
-  // 3. Changes that cancel out leave the day's version as it was, so an earlier, delayed commit could still land. A
-  // request that was refused between them may be in that commit, so it gets no answer, and its caller reads again.
-  const successes = [...accepted].map(([job, { result }]) => [job, Exit.succeed({ result, writes, versions })] as const)
-  return new Map<Job, Answer>([...successes, ...(cancelsOut ? [] : refused)])
+  // 3. Even a refusal is answered only now, since it may depend on the jobs before it. A stale job's caller reads again.
+  return new Map<Job, Answer>([
+    ...jobs.filter((job) => !current.includes(job)).map((job) => [job, Exit.fail(new Conflict())] as const),
+    ...refused,
+    ...[...accepted].map(([job, { result }]) => [job, Exit.succeed({ result, writes, versions })] as const),
+  ])
 })

@@ -36,10 +36,10 @@ const serveOldest = Effect.fnUntraced(function* (queue: Set<Waiting>) {
   })
   const ended = yield* Effect.exit(retryOnConflict(tryOldest))
   for (const job of batch) {
-    queue.delete(job)
-    // A job that the commit has left out gets `Conflict`, so its caller reads again.
     const answer = Exit.isSuccess(ended) ? ended.value.get(job) : Exit.failCause(ended.cause)
-    yield* Deferred.done(job.answer, answer ?? Exit.fail(new Conflict()))
+    if (answer === undefined) continue
+    queue.delete(job)
+    yield* Deferred.done(job.answer, answer)
   }
 })
 
@@ -72,13 +72,13 @@ const openQueue = Effect.gen(function* () {
   })
 })
 
-export interface Seats {
+export interface SeatQueues {
   readonly commit: <A, E>(
     change: DayChange<A, E>,
   ) => Effect.Effect<Committed<A>, E | Conflict | StoreUnavailable, Firestore>
 }
 
-const makeSeats = (): Seats => {
+const makeSeatQueues = (): SeatQueues => {
   const queueOf = perDocument(openQueue)
   return {
     commit: Effect.fnUntraced(function* <A, E>(change: DayChange<A, E>) {
@@ -90,7 +90,9 @@ const makeSeats = (): Seats => {
 }
 
 /** The queues of the days whose seats are being changed. It has a default, so no program lists it as a requirement. */
-export const Seats: Context.Reference<Seats> = Context.Reference("effect-bookings/Seats", { defaultValue: makeSeats })
+export const SeatQueues: Context.Reference<SeatQueues> = Context.Reference("effect-bookings/SeatQueues", {
+  defaultValue: makeSeatQueues,
+})
 
 /** Commits a change together with whatever else this process has waiting for the same day. */
-export const commitOnDay: Seats["commit"] = (change) => Seats.use((seats) => seats.commit(change))
+export const commitOnDay: SeatQueues["commit"] = (change) => SeatQueues.use((queues) => queues.commit(change))

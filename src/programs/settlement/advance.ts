@@ -1,35 +1,50 @@
 /**
  * The one loop that moves money back. The host's requests, the webhook, reconciliation and an operator's commands all
- * enter it. It reads, follows Stripe, asks `nextAction` and acts.
+ * enter it. Start with `sendWhatIsDue`, which is its whole path.
  */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
-import { codeOfError, damageReasons, ProviderUnavailable } from "../../domain/base/errors.ts"
+import { codeOfError, codeOfFailure, damageReasons, Refused } from "../../domain/base/errors.ts"
 import type { Moment } from "../../domain/base/policy.ts"
-import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
+import { isByCard } from "../../domain/booking/checkout-state.ts"
 import type { MoneyBack, SentReversal } from "../../domain/money/money-back.ts"
-import {
-  type Action,
-  afterFailedRead,
-  afterFailedReversal,
-  afterRefund,
-  codeOfFailure,
-  nextAction,
-} from "../../domain/money/next-action.ts"
-import { plan } from "../../domain/money/plan.ts"
+import { type Action, afterFailedRead, afterFailedReversal, afterRefund } from "../../domain/money/next-action.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
 import { waitingForStripe, withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
-import { newId } from "../shared/commit.ts"
-import { type Followed, type Following, followStripeAnd, type SettlementError } from "./follow-stripe.ts"
+import { type Followed, type Following, followStripe, type SettlementError } from "./follow-stripe.ts"
 import { type Occasion, settle, type Settled } from "./settle.ts"
 
 const record = (occasion: Occasion, change: (moneyBack: MoneyBack, moment: Moment) => MoneyBack) =>
   settle(occasion, (checkout, moment) =>
     Effect.succeed(isByCard(checkout) && checkout.moneyBack ? { moneyBack: change(checkout.moneyBack, moment) } : {}),
   )
+
+const isStripeError = (error: SettlementError): error is StripeError =>
+  error._tag !== "StoreUnavailable" && !Refused.is(...damageReasons)(error)
+
+/** Nothing is sent without a read of Stripe first, so a read that fails is recorded as a failed attempt. */
+const followAndClaim = (sagaId: string, following: Following = {}) =>
+  Effect.tapError(followStripe(sagaId, { ...following, claimsNextAction: true }), (error) =>
+    isStripeError(error)
+      ? record(
+          { sagaId, action: "refundLookup", outcome: "UNKNOWN", reason: codeOfFailure(error) },
+          (moneyBack, moment) => afterFailedRead(moneyBack, error, moment),
+        )
+      : Effect.void,
+  )
+
+/** A success needs no record of its own, since the next read of Stripe shows it. */
+const sendReversal = Effect.fn("sendReversal")(function* (sagaId: string, reversal: SentReversal) {
+  yield* Effect.catch((yield* useStripe).reverse(reversal), (error) =>
+    record(
+      { sagaId, action: "transferReversal", outcome: "FAILED", reason: codeOfFailure(error) },
+      (moneyBack, { now }) => afterFailedReversal(moneyBack, reversal, error, now),
+    ),
+  )
+})
 
 const sendRefund = Effect.fn("sendRefund")(function* (sagaId: string, intentId: string, refund: Refund) {
   const reply = yield* Effect.result((yield* useStripe).refund(intentId, refund, refundKey(refund)))
@@ -45,82 +60,40 @@ const sendRefund = Effect.fn("sendRefund")(function* (sagaId: string, intentId: 
   )
 })
 
-/** A success needs no record of its own, since the next read of Stripe shows it. */
-const sendReversal = Effect.fn("sendReversal")(function* (sagaId: string, reversal: SentReversal) {
-  yield* Effect.catch((yield* useStripe).reverse(reversal), (error) =>
-    record(
-      { sagaId, action: "transferReversal", outcome: "FAILED", reason: codeOfFailure(error) },
-      (moneyBack, { now }) => afterFailedReversal(moneyBack, reversal, error, now),
-    ),
-  )
-})
-
-const isStripeError = (error: SettlementError): error is StripeError =>
-  error._tag === "ProviderUnavailable" ||
-  (error._tag === "Refused" && !damageReasons.some((damage) => damage === error.reason))
-
-const recordFailedRead = (sagaId: string) => (error: SettlementError) =>
-  isStripeError(error)
-    ? record(
-        { sagaId, action: "refundLookup", outcome: "UNKNOWN", reason: codeOfFailure(error) },
-        (moneyBack, moment) => afterFailedRead(moneyBack, error, moment),
-      )
-    : Effect.void
-
-const claimFor =
-  (worker: string) =>
-  (followed: Followed, checkout: CheckoutState, moment: Moment): Followed & { readonly action: Action } => {
-    const books = followed.answer?.intent.books
-    if (books && followed.moneyBack)
-      return { ...followed, ...nextAction(plan(followed.moneyBack, moment.now), books.transfer, worker, moment) }
-    // Stripe does not show the payment as succeeded, so it has no books, and nothing can be sent.
-    const stored = isByCard(checkout) ? checkout.moneyBack : null
-    const moneyBack = stored && afterFailedRead(stored, new ProviderUnavailable({ code: "unsettled" }), moment)
-    return { ...followed, moneyBack: moneyBack ?? undefined, action: { _tag: "Wait" } }
-  }
-
-/** Reads the checkout and then Stripe, and in one commit records what Stripe says and claims the next action. */
-const followAndClaim = (sagaId: string, following: Following) =>
-  Effect.flatMap(newId, (worker) => followStripeAnd(sagaId, following, claimFor(worker))).pipe(
-    Effect.tapError(recordFailedRead(sagaId)),
-  )
-
-/** A refund is two actions. Whatever is left after this many stays due for reconciliation. */
+/** Whatever is left after this many actions stays due for reconciliation. */
 const maxActions = 12
 
-/** Takes one action after another. Each is followed by a read of Stripe, so the stored amounts end as Stripe's own. */
-const act = Effect.fnUntraced(function* (sagaId: string, first: Followed & { readonly action: Action }) {
-  let { action, answer } = first
-  for (let taken = 1; action._tag !== "Wait" && answer !== null; taken++) {
-    yield* action._tag === "Reverse"
-      ? sendReversal(sagaId, action.reversal)
-      : sendRefund(sagaId, answer.intent.id, action.refund)
-    if (taken === maxActions) return
-    ;({ action, answer } = (yield* followAndClaim(sagaId, {})).changes)
+/** A refund takes three turns. The first reverses the transfer, the second refunds, and the third finds nothing to do. */
+const sendWhatIsDue = Effect.fnUntraced(function* (sagaId: string, claimed: Action | null) {
+  for (let turn = 0; turn < maxActions; turn++) {
+    // 1. One commit records what Stripe says now, and claims the next action. A caller may have done that already.
+    const action = (turn === 0 && claimed) || (yield* followAndClaim(sagaId)).changes.action
+
+    // 2. With nothing due, the stored amounts are now Stripe's own.
+    if (action === null) return
+
+    // 3. Only the worker that made the claim asks Stripe, and it records the answer.
+    if (action._tag === "Reverse") yield* sendReversal(sagaId, action.reversal)
+    else yield* sendRefund(sagaId, action.intentId, action.refund)
   }
 })
 
 /** Whatever is owed is recorded, and is due. So work that fails, or runs short of time, is not the caller's failure. */
-const orLeaveToReconciliation =
-  (sagaId: string) =>
-  <R>(work: Effect.Effect<unknown, SettlementError, R>): Effect.Effect<void, never, R> =>
-    work.pipe(
-      waitingForStripe(Infinity),
-      withinAttempt,
-      Effect.catch((error) => log("Warn", "left_for_reconciliation", { sagaId, code: codeOfError(error) })),
-      Effect.asVoid,
-    )
+export const tryToAdvance = (
+  sagaId: string,
+  claimed: Action | null = null,
+): Effect.Effect<void, never, Firestore | Stripe> =>
+  sendWhatIsDue(sagaId, claimed).pipe(
+    waitingForStripe(Infinity),
+    withinAttempt,
+    Effect.catch((error) => log("Warn", "left_for_reconciliation", { sagaId, code: codeOfError(error) })),
+  )
 
-/** Follows Stripe, and then sends whatever is due. It fails only if that first step does, and returns what came of it. */
-export const advance = Effect.fnUntraced(function* (
+/** The same for a caller that must know what Stripe said. It fails if the first read does, and returns what came of it. */
+export const advance = (
   sagaId: string,
   following: Following = {},
-): Effect.fn.Return<Settled<Followed>, SettlementError, Firestore | Stripe> {
-  const first = yield* followAndClaim(sagaId, following)
-  if (first.changes.action._tag !== "Wait") yield* orLeaveToReconciliation(sagaId)(act(sagaId, first.changes))
-  return first
-})
-
-/** For a program that has just recorded a decision. It has succeeded by then, whatever comes of acting on it now. */
-export const tryToAdvance = (sagaId: string): Effect.Effect<void, never, Firestore | Stripe> =>
-  orLeaveToReconciliation(sagaId)(advance(sagaId))
+): Effect.Effect<Settled<Followed>, SettlementError, Firestore | Stripe> =>
+  Effect.tap(followAndClaim(sagaId, following), ({ changes: { action } }) =>
+    action === null ? Effect.void : tryToAdvance(sagaId, action),
+  )

@@ -34,7 +34,7 @@ const markDue = Effect.fnUntraced(function* (hints: ReadonlyArray<Hint>) {
   const { sweepConcurrency } = yield* Policy
   const markOne = (saga: Existing<Saga>) => {
     const namesDispute = hints.some(
-      ({ intentId, isDispute }) => isDispute && intentId === readable(saga).paymentIntentId,
+      ({ intentId, depth }) => depth === "disputes" && intentId === readable(saga).paymentIntentId,
     )
     return settle({ sagaId: saga.ref.id, action: "paymentHint" }, (checkout, moment) =>
       Effect.succeed(onHint(checkout, namesDispute, moment)),

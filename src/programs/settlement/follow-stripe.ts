@@ -11,7 +11,7 @@ import {
 } from "../../domain/base/errors.ts"
 import type { Moment } from "../../domain/base/policy.ts"
 import type { Changes } from "../../domain/booking/changes.ts"
-import { type CardCheckout, type CheckoutState, isUnchanged } from "../../domain/booking/checkout-state.ts"
+import type { CardCheckout, CheckoutState } from "../../domain/booking/checkout-state.ts"
 import { type BookingStatus, bookingStatuses } from "../../domain/booking/documents.ts"
 import { isOutOfTime, onBlocked } from "../../domain/booking/on-poll.ts"
 import {
@@ -22,12 +22,14 @@ import {
   type Report,
 } from "../../domain/booking/on-stripe-report.ts"
 import { withKnownRest } from "../../domain/money/follow-books.ts"
-import { type Intent, isWaitingForCustomer } from "../../domain/payment/intent.ts"
+import { type Action, nextAction } from "../../domain/money/next-action.ts"
+import { type Depth, type Intent, isWaitingForCustomer } from "../../domain/payment/intent.ts"
 import type { Settlement } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
-import { type Depth, type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
+import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
+import { newId } from "../shared/commit.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { requireSound, type SeatRefusal, settle, type Settled } from "./settle.ts"
 
@@ -53,6 +55,8 @@ export interface Following {
    */
   readonly cancels?: "if_expired" | "always"
   readonly depth?: Depth
+  /** The same commit also claims the next refund or reversal, which the caller must then send. */
+  readonly claimsNextAction?: boolean
   readonly prefetched?: CheckoutState | undefined
 }
 
@@ -103,39 +107,32 @@ export type SettlementError = ProviderUnavailable | Refused<StripeRefusal | Dama
 export interface Followed extends Changes {
   /** Null if the checkout has no intent to ask about. */
   readonly answer: Answer | null
+  readonly action: Action | null
 }
 
-/**
- * Settles a checkout on what Stripe says now. It may be run any number of times, and by any number of workers at once.
- * `andThen` can add to the changes, in the same commit.
- */
-export const followStripeAnd = <C extends Followed>(
-  sagaId: string,
-  following: Following,
-  andThen: (followed: Followed, checkout: CheckoutState, moment: Moment) => C,
-): Effect.Effect<Settled<C>, SettlementError, Firestore | Stripe> => {
-  let last: { readonly checkout: CheckoutState; readonly answer: Answer } | undefined
-  const follow = Effect.fnUntraced(function* (state: CheckoutState, { now }: Moment) {
-    const checkout = yield* requireSound(state)
-    if (checkout._tag === "WithoutCard") return { answer: null }
-    const intentId = checkout.saga.value.paymentIntentId
-    if (intentId === null) return { ...(givesUp(checkout, following, now) ? onNoIntent(checkout) : {}), answer: null }
-    // Losing a race for the day's counters says nothing new about the payment, so Stripe is not asked again for that.
-    if (last === undefined || !isUnchanged(last.checkout, checkout))
-      last = { checkout, answer: yield* askStripe(checkout, intentId, following) }
-    const { answer } = last
-    return { ...(yield* Effect.fromResult(onStripeReport(checkout, answer, yield* currentMoment))), answer }
-  })
-  return settle({ sagaId, action: "paymentSettle", prefetched: following.prefetched }, (checkout, moment) =>
-    Effect.zipWith(follow(checkout, moment), currentMoment, (followed, later) => andThen(followed, checkout, later)),
-  ).pipe(Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(sagaId, refusal)))
-}
+const decideOnStripe = Effect.fnUntraced(function* (state: CheckoutState, following: Following, { now }: Moment) {
+  const checkout = yield* requireSound(state)
+  const unasked: Followed = { answer: null, action: null }
+  if (checkout._tag === "WithoutCard") return unasked
+  const intentId = checkout.saga.value.paymentIntentId
+  if (intentId === null) return givesUp(checkout, following, now) ? { ...onNoIntent(checkout), ...unasked } : unasked
 
+  const answer = yield* askStripe(checkout, intentId, following)
+  const moment = yield* currentMoment
+  const changes = yield* Effect.fromResult(onStripeReport(checkout, answer, moment))
+  const moneyBack = changes.moneyBack ?? checkout.moneyBack
+  if (following.claimsNextAction !== true || moneyBack === null) return { ...changes, answer, action: null }
+  return { ...changes, answer, ...nextAction(moneyBack, answer.intent, yield* newId, moment) }
+})
+
+/** Settles a checkout on what Stripe says now. It may be run any number of times, and by any number of workers at once. */
 export const followStripe = (
   sagaId: string,
   following: Following = {},
 ): Effect.Effect<Settled<Followed>, SettlementError, Firestore | Stripe> =>
-  followStripeAnd(sagaId, following, (followed) => followed)
+  settle({ sagaId, action: "paymentSettle", prefetched: following.prefetched }, (checkout, moment) =>
+    decideOnStripe(checkout, following, moment),
+  ).pipe(Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(sagaId, refusal)))
 
 export const statusAfter = ({ checkout, changes }: Settled): BookingStatus =>
   bookingStatuses.find((status) => status === changes.name) ?? checkout.bookingStatus

@@ -92,8 +92,7 @@ export const handleStripeWebhook = Effect.fn("handleStripeWebhook")(
       }
     }
 
-    const depth = hint.isDispute ? "disputes" : hint.isMoneyBack ? "books" : "intent"
-    const settled = yield* advance(sagaId, { depth, prefetched: checkout })
+    const settled = yield* advance(sagaId, { depth: hint.depth, prefetched: checkout })
     // Only a new request fires the capture trigger. One that a closed review has reopened is captured from here.
     const wasFrozen = readable(settled.checkout.stored.request).state === "FROZEN"
     if (wasFrozen && settled.changes.request?.state === "REQUESTED") yield* handleCaptureRequest(sagaId)

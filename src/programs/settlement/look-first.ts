@@ -1,45 +1,50 @@
-/** What the host's requests and an operator's commands do before they decide. */
+/** How the host's requests and an operator's commands settle a checkout. */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
+import type { Refused, StoreUnavailable } from "../../domain/base/errors.ts"
 import type { Moment } from "../../domain/base/policy.ts"
+import type { Changes } from "../../domain/booking/changes.ts"
 import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
-import type { CommandInput } from "../../domain/booking/input.ts"
 import { withFreshBooks } from "../../domain/booking/with-money.ts"
-import type { Intent } from "../../domain/payment/intent.ts"
-import type { Firestore } from "../../services/Firestore.ts"
-import type { Depth, Stripe } from "../../services/Stripe.ts"
+import type { Depth, Intent } from "../../domain/payment/intent.ts"
+import type { Conflict, Firestore } from "../../services/Firestore.ts"
+import type { Stripe } from "../../services/Stripe.ts"
 import { followStripe, readIntent, type SettlementError } from "./follow-stripe.ts"
+import { requireCheckout } from "./read-checkout.ts"
+import { type Occasion, type SeatRefusal, settle, type Settled } from "./settle.ts"
 
+/** What a decision knows from the look at Stripe that came before it. */
 export interface Look {
-  /** What Stripe said, or why it could not be read. It is null if there is no intent to read. */
+  /** The checkout as it was before that. */
+  readonly before: CheckoutState
+  /** What Stripe said, or why it could not be read. It is null if Stripe was not asked, or has no intent. */
   readonly intent: Result.Result<Intent | null, SettlementError>
-  /** The checkout to decide on. A dry run has recorded nothing, so this adds to it what Stripe said. */
-  readonly view: (checkout: CheckoutState, moment: Moment) => CheckoutState
 }
 
-export const noLook: Look = { intent: Result.succeed(null), view: (checkout) => checkout }
+const look = Effect.fnUntraced(function* (checkout: CheckoutState, { sagaId, dryRun }: Occasion, depth: Depth) {
+  if (!isByCard(checkout) || checkout.saga.value.paymentIntentId === null) return null
+  if (dryRun === true) return yield* readIntent(checkout, checkout.saga.value.paymentIntentId, depth)
+  return (yield* followStripe(sagaId, { depth, prefetched: checkout })).changes.answer?.intent ?? null
+})
 
 /**
- * Follows Stripe, so that a refund made in the Dashboard a moment ago is taken into account. A failure is returned and
- * not raised, because a promise can be recorded through an outage.
+ * Follows Stripe and then settles, so that a refund made in the Dashboard a moment ago is taken into account. It goes on
+ * if Stripe cannot be read, because a promise can be recorded through an outage. With no `depth`, Stripe is not asked.
  */
-export const lookFirst = Effect.fnUntraced(
-  function* (
-    checkout: CheckoutState,
-    { sagaId, dryRun }: CommandInput,
-    depth: Depth,
-  ): Effect.fn.Return<Look, SettlementError, Firestore | Stripe> {
-    const intentId = isByCard(checkout) ? checkout.saga.value.paymentIntentId : null
-    if (!isByCard(checkout) || intentId === null) return noLook
-    if (dryRun !== true) {
-      const { changes } = yield* followStripe(sagaId, { depth, prefetched: checkout })
-      return { ...noLook, intent: Result.succeed(changes.answer?.intent ?? null) }
-    }
-    const intent = yield* readIntent(checkout, intentId, depth)
-    return {
-      intent: Result.succeed(intent),
-      view: (each, moment) => (isByCard(each) ? withFreshBooks(each, intent, moment) : each),
-    }
-  },
-  Effect.catch((error) => Effect.succeed({ ...noLook, intent: Result.fail(error) })),
-)
+export const settleAfterLook = Effect.fnUntraced(function* <C extends Changes, E, R>(
+  occasion: Occasion,
+  depth: Depth | null,
+  decide: (checkout: CheckoutState, moment: Moment, look: Look) => Effect.Effect<C, E, R>,
+): Effect.fn.Return<
+  Settled<C>,
+  Exclude<E, Conflict> | Refused<SeatRefusal | "checkout_not_found"> | StoreUnavailable,
+  R | Firestore | Stripe
+> {
+  const before = yield* requireCheckout(occasion.sagaId, occasion.operationId)
+  const intent = depth === null ? Result.succeed(null) : yield* Effect.result(look(before, occasion, depth))
+  // A dry run has not recorded what Stripe said, so that is added to the checkout in memory.
+  const unrecorded = occasion.dryRun === true ? Result.getOrNull(intent) : null
+  return yield* settle({ ...occasion, prefetched: depth === null ? before : undefined }, (checkout, moment) =>
+    decide(withFreshBooks(checkout, unrecorded, moment), moment, { before, intent }),
+  )
+})

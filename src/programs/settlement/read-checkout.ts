@@ -7,7 +7,7 @@ import {
   isStored,
   parseCheckout,
 } from "../../domain/booking/checkout-state.ts"
-import { bookings, fees, holds } from "../../domain/booking/documents.ts"
+import { bookings, fees, holds, operations } from "../../domain/booking/documents.ts"
 import { refunds } from "../../domain/money/refund.ts"
 import { rowIdsOn } from "../../domain/money/stored.ts"
 import { captureRequests, sagas } from "../../domain/payment/documents.ts"
@@ -18,18 +18,20 @@ import { type Firestore, useStore } from "../../services/Firestore.ts"
 const readUnder = Effect.fnUntraced(function* (
   id: string,
   requestId: string,
+  operationId: string | undefined,
 ): Effect.fn.Return<CheckoutDocuments, StoreUnavailable, Firestore> {
   const store = yield* useStore
-  const [saga, request, hold, booking, fee, incident] = yield* store.get(
+  const [saga, request, hold, booking, fee, incident, operation] = yield* store.get(
     sagas.doc(id),
     captureRequests.doc(requestId),
     holds.doc(id),
     bookings.doc(id),
     fees.doc(id),
     paymentIncidents.doc(id),
+    ...(operationId === undefined ? [] : [operations.doc(operationId)]),
   )
   const rows = yield* store.get(...rowIdsOn(readable(saga)).map((each) => refunds.doc(each)))
-  return { saga, request, hold, booking, fee, incident, refunds: rows }
+  return { saga, request, hold, booking, fee, incident, operation, refunds: rows }
 })
 
 /**
@@ -38,18 +40,17 @@ const readUnder = Effect.fnUntraced(function* (
  */
 export const readCheckout = Effect.fnUntraced(function* (
   id: string,
+  operationId?: string,
 ): Effect.fn.Return<CheckoutState, StoreUnavailable, Firestore> {
-  const stored = yield* readUnder(id, id)
+  const stored = yield* readUnder(id, id, operationId)
   const { sagaId = id } = readable(stored.request)
-  const found = sagaId !== id && stored.saga._tag === "Missing" ? yield* readUnder(sagaId, id) : stored
+  const found = sagaId !== id && stored.saga._tag === "Missing" ? yield* readUnder(sagaId, id, operationId) : stored
   return parseCheckout(found, yield* Clock.currentTimeMillis)
 })
 
 /** For an id that a person typed, which may name nothing at all. */
-export const requireStored = (checkout: CheckoutState): Effect.Effect<CheckoutState, Refused<"checkout_not_found">> =>
-  isStored(checkout) ? Effect.succeed(checkout) : Effect.fail(new Refused({ reason: "checkout_not_found" }))
-
 export const requireCheckout = (
   id: string,
+  operationId?: string,
 ): Effect.Effect<CheckoutState, Refused<"checkout_not_found"> | StoreUnavailable, Firestore> =>
-  Effect.flatMap(readCheckout(id), requireStored)
+  Effect.filterOrFail(readCheckout(id, operationId), isStored, () => new Refused({ reason: "checkout_not_found" }))

@@ -14,8 +14,8 @@ import { settle } from "./settle.ts"
 
 interface Polled extends Poll {
   readonly outcome: SettlementChange | "FAILED"
-  /** The settlement has set the time of the next poll itself, as it does whenever Stripe has had its last word. */
-  readonly isScheduled: boolean
+  /** Stripe has had its last word and the booking has followed it, so settlement has ended the polling itself. */
+  readonly isOver: boolean
 }
 
 const pollStripe = Effect.fnUntraced(function* (
@@ -29,14 +29,14 @@ const pollStripe = Effect.fnUntraced(function* (
   if (change !== "NONE" && !isExpected) yield* log("Warn", "webhook_missed", { sagaId, change })
   const isFinal =
     intentStatus === null ? !isUndecided(booking) : intentStatus === "succeeded" || intentStatus === "canceled"
-  const isScheduled = isFinal && intentStatus !== null && !isUndecided(booking)
-  return { outcome: change, isScheduled, isFinal, isRefused: false, errorCode: null }
+  const isOver = isFinal && intentStatus !== null && !isUndecided(booking)
+  return { outcome: change, isOver, isFinal, isRefused: false, errorCode: null }
 })
 
 const failedPoll = (sagaId: string, errorCode: string, isRefused: boolean = false): Effect.Effect<Polled> =>
   Effect.as(log("Warn", "reconcile_failed", { sagaId, code: errorCode }), {
     outcome: "FAILED",
-    isScheduled: false,
+    isOver: false,
     isFinal: false,
     isRefused,
     errorCode,
@@ -50,7 +50,7 @@ export const reconcilePayment: (sagaId: string) => Effect.Effect<string, never, 
   "reconcilePayment",
 )(
   function* (sagaId: string) {
-    const { outcome, isScheduled, ...poll } = yield* pollStripe(sagaId).pipe(
+    const { outcome, isOver, ...poll } = yield* pollStripe(sagaId).pipe(
       Effect.catchTags({
         Refused: ({ reason }) => failedPoll(sagaId, reason, true),
         ProviderUnavailable: ({ code }) => failedPoll(sagaId, code),
@@ -59,7 +59,7 @@ export const reconcilePayment: (sagaId: string) => Effect.Effect<string, never, 
       Effect.catchDefect((defect) => Effect.andThen(logDefect(defect), failedPoll(sagaId, "defect"))),
     )
     const occasion = { sagaId, action: "paymentOverdue", outcome: null, reason: poll.errorCode }
-    if (!isScheduled) yield* settle(occasion, (checkout, moment) => Effect.succeed(onPoll(checkout, poll, moment)))
+    if (!isOver) yield* settle(occasion, (checkout, moment) => Effect.succeed(onPoll(checkout, poll, moment)))
     return outcome
   },
   withinAttempt,

@@ -34,12 +34,11 @@ export interface Occasion {
   readonly isCommand?: boolean
   /** Decides, and says what it would write, but commits nothing. */
   readonly dryRun?: boolean | undefined
+  /** The id of the host's request, whose record is then read with the checkout. */
+  readonly operationId?: string
   /** The checkout, if the caller has just read it. The first try then needs no read of its own. */
   readonly prefetched?: CheckoutState | undefined
 }
-
-/** It may read more before it decides. It is run again, on a fresh checkout, whenever its commit meets a conflict. */
-export type Decide<C extends Changes, E, R> = (checkout: CheckoutState, moment: Moment) => Effect.Effect<C, E, R>
 
 export interface Settled<C extends Changes = Changes> {
   /** The checkout as it was before. */
@@ -92,7 +91,6 @@ const commitChanges = Effect.fnUntraced(function* (checkout: CheckoutState, chan
     commitOnDay({
       listingId,
       date,
-      sagaId: checkout.sagaId,
       slug: readable(checkout.stored.hold).listingSlug ?? null,
       organizationId: null,
       premises: premisesOf(checkout, changes),
@@ -122,23 +120,28 @@ const commitChanges = Effect.fnUntraced(function* (checkout: CheckoutState, chan
 })
 
 /**
- * Reads a checkout, decides on its changes, and commits them.
+ * Reads a checkout, decides on its changes, and commits them. It starts again whenever the commit meets a conflict.
  *
  * The order matters. Whatever `decide` reads from Stripe, it reads after the documents, and the commit fails if those
  * have changed since. So an old answer from Stripe can never overwrite what a newer one has caused.
  */
 export const settle = Effect.fn("settle")(function* <C extends Changes, E, R>(
   occasion: Occasion,
-  decide: Decide<C, E, R>,
+  decide: (checkout: CheckoutState, moment: Moment) => Effect.Effect<C, E, R>,
 ): Effect.fn.Return<Settled<C>, Exclude<E, Conflict> | Refused<SeatRefusal> | StoreUnavailable, R | Firestore> {
-  const { sagaId, prefetched } = occasion
+  const { sagaId, operationId, prefetched } = occasion
   yield* Effect.annotateCurrentSpan({ sagaId })
   const unused = prefetched === undefined ? [] : [prefetched]
   return yield* retryOnConflict(
     Effect.gen(function* () {
-      const checkout = unused.pop() ?? (yield* readCheckout(sagaId))
+      // 1. The checkout is read, and the caller decides.
+      const checkout = unused.pop() ?? (yield* readCheckout(sagaId, operationId))
       const decided = yield* decide(checkout, yield* currentMoment)
+
+      // 2. What is owed is worked out afresh. This is where a promise gets its refund, and a problem its signal.
       const changes = { ...decided, ...withMoney(checkout, decided, yield* currentMoment) }
+
+      // 3. All of that is committed at once, provided that the checkout is still as it was read.
       return { checkout, changes, ...(yield* commitChanges(checkout, changes, occasion)) }
     }),
   )

@@ -9,7 +9,7 @@ import { ticketTypesOn } from "../../domain/booking/price.ts"
 import { type Listing, listings, organizations } from "../../domain/catalog/documents.ts"
 import { availabilityOf, type Day } from "../../domain/inventory/documents.ts"
 import { GetAvailabilityInput } from "../../domain/inventory/input.ts"
-import { standingsOn } from "../../domain/inventory/ledger.ts"
+import { saleStatesOn } from "../../domain/inventory/ledger.ts"
 import type { CalendarEntry } from "../../domain/results.ts"
 import type { Snapshot } from "../../domain/store/collection.ts"
 import { useStore } from "../../services/Firestore.ts"
@@ -17,10 +17,10 @@ import { type NoListing, requireListing } from "../listings/listing.ts"
 import { type Program, program } from "../shared/program.ts"
 
 const entriesOf = (day: Snapshot<Day>, listing: Listing, now: Instant): ReadonlyArray<CalendarEntry> =>
-  standingsOn(day, listing, now).map(({ departure, ...standing }) => ({
+  saleStatesOn(day, listing, now).map(({ departure, ...state }) => ({
     date: day.ref.id,
     startTime: departure.startTime,
-    ...standing,
+    ...state,
     ticketPrices: Object.fromEntries(ticketTypesOn(listing, departure).map(({ id, priceMinor }) => [id, priceMinor])),
   }))
 

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import { updateDeparture } from "../../../programs/listings/update-departure.ts"
 import { cancelBooking } from "../../../programs/refunds/cancel-booking.ts"
-import { Seats } from "../../../programs/seats/day-commit.ts"
+import { SeatQueues } from "../../../programs/seats/day-commit.ts"
 import { countsIn } from "../model/seats.ts"
 import type { Platform } from "../platform.ts"
 import { askUntilAnswered } from "./ask.ts"
@@ -11,14 +11,16 @@ import { demandAsTold, order } from "./buyers.ts"
 
 /** Holds back the program's changes of seats for a time, and then lets them all join their queues at once. */
 const afterBusyDay = Effect.fnUntraced(function* <A, E, R>(busyMs: number, program: Effect.Effect<A, E, R>) {
-  const [seats, isFree] = [yield* Seats, yield* Latch.make()]
+  const [seats, isFree] = [yield* SeatQueues, yield* Latch.make()]
   yield* Effect.forkChild(Effect.delay(isFree.open, busyMs))
-  return yield* Effect.provideService(program, Seats, { commit: (change) => isFree.whenOpen(seats.commit(change)) })
+  return yield* Effect.provideService(program, SeatQueues, {
+    commit: (change) => isFree.whenOpen(seats.commit(change)),
+  })
 })
 
 /**
  * Cancels a booking and sells as many seats to a walk-up. The day is kept busy until both are waiting for it, so that
- * they share a commit and cancel out. The departure is sometimes closed just as that commit is on its way.
+ * they could share a commit and cancel out. The departure is sometimes closed just as that commit is on its way.
  */
 export const resell = Effect.fnUntraced(function* (platform: Platform, sagaId: string): Effect.fn.Return<void> {
   const { dice, model, weather } = platform
