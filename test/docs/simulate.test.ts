@@ -29,8 +29,8 @@ const invariants: Invariants = {
 
 it.effect("cancel-then-rebook loses the seat, and a move does not", () =>
   Effect.gen(function* () {
-    const { violations } = yield* simulate({ seed: 1, runs: 20, workload: cancelThenRebook, invariants })
-    expect(violations[0]).toMatchObject({ seed: 2, rule: "a customer who moves always has a seat" })
-    expect((yield* simulate({ seed: 1, runs: 20, workload: move, invariants })).violations).toEqual([])
+    const { violations } = yield* simulate({ seed: 1, runs: 40, workload: cancelThenRebook, invariants })
+    expect(violations[0]).toMatchObject({ rule: "a customer who moves always has a seat" })
+    expect((yield* simulate({ seed: 1, runs: 40, workload: move, invariants })).violations).toEqual([])
   }),
 )

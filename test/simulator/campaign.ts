@@ -3,7 +3,9 @@ const expected = {
   outcome:
     "CAPTURED, ADOPTED_ALREADY_CAPTURED, SKIPPED_NOT_REQUESTED, SKIPPED_NOT_AUTHORIZED, FROZEN, PROVIDER_UNAVAILABLE, LEASE_BUSY, STALLED, PROJECTED, WITHDRAWN, SKIPPED_DUPLICATE, SKIPPED_TYPE, REFUSED",
   signal:
-    "attempts_exhausted, payment_declined, amount_mismatch, part_refunded, departed, under_review, booking_overdue, captured_after_release, refund_stalled, refund_refused, refund_failed, transfer_not_reversed, overdue debt, disputed, dispute_lost",
+    "attempts_exhausted, payment_declined, amount_mismatch, part_refunded, departed, under_review, booking_overdue, captured_after_release, refund_stalled, refund_refused, refund_failed, refund_unexplained, refund_delayed, transfer_not_reversed, organization_overcharged, disputed, dispute_lost",
+  command:
+    "retry, recover, accept, accept as paid_elsewhere, accept as given_up, accept as pays_what_is_owed, accept as separate",
   ending:
     "confirmed, refunded, released uncharged, canceled with all back, canceled with part or none back, confirmed with no card, canceled with no card",
 }
@@ -16,11 +18,12 @@ export const unreached = (reached) =>
     .flatMap(([kind, names]) => names.split(", ").map((name) => `${kind}: ${name}`))
     .filter((name) => !(name in reached))
 
-export const describeViolation = ({ seed, rule, detail, timeline }) =>
-  [
-    ...timeline,
-    "",
-    `VIOLATION at seed ${seed}, of "${rule}": ${detail}`,
-    `Replay: npm run simulate -- --seed ${seed} --runs 1`,
-    "",
-  ].join("\n")
+/** A violation is the explorer's if it has a sequence, and otherwise a seed's. */
+export const summaryOf = ({ seed, sequence, rule, detail }) =>
+  `VIOLATION at ${sequence === undefined ? `seed ${seed}` : `sequence ${sequence.join()}`}, of "${rule}": ${detail}`
+
+export const describeViolation = (violation) => {
+  const { seed, sequence, timeline } = violation
+  const flags = sequence === undefined ? `--seed ${seed} --runs 1` : `--sequence ${sequence.join()}`
+  return [...timeline, "", summaryOf(violation), `Replay: npm run simulate -- ${flags}`, ""].join("\n")
+}

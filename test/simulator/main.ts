@@ -1,54 +1,29 @@
-/** `npm run simulate`: shares the seeds among one thread for each core, and stops at the first violation. */
-import { availableParallelism } from "node:os"
+/** `npm run simulate`: shares the seeds and the explorer's sequences among one thread for each core. */
 import { once } from "node:events"
-import { parseArgs } from "node:util"
 import { isMainThread, parentPort, Worker } from "node:worker_threads"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { makePolicy } from "../../src/domain/policy.ts"
 import { simulate } from "../../src/testing.ts"
 import { runSeed } from "../../src/testing/simulator/run.ts"
-import { describeViolation, longCampaign, unreached } from "./campaign.ts"
-
-const parse = () => {
-  try {
-    const number = (fallback: number) => ({ type: "string", default: String(fallback) }) as const
-    const { values } = parseArgs({
-      options: {
-        seed: number(1),
-        runs: number(1000),
-        threads: number(availableParallelism()),
-        timeline: { type: "boolean" },
-      },
-    })
-    const [seed, runs, threads] = (["seed", "runs", "threads"] as const).map((name) => {
-      const value = Number(values[name].trim().replace(/[_,](?=\d{3})/g, "") || Number.NaN)
-      const least = name === "seed" ? 0 : 1
-      if (!Number.isInteger(value) || value < least || value >= 2 ** 30)
-        throw new Error(`--${name} takes a whole number from ${least} to ${2 ** 30 - 1}`)
-      return value
-    })
-    return { seed, runs, threads, timeline: values.timeline }
-  } catch (error) {
-    console.error(`${error.message}\nUsage: npm run simulate -- [--seed S] [--runs N] [--threads N] [--timeline]`)
-    return process.exit(2)
-  }
-}
+import { describeViolation, longCampaign, summaryOf, unreached } from "./campaign.ts"
+import { explore, play } from "./explorer.ts"
+import { readFlags } from "./flags.ts"
 
 const seedsAtATime = 25
 
-const campaign = async ({ seed, runs, threads }) => {
+/** Hands out the jobs until none is left or there are `most` violations, and adds up the reports. */
+const share = async (jobs: Array<object>, { threads, most }) => {
   const totals = { runs: 0, violations: [], reached: {} }
-  const startedAt = performance.now()
+  const [startedAt, jobCount] = [performance.now(), jobs.length]
   const rate = () => Math.round(totals.runs / ((performance.now() - startedAt) / 1000))
-  const progress = setInterval(() => console.error(`${totals.runs} of ${runs} runs, ${rate()} a second`), 10_000)
-  let handedOut = 0
+  const percent = () => Math.floor(100 * (1 - jobs.length / jobCount))
+  const progress = setInterval(() => console.error(`${totals.runs} runs (${percent()}%), ${rate()} a second`), 10_000)
   const keepBusy = async () => {
     // A run makes much short-lived garbage, which a larger young generation collects far less often.
     const thread = new Worker(new URL(import.meta.url), { resourceLimits: { maxYoungGenerationSizeMb: 192 } })
-    while (handedOut < runs && totals.violations.length === 0) {
-      thread.postMessage({ seed: seed + handedOut, runs: Math.min(seedsAtATime, runs - handedOut) })
-      handedOut += seedsAtATime
+    while (jobs.length > 0 && totals.violations.length < most) {
+      thread.postMessage(jobs.shift())
       const [report] = await once(thread, "message")
       totals.runs += report.runs
       totals.violations.push(...report.violations)
@@ -57,33 +32,66 @@ const campaign = async ({ seed, runs, threads }) => {
     }
     await thread.terminate()
   }
-  await Promise.all(Array.from({ length: Math.min(threads, Math.ceil(runs / seedsAtATime)) }, keepBusy))
+  await Promise.all(Array.from({ length: Math.min(threads, jobCount) }, keepBusy))
   clearInterval(progress)
   return { ...totals, rate: rate() }
 }
 
-if (isMainThread) {
-  const options = parse()
-  if (options.timeline)
-    console.log(
-      runSeed(options.seed, { policy: Result.getOrThrow(makePolicy({ feeBps: 1000 })) })
-        .platform.timeline.lines()
-        .join("\n"),
-    )
-  const { runs, violations, reached, rate } = await campaign(options)
-  const [first] = violations.toSorted((a, b) => a.seed - b.seed)
-  const missed = first === undefined && runs >= longCampaign ? unreached(reached) : []
-  if (first !== undefined) console.log(describeViolation(first))
+/** Prints a report, and says whether it is clean. */
+const show = (title: string, { violations, reached, rate }, missed: ReadonlyArray<string> = []) => {
+  const [first, ...others] = violations.toSorted((a, b) => a.seed - b.seed || a.sequence.length - b.sequence.length)
+  if (first !== undefined) console.log([describeViolation(first), ...others.map(summaryOf)].join("\n"))
   else for (const what of Object.keys(reached).toSorted()) console.log(`${String(reached[what]).padStart(10)}  ${what}`)
   if (missed.length > 0) console.log(`Never reached: ${missed.join(", ")}`)
-  console.log(
-    `${runs} runs from seed ${options.seed}, ${rate} a second, ${first === undefined ? "no violation" : "stopped at a violation"}`,
+  console.log(`${title}, ${rate} a second, ${first === undefined ? "no violation" : "stopped at a violation"}`)
+  return first === undefined && missed.length === 0
+}
+
+const runSeeds = async (flags) => {
+  const { seed, runs } = flags
+  if (flags.timeline) {
+    const { platform } = runSeed(seed, { policy: Result.getOrThrow(makePolicy({ feeBps: 1000 })) })
+    console.log(platform.timeline.lines().join("\n"))
+  }
+  const jobs = Array.from({ length: Math.ceil(runs / seedsAtATime) }, (_, index) => ({
+    seed: seed + index * seedsAtATime,
+    runs: Math.min(seedsAtATime, runs - index * seedsAtATime),
+  }))
+  const report = await share(jobs, flags)
+  const missed = report.violations.length === 0 && runs >= longCampaign ? unreached(report.reached) : []
+  return show(`${report.runs} runs from seed ${seed}`, report, missed)
+}
+
+/** Each first step is a job. */
+const runExplorer = async (flags) => {
+  const { depth, most } = flags
+  const { next, violation } = play([])
+  if (violation !== null) return show("A booking with no steps", { violations: [violation], reached: {}, rate: 0 })
+  const report = await share(
+    next.map((name) => ({ start: [name], depth, most })),
+    flags,
   )
-  process.exitCode = first === undefined && missed.length === 0 ? 0 : 1
+  return show(`${report.runs} sequences of up to ${depth} steps`, report)
+}
+
+const replay = (sequence: ReadonlyArray<string>) => {
+  const { platform, next, violation } = play(sequence)
+  const ending = next === null ? "The last step above did nothing, so nothing was judged" : "No violation"
+  console.log(violation === null ? [...platform.timeline.lines(), ending].join("\n") : describeViolation(violation))
+  return violation === null && next !== null
+}
+
+if (isMainThread) {
+  const flags = readFlags()
+  const isClean =
+    flags.sequence === undefined
+      ? (flags.runs === 0 || (await runSeeds(flags))) && (flags.depth === 0 || (await runExplorer(flags)))
+      : replay(flags.sequence)
+  process.exitCode = isClean ? 0 : 1
 } else {
-  // Each typed error would otherwise record a stack trace. A replay of one seed keeps them.
-  parentPort.on("message", (seeds) => {
-    Error.stackTraceLimit = seeds.runs === 1 ? 10 : 0
-    parentPort.postMessage(Effect.runSync(simulate(seeds)))
+  parentPort.on("message", (job) => {
+    // Each typed error would otherwise record a stack trace. A replay of one seed keeps them.
+    Error.stackTraceLimit = job.runs === 1 ? 10 : 0
+    parentPort.postMessage("start" in job ? explore(job.start, job.depth, job.most) : Effect.runSync(simulate(job)))
   })
 }

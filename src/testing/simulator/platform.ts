@@ -32,7 +32,9 @@ import { StripeWebhooks } from "../../services/StripeWebhooks.ts"
 import { type TestServices, triggerFor } from "../world.ts"
 import { Dice } from "./dice.ts"
 import { Evidence } from "./model/evidence.ts"
+import type { Meaning } from "./model/ledger.ts"
 import { Model } from "./model/model.ts"
+import type { Answer } from "./model/payment.ts"
 import { BrokenRule } from "./model/rule.ts"
 import type { Actor, Asked } from "./model/sale.ts"
 import { checkLogLine } from "./model/signals.ts"
@@ -49,6 +51,14 @@ interface Kill {
   readonly when: "before" | "after"
 }
 
+export interface Deed {
+  readonly who: string
+  readonly what: string
+  readonly act: (stripe: FakeStripe, intentId: string) => boolean
+  /** What a refund is meant as. It is separate money unless this says otherwise. */
+  readonly meant?: Meaning
+}
+
 export type ScheduleName = "redrive" | "reconcile" | "catalog"
 const schedules: Readonly<Record<ScheduleName, Effect.Effect<unknown, never, TestServices>>> = {
   redrive: Effect.ignore(redriveCaptures),
@@ -56,7 +66,7 @@ const schedules: Readonly<Record<ScheduleName, Effect.Effect<unknown, never, Tes
   catalog: Effect.ignore(sweepCatalog),
 }
 
-const host: Actor = { name: "host", startedAt: 0, asked: null }
+const host: Actor = { name: "host", startedAt: 0, asked: null, answer: null, since: 0 }
 
 export class Platform {
   readonly time: VirtualTime = new VirtualTime(startOfRun)
@@ -71,6 +81,8 @@ export class Platform {
   readonly reached: Record<string, number> = {}
   weather: Weather = calm
   kill: Kill | null = null
+  /** The explorer is only about money, so it saves the time that the catalogue would take. */
+  hasCatalog: boolean = true
   calls: number = 0
   #workerCount = 0
   #actor = host
@@ -81,12 +93,11 @@ export class Platform {
     const dice = new Dice(seed)
     this.dice = dice
     this.policy = policy
-    const { feeBps = 0, leaseMs, maxAttempts, recheckMaxMs } = policy
+    const { feeBps = 0, leaseMs, maxAttempts } = policy
     this.model = new Model(new Evidence(this.database, this.stripe, this.#now), {
       feeBps,
       leaseMs,
       maxAttempts,
-      recheckMaxMs,
     })
     this.#context = Context.make(Scheduler, this.time.scheduler).pipe(
       Context.add(Random.Random, { nextIntUnsafe: () => dice.word(), nextDoubleUnsafe: () => dice.fraction() }),
@@ -102,6 +113,7 @@ export class Platform {
     this.watch(() => this.model.afterCommit(this.#actor, changes))
     for (const { path, before, after } of changes) {
       if (before !== undefined || after === undefined) continue
+      if (path.startsWith("outbox/") && !this.hasCatalog) continue
       // The trigger does nothing with the host's events, so only a few of those are worth the time.
       if (path.startsWith("outbox/booking-") && !this.dice.chance(0.1)) continue
       const trigger = triggerFor(path, after)
@@ -158,16 +170,25 @@ export class Platform {
         () => `stripe ${request.operation} ${subject}${moved}: ${reply.status}${reply.replayed ? ", replayed" : ""}`,
       )
       if (request.operation !== "create")
-        this.watch(() => this.model.afterStripeCall(intentIdOf(request), request, reply.status))
+        this.watch(() => this.model.afterStripeCall(actor, intentIdOf(request), request, reply.status))
     }
     this.#sendWebhooks()
     return reply
   }
 
   /** Someone other than the package acts at Stripe: a customer, a bank, or a person at the Dashboard. */
-  atStripe(who: string, what: string, act: (stripe: FakeStripe) => unknown): void {
-    if (act(this.stripe) !== false) this.timeline.note(who, () => what)
+  atStripe(who: string, what: string, act: (stripe: FakeStripe) => unknown): boolean {
+    const isDone = act(this.stripe) !== false
+    if (isDone) this.timeline.note(who, () => what)
     this.#sendWebhooks()
+    return isDone
+  }
+
+  /** The same for a deed that bears on a payment's money, which the model is told of. */
+  does({ who, what, act, meant = "separate" }: Deed, intentId: string): boolean {
+    const isDone = this.atStripe(who, `${what}: ${intentId}`, (stripe) => act(stripe, intentId))
+    if (isDone) this.watch(() => this.model.afterDeed(intentId, meant))
+    return isDone
   }
 
   #deliver(what: string, run: () => void): void {
@@ -197,7 +218,7 @@ export class Platform {
   spawn<A>(
     kind: string,
     program: Effect.Effect<A, never, TestServices>,
-    asked: Asked | null = null,
+    asked: Asked | Answer | null = null,
     onResult?: (result: A) => void,
   ): void {
     const worker = new SimulatedWorker(this, `${kind}#${++this.#workerCount}`, asked)
@@ -229,7 +250,7 @@ export class Platform {
   request<A, E>(
     kind: string,
     program: Effect.Effect<A, E, TestServices>,
-    asked: Asked | null = null,
+    asked: Asked | Answer | null = null,
     patienceMs: number = 3 * this.policy.attemptMs,
   ): Effect.Effect<Result.Result<A, E> | null> {
     return Effect.callback((resume) => {

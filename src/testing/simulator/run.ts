@@ -6,7 +6,7 @@ import { hourMs, minuteMs } from "../../domain/time.ts"
 import type { FakeIntent } from "../../layers/stripe/fake/objects.ts"
 import { type StoreView, viewOf } from "../store-view.ts"
 import { BrokenRule, demand } from "./model/rule.ts"
-import { bankDecides } from "./people/afterwards.ts"
+import { bankDecides, endAProblem } from "./people/afterwards.ts"
 import { runCrowd, type Workload } from "./people/crowd.ts"
 import { Platform, startOfRun } from "./platform.ts"
 import { brief } from "./timeline.ts"
@@ -78,6 +78,8 @@ const theNextDay = Effect.fnUntraced(function* (platform: Platform) {
   for (const { id } of platform.stripe.intents()) bankDecides(platform, id, 0.25)
   platform.weather = { ...platform.weather, scheduleMissed: 0 }
   yield* sweepAfter(platform, 0, "redrive", "reconcile")
+  for (const { id, data } of platform.model.evidence.list("paymentIncidents"))
+    if (data.open) yield* endAProblem(platform, id)
 })
 
 /** An outage is worth following only until the attempts have run out, and then until the bookings are overdue. */
@@ -102,8 +104,5 @@ export const runSeed = (
     if (platform.dice.chance(weather.isUnsubscribed ? 0.6 : 0.1)) yield* theNextDay(platform)
     yield* windDown(platform)
   })
-  const violation = playToEnd(platform, seed, script)
-  for (const { signals } of platform.model.sales.values())
-    for (const reason of signals) platform.count(`signal: ${reason}`)
-  return { platform, violation }
+  return { platform, violation: playToEnd(platform, seed, script) }
 }

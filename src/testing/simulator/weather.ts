@@ -27,6 +27,8 @@ export interface Weather {
   readonly slowestCallMs: number
   /** Every call whose name starts with `of` is lost during this time. */
   readonly outage: { readonly of: string; readonly from: number; readonly until: number } | null
+  /** Every call of this name lands that much later. Only the explorer uses it. */
+  readonly heldUp?: { readonly of: string; readonly forMs: number }
 }
 
 export const calm: Weather = {

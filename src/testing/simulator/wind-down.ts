@@ -7,10 +7,13 @@ import * as Result from "effect/Result"
 import { hourMs, minuteMs } from "../../domain/time.ts"
 import { rebuildCatalog } from "../../programs/catalog/rebuild-catalog.ts"
 import { checkRecordsAndStripe } from "../../programs/operator/check.ts"
+import { inspectCheckout } from "../../programs/operator/inspect-checkout.ts"
 import { getAvailability } from "../../programs/storefront/get-availability.ts"
+import { isOpen, isWaiting } from "./model/books.ts"
 import type { Evidence } from "./model/evidence.ts"
 import { demand } from "./model/rule.ts"
 import { expectedCalendar, isTrading, judgeCatalog } from "./model/shop.ts"
+import { verdicts } from "./people/deeds.ts"
 import { attendIncidents, operate } from "./people/operator.ts"
 import { timetable } from "./people/sellers.ts"
 import type { Platform, ScheduleName } from "./platform.ts"
@@ -65,18 +68,38 @@ const catalogNeedsSweep = ({ model: { evidence }, database, time }: Platform): b
     .list("experiences")
     .some(({ data: { bookableUntil } }) => bookableUntil instanceof Date && bookableUntil.getTime() <= time.now)
 
-const maxOperatorRounds = 12
+/** Judges the balances of each payment from which money has gone back, or may yet. */
+const inspectPayments = Effect.fnUntraced(function* (platform: Platform) {
+  const { model } = platform
+  for (const { id, payment } of model.sales.values()) {
+    if (payment.ledger.promises.length + (model.evidence.intentOf(id)?.disputes.length ?? 0) > 0)
+      model.judgeAtRest(id, yield* operate(platform, inspectCheckout({ sagaId: id })))
+  }
+})
+
+/** The bank decides one open dispute of each payment. This says whether there was any. */
+const banksDecide = (platform: Platform): boolean => {
+  const disputed = platform.stripe.intents().filter(({ disputes }) => disputes.some(isOpen))
+  for (const { id } of disputed) platform.does(platform.dice.pick(Object.values(verdicts)), id)
+  return disputed.length > 0
+}
+
+const maxOperatorRounds = 30
 
 const finishEverything = Effect.fnUntraced(function* (platform: Platform) {
   const { evidence } = platform.model
   for (let round = 0; ; round++) {
     yield* comeToRest(platform)
-    if (catalogNeedsSweep(platform)) yield* sweepAfter(platform, platform.policy.triggerGraceMs, "catalog")
+    if (platform.hasCatalog && catalogNeedsSweep(platform))
+      yield* sweepAfter(platform, platform.policy.triggerGraceMs, "catalog")
     // Listing the incidents takes five queries, so in most runs it is done only if the store shows one.
     const seemsOpen =
       evidence.list("bookings").some(({ id }) => isWithOperator(evidence, id)) ||
       platform.database.list("catalogIncidents").length > 0
-    if (!(seemsOpen || platform.dice.chance(0.05)) || !(yield* attendIncidents(platform))) return
+    if (!(seemsOpen || platform.dice.chance(0.05)) || !(yield* attendIncidents(platform))) {
+      yield* inspectPayments(platform)
+      if (!banksDecide(platform)) return
+    }
     demand(round < maxOperatorRounds, "inspect's advice closes an incident", "An incident is still open")
     yield* Effect.sleep(minuteMs)
   }
@@ -120,21 +143,29 @@ const askThePackage = Effect.fnUntraced(function* (platform: Platform) {
   demand(findings.length === 0, "check is clean", findings)
 })
 
-export const windDown = Effect.fnUntraced(function* (platform: Platform): Effect.fn.Return<void> {
-  const { model, policy, dice } = platform
+/** The faults stop, the sweeps and the operator finish what is left, and the model judges each checkout. */
+export const settleDown = Effect.fnUntraced(function* (platform: Platform): Effect.fn.Return<void> {
+  const { model, policy } = platform
   platform.weather = calm
-  platform.timeline.note("simulator", () => "the faults stop, and every balance is enough again")
-  platform.atStripe(
-    "bank",
-    "completes the pending refunds",
-    (stripe) => (stripe.shortAccounts.clear(), stripe.completeRefunds()),
-  )
+  platform.timeline.note("simulator", () => "the faults stop, and every organization's balance is enough again")
+  // Refunds that are waiting go on waiting, until an operator has been told of them.
+  platform.stripe.shortAccounts.clear()
 
   // This outlasts any pause and any delayed delivery, after which one sweep catches up on the webhooks that were lost.
   yield* sweepAfter(platform, hourMs + policy.recheckMs + policy.triggerGraceMs, "reconcile")
   yield* finishEverything(platform)
+  demand(
+    !platform.stripe.intents().some(({ refunds }) => refunds.some(isWaiting)),
+    "an operator is told",
+    "A refund is still waiting",
+  )
   for (const ending of model.judgeEndings()) platform.count(`ending: ${ending}`)
+  for (const { signals } of model.sales.values()) for (const reason of signals) platform.count(`signal: ${reason}`)
+})
 
+export const windDown = Effect.fnUntraced(function* (platform: Platform): Effect.fn.Return<void> {
+  const { model, dice } = platform
+  yield* settleDown(platform)
   // Only the daily round notices an organization. Otherwise the refreshes and one ordinary sweep must be enough.
   if (model.hasOrganizationChanged) yield* sweepWholeRound(platform)
   judgeCatalog(model.evidence)

@@ -9,6 +9,7 @@ import type { Call, Network } from "../../layers/network.ts"
 import type { StripeFailure } from "../../layers/stripe/fake/fake-stripe.ts"
 import { noAnswer } from "../../layers/stripe/fake/layer.ts"
 import type { StripeOperation, StripeReply, StripeTransport } from "../../layers/stripe/requests.ts"
+import type { Answer } from "./model/payment.ts"
 import type { Actor, Asked } from "./model/sale.ts"
 import type { Platform } from "./platform.ts"
 import { clockOf } from "./time.ts"
@@ -33,17 +34,21 @@ export class SimulatedWorker implements Actor {
   readonly name: string
   readonly startedAt: number
   readonly asked: Asked | null
+  readonly answer: Answer | null
+  readonly since: number
   readonly clock: Clock
   readonly #platform: Platform
   #isDead = false
   #pausedMs = 0
 
-  constructor(platform: Platform, name: string, asked: Asked | null) {
+  constructor(platform: Platform, name: string, asked: Asked | Answer | null) {
     const { dice, weather, time } = platform
     const skewMs = dice.between(-weather.skewMs, weather.skewMs)
     this.#platform = platform
     this.name = name
-    this.asked = asked
+    this.asked = asked !== null && "kind" in asked ? asked : null
+    this.answer = asked !== null && "problem" in asked ? asked : null
+    this.since = time.now
     this.startedAt = time.now + skewMs
     this.clock = clockOf(
       () => time.now + skewMs,
@@ -109,7 +114,8 @@ export class SimulatedWorker implements Actor {
         weather.landsLate * (movesMoney ? 6 : 1) + (isTriggersCommit ? weather.triggerLandsLate : 0),
         call,
       )
-      time.after(isLate ? dice.between(5 * secondMs, 6 * minuteMs) : latencyMs(), () => {
+      const heldUpMs = weather.heldUp?.of === call ? weather.heldUp.forMs : 0
+      time.after(heldUpMs + (isLate ? dice.between(5 * secondMs, 6 * minuteMs) : latencyMs()), () => {
         const answer = platform.onBehalfOf(this, act)
         reply(isReplyLost ? lost : Effect.succeed(answer))
         if (isPaused) this.#pausedMs += dice.between(20 * secondMs, 12 * minuteMs)

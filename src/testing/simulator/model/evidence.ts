@@ -46,6 +46,26 @@ export interface RawLeased {
   readonly lease: { readonly expiresAt: Date } | null
 }
 
+/** One of a payment's open problems, as `inspect` shows it. */
+export interface RawProblem {
+  readonly key: string
+  readonly reason: string
+  readonly amountMinor: number | null
+  readonly deadline: number | null
+  readonly about: string | null
+  readonly commands: ReadonlyArray<{ readonly command: string; readonly as: string | null }>
+}
+
+export interface RawInspection {
+  readonly incidentOpen: boolean
+  readonly problems: ReadonlyArray<RawProblem>
+  readonly balances: {
+    readonly owedToCustomerMinor: number
+    readonly owedByOrganizationMinor: number
+    readonly borneByPlatformMinor: number
+  }
+}
+
 export interface RawDocuments {
   organizations: { readonly verified: boolean; readonly payoutsEnabled: boolean; readonly stripeAccountId?: string }
   listings: RawListing
@@ -62,7 +82,10 @@ export interface RawDocuments {
     readonly startsAt: Date
     readonly tickets: ReadonlyArray<{ readonly id: string; readonly count: number }>
     readonly noCard?: string
+    readonly paidMinor?: number
     readonly refundedMinor?: number
+    readonly refundOwedMinor?: number
+    readonly dispute?: string | null
     readonly cancellation?: { readonly cause: string }
   }
   holds: Place & { readonly status: string; readonly quantity: number; readonly expiresAt: Date }
@@ -81,9 +104,7 @@ export interface RawDocuments {
     readonly state: string
     readonly amountMinor: number
     readonly attempts: number
-    readonly createdAt: Date
     readonly stripeRefundId: string | null
-    readonly borneBy: string | null
   }
   paymentIncidents: { readonly open: boolean }
   bookingOperations: { readonly sagaId: string }

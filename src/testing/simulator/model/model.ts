@@ -5,20 +5,22 @@
  */
 import type { Change } from "../../../layers/firestore/memory-database.ts"
 import type { StripeRequest } from "../../../layers/stripe/requests.ts"
+import type { Books } from "./books.ts"
 import { CallOrder } from "./calls.ts"
-import { CommitView, type Evidence, type RawDocuments } from "./evidence.ts"
+import { CommitView, type Evidence, type RawDocuments, type RawInspection } from "./evidence.ts"
 import { Leases } from "./leases.ts"
-import { judgeBooks, judgeMoney, noteDecisions, notePromises } from "./money.ts"
+import type { Meaning } from "./ledger.ts"
+import { judgeBalances, judgeFee, judgeRecords, judgeSquare, judgeStatus } from "./money.ts"
+import { judgeProblems } from "./problems.ts"
 import { demand } from "./rule.ts"
 import { type Actor, type Asked, isSamePlace, type ModelSale, type Wish } from "./sale.ts"
 import { applyChange, countsIn, judgeBooking, judgeCounters, openSale } from "./seats.ts"
-import { demandNothingSensitive, demandSignals, judgeSignal } from "./signals.ts"
+import { demandNothingSensitive, judgeSignal } from "./signals.ts"
 
 interface Settings {
   readonly feeBps: number
   readonly leaseMs: number
   readonly maxAttempts: number
-  readonly recheckMaxMs: number
 }
 
 /** No worker's clock is further off than this. */
@@ -36,14 +38,14 @@ export class Model {
   readonly #organizationChangedAt = new Map<string, number>()
   readonly #projected = new Set<string>()
   readonly #done = new Set<Asked>()
-  readonly #startedAt: number
+  /** The books as each host's request or operator's command last read them. It decides on those. */
+  readonly #readBy = new Map<Actor, Books>()
 
   constructor(evidence: Evidence, settings: Settings) {
     this.evidence = evidence
     this.#settings = settings
     this.#leases = new Leases(evidence, settings)
-    this.#calls = new CallOrder(evidence, settings.recheckMaxMs / 2 - 2 * mostSkewMs)
-    this.#startedAt = evidence.now()
+    this.#calls = new CallOrder(evidence, almostADayMs)
   }
 
   /** Only the daily round notices an organization, so the catalogue may lag for a day once one has changed. */
@@ -59,6 +61,12 @@ export class Model {
   beforeStripeCall(actor: Actor, request: StripeRequest, sentAt: number): void {
     this.#calls.beforeSending(request)
     if (request.operation === "refund") this.#leases.beforeSending(actor, request.parameters.metadata["refundId"] ?? "")
+    if (request.operation === "reverse") {
+      const books = this.evidence.stripe.intents().find(({ transfer }) => transfer?.id === request.transferId)
+      const { amount, metadata } = request.parameters
+      if (books !== undefined)
+        this.#saleOn(books.id)?.payment.beforeReversalCall(books, metadata["reversalId"] ?? "", amount, actor.since)
+    }
     if (request.operation === "create") {
       const { amount, currency, application_fee_amount: fee = 0, transfer_data, metadata } = request.parameters
       const sale = this.sales.get(metadata["sagaId"] ?? "")
@@ -89,15 +97,24 @@ export class Model {
     this.#leases.beforeSending(actor, sale.id)
   }
 
-  afterStripeCall(intentId: string, request: StripeRequest, status: number): void {
+  afterStripeCall(actor: Actor, intentId: string, request: StripeRequest, status: number): void {
     const [sale, intent] = [this.#saleOn(intentId), this.evidence.stripe.intent(intentId)]
     this.#calls.afterArrival(
       request,
       status,
       intent?.transfer?.reversals.map(({ metadata }) => metadata["reversalId"]) ?? [],
     )
-    if (sale !== undefined && intent !== undefined && intent.refunds.length + intent.disputes.length > 0)
-      judgeBooks(this.evidence, sale, intent)
+    if (intent === undefined) return
+    if (request.operation === "refund") sale?.payment.afterRefundCall(intent, actor.since)
+    const isDeciding = actor.asked !== null || actor.answer !== null
+    if (isDeciding && request.operation === "retrieve" && status === 200)
+      this.#readBy.set(actor, structuredClone(intent))
+  }
+
+  /** Someone other than the package has done something to an intent. */
+  afterDeed(intentId: string, meant: Meaning): void {
+    const books = this.evidence.stripe.intent(intentId)
+    if (books !== undefined) this.#saleOn(intentId)?.payment.afterDeed(books, meant)
   }
 
   afterCommit(actor: Actor, changes: ReadonlyArray<Change>): void {
@@ -174,8 +191,7 @@ export class Model {
       demand(!this.#done.has(actor.asked), "a key has its effect once", sale.id, actor.asked)
       this.#done.add(actor.asked)
     }
-    notePromises(this.evidence, sale, commit, actor)
-    if (/^operator(Recover|Accept|Release)$/.test(action)) noteDecisions(this.evidence, sale, action, commit)
+    this.#noteMoney(sale, action, commit, actor)
     if (action !== "changeBooking") return
     const [place, seats] = [sale.place, sale.seats]
     applyChange(this.evidence, sale, actor)
@@ -188,6 +204,22 @@ export class Model {
     )
   }
 
+  /** Tells the payment of the promise or the decision that has taken effect in this commit. */
+  #noteMoney(sale: ModelSale, action: string, commit: CommitView, actor: Actor): void {
+    const { payment } = sale
+    const request = commit.to("bookingOperations").find(({ after }) => after.sagaId === sale.id)
+    const read = this.#readBy.get(actor)
+    if (sale.isStormed && (action === "cancelDeparture" || action === "cancelBooking")) payment.departureCanceled()
+    else if (request !== undefined && actor.asked !== null) payment.hostPromises(request.id, actor.asked, read)
+    else if (request !== undefined) payment.isUntold = true
+    if (action !== "operatorAccept" && action !== "operatorRecover") return
+    sale.wasAcceptedUnconfirmed ||= action === "operatorAccept" && sale.status === "PENDING"
+    const books = read ?? this.evidence.intentOf(sale.id)
+    if (actor.answer === null) payment.isUntold = true
+    else if (books !== undefined)
+      payment.operatorDecides(action === "operatorAccept" ? "accept" : "recover", actor.answer, books)
+  }
+
   #noteEvent({ type, payload }: RawDocuments["outbox"]): void {
     const reason = String(payload["reason"])
     // The workload's events are all genuine, so only reordering could make a listing's own state refuse one.
@@ -197,11 +229,24 @@ export class Model {
     if (sale === undefined) return
     if (type === "booking.refund_sent") sale.announced.push(payload["refundId"])
     if (!type.startsWith("payments.")) return
+    const signal = { reason, key: payload["problem"] ?? reason }
+    judgeSignal(sale, this.evidence.intentOf(sale.id), signal, this.evidence.now() + mostSkewMs)
+  }
+
+  /** Judges one payment once the sweeps have run. `shown` is what `inspect` says of it, if it was asked. */
+  judgeAtRest(sagaId: string, shown: RawInspection | null): void {
     const { evidence } = this
-    const intent = evidence.intentOf(sale.id)
-    // The same reason is given for a debt that is a day old, which can be told from the other kind only by its age.
-    const isOverdue = reason === "transfer_not_reversed" && evidence.now() - this.#startedAt >= almostADayMs
-    judgeSignal(sale, intent, isOverdue ? "overdue debt" : reason, evidence.now() + mostSkewMs)
+    const [sale, books] = [this.sales.get(sagaId), evidence.intentOf(sagaId)]
+    if (sale === undefined || books?.status !== "succeeded" || sale.status === "PENDING") return
+    const problems = shown?.problems ?? []
+    const isListed = evidence.read("paymentIncidents", sagaId)?.open === true
+    demand(isListed === problems.length > 0, "an incident is open while a problem is", sagaId, problems)
+    judgeRecords(evidence, sale, books)
+    judgeFee(sale, books)
+    judgeProblems(sale, books, problems, evidence.now())
+    if (sale.payment.isUntold || problems.some(({ reason }) => reason === "refund_unexplained")) return
+    if (problems.length === 0) judgeSquare(sale, books, shown)
+    if (shown !== null) judgeBalances(evidence, sale, books, shown)
   }
 
   /** Judges every checkout at the end of a run, and says how each one has ended. */
@@ -220,21 +265,25 @@ export class Model {
         intent?.status,
       )
       demand(!sale.isStormed || status !== "CONFIRMED", "a canceled departure keeps nobody", id)
-      if (intent?.status !== "succeeded")
+      if (intent?.status !== "succeeded") {
+        const paidMinor = this.evidence.read("bookings", id)?.paidMinor
+        demand(!sale.isByCard || paidMinor === 0, "the stored amounts equal Stripe's", id, "has paid", paidMinor)
         return sale.isByCard ? "released uncharged" : `${status.toLowerCase()} with no card`
+      }
       const isRefunded = intent.refunded === intent.received
+      judgeStatus(sale, intent)
+      this.judgeAtRest(id, null)
+      // A charge for a booking that nobody was given goes back, unless an operator has said to keep it.
+      const cause = this.evidence.read("bookings", id)?.cancellation?.cause
+      const isUnearned = sale.isStormed || cause === "abandoned" || cause === "released"
+      const { ledger, accepted, isUntold } = sale.payment
+      const isExcused = isUntold || accepted.length > 0
       demand(
-        status === "CANCELED" || isRefunded === (status === "REFUNDED"),
+        !isUnearned || isExcused || ledger.roomIn(intent) === 0,
         promise,
         id,
-        "is",
-        status,
-        "with",
-        intent.refunded,
-        "refunded",
+        "has kept money that it did not earn",
       )
-      judgeMoney(this.evidence, sale, intent)
-      demandSignals(sale, intent)
       return status === "CANCELED" ? `canceled with ${isRefunded ? "all" : "part or none"} back` : status.toLowerCase()
     })
   }

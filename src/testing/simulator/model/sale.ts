@@ -1,8 +1,8 @@
 /**
  * What the model knows about one checkout. It comes from what people asked for, and not from what the package stored.
  */
-import type { FakeIntent } from "../../../layers/stripe/fake/objects.ts"
 import type { Place } from "./evidence.ts"
+import type { Answer, Payment } from "./payment.ts"
 
 export type TicketCounts = Readonly<Record<string, number>>
 
@@ -29,6 +29,10 @@ export interface Actor {
   readonly startedAt: number
   /** Null for a user's own program, whose requests the model takes from the documents that they write. */
   readonly asked: Asked | null
+  /** What it was told to say, if it runs an operator's command. */
+  readonly answer: Answer | null
+  /** By the true clock. */
+  readonly since: number
 }
 
 export interface ModelSale {
@@ -45,37 +49,17 @@ export interface ModelSale {
   status: string
   /** Its departure was canceled while it had seats there. */
   isStormed: boolean
-  /** The host's refunds of a stated amount, and whether it has been promised everything. */
-  promisedMinor: number
-  isPromisedAll: boolean
-  /** The amounts of its plain refunds. One that equals a failed refund counts as a repeat of that. */
-  readonly plainRefunds: Array<number>
-  /** The refunds that an operator has given up, or has made in the Dashboard instead. */
-  givenUpMinor: number
-  /** Who bears each refund, by the id of its document. It is null until someone has decided. */
-  readonly bearers: Map<string, string | null>
-  /** How much of its lost disputes has been decided, and how much of that the organization bears. */
-  readonly lost: { decidedMinor: number; organizationMinor: number }
-  /** The most that the package has ever had reason to take back from the organization. */
-  mostChargeableMinor: number
+  readonly payment: Payment
   /** The audit actions and the signals so far, in order. */
   readonly actions: Array<string>
   readonly signals: Array<string>
+  /** The key of the problem that each signal named. */
+  readonly signalledKeys: Array<unknown>
   /** The ids of the refunds that the host has been told of. */
   readonly announced: Array<unknown>
-  /** An operator's `accept` may have ended an overdue debt, or may have stood in for a signal. */
-  mayBeWaived: boolean
+  /** An operator has confirmed it at whatever Stripe had kept. */
   wasAcceptedUnconfirmed: boolean
 }
-
-export const sum = <A>(items: Iterable<A>, amountOf: (item: A) => number): number => {
-  let total = 0
-  for (const item of items) total += amountOf(item)
-  return total
-}
-
-export const lostOn = ({ disputes }: FakeIntent): number =>
-  sum(disputes, ({ status, amount }) => (status === "lost" ? amount : 0))
 
 export const isSamePlace = (a: Place, b: Place): boolean =>
   a.listingId === b.listingId && a.date === b.date && a.startTime === b.startTime

@@ -1,7 +1,9 @@
 /** Who may have seats, at what price, and how the days count them. These rules are checked at each commit. */
+import { sum } from "./books.ts"
 import type { CommitView, Evidence, Place, RawChange, RawDocuments } from "./evidence.ts"
+import { Payment } from "./payment.ts"
 import { demand } from "./rule.ts"
-import { type Actor, isSamePlace, type ModelSale, sum, type TicketCounts, type Wish } from "./sale.ts"
+import { type Actor, isSamePlace, type ModelSale, type TicketCounts, type Wish } from "./sale.ts"
 import { isTrading, leavesAt, saleEndsAt, ticketsOn } from "./shop.ts"
 
 type RawBooking = RawDocuments["bookings"]
@@ -72,17 +74,11 @@ export const openSale = (
     seats,
     status: "NEW",
     isStormed: false,
-    promisedMinor: 0,
-    isPromisedAll: false,
-    plainRefunds: [],
-    givenUpMinor: 0,
-    bearers: new Map(),
-    lost: { decidedMinor: 0, organizationMinor: 0 },
-    mostChargeableMinor: 0,
+    payment: new Payment(id, evidence),
     actions: [],
     signals: [],
+    signalledKeys: [],
     announced: [],
-    mayBeWaived: false,
     wasAcceptedUnconfirmed: false,
   }
 }

@@ -1,5 +1,5 @@
 /** Which signals should exist, and what must never be in a log line or a journal row. */
-import type { FakeIntent } from "../../../layers/stripe/fake/objects.ts"
+import { type Books, isOurs } from "./books.ts"
 import { demand } from "./rule.ts"
 import type { ModelSale } from "./sale.ts"
 
@@ -20,29 +20,30 @@ export const checkLogLine = (message: string, fields: Readonly<Record<string, un
 
 const count = <A>(items: ReadonlyArray<A>, isCounted: (item: A) => boolean): number => items.filter(isCounted).length
 
-/** How many times an operator may be told of a reason, given what has really happened. */
-const mostSignals = (sale: ModelSale, intent: FakeIntent | undefined, reason: string, latestNow: number): number => {
-  const { refunds = [], disputes = [], review = null, received = 0 } = intent ?? {}
+/** How many times an operator may be told of one problem, given what has really happened. */
+const mostSignals = (sale: ModelSale, books: Books | undefined, reason: string, latestNow: number): number => {
+  const { refunds = [], disputes = [], transfer = null, review = null, received = 0 } = books ?? {}
   // A retry forgets what has been said, so that the same trouble is signalled again if the retry meets it.
   const once = 1 + count(sale.actions, (action) => action === "operatorRetry")
   const onceIf = (hasCause: boolean): number => (hasCause ? once : 0)
+  const isPromised = sale.payment.isUntold || sale.payment.ledger.promises.length > 0
   switch (reason) {
     case "disputed":
-      return disputes.length === 0 ? 0 : disputes.length + once - 1
     case "dispute_lost":
-      return count(disputes, ({ status }) => status === "lost")
+      return Number(disputes.length > 0)
     case "refund_failed":
-      return count(refunds, ({ status }) => status === "failed") * (1 + disputes.length)
+      return Number(refunds.some(({ status }) => status === "failed"))
+    case "refund_delayed":
+      return Number(refunds.length > 0)
+    case "refund_unexplained":
+      return Number(refunds.some((refund) => !isOurs(refund)))
     case "refund_refused":
     case "refund_stalled":
-      return sale.bearers.size * (once + 2 * disputes.length + refunds.length)
+      return onceIf(isPromised)
     case "transfer_not_reversed":
-      return count(
-        refunds,
-        ({ reversalId, metadata }) => reversalId === null && (!("refundId" in metadata) || once > 1),
-      )
-    case "overdue debt":
-      return refunds.length + disputes.length
+      return Number(isPromised || disputes.length > 0)
+    case "organization_overcharged":
+      return Number((transfer?.reversed ?? 0) > 0)
     case "captured_after_release":
       return onceIf(sale.actions.includes("operatorRelease"))
     case "amount_mismatch":
@@ -66,31 +67,13 @@ const mostSignals = (sale: ModelSale, intent: FakeIntent | undefined, reason: st
 /** `latestNow` is the time by the fastest clock that any worker can have. */
 export const judgeSignal = (
   sale: ModelSale,
-  intent: FakeIntent | undefined,
-  reason: string,
+  books: Books | undefined,
+  { reason, key }: { readonly reason: string; readonly key: unknown },
   latestNow: number,
 ): void => {
   sale.signals.push(reason)
-  const raised = count(sale.signals, (each) => each === reason)
-  demand(
-    raised <= mostSignals(sale, intent, reason, latestNow),
-    "one signal for an incident",
-    sale.id,
-    reason,
-    "number",
-    raised,
-  )
-}
-
-/**
- * What an operator must have been told by the end. A dispute that was won before anyone heard of it needs no signal.
- */
-export const demandSignals = (sale: ModelSale, { disputes }: FakeIntent): void => {
-  const least = {
-    disputed: count(disputes, ({ status }) => status.endsWith("needs_response")) - Number(sale.wasAcceptedUnconfirmed),
-    dispute_lost: count(disputes, ({ status }) => status === "lost"),
-  }
-  for (const [reason, number] of Object.entries(least)) {
-    demand(count(sale.signals, (each) => each === reason) >= number, "an operator is told", sale.id, reason)
-  }
+  sale.signalledKeys.push(key)
+  const raised = count(sale.signalledKeys, (each) => each === key)
+  const isDue = raised <= mostSignals(sale, books, reason, latestNow)
+  demand(isDue, "one signal for a problem", sale.id, reason, key, "number", raised)
 }

@@ -3,12 +3,13 @@
  * wait to be asked.
  */
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import type { CommandInput } from "../../../domain/booking/input.ts"
 import type { BookingUpdate } from "../../../domain/results.ts"
 import { minuteMs } from "../../../domain/time.ts"
-import type { FakeStripe } from "../../../layers/stripe/fake/fake-stripe.ts"
 import { cancelCheckout } from "../../../programs/checkout/cancel-checkout.ts"
-import { acceptPayment, cancelPayment, recoverPayment, releaseBooking } from "../../../programs/operator/resolve.ts"
+import { inspectCheckout } from "../../../programs/operator/inspect-checkout.ts"
+import { cancelPayment, releaseBooking } from "../../../programs/operator/resolve.ts"
 import { retryPayment } from "../../../programs/operator/retry.ts"
 import { cancelBooking } from "../../../programs/refunds/cancel-booking.ts"
 import { changeBooking } from "../../../programs/refunds/change-booking.ts"
@@ -17,26 +18,30 @@ import { reconcilePayments } from "../../../programs/settlement/reconcile-paymen
 import type { TestServices } from "../../world.ts"
 import { demand } from "../model/rule.ts"
 import type { Asked } from "../model/sale.ts"
-import type { Platform } from "../platform.ts"
+import type { Deed, Platform } from "../platform.ts"
 import { askUntilAnswered } from "./ask.ts"
 import type { Bought } from "./buyers.ts"
+import { beforeCapture, dashboardRefund, failures, openings, reversalByHand, turns, verdicts } from "./deeds.ts"
+import { runCommand, truthfulChoices } from "./operator.ts"
 import { timetable } from "./sellers.ts"
 
 /** The model is told what was asked, and the same request is sometimes made twice at once. */
-const hostAsks = Effect.fnUntraced(function* (
+export const hostAsks = Effect.fnUntraced(function* (
   platform: Platform,
   sagaId: string,
   asked: Asked,
   program: Effect.Effect<BookingUpdate, unknown, TestServices>,
-) {
-  const clicks = platform.dice.chance(0.12) ? 2 : 1
+  clicks: number = platform.dice.chance(0.12) ? 2 : 1,
+): Effect.fn.Return<boolean> {
   const answers = yield* Effect.replicateEffect(askUntilAnswered(platform, asked.kind, program, asked), clicks, {
     concurrency: clicks,
   })
   for (const { refund, booking } of answers.filter((answer) => answer !== null)) {
     const { evidence } = platform.model
     const isAtStripe =
-      evidence.intentOf(sagaId)?.refunds.some(({ metadata }) => metadata["refundId"] === refund?.refundId) === true
+      evidence
+        .intentOf(sagaId)
+        ?.refunds.some(({ metadata }) => Object.values(metadata).includes(refund?.refundId ?? "")) === true
     const isCanceled = booking === "CANCELED" && evidence.read("bookings", sagaId)?.status === "CANCELED"
     demand(
       (refund?.sent !== true || isAtStripe) && (asked.kind !== "cancel" || isCanceled),
@@ -46,9 +51,10 @@ const hostAsks = Effect.fnUntraced(function* (
       refund,
     )
   }
+  return answers.some((answer) => answer !== null)
 })
 
-const hostRequest = (platform: Platform, sagaId: string): Effect.Effect<void> => {
+const hostRequest = (platform: Platform, sagaId: string): Effect.Effect<boolean> => {
   const { dice, model } = platform
   const { priceMinor = 0, place, seatsPerTicket = {} } = model.sales.get(sagaId) ?? {}
   const key = `key-${dice.word()}`
@@ -102,50 +108,42 @@ const hostRequest = (platform: Platform, sagaId: string): Effect.Effect<void> =>
   }
 }
 
-type Deed = readonly [what: string, act: (stripe: FakeStripe, id: string) => unknown]
+const staffDeed = ({ dice }: Platform): Deed =>
+  dice.chance(0.25)
+    ? reversalByHand(dice.pick([300, 700, undefined]))
+    : dashboardRefund(
+        dice.pick([300, 700, 700, undefined]),
+        dice.chance(0.5),
+        dice.pick(["pays_what_is_owed", "separate"]),
+      )
 
-const dashboardDeeds: ReadonlyArray<Deed> = [
-  ["captures", (stripe, id) => stripe.capture(id)],
-  ["captures 500 of", (stripe, id) => stripe.capture(id, 500)],
-  ["cancels", (stripe, id) => stripe.cancel(id)],
-  ["lets lapse", (stripe, id) => stripe.expire(id)],
-]
-
-const refundDeeds: ReadonlyArray<Deed> = [
-  ["refunds all of", (stripe, id) => stripe.refund(id)],
-  ["refunds 300 of", (stripe, id) => stripe.refund(id, 300)],
-  ["refunds 700, leaving the transfer, of", (stripe, id) => stripe.refund(id, 700, { reverseTransfer: false })],
-  ["refunds all, leaving the transfer, of", (stripe, id) => stripe.refund(id, undefined, { reverseTransfer: false })],
-]
-
-const bankDeeds: ReadonlyArray<Deed> = [
-  ["disputes", (stripe, id) => stripe.dispute(id)],
-  ["disputes 400 of", (stripe, id) => stripe.dispute(id, { amount: 400 })],
-  ["inquires about", (stripe, id) => stripe.dispute(id, { inquiry: true })],
-]
-
-const doAtStripe = (platform: Platform, who: string, [what, act]: Deed, id: string | null): Effect.Effect<void> =>
-  Effect.sync(() => id !== null && platform.atStripe(who, `${what} ${id}`, (stripe) => act(stripe, id)))
-
-/** The bank sends a refund back, or decides a dispute. */
+/** The bank sends a refund back, or moves a dispute along. */
 export const bankDecides = (platform: Platform, id: string | null, failureRate: number): void => {
   if (id === null) return
   const { dice } = platform
-  if (dice.chance(failureRate)) platform.atStripe("bank", `fails a refund of ${id}`, (stripe) => stripe.failRefund(id))
-  const outcome = dice.pick(["won", "won", "lost", "lost", null] as const)
-  if (outcome !== null)
-    platform.atStripe("bank", `closes a dispute of ${id} as ${outcome}`, (stripe) => stripe.closeDispute(id, outcome))
+  if (dice.chance(failureRate)) platform.does(dice.chance(0.7) ? failures.fail : failures["fail-oldest"], id)
+  for (const turn of Object.values(turns)) if (dice.chance(0.4)) platform.does(turn, id)
+  if (dice.chance(0.7)) platform.does(dice.pick(Object.values(verdicts)), id)
 }
 
+/** These decide nothing about money, so they can be given at any moment. */
 const commands: ReadonlyArray<(input: CommandInput) => Effect.Effect<unknown, unknown, TestServices>> = [
   retryPayment,
   retryPayment,
   cancelPayment,
-  acceptPayment,
-  recoverPayment,
   releaseBooking,
   cancelCheckout,
 ]
+
+/** An operator ends one of the open problems, with the faults still on. */
+export const endAProblem = Effect.fnUntraced(function* (platform: Platform, sagaId: string): Effect.fn.Return<void> {
+  const shown = yield* platform.request("operator", inspectCheckout({ sagaId }))
+  const problems = shown !== null && Result.isSuccess(shown) ? shown.success.problems : []
+  const options = problems.flatMap((problem) =>
+    truthfulChoices(platform, sagaId, problem).map((choice) => [problem, choice] as const),
+  )
+  if (options.length > 0) yield* runCommand(platform, sagaId, ...platform.dice.pick(options))
+})
 
 /** One thing, at a moment that is either in the middle of the capture or well after it. */
 export const meddle = Effect.fnUntraced(function* (
@@ -160,6 +158,8 @@ export const meddle = Effect.fnUntraced(function* (
       : dice.between(20 * weather.slowestCallMs, 4 * minuteMs),
   )
   const host = () => hostRequest(platform, sagaId)
+  const does = (deed: Deed) => Effect.sync(() => id !== null && platform.does(deed, id))
+  const opening = () => dice.pick(Object.values(openings))
   const moves: ReadonlyArray<() => Effect.Effect<unknown>> = [
     host,
     host,
@@ -178,16 +178,19 @@ export const meddle = Effect.fnUntraced(function* (
           dice.chance(0.5)
             ? host()
             : Effect.delay(
-                doAtStripe(platform, "dashboard", dice.pick([...refundDeeds, ...bankDeeds]), id),
+                does(dice.chance(0.6) ? staffDeed(platform) : opening()),
                 dice.between(0, 12 * weather.slowestCallMs),
               ),
         ],
         { concurrency: 2 },
       ),
-    () => doAtStripe(platform, "dashboard", dice.pick(isEarly ? dashboardDeeds : refundDeeds), id),
-    () => doAtStripe(platform, isEarly ? "dashboard" : "bank", dice.pick(isEarly ? dashboardDeeds : bankDeeds), id),
+    () => does(isEarly ? dice.pick(beforeCapture) : staffDeed(platform)),
+    () => does(isEarly ? dice.pick(beforeCapture) : opening()),
     () => platform.request("operator", dice.pick(commands)({ sagaId })),
   ]
   yield* dice.pick(moves)()
   if (dice.chance(0.3)) bankDecides(platform, id, 0.7)
+  if (platform.model.evidence.read("paymentIncidents", sagaId)?.open !== true) return
+  if (dice.chance(0.25)) yield* does(staffDeed(platform))
+  if (dice.chance(0.4)) yield* endAProblem(platform, sagaId)
 })

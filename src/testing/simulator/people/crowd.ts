@@ -72,9 +72,13 @@ export const runCrowd = Effect.fnUntraced(function* (
   const { dice, stripe } = platform
   const first = drawOffer(dice, "tour1")
   const offers = dice.chance(0.05) ? [first, drawOffer(dice, "tour2")] : [first]
-  if (dice.chance(0.2)) stripe.accountCurrencies.set("acct_tour1", { currency: "cad", rate: 1.342 })
+  if (dice.chance(0.2))
+    stripe.accountCurrencies.set("acct_tour1", { currency: "cad", rate: 1.342, includesFee: dice.chance(0.5) })
+  if (dice.chance(0.3)) stripe.platformCurrency = { currency: "sek", rate: 11 }
+  stripe.inquiriesMarkCharge = dice.chance(0.5)
   if (dice.chance(0.2)) stripe.shortAccounts.add("acct_tour1")
   stripe.isPlatformShort = dice.chance(0.15)
+  stripe.refundsNeedAction = dice.chance(0.04)
   yield* Effect.forEach(offers, (offer) => openListing(platform, offer), { concurrency: offers.length })
 
   const favourite = dice.pick(first.schedule.slice(0, dice.pick([1, 4])))

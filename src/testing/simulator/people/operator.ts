@@ -1,7 +1,7 @@
-/** The operator, who comes once the faults have stopped, and does what `status` and `inspect` say. */
+/** The operator, who does what `status` and `inspect` say, and answers every question truthfully. */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
-import type { Advice } from "../../../domain/operator/advice.ts"
+import { Refused } from "../../../domain/errors.ts"
 import { hourMs, minuteMs } from "../../../domain/time.ts"
 import { rebuildCatalog } from "../../../programs/catalog/rebuild-catalog.ts"
 import { inspectCheckout } from "../../../programs/operator/inspect-checkout.ts"
@@ -10,79 +10,120 @@ import { acceptPayment, cancelPayment, recoverPayment, releaseBooking } from "..
 import { retryPayment } from "../../../programs/operator/retry.ts"
 import { refundBooking } from "../../../programs/refunds/refund-booking.ts"
 import type { TestServices } from "../../world.ts"
+import type { RawProblem } from "../model/evidence.ts"
 import { BrokenRule, demand } from "../model/rule.ts"
-import type { Asked } from "../model/sale.ts"
 import type { Platform } from "../platform.ts"
+import { turns, verdicts } from "./deeds.ts"
 
 const rule = "inspect's advice closes an incident"
+
+export type Choice = RawProblem["commands"][number]
 
 /** Runs a command that has no excuse to fail. */
 export const operate = Effect.fnUntraced(function* <A, E>(
   platform: Platform,
   program: Effect.Effect<A, E, TestServices>,
-  asked: Asked | null = null,
 ): Effect.fn.Return<A> {
-  const result = yield* platform.request("operator", program, asked, hourMs)
+  const result = yield* platform.request("operator", program, null, hourMs)
   if (result !== null && Result.isSuccess(result)) return result.success
   throw new BrokenRule(rule, `A command failed: ${String(result?.failure)}`)
 })
 
-const follow = (
-  platform: Platform,
-  command: NonNullable<Advice["command"]>,
-  sagaId: string,
-): Effect.Effect<unknown> => {
-  if (command !== "refund") {
-    const program = {
-      retry: retryPayment,
-      cancel: cancelPayment,
-      accept: acceptPayment,
-      release: releaseBooking,
-      recover: recoverPayment,
-    }[command]
-    return operate<unknown, unknown>(platform, program({ sagaId }))
-  }
-  const asked = { kind: "refund", refundMinor: "all", borneBy: "organization" } as const
-  return operate(platform, refundBooking({ sagaId, key: `key-${platform.dice.word()}`, amountMinor: "all" }), asked)
+/** The commands that end a problem, without the answer that would be a lie. */
+export const truthfulChoices = ({ model }: Platform, sagaId: string, problem: RawProblem): ReadonlyArray<Choice> => {
+  const meant = model.sales.get(sagaId)?.payment.ledger.meanings.get(problem.about ?? "")
+  return problem.commands.filter(({ as }) => problem.reason !== "refund_unexplained" || as === meant)
 }
 
-/** Takes one step for one payment. A payment can have several troubles, and each may need a step of its own. */
+/** Runs one of a problem's commands. It gives null if no answer comes. */
+export const runCommand = (
+  platform: Platform,
+  sagaId: string,
+  problem: RawProblem,
+  { command, as }: Choice,
+): Effect.Effect<Result.Result<unknown, unknown> | null> => {
+  platform.timeline.note("operator", () => `${command} ${problem.key}${as === null ? "" : ` as ${as}`}`)
+  platform.count(`command: ${command}${as === null ? "" : ` as ${as}`}`)
+  if (command === "refund") {
+    const program = refundBooking({ sagaId, key: `key-${platform.dice.word()}`, amountMinor: "all" })
+    return platform.request("operator", program, { kind: "refund", refundMinor: "all", borneBy: "organization" })
+  }
+  const about = { sagaId, problem: problem.key }
+  const programs: Readonly<Record<string, () => Effect.Effect<unknown, unknown, TestServices>>> = {
+    retry: () => retryPayment(about),
+    recover: () => recoverPayment(about),
+    accept: () => acceptPayment({ ...about, ...(as !== null && { as: as as "separate" }) }),
+    cancel: () => cancelPayment({ sagaId }),
+    release: () => releaseBooking({ sagaId }),
+  }
+  const program = programs[command]
+  if (program === undefined) throw new BrokenRule(rule, `There is no command ${command}`)
+  return platform.request("operator", program(), { problem, as })
+}
+
+/** One `accept` makes one decision, so it must be refused if it does not say which. */
+const demandNoGuess = Effect.fnUntraced(function* (
+  platform: Platform,
+  sagaId: string,
+  open: ReadonlyArray<RawProblem>,
+) {
+  const choices = open.flatMap(({ commands }) => commands.filter(({ command }) => command === "accept"))
+  if (choices.length < 2) return
+  const result = yield* platform.request("operator", acceptPayment({ sagaId }))
+  const isRefused = result !== null && Result.isFailure(result) && result.failure instanceof Refused
+  demand(isRefused, "one accept makes one decision", sagaId, open)
+})
+
+/** Reconciliation goes on while the operator waits, and may be what they are waiting for. So may the bank. */
+const waitADay = Effect.fnUntraced(function* (platform: Platform, intentId: string) {
+  yield* Effect.sleep(25 * hourMs)
+  platform.fire("reconcile")
+  yield* Effect.sleep(5 * minuteMs)
+  platform.does(platform.dice.pick(Object.values(verdicts)), intentId)
+})
+
+/** Takes one step for one payment. A payment can have several problems, and each needs a step of its own. */
 const takeStep = Effect.fnUntraced(function* (platform: Platform, sagaId: string) {
-  const { advice, stripe, incidentOpen } = yield* operate(platform, inspectCheckout({ sagaId }))
-  if (!incidentOpen) return
-  const { first, command, why } = advice
+  const { dice } = platform
+  const shown = yield* operate(platform, inspectCheckout({ sagaId }))
+  platform.model.judgeAtRest(sagaId, shown)
+  if (!shown.incidentOpen) return
+  const { first, command, why } = shown.advice
   platform.timeline.note("operator", () => `inspect ${sagaId}: ${why}`)
   platform.count(`advice: ${first === null ? "" : `${first}, then `}${command}`)
-  if (command === null || first === "repair") throw new BrokenRule(rule, `${sagaId}: ${why}`)
+  const problem = shown.problems.find(({ key }) => key === shown.advice.problem)
+  if (problem === undefined || first === "repair") throw new BrokenRule(rule, `${sagaId}: ${why}`)
+  if (dice.chance(0.3)) yield* demandNoGuess(platform, sagaId, shown.problems)
 
-  const id = stripe?.id ?? ""
-  if (first === "wait") {
-    // Reconciliation goes on while the operator waits, and may be what they are waiting for.
-    yield* Effect.sleep(25 * hourMs)
-    platform.fire("reconcile")
-    yield* Effect.sleep(minuteMs)
-    return yield* platform.request("operator", retryPayment({ sagaId }))
+  const id = shown.stripe?.id ?? ""
+  if (first === "capture_in_dashboard")
+    return void platform.atStripe("operator", `captures ${id}`, (fake) => fake.capture(id))
+  if (first === "review_in_dashboard")
+    return void platform.atStripe("operator", `approves ${id}`, (fake) => fake.approveReview(id))
+  if (problem.reason === "refund_delayed")
+    return void platform.atStripe("operator", "tops up, and the customers act", (fake) => fake.completeRefunds())
+  if (first === "answer_dispute") platform.does(turns.answer, id)
+
+  // Where a problem about money offers a choice, an operator sometimes takes another than the one that is advised.
+  const choices = truthfulChoices(platform, sagaId, problem)
+  const isFree = shown.booking?.status !== "PENDING" && dice.chance(0.5)
+  const advised = isFree ? choices : choices.filter((each) => each.command === command)
+  if (first === "wait" || advised.length === 0) {
+    yield* waitADay(platform, id)
+    if (command === "retry") yield* platform.request("operator", retryPayment({ sagaId }))
+    return
   }
-  if (first === "capture_in_dashboard" || first === "review_in_dashboard") {
-    platform.atStripe("operator", `${first} ${id}`, (fake) =>
-      first === "capture_in_dashboard" ? fake.capture(id) : fake.approveReview(id),
-    )
-    return yield* Effect.sleep(minuteMs)
-  }
-  // The advice for a loss offers a choice, and an operator sometimes takes the other one.
-  yield* follow(platform, command === "recover" && platform.dice.chance(0.3) ? "accept" : command, sagaId)
+  const result = yield* runCommand(platform, sagaId, problem, dice.pick(advised))
+  if (result === null || Result.isFailure(result))
+    throw new BrokenRule(rule, `A command that was offered failed: ${String(result?.failure)}`)
 })
 
 /** Takes a step for each open incident, and says whether there was any. */
 export const attendIncidents = Effect.fnUntraced(function* (platform: Platform): Effect.fn.Return<boolean> {
   const { payments, catalog } = yield* operate(platform, listIncidents)
   for (const { sagaId } of payments) {
-    demand(
-      platform.model.sales.get(sagaId)?.signals.length !== 0,
-      "an operator is told",
-      sagaId,
-      "has an incident and no signal",
-    )
+    const isSignalled = platform.model.sales.get(sagaId)?.signals.length !== 0
+    demand(isSignalled, "an operator is told", sagaId, "has an incident and no signal")
     yield* takeStep(platform, sagaId)
   }
   for (const { listingId } of catalog) yield* operate(platform, rebuildCatalog({ listingId }))

@@ -1,0 +1,149 @@
+/** Keeps one payment's ledger up with what people do, and judges each refund and reversal of the package's. */
+import type { FakeRefund } from "../../../layers/stripe/fake/objects.ts"
+import { type Books, inPayment, isOurs, roundingOf } from "./books.ts"
+import type { Evidence, RawProblem } from "./evidence.ts"
+import { type Burden, Ledger, type Meaning, type Promised } from "./ledger.ts"
+import { demand } from "./rule.ts"
+
+/** What a host asked to have returned. */
+interface Request {
+  readonly kind: "refund" | "cancel" | "change"
+  readonly refundMinor: number | "all"
+  readonly borneBy: string
+}
+
+/** An operator's command, with the problem as `inspect` showed it to them. */
+export interface Answer {
+  readonly problem: RawProblem
+  readonly as: string | null
+}
+
+export class Payment {
+  readonly ledger: Ledger = new Ledger()
+  /** A user's own program has asked for a refund. The model was not told what it meant, so it makes no sums. */
+  isUntold: boolean = false
+  /** The problems that an operator has accepted. */
+  readonly accepted: Array<RawProblem> = []
+  readonly #sagaId: string
+  readonly #evidence: Evidence
+  /** When each refund and reversal was made, by its id. */
+  readonly #madeAt = new Map<string, number>()
+  readonly #sentReversals = new Set<string>()
+  /** When a person or a bank last did something to this payment. */
+  #touchedAt = 0
+
+  constructor(sagaId: string, evidence: Evidence) {
+    this.#sagaId = sagaId
+    this.#evidence = evidence
+  }
+
+  /** `read` is the books as the worker read them, if it did. */
+  hostPromises(id: string, { kind, refundMinor, borneBy }: Request, read: Books | undefined): void {
+    const { ledger } = this
+    if (refundMinor === 0) return
+    if (refundMinor !== "all" && read !== undefined && !this.isUntold) {
+      const leftMinor = ledger.roomIn(read) - ledger.owedToCustomer(read)
+      demand(refundMinor <= leftMinor, "refunds never exceed what was paid", this.#sagaId, refundMinor, "of", leftMinor)
+    }
+    const amountMinor = refundMinor === "all" ? Infinity : refundMinor
+    ledger.promise({ id, source: kind, madeAt: this.#evidence.now(), amountMinor, bearer: borneBy })
+  }
+
+  departureCanceled(): void {
+    if (this.ledger.promises.some(({ source }) => source === "departure")) return
+    const madeAt = this.#evidence.now()
+    this.ledger.promise({ id: "departure", source: "departure", madeAt, amountMinor: Infinity, bearer: "organization" })
+  }
+
+  /** The promise whose id is in this text. The promise of a Dashboard refund goes by the id of the refund's row. */
+  #promiseNamedIn(text: string): Promised | undefined {
+    const { promises } = this.ledger
+    const row = this.#evidence.list("paymentRefunds").find(({ id }) => text.includes(id))
+    return (
+      promises.find(({ id, source }) => source !== "departure" && text.includes(id)) ??
+      promises.find(({ id }) => id === row?.data.stripeRefundId) ??
+      promises.find(({ source }) => source === "departure")
+    )
+  }
+
+  /** The dispute or the promise that a problem is about. */
+  burdenIn(books: Books, { key, about }: RawProblem): Burden | undefined {
+    const dispute = books.disputes.find(({ id }) => id === about)
+    return dispute === undefined ? this.#promiseNamedIn(key) : this.ledger.burdenOf(dispute)
+  }
+
+  operatorDecides(command: "accept" | "recover", { problem, as }: Answer, books: Books): void {
+    const { ledger } = this
+    this.#touchedAt = this.#evidence.now()
+    if (command === "accept") this.accepted.push(problem)
+    if (problem.reason === "organization_overcharged") ledger.paidBackMinor -= Math.min(0, ledger.balance(books))
+    if (as === "paid_elsewhere" || as === "given_up") {
+      const promise = this.#promiseNamedIn(problem.key)
+      if (promise !== undefined) ledger.end(books, promise, as)
+    }
+    if (problem.reason !== "transfer_not_reversed" && problem.reason !== "dispute_lost") return
+    const burden = this.burdenIn(books, problem)
+    if (burden?.bearer === null) burden.bearer = command === "recover" ? "organization" : "platform"
+    else if (burden !== undefined && command === "accept") burden.waivedMinor += problem.amountMinor ?? 0
+  }
+
+  /** Someone other than the package has acted at Stripe. `meant` is for the refund that they may have made. */
+  afterDeed(books: Books, meant: Meaning): void {
+    const now = this.#evidence.now()
+    this.#touchedAt = now
+    for (const refund of books.refunds.filter((each) => !isOurs(each) && !this.#madeAt.has(each.id))) {
+      this.#madeAt.set(refund.id, now)
+      this.ledger.refundByHand(without(books, refund), refund, meant, now)
+    }
+    for (const reversal of books.transfer?.reversals ?? []) {
+      if (isOurs(reversal) || reversal.sourceRefund !== null || this.#madeAt.has(reversal.id)) continue
+      this.#madeAt.set(reversal.id, now)
+      this.ledger.reverseByHand(books, reversal)
+    }
+  }
+
+  /** A request of the package's has reached Stripe. `since` is when the worker that sent it began. */
+  afterRefundCall(books: Books, since: number): void {
+    const refund = books.refunds.find((each) => isOurs(each) && !this.#madeAt.has(each.id))
+    if (refund === undefined) return
+    this.#madeAt.set(refund.id, this.#evidence.now())
+    const twins = books.refunds.filter(({ metadata }) => metadata["refundId"] === refund.metadata["refundId"])
+    demand(twins.length === 1, "no refund is paid twice", this.#sagaId, twins)
+    if (this.isUntold) return
+    const promise = this.#promiseNamedIn(refund.metadata["promiseId"] ?? "")
+    demand(promise !== undefined, "a refund keeps a promise", this.#sagaId, refund)
+    if (promise === undefined) return
+
+    // A Dashboard refund that crossed with this one cannot pay the same debt, so it goes to the next or is separate.
+    const crossed = books.refunds.filter(
+      (each) => !isOurs(each) && each.status !== "failed" && (this.#madeAt.get(each.id) ?? 0) >= since,
+    )
+    const displaced = crossed.map((each) => [each, promise.parts.get(each.id) ?? 0] as const)
+    for (const { id } of crossed) promise.parts.delete(id)
+    const before = without(books, refund)
+    const owedMinor = this.ledger.standings(before).find((each) => each.promise === promise)?.owedMinor ?? 0
+    const isInTime = refund.amount <= owedMinor || this.#touchedAt >= since
+    demand(isInTime, "only what is owed is sent", this.#sagaId, refund, "where", owedMinor, "is owed")
+    promise.parts.set(refund.id, refund.amount)
+    for (const [each, partMinor] of displaced) {
+      const roomy = { ...books, refunded: books.refunded - partMinor }
+      this.ledger.place(each, partMinor, this.ledger.standings(roomy), this.#evidence.now())
+    }
+  }
+
+  /** The package is about to ask for a reversal. `since` is when the worker that asks began. */
+  beforeReversalCall(books: Books, id: string, amount: number, since: number): void {
+    if (this.#sentReversals.has(id)) return
+    this.#sentReversals.add(id)
+    if (this.isUntold || this.#touchedAt >= since) return
+    const owedMinor = this.ledger.owedByOrganization(books)
+    const isOwed = inPayment(books, amount) <= owedMinor + roundingOf(books)
+    demand(isOwed, "an organization pays only its share, once", this.#sagaId, amount, "where it owes", owedMinor)
+  }
+}
+
+const without = (books: Books, refund: FakeRefund): Books => ({
+  ...books,
+  refunds: books.refunds.filter((each) => each !== refund),
+  refunded: books.refunded - (refund.status === "failed" ? 0 : refund.amount),
+})

@@ -1,0 +1,64 @@
+/** Plays every sequence of a few steps on one paid booking, and lets the simulator's model judge how each ends. */
+import { Effect, Result } from "effect"
+import { makePolicy } from "../../src/domain/policy.ts"
+import { buy } from "../../src/testing/simulator/people/buyers.ts"
+import { openListing, timetable } from "../../src/testing/simulator/people/sellers.ts"
+import { Platform } from "../../src/testing/simulator/platform.ts"
+import { playToEnd } from "../../src/testing/simulator/run.ts"
+import { settleDown } from "../../src/testing/simulator/wind-down.ts"
+import { gapMs, situationOf, steps } from "./steps.ts"
+
+const policy = Result.getOrThrow(makePolicy({ feeBps: 1000 }))
+
+/** The choices that the operator and the bank make at the end are drawn from the sequence's own name. */
+const seedOf = (sequence: ReadonlyArray<string>) =>
+  Buffer.from(sequence.join()).reduce((seed, byte) => (Math.imul(seed, 31) + byte) >>> 1, 7)
+
+/** A booking of 4000, with a fee of 400. */
+const paidBooking = Effect.fnUntraced(function* (platform) {
+  const schedule = timetable.slice(1)
+  yield* openListing(platform, { listingId: "tour", hasTickets: false, capacity: 5, schedule, isEstablished: true })
+  const wish = { listingId: "tour", ...schedule[0], tickets: { standard: 2 }, payment: "card" }
+  const { sagaId, paymentIntentId: intentId } = yield* buy(platform, "buyer-1", wish)
+  platform.atStripe("customer", "pays", (stripe) => stripe.authorize(intentId))
+  yield* Effect.sleep(gapMs)
+  return { platform, sagaId, intentId }
+})
+
+/** Plays one sequence. `next` is the steps that could follow it, or null if one of its own did nothing. */
+export const play = (sequence: ReadonlyArray<string>) => {
+  const platform = new Platform(seedOf(sequence), policy)
+  platform.stripe.inquiriesMarkCharge = false
+  platform.hasCatalog = false
+  let next = null
+  const script = Effect.gen(function* () {
+    const scene = yield* paidBooking(platform)
+    for (const name of sequence) {
+      platform.timeline.note("explorer", () => `STEP ${name}`)
+      if (!(yield* steps[name].play(scene))) return
+      yield* Effect.sleep(gapMs)
+    }
+    const situation = situationOf(scene)
+    next = Object.keys(steps).filter((name) => steps[name].when(situation))
+    yield* settleDown(platform)
+  })
+  const violation = playToEnd(platform, 0, script)
+  return { platform, next, violation: violation && { ...violation, sequence } }
+}
+
+/** Plays a sequence and everything that can follow it, up to `depth` steps in all, or until `most` violations. */
+export const explore = (start: ReadonlyArray<string>, depth: number, most = 1) => {
+  const report = { runs: 0, violations: [], reached: {} }
+  const waiting = [start]
+  for (const sequence of waiting) {
+    const { platform, next, violation } = play(sequence)
+    if (violation !== null && report.violations.push(violation) === most) break
+    if (violation !== null || next === null) continue
+    report.runs += 1
+    for (const what of [...Object.keys(platform.reached), ...sequence.map((name) => `step: ${name}`)])
+      report.reached[what] = (report.reached[what] ?? 0) + 1
+    const stepsLeft = depth - sequence.length
+    for (const name of next) if (stepsLeft > Number(steps[name].needsSequel === true)) waiting.push([...sequence, name])
+  }
+  return report
+}
