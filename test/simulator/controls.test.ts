@@ -3,10 +3,9 @@
  */
 import { expect, it } from "@effect/vitest"
 import { controls } from "./controls.ts"
-import { simulateWith } from "./plant.ts"
+import { hunt } from "./plant.ts"
 
 it.each(controls.map((control) => [control.bug, control]))("the simulator finds this bug: %s", async (_, control) => {
-  const found = await simulateWith(control, control.seed, 1)
-  const advice = "If the workload has changed, find a new seed with simulateWith(control, 1, 5000)"
-  expect(found, advice).toEqual({ code: 1, seed: control.seed, rule: control.rule })
+  const advice = "Its hint may be stale. Find a new one with: node test/simulator/find-hints.ts"
+  expect(await hunt(control, { depth: 2, seeds: 900 }), advice).not.toBeNull()
 })

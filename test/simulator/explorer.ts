@@ -29,7 +29,7 @@ const paidBooking = Effect.fnUntraced(function* (platform) {
 export const play = (sequence: ReadonlyArray<string>) => {
   const platform = new Platform(seedOf(sequence), policy)
   platform.stripe.inquiriesMarkCharge = false
-  platform.hasCatalog = false
+  platform.isOnlyAboutMoney = true
   let next = null
   const script = Effect.gen(function* () {
     const scene = yield* paidBooking(platform)
@@ -39,7 +39,8 @@ export const play = (sequence: ReadonlyArray<string>) => {
       yield* Effect.sleep(gapMs)
     }
     const situation = situationOf(scene)
-    next = Object.keys(steps).filter((name) => steps[name].when(situation))
+    const hasHadFault = sequence.some((name) => steps[name].isFault)
+    next = Object.keys(steps).filter((name) => steps[name].when(situation) && !(hasHadFault && steps[name].isFault))
     yield* settleDown(platform)
   })
   const violation = playToEnd(platform, 0, script)

@@ -1,4 +1,7 @@
-/** The steps that the explorer puts in every order. Each gives false if it did nothing. */
+/**
+ * The steps that the explorer puts in every order. Each gives false if it did nothing. A sequence has one
+ * fault at most, since the seeds are the ones that mix faults.
+ */
 import { Effect, Result } from "effect"
 import { cancelBooking, cancelDeparture, changeBooking, inspectCheckout, refundBooking } from "../../src/index.ts"
 import { isOpen, isWaiting, lossOf } from "../../src/testing/simulator/model/books.ts"
@@ -84,19 +87,22 @@ const aDayPasses = Effect.fnUntraced(function* ({ platform }) {
 })
 
 /** A refund of 1000 meets a fault that lasts only as long as the request. */
-const refundMeets = (fault) =>
-  Effect.fnUntraced(function* (scene) {
-    const { weather } = scene.platform
-    scene.platform.weather = { ...weather, ...fault }
+const refundMeets = (fault) => ({
+  when: ({ left, dispute }) => left >= 1000 && dispute === undefined,
+  play: Effect.fnUntraced(function* (scene) {
+    scene.platform.weather = { ...calm, ...fault }
     const isDone = yield* refund(1000, "organization")(scene)
-    scene.platform.weather = weather
+    scene.platform.weather = calm
     return isDone
-  })
+  }),
+  isFault: true,
+})
 
 /** A fault that lasts until `heal`, or to the end of the sequence. As a last step it would do nothing. */
 const fault = (begin) => ({
-  when: ({ hasFault }) => !hasFault,
+  when: () => true,
   play: ({ platform }) => Effect.sync(() => (begin(platform), true)),
+  isFault: true,
   needsSequel: true,
 })
 
@@ -125,7 +131,6 @@ const command = (name, answers = [null]) =>
   )
 
 const hasRoom = ({ left }) => left >= 1000
-const isCalmWithRoom = ({ left, hasFault, dispute }) => left >= 1000 && !hasFault && dispute === undefined
 const mayPromiseAll = ({ left, owed }) => left + owed > 0
 const canRefund = ({ books }) => books.received - books.refunded >= 1000
 const isOwed = (now) => canRefund(now) && now.owed > 0 && now.left > 0
@@ -143,10 +148,10 @@ export const steps = {
   change: step(({ isLive }) => isLive, change),
   storm: step(({ isLive }) => isLive, storm),
 
-  "refund-late": step(isCalmWithRoom, refundMeets(heldUp("stripe.refund"))),
-  "reversal-late": step(isCalmWithRoom, refundMeets(heldUp("stripe.reverse"))),
-  "refund-unknown": step(isCalmWithRoom, refundMeets({ outage: { of: "stripe.refund", from: 0, until: Infinity } })),
-  "refund-refused": step(isCalmWithRoom, refundMeets({ refused: 1 })),
+  "refund-late": refundMeets(heldUp("stripe.refund")),
+  "reversal-late": refundMeets(heldUp("stripe.reverse")),
+  "refund-unknown": refundMeets({ outage: { of: "stripe.refund", from: 0, until: Infinity } }),
+  "refund-refused": refundMeets({ refused: 1 }),
 
   dashboard: step(canRefund, deed(dashboardRefund(1000, false, "separate"))),
   "dashboard-reversed": step(canRefund, deed(dashboardRefund(1000, true, "separate"))),

@@ -81,8 +81,8 @@ export class Platform {
   readonly reached: Record<string, number> = {}
   weather: Weather = calm
   kill: Kill | null = null
-  /** The explorer is only about money, so it saves the time that the catalogue would take. */
-  hasCatalog: boolean = true
+  /** The explorer sets this, to save the time that the catalogue and the list of incidents would take. */
+  isOnlyAboutMoney: boolean = false
   calls: number = 0
   #workerCount = 0
   #actor = host
@@ -113,7 +113,7 @@ export class Platform {
     this.watch(() => this.model.afterCommit(this.#actor, changes))
     for (const { path, before, after } of changes) {
       if (before !== undefined || after === undefined) continue
-      if (path.startsWith("outbox/") && !this.hasCatalog) continue
+      if (path.startsWith("outbox/") && this.isOnlyAboutMoney) continue
       // The trigger does nothing with the host's events, so only a few of those are worth the time.
       if (path.startsWith("outbox/booking-") && !this.dice.chance(0.1)) continue
       const trigger = triggerFor(path, after)

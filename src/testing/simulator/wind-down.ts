@@ -90,7 +90,7 @@ const finishEverything = Effect.fnUntraced(function* (platform: Platform) {
   const { evidence } = platform.model
   for (let round = 0; ; round++) {
     yield* comeToRest(platform)
-    if (platform.hasCatalog && catalogNeedsSweep(platform))
+    if (!platform.isOnlyAboutMoney && catalogNeedsSweep(platform))
       yield* sweepAfter(platform, platform.policy.triggerGraceMs, "catalog")
     // Listing the incidents takes five queries, so in most runs it is done only if the store shows one.
     const seemsOpen =

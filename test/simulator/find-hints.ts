@@ -1,0 +1,36 @@
+/** Finds where each control's bug is caught, and rewrites the hints. Given some text, it takes only the bugs that have it. */
+import { writeFileSync } from "node:fs"
+import { availableParallelism } from "node:os"
+import { controls } from "./controls.ts"
+import { hints, hintsFile, hunt } from "./plant.ts"
+
+const texts = process.argv.slice(2)
+const waiting = controls.filter(({ bug }) => texts.length === 0 || texts.some((text) => bug.includes(text)))
+
+const save = () => {
+  const lines = controls
+    .filter(({ bug }) => bug in hints)
+    .map(
+      ({ bug }) =>
+        `  ${JSON.stringify(bug)}: { "at": ${JSON.stringify(hints[bug].at)}, "rule": ${JSON.stringify(hints[bug].rule)} }`,
+    )
+  writeFileSync(hintsFile, `{\n${lines.join(",\n")}\n}\n`)
+}
+
+const keepBusy = async () => {
+  while (waiting.length > 0) {
+    const control = waiting.shift()
+    try {
+      const found = await hunt(control, { depth: 3, seeds: 10_000 })
+      if (found === null) throw new Error(`Nothing catches "${control.bug}"`)
+      console.log(`${control.bug}: ${found.at}, "${found.rule}"`)
+      hints[control.bug] = found
+      save()
+    } catch (error) {
+      console.error(error.message)
+      process.exitCode = 1
+    }
+  }
+}
+
+await Promise.all(Array.from({ length: availableParallelism() }, keepBusy))
