@@ -50,17 +50,22 @@ export {
   ProviderUnavailable,
   type RefusalReason,
   Refused,
+  type RefusedAs,
+  type RefusedClass,
   type StoreCode,
   StoreUnavailable,
 } from "./domain/errors.ts"
 
 // Inputs, results and events
 export {
+  AcceptInput,
   CancelBookingInput,
   CancelDepartureInput,
   ChangeBookingInput,
   CheckoutInput,
   CommandInput,
+  ProblemInput,
+  OrderInput,
   QuoteInput,
   RefundBookingInput,
 } from "./domain/booking/input.ts"
@@ -73,11 +78,14 @@ export {
   UpdateDepartureInput,
 } from "./domain/inventory/input.ts"
 export { SagaIdInput } from "./domain/input.ts"
+export type { Problem } from "./domain/money/problems.ts"
+export type { Balances } from "./domain/money/shares.ts"
 export type { Advice } from "./domain/operator/advice.ts"
 export type { Finding } from "./domain/operator/findings.ts"
 export type { Intent } from "./domain/payment/intent.ts"
 export {
   AvailabilityChange,
+  Booking,
   BookingUpdate,
   CalendarEntry,
   CaptureSuccess,
@@ -100,7 +108,6 @@ export {
 
 // Stored documents
 export {
-  type Booking,
   bookings,
   type BookingStatus,
   type Fee,
@@ -130,8 +137,10 @@ export {
   type Saga,
   sagas,
 } from "./domain/payment/documents.ts"
-export { type Bearer, type RefundRow, refunds, type RefundState } from "./domain/payment/refund.ts"
+export type { Bearer } from "./domain/money/decisions.ts"
+export { type RefundRow, refunds, type RefundState } from "./domain/money/refund.ts"
 export type { Collection } from "./domain/store/collection.ts"
+export type { Codec } from "./domain/values.ts"
 
 // Services and settings
 export type { PricedOrder } from "./domain/booking/card-sale.ts"

@@ -3,14 +3,17 @@
  * a deployed function does not build these at its cold start. An instant is a number of milliseconds since the epoch.
  */
 import * as Schema from "effect/Schema"
-import { BookingSchema, bookingStatuses, Ticket } from "./booking/documents.ts"
-import { settlementChanges } from "./booking/history.ts"
+import { settlementChanges } from "./booking/changes.ts"
+import * as SchemaGetter from "effect/SchemaGetter"
+import * as Struct from "effect/Struct"
+import { type Booking as StoredBooking, BookingSchema, bookingStatuses, Ticket } from "./booking/documents.ts"
 import { listingStatuses } from "./catalog/documents.ts"
 import { departureStatuses } from "./inventory/ledger.ts"
+import { refundStates } from "./money/refund.ts"
 import { findingKinds } from "./operator/findings.ts"
 import { checkoutRejections } from "./operator/rejection.ts"
 import { captureOutcomes, requestStates, sagaStatuses } from "./payment/documents.ts"
-import { refundStates } from "./payment/refund.ts"
+import { OpenMap } from "./values.ts"
 
 const Text = Schema.NullOr(Schema.String)
 const Millis = Schema.Int
@@ -70,8 +73,25 @@ export const CalendarEntry = Schema.Struct({
 })
 export type CalendarEntry = typeof CalendarEntry.Type
 
+/** A host may have stored a value that is not JSON, such as a Timestamp. It is sent as `JSON.stringify` writes it. */
+const HostsMap = OpenMap.pipe(
+  Schema.decode({
+    decode: SchemaGetter.passthrough(),
+    encode: SchemaGetter.transform((map) => JSON.parse(JSON.stringify(map)) as typeof map),
+  }),
+)
+
+/** A booking as it is read, and not as Firestore stores it, so it encodes as JSON. */
+export const Booking = Schema.Struct({
+  ...Struct.map(BookingSchema.fields, Schema.toType),
+  // A stored ticket carries the host's own fields along, and this leaves them out.
+  tickets: Schema.optionalKey(Schema.NullOr(Schema.Array(Ticket))),
+  details: Schema.optionalKey(Schema.NullOr(HostsMap)),
+})
+export type Booking = StoredBooking
+
 /** One confirmed booking in a manifest. */
-export const ManifestEntry = Schema.toType(Schema.Struct({ ...BookingSchema.fields, sagaId: Schema.String }))
+export const ManifestEntry = Schema.Struct({ ...Booking.fields, sagaId: Schema.String })
 export type ManifestEntry = typeof ManifestEntry.Type
 
 export const Settlement = Schema.Struct({
@@ -161,9 +181,9 @@ const Statuses = Schema.Struct({
   saga: Schema.NullOr(Schema.Literals(sagaStatuses)),
   request: Schema.NullOr(Schema.Literals(requestStates)),
   incidentOpen: Schema.Boolean,
-  /** What is still to be sent to the customer, and what is still to be taken back from the organization. */
+  /** What is still to be sent to the customer, and what the organization owes, which is negative if it has been overcharged. */
   owedToCustomerMinor: Schema.Natural,
-  owedByOrganizationMinor: Schema.Natural,
+  owedByOrganizationMinor: Schema.Int,
 })
 export type Statuses = typeof Statuses.Type
 
@@ -194,14 +214,14 @@ export type RetryAllResult = typeof RetryAllResult.Type
 
 const PaymentIncidentSummary = Schema.Struct({
   ...Statuses.fields,
-  /** The latest reason that was signalled. */
+  /** The reason of the problem to deal with first. */
   reason: Text,
   lastErrorCode: Text,
   hasStuckRefund: Schema.Boolean,
   amountMinor: Schema.NullOr(Schema.Natural),
   currency: Text,
   departsAt: Schema.NullOr(Millis),
-  /** The departure, or the authorisation's lapse if that is sooner and the money has not been captured. */
+  /** The nearest deadline among its problems, or else the departure. */
   deadline: Schema.NullOr(Millis),
 })
 export type PaymentIncidentSummary = typeof PaymentIncidentSummary.Type

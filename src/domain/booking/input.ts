@@ -4,8 +4,8 @@ import { byTicket, maxSeatsPerOrder } from "../catalog/tickets.ts"
 import { detailsWithin } from "../details.ts"
 import { fitsIn, IdInput, oneOf, text, wholeNumber } from "../input.ts"
 import { DepartureInput } from "../inventory/input.ts"
+import { answers, bearers } from "../money/decisions.ts"
 import { requestedCauses } from "../payment/documents.ts"
-import { bearers } from "../payment/refund.ts"
 import { expecting, LocalDate, LocalTime, maxAmountMinor } from "../values.ts"
 import type { Party } from "./price.ts"
 
@@ -41,14 +41,10 @@ const oneOfThem = Schema.makeFilter<Party>(
 export const QuoteInput = Schema.Struct({ ...DepartureInput.fields, ...partyFields }).check(oneOfThem, notBoth)
 export type QuoteInput = typeof QuoteInput.Type
 
-/**
- * Hosts take all of this from a browser, apart from `customerId`, which must be the signed-in user's. So nothing in
- * here can set a price or a fee, or skip the payment.
- */
-export const CheckoutInput = Schema.Struct({
+/** Hosts take all of this from a browser. So nothing in here can set a price or a fee, or skip the payment. */
+export const OrderInput = Schema.Struct({
   /** The client makes a key for each try at buying, and sends it again with each repeat of that try. */
   key: Key,
-  customerId: CustomerId,
   ...QuoteInput.fields,
   /**
    * The total that the customer was shown. It never sets the price: if the real total differs, the order is refused.
@@ -56,6 +52,12 @@ export const CheckoutInput = Schema.Struct({
   expectedAmountMinor: Schema.optional(wholeNumber(0, Number.MAX_SAFE_INTEGER)),
   details: Schema.optional(detailsWithin({ bytes: 10_000, values: 500 })),
 }).check(oneOfThem, notBoth)
+export type OrderInput = typeof OrderInput.Type
+
+/** An order and its customer, who must be the signed-in user. */
+export const CheckoutInput = OrderInput.mapFields((fields) => ({ customerId: CustomerId, ...fields }), {
+  unsafePreserveChecks: true,
+})
 export type CheckoutInput = typeof CheckoutInput.Type
 
 export const CommandOptions = Schema.Struct({
@@ -67,6 +69,17 @@ export const CommandOptions = Schema.Struct({
 
 export const CommandInput = Schema.Struct({ ...CommandOptions.fields, sagaId: IdInput })
 export type CommandInput = typeof CommandInput.Type
+
+/** The input of `retryPayment` and `recoverPayment`. */
+export const ProblemInput = Schema.Struct({
+  ...CommandInput.fields,
+  /** The key of one problem, as `inspectCheckout` gives it. Its reason will do, if no other problem has that reason. */
+  problem: Schema.optional(text(1, 500)),
+})
+export type ProblemInput = typeof ProblemInput.Type
+
+export const AcceptInput = Schema.Struct({ ...ProblemInput.fields, as: Schema.optional(oneOf(answers)) })
+export type AcceptInput = typeof AcceptInput.Type
 
 /** A whole number of minor units, or "all" for whatever is left of the payment. */
 const amountOrAll = (least: 0 | 1) => {

@@ -12,7 +12,7 @@ import { bookInPerson, findDeparture, type LedgerDay, type NoSeats, takeSeats } 
 import type { Snapshot } from "../store/collection.ts"
 import type { Plan } from "../store/write.ts"
 import { type Instant, instantOf } from "../time.ts"
-import type { Booking, Hold, NoCard } from "./documents.ts"
+import { type Booking, type Hold, type NoCard, nothingPaid } from "./documents.ts"
 import { checkPartySize, countsOf, type Party, type Price, priceOf, ticketsOf } from "./price.ts"
 
 export interface Order extends DepartureInput, Party {
@@ -79,7 +79,12 @@ export const checkExpected = (
   (expectedAmountMinor ?? amountMinor) === amountMinor
     ? Result.void
     : Result.fail(
-        new Refused({ reason: "price_changed", field: "expectedAmountMinor", detail: `The total is ${amountMinor}` }),
+        new Refused({
+          reason: "price_changed",
+          field: "expectedAmountMinor",
+          detail: `The total is ${amountMinor}`,
+          amountMinor,
+        }),
       )
 
 /** JSON with the keys of each object in one fixed order. */
@@ -135,6 +140,7 @@ export const describeOrder = (
       organizationId,
       amountMinor,
       currency,
+      ...nothingPaid,
       tickets: ticketsOf(lines),
       reference: referenceOf(sagaId),
       title,
