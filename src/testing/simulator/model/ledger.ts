@@ -81,7 +81,7 @@ export class Ledger {
     let leftMinor = books.received - lostOn(books)
     return this.promises.filter(isKnown).map((promise) => {
       const paidMinor = sum(live, ({ id }) => promise.parts.get(id) ?? 0) + promise.elsewhereMinor
-      const wholeMinor = promise.amountMinor === Infinity ? leftMinor - promise.leftOutMinor : promise.amountMinor
+      const wholeMinor = promise.amountMinor === Infinity ? leftMinor - promise.leftOutMinor : Math.min(leftMinor, promise.amountMinor)
       const owedMinor = Math.max(0, Math.min(roomMinor, wholeMinor - promise.givenUpMinor - paidMinor))
       roomMinor -= owedMinor
       leftMinor -= paidMinor + owedMinor
@@ -169,9 +169,12 @@ export class Ledger {
   reverseByHand(books: Books, { id, amount }: FakeReversal): void {
     const wholeMinor = inPayment(books, amount)
     let leftMinor = wholeMinor - Math.min(wholeMinor, Math.max(0, this.balance(books)))
-    for (const each of this.undecided(books)) {
+    const undecided = this.undecided(books)
+    // If it could be for either of two things, the operator is asked about each, and it counts towards their answers.
+    const isAmbiguous = undecided.length > 1 && leftMinor < sum(undecided, (each) => each.leftMinor)
+    for (const each of undecided) {
       const partMinor = Math.min(leftMinor, each.leftMinor)
-      each.burden.byHandMinor += partMinor
+      if (!isAmbiguous) each.burden.byHandMinor += partMinor
       leftMinor -= partMinor
     }
     this.#byHand.set(id, wholeMinor - leftMinor)

@@ -55,21 +55,28 @@ export class Payment {
     this.ledger.promise({ id: "departure", source: "departure", madeAt, amountMinor: Infinity, bearer: "organization" })
   }
 
-  /** The promise whose id is in this text. The promise of a Dashboard refund goes by the id of the refund's row. */
-  #promiseNamedIn(text: string): Promised | undefined {
+  /** The promise of a Dashboard refund goes by the id of the refund's row, and any other unknown id is the departure's. */
+  #promiseCalled(name: string): Promised | undefined {
     const { promises } = this.ledger
-    const row = this.#evidence.list("paymentRefunds").find(({ id }) => text.includes(id))
-    return (
-      promises.find(({ id, source }) => source !== "departure" && text.includes(id)) ??
-      promises.find(({ id }) => id === row?.data.stripeRefundId) ??
-      promises.find(({ source }) => source === "departure")
-    )
+    const refundId = this.#evidence.read("paymentRefunds", name)?.stripeRefundId
+    return promises.find(({ id }) => id === name || id === refundId) ?? promises.find(({ id }) => id === "departure")
+  }
+
+  /**
+   * The promise that a problem is about. Its key is `reason:id`. The id of a failed refund's problem is the refund's,
+   * followed by the promise's unless that is the oldest which the refund had paid.
+   */
+  #promiseIn({ key, reason, about }: RawProblem): Promised | undefined {
+    const [, id = "", further] = key.split(/[:.]/)
+    if (reason !== "refund_failed") return this.#promiseCalled(id)
+    if (further !== undefined) return this.#promiseCalled(further)
+    return this.ledger.promises.find(({ parts }) => parts.has(about ?? ""))
   }
 
   /** The dispute or the promise that a problem is about. */
-  burdenIn(books: Books, { key, about }: RawProblem): Burden | undefined {
-    const dispute = books.disputes.find(({ id }) => id === about)
-    return dispute === undefined ? this.#promiseNamedIn(key) : this.ledger.burdenOf(dispute)
+  burdenIn(books: Books, problem: RawProblem): Burden | undefined {
+    const dispute = books.disputes.find(({ id }) => id === problem.key.split(/[:.]/)[1])
+    return dispute === undefined ? this.#promiseIn(problem) : this.ledger.burdenOf(dispute)
   }
 
   operatorDecides(command: "accept" | "recover", { problem, as }: Answer, books: Books): void {
@@ -78,7 +85,7 @@ export class Payment {
     if (command === "accept") this.accepted.push(problem)
     if (problem.reason === "organization_overcharged") ledger.paidBackMinor -= Math.min(0, ledger.balance(books))
     if (as === "paid_elsewhere" || as === "given_up") {
-      const promise = this.#promiseNamedIn(problem.key)
+      const promise = this.#promiseIn(problem)
       if (promise !== undefined) ledger.end(books, promise, as)
     }
     if (problem.reason !== "transfer_not_reversed" && problem.reason !== "dispute_lost") return
@@ -110,7 +117,7 @@ export class Payment {
     const twins = books.refunds.filter(({ metadata }) => metadata["refundId"] === refund.metadata["refundId"])
     demand(twins.length === 1, "no refund is paid twice", this.#sagaId, twins)
     if (this.isUntold) return
-    const promise = this.#promiseNamedIn(refund.metadata["promiseId"] ?? "")
+    const promise = this.#promiseCalled(refund.metadata["promiseId"] ?? "")
     demand(promise !== undefined, "a refund keeps a promise", this.#sagaId, refund)
     if (promise === undefined) return
 
