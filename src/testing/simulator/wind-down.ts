@@ -160,7 +160,10 @@ export const settleDown = Effect.fnUntraced(function* (platform: Platform): Effe
     "A refund is still waiting",
   )
   for (const ending of model.judgeEndings()) platform.count(`ending: ${ending}`)
-  for (const { signals } of model.sales.values()) for (const reason of signals) platform.count(`signal: ${reason}`)
+  for (const { signals, payment } of model.sales.values()) {
+    for (const reason of signals) platform.count(`signal: ${reason}`)
+    if (payment.ledger.promises.length > 0) platform.count(`payment: ${payment.isUnclear ? "unclear" : "summed"}`)
+  }
 })
 
 export const windDown = Effect.fnUntraced(function* (platform: Platform): Effect.fn.Return<void> {

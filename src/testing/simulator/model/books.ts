@@ -32,3 +32,10 @@ export const inPayment = ({ transfer, received }: Books, amount: number): number
 /** Stripe rounds each reversal by itself, so a sum of them may be this far out. */
 export const roundingOf = ({ transfer, received }: Books): number =>
   transfer === null || transfer.amount === received ? 0 : transfer.reversals.length + 1
+
+/** The books as they would be if this refund had not been made. */
+export const without = (books: Books, refund: FakeRefund): Books => ({
+  ...books,
+  refunds: books.refunds.filter((each) => each !== refund),
+  refunded: books.refunded - (refund.status === "failed" ? 0 : refund.amount),
+})

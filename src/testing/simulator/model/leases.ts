@@ -77,12 +77,11 @@ export class Leases {
   }
 
   #leased({ name }: Actor, { id, before, after }: RawChange<RawLeased>): void {
-    if (before === undefined) return
-    demand(after.fencingToken >= before.fencingToken, "no write under an old token", id, "has had its token lowered")
-    if (after.lease === null || after.fencingToken === before.fencingToken) return
+    demand(after.fencingToken >= (before?.fencingToken ?? 0), "no write under an old token", id, "has had its token lowered")
+    if (!after.lease || after.fencingToken === before?.fencingToken) return
     // A new lease runs from its owner's own now, whatever that clock reads.
     const claimedAt = after.lease.expiresAt.getTime() - this.#limits.leaseMs
-    demand(claimedAt >= (before.lease?.expiresAt.getTime() ?? 0), "a live lease is not taken", id)
+    demand(claimedAt >= (before?.lease?.expiresAt.getTime() ?? 0), "a live lease is not taken", id)
     this.#claims.set(`${name} ${id}`, { token: after.fencingToken, wasUsed: false })
   }
 

@@ -3,7 +3,7 @@
  * package has to ask what a refund was for. The ledger is told at the moment that it is made.
  */
 import type { FakeDispute, FakeRefund, FakeReversal } from "../../../layers/stripe/fake/objects.ts"
-import { type Books, inPayment, isOpen, isOurs, lossOf, lostOn, sum } from "./books.ts"
+import { type Books, inPayment, isOpen, isOurs, lossOf, lostOn, sum, without } from "./books.ts"
 
 /** What a person at the Dashboard means by a refund. These are also the operator's two answers about it. */
 export type Meaning = "pays_what_is_owed" | "separate"
@@ -163,6 +163,16 @@ export class Ledger {
       this.promise({ id: refund.id, source: "dashboard", madeAt: now, amountMinor: 0, bearer })
     separate.amountMinor += leftMinor
     pay(separate, leftMinor)
+  }
+
+  /** An operator says that this refund pays what is owed. That may have changed since the refund was made. */
+  placeAgain(books: Books, refund: FakeRefund, madeAt: number): void {
+    for (const promise of this.promises) {
+      promise.parts.delete(refund.id)
+      if (promise.id === refund.id) promise.amountMinor = 0
+    }
+    const older = this.standings(without(books, refund)).filter(({ promise }) => promise.madeAt <= madeAt)
+    this.place(refund, refund.amount, older, madeAt)
   }
 
   /** It is meant for what the organization owes, then for what is undecided, and the rest for an unrelated debt. */

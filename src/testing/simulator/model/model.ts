@@ -107,7 +107,7 @@ export class Model {
     if (intent === undefined) return
     if (request.operation === "refund") sale?.payment.afterRefundCall(intent, actor.since)
     const isDeciding = actor.asked !== null || actor.answer !== null
-    if (isDeciding && request.operation === "retrieve" && status === 200)
+    if (isDeciding && request.operation === "retrieve" && status === 200 && intent.received > 0)
       this.#readBy.set(actor, structuredClone(intent))
   }
 
@@ -147,7 +147,7 @@ export class Model {
     for (const { listingId, date } of [...days, ...commit.to("bookings").map(({ after }) => after)])
       judgeCounters(evidence, sales, listingId, date)
     this.#leases.afterCommit(actor, commit)
-    for (const { after } of commit.to("outbox")) this.#noteEvent(after)
+    for (const { after } of commit.to("outbox")) this.#noteEvent(after, actor)
     for (const { id, after } of [...commit.to("paymentCaptureRequests"), ...commit.to("paymentRefunds")]) {
       const sale = this.sales.get(after.sagaId)
       if (after.state === "FROZEN" || after.state === "STALLED")
@@ -209,18 +209,19 @@ export class Model {
     const { payment } = sale
     const request = commit.to("bookingOperations").find(({ after }) => after.sagaId === sale.id)
     const read = this.#readBy.get(actor)
-    if (sale.isStormed && (action === "cancelDeparture" || action === "cancelBooking")) payment.departureCanceled()
-    else if (request !== undefined && actor.asked !== null) payment.hostPromises(request.id, actor.asked, read)
-    else if (request !== undefined) payment.isUntold = true
+    if (sale.isStormed && (action === "cancelDeparture" || action === "cancelBooking")) payment.departureCanceled(actor)
+    else if (request !== undefined && actor.asked !== null) payment.hostPromises(request.id, actor.asked, actor, read)
+    else if (request !== undefined) payment.isUnclear = true
+    if (request !== undefined || action.startsWith("operator")) payment.touchedAt = this.evidence.now()
     if (action !== "operatorAccept" && action !== "operatorRecover") return
     sale.wasAcceptedUnconfirmed ||= action === "operatorAccept" && sale.status === "PENDING"
     const books = read ?? this.evidence.intentOf(sale.id)
-    if (actor.answer === null) payment.isUntold = true
+    if (actor.answer === null) payment.isUnclear = true
     else if (books !== undefined)
       payment.operatorDecides(action === "operatorAccept" ? "accept" : "recover", actor.answer, books)
   }
 
-  #noteEvent({ type, payload }: RawDocuments["outbox"]): void {
+  #noteEvent({ type, payload }: RawDocuments["outbox"], { since }: Actor): void {
     const reason = String(payload["reason"])
     // The workload's events are all genuine, so only reordering could make a listing's own state refuse one.
     if (type === "catalog.projection_refused")
@@ -229,7 +230,7 @@ export class Model {
     if (sale === undefined) return
     if (type === "booking.refund_sent") sale.announced.push(payload["refundId"])
     if (!type.startsWith("payments.")) return
-    const signal = { reason, key: payload["problem"] ?? reason }
+    const signal = { reason, key: payload["problem"] ?? reason, since }
     judgeSignal(sale, this.evidence.intentOf(sale.id), signal, this.evidence.now() + mostSkewMs)
   }
 
@@ -244,7 +245,7 @@ export class Model {
     judgeRecords(evidence, sale, books)
     judgeFee(sale, books)
     judgeProblems(sale, books, problems, evidence.now())
-    if (sale.payment.isUntold || problems.some(({ reason }) => reason === "refund_unexplained")) return
+    if (sale.payment.isUnclear || problems.some(({ reason }) => reason === "refund_unexplained")) return
     if (problems.length === 0) judgeSquare(sale, books, shown)
     if (shown !== null) judgeBalances(evidence, sale, books, shown)
   }
@@ -276,8 +277,8 @@ export class Model {
       // A charge for a booking that nobody was given goes back, unless an operator has said to keep it.
       const cause = this.evidence.read("bookings", id)?.cancellation?.cause
       const isUnearned = sale.isStormed || cause === "abandoned" || cause === "released"
-      const { ledger, accepted, isUntold } = sale.payment
-      const isExcused = isUntold || accepted.length > 0
+      const { ledger, accepted, isUnclear } = sale.payment
+      const isExcused = isUnclear || accepted.length > 0
       demand(
         !isUnearned || isExcused || ledger.roomIn(intent) === 0,
         promise,

@@ -80,8 +80,8 @@ export const judgeStatus = ({ id, status, payment }: ModelSale, books: Books): v
   const isWhole = books.refunded === books.received
   const last = books.refunds.findLast((each) => each.status !== "failed")
   const kept = payment.ledger.promises.filter(({ parts }) => parts.has(last?.id ?? ""))
-  const mayStay = !isWhole || payment.isUntold || kept.some(({ source }) => source === "change")
-  const mayEnd = isWhole && (payment.isUntold || kept.some(({ source }) => source !== "change"))
+  const mayStay = !isWhole || payment.isUnclear || kept.some(({ source }) => source === "change")
+  const mayEnd = isWhole && (payment.isUnclear || kept.some(({ source }) => source !== "change"))
   const isRight = status === "CANCELED" || (status === "REFUNDED" ? mayEnd : mayStay)
   demand(isRight, "every checkout ends as promised", id, "is", status, "with", books.refunded, "refunded")
 }

@@ -1,6 +1,5 @@
 /** Keeps one payment's ledger up with what people do, and judges each refund and reversal of the package's. */
-import type { FakeRefund } from "../../../layers/stripe/fake/objects.ts"
-import { type Books, inPayment, isOurs, roundingOf } from "./books.ts"
+import { type Books, inPayment, isOurs, roundingOf, without } from "./books.ts"
 import type { Evidence, RawProblem } from "./evidence.ts"
 import { type Burden, Ledger, type Meaning, type Promised } from "./ledger.ts"
 import { demand } from "./rule.ts"
@@ -18,30 +17,55 @@ export interface Answer {
   readonly as: string | null
 }
 
+/** When a worker began: by its own clock, and by the true one. */
+interface Timing {
+  readonly startedAt: number
+  readonly since: number
+}
+
 export class Payment {
   readonly ledger: Ledger = new Ledger()
-  /** A user's own program has asked for a refund. The model was not told what it meant, so it makes no sums. */
-  isUntold: boolean = false
+  /**
+   * The model cannot say what was meant, so it makes no sums. Either a user's own program has made a request, or a
+   * promise and a deed at the Dashboard came so close together that the clocks may disagree about their order.
+   */
+  isUnclear: boolean = false
   /** The problems that an operator has accepted. */
   readonly accepted: Array<RawProblem> = []
+  /** When a person or a bank last did something to this payment. */
+  touchedAt: number = 0
   readonly #sagaId: string
   readonly #evidence: Evidence
   /** When each refund and reversal was made, by its id. */
   readonly #madeAt = new Map<string, number>()
+  /** When somebody last refunded or reversed by hand, and the latest time that a promise's clock may have given. */
+  #lastByHandAt = 0
+  #lastPromisedAt = 0
   readonly #sentReversals = new Set<string>()
-  /** When a person or a bank last did something to this payment. */
-  #touchedAt = 0
 
   constructor(sagaId: string, evidence: Evidence) {
     this.#sagaId = sagaId
     this.#evidence = evidence
   }
 
+  /** The package dates a promise by its worker's clock, at some moment of its run, and Stripe counts whole seconds. */
+  #notePromiseBy({ startedAt, since }: Timing): void {
+    this.isUnclear ||= this.#lastByHandAt > startedAt - 1000
+    this.#lastPromisedAt = Math.max(this.#lastPromisedAt, this.#evidence.now() + startedAt - since)
+  }
+
+  #noteByHand(id: string, now: number): void {
+    this.isUnclear ||= now < this.#lastPromisedAt + 1000
+    this.#lastByHandAt = now
+    this.#madeAt.set(id, now)
+  }
+
   /** `read` is the books as the worker read them, if it did. */
-  hostPromises(id: string, { kind, refundMinor, borneBy }: Request, read: Books | undefined): void {
+  hostPromises(id: string, { kind, refundMinor, borneBy }: Request, worker: Timing, read: Books | undefined): void {
     const { ledger } = this
     if (refundMinor === 0) return
-    if (refundMinor !== "all" && read !== undefined && !this.isUntold) {
+    this.#notePromiseBy(worker)
+    if (refundMinor !== "all" && read !== undefined && !this.isUnclear) {
       const leftMinor = ledger.roomIn(read) - ledger.owedToCustomer(read)
       demand(refundMinor <= leftMinor, "refunds never exceed what was paid", this.#sagaId, refundMinor, "of", leftMinor)
     }
@@ -49,8 +73,9 @@ export class Payment {
     ledger.promise({ id, source: kind, madeAt: this.#evidence.now(), amountMinor, bearer: borneBy })
   }
 
-  departureCanceled(): void {
+  departureCanceled(worker: Timing): void {
     if (this.ledger.promises.some(({ source }) => source === "departure")) return
+    this.#notePromiseBy(worker)
     const madeAt = this.#evidence.now()
     this.ledger.promise({ id: "departure", source: "departure", madeAt, amountMinor: Infinity, bearer: "organization" })
   }
@@ -81,9 +106,11 @@ export class Payment {
 
   operatorDecides(command: "accept" | "recover", { problem, as }: Answer, books: Books): void {
     const { ledger } = this
-    this.#touchedAt = this.#evidence.now()
     if (command === "accept") this.accepted.push(problem)
     if (problem.reason === "organization_overcharged") ledger.paidBackMinor -= Math.min(0, ledger.balance(books))
+    const refund = books.refunds.find(({ id }) => id === problem.about)
+    if (as === "pays_what_is_owed" && refund !== undefined)
+      ledger.placeAgain(books, refund, this.#madeAt.get(refund.id) ?? 0)
     if (as === "paid_elsewhere" || as === "given_up") {
       const promise = this.#promiseIn(problem)
       if (promise !== undefined) ledger.end(books, promise, as)
@@ -97,14 +124,14 @@ export class Payment {
   /** Someone other than the package has acted at Stripe. `meant` is for the refund that they may have made. */
   afterDeed(books: Books, meant: Meaning): void {
     const now = this.#evidence.now()
-    this.#touchedAt = now
+    this.touchedAt = now
     for (const refund of books.refunds.filter((each) => !isOurs(each) && !this.#madeAt.has(each.id))) {
-      this.#madeAt.set(refund.id, now)
+      this.#noteByHand(refund.id, now)
       this.ledger.refundByHand(without(books, refund), refund, meant, now)
     }
     for (const reversal of books.transfer?.reversals ?? []) {
       if (isOurs(reversal) || reversal.sourceRefund !== null || this.#madeAt.has(reversal.id)) continue
-      this.#madeAt.set(reversal.id, now)
+      this.#noteByHand(reversal.id, now)
       this.ledger.reverseByHand(books, reversal)
     }
   }
@@ -116,7 +143,7 @@ export class Payment {
     this.#madeAt.set(refund.id, this.#evidence.now())
     const twins = books.refunds.filter(({ metadata }) => metadata["refundId"] === refund.metadata["refundId"])
     demand(twins.length === 1, "no refund is paid twice", this.#sagaId, twins)
-    if (this.isUntold) return
+    if (this.isUnclear) return
     const promise = this.#promiseCalled(refund.metadata["promiseId"] ?? "")
     demand(promise !== undefined, "a refund keeps a promise", this.#sagaId, refund)
     if (promise === undefined) return
@@ -129,7 +156,7 @@ export class Payment {
     for (const { id } of crossed) promise.parts.delete(id)
     const before = without(books, refund)
     const owedMinor = this.ledger.standings(before).find((each) => each.promise === promise)?.owedMinor ?? 0
-    const isInTime = refund.amount <= owedMinor || this.#touchedAt >= since
+    const isInTime = refund.amount <= owedMinor || this.touchedAt >= since
     demand(isInTime, "only what is owed is sent", this.#sagaId, refund, "where", owedMinor, "is owed")
     promise.parts.set(refund.id, refund.amount)
     for (const [each, partMinor] of displaced) {
@@ -142,15 +169,9 @@ export class Payment {
   beforeReversalCall(books: Books, id: string, amount: number, since: number): void {
     if (this.#sentReversals.has(id)) return
     this.#sentReversals.add(id)
-    if (this.isUntold || this.#touchedAt >= since) return
+    if (this.isUnclear || this.touchedAt >= since) return
     const owedMinor = this.ledger.owedByOrganization(books)
     const isOwed = inPayment(books, amount) <= owedMinor + roundingOf(books)
     demand(isOwed, "an organization pays only its share, once", this.#sagaId, amount, "where it owes", owedMinor)
   }
 }
-
-const without = (books: Books, refund: FakeRefund): Books => ({
-  ...books,
-  refunds: books.refunds.filter((each) => each !== refund),
-  refunded: books.refunded - (refund.status === "failed" ? 0 : refund.amount),
-})

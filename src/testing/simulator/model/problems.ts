@@ -58,10 +58,10 @@ const mustBeOpen = ({ payment }: ModelSale, books: Books, now: number): Readonly
 
 export const judgeProblems = (sale: ModelSale, books: Books, open: ReadonlyArray<RawProblem>, now: number): void => {
   const { id, payment } = sale
-  const isUnsure = payment.isUntold || open.some(({ reason }) => reason === "refund_unexplained")
+  const isUnsure = payment.isUnclear || open.some(({ reason }) => reason === "refund_unexplained")
   demand(new Set(open.map(({ key }) => key)).size === open.length, "each problem has a key of its own", id, open)
   for (const problem of open) {
-    const isSignalled = isTrue(sale, books, problem) === null || sale.signalledKeys.includes(problem.key)
+    const isSignalled = isTrue(sale, books, problem) === null || sale.signalled.has(problem.key)
     demand(isSignalled, "an operator is told", id, problem)
     const isExcused = isUnsure && problem.reason !== "refund_unexplained"
     demand(isExcused || isTrue(sale, books, problem) !== false, "each open problem is true", id, problem)
@@ -70,7 +70,7 @@ export const judgeProblems = (sale: ModelSale, books: Books, open: ReadonlyArray
     const isShown = open.some((problem) => problem.reason === reason && problem.about === about)
     demand(isShown, "an operator is told", id, reason, about)
   }
-  if (open.length > 0 || payment.isUntold) return
+  if (open.length > 0 || payment.isUnclear) return
   const losses = payment.ledger
     .undecided(books)
     .filter((each) => !books.disputes.some((dispute) => dispute.id === each.id && isOpen(dispute)))

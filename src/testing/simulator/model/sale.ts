@@ -53,8 +53,8 @@ export interface ModelSale {
   /** The audit actions and the signals so far, in order. */
   readonly actions: Array<string>
   readonly signals: Array<string>
-  /** The key of the problem that each signal named. */
-  readonly signalledKeys: Array<unknown>
+  /** The key of each problem that has been signalled, and when the worker that last did so began. */
+  readonly signalled: Map<unknown, number>
   /** The ids of the refunds that the host has been told of. */
   readonly announced: Array<unknown>
   /** An operator has confirmed it at whatever Stripe had kept. */

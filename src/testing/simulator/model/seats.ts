@@ -77,7 +77,7 @@ export const openSale = (
     payment: new Payment(id, evidence),
     actions: [],
     signals: [],
-    signalledKeys: [],
+    signalled: new Map(),
     announced: [],
     wasAcceptedUnconfirmed: false,
   }

@@ -18,62 +18,45 @@ export const checkLogLine = (message: string, fields: Readonly<Record<string, un
   demandNothingSensitive(fields, message)
 }
 
-const count = <A>(items: ReadonlyArray<A>, isCounted: (item: A) => boolean): number => items.filter(isCounted).length
-
-/** How many times an operator may be told of one problem, given what has really happened. */
-const mostSignals = (sale: ModelSale, books: Books | undefined, reason: string, latestNow: number): number => {
+/** Whether anything has happened that could give rise to a signal with this reason. */
+const hasCause = (sale: ModelSale, books: Books | undefined, reason: string, latestNow: number): boolean => {
   const { refunds = [], disputes = [], transfer = null, review = null, received = 0 } = books ?? {}
-  // A retry forgets what has been said, so that the same trouble is signalled again if the retry meets it.
-  const once = 1 + count(sale.actions, (action) => action === "operatorRetry")
-  const onceIf = (hasCause: boolean): number => (hasCause ? once : 0)
-  const isPromised = sale.payment.isUntold || sale.payment.ledger.promises.length > 0
-  switch (reason) {
-    case "disputed":
-    case "dispute_lost":
-      return Number(disputes.length > 0)
-    case "refund_failed":
-      return Number(refunds.some(({ status }) => status === "failed"))
-    case "refund_delayed":
-      return Number(refunds.length > 0)
-    case "refund_unexplained":
-      return Number(refunds.some((refund) => !isOurs(refund)))
-    case "refund_refused":
-    case "refund_stalled":
-      return onceIf(isPromised)
-    case "transfer_not_reversed":
-      return Number(isPromised || disputes.length > 0)
-    case "organization_overcharged":
-      return Number((transfer?.reversed ?? 0) > 0)
-    case "captured_after_release":
-      return onceIf(sale.actions.includes("operatorRelease"))
-    case "amount_mismatch":
-      return onceIf(received !== sale.priceMinor)
-    case "part_refunded":
-    case "refunded":
-      return onceIf(refunds.length > 0)
-    case "departed":
-      return onceIf(sale.departsAt <= latestNow)
-    case "under_review":
-      return onceIf(review !== null)
-    case "attempts_exhausted":
-    case "payment_declined":
-    case "booking_overdue":
-      return once
-    default:
-      return 0
+  const isPromised = sale.payment.isUnclear || sale.payment.ledger.promises.length > 0
+  const causes: Readonly<Record<string, boolean>> = {
+    disputed: disputes.length > 0,
+    dispute_lost: disputes.some(({ movements }) => movements.length > 0),
+    refund_failed: refunds.some(({ status }) => status === "failed"),
+    refund_delayed: refunds.length > 0,
+    refund_unexplained: refunds.some((refund) => !isOurs(refund)),
+    refund_refused: isPromised,
+    refund_stalled: isPromised,
+    transfer_not_reversed: isPromised || disputes.length > 0,
+    organization_overcharged: (transfer?.reversed ?? 0) > 0,
+    captured_after_release: sale.actions.includes("operatorRelease"),
+    amount_mismatch: received !== sale.priceMinor,
+    part_refunded: refunds.length > 0,
+    refunded: refunds.length > 0,
+    departed: sale.departsAt <= latestNow,
+    under_review: review !== null,
+    attempts_exhausted: true,
+    payment_declined: true,
+    booking_overdue: true,
   }
+  return causes[reason] === true
 }
 
-/** `latestNow` is the time by the fastest clock that any worker can have. */
+/**
+ * A problem can close and come back, but only if somebody has done something. `since` is when the worker that signals
+ * began, and `latestNow` is the time by the fastest clock that any worker can have.
+ */
 export const judgeSignal = (
   sale: ModelSale,
   books: Books | undefined,
-  { reason, key }: { readonly reason: string; readonly key: unknown },
+  { reason, key, since }: { readonly reason: string; readonly key: unknown; readonly since: number },
   latestNow: number,
 ): void => {
+  demand(hasCause(sale, books, reason, latestNow), "a signal has a cause", sale.id, reason)
+  demand(sale.payment.touchedAt >= (sale.signalled.get(key) ?? 0), "one signal for a problem", sale.id, key)
   sale.signals.push(reason)
-  sale.signalledKeys.push(key)
-  const raised = count(sale.signalledKeys, (each) => each === key)
-  const isDue = raised <= mostSignals(sale, books, reason, latestNow)
-  demand(isDue, "one signal for a problem", sale.id, reason, key, "number", raised)
+  sale.signalled.set(key, since)
 }

@@ -91,7 +91,7 @@ const takeStep = Effect.fnUntraced(function* (platform: Platform, sagaId: string
   const { first, command, why } = shown.advice
   platform.timeline.note("operator", () => `inspect ${sagaId}: ${why}`)
   platform.count(`advice: ${first === null ? "" : `${first}, then `}${command}`)
-  const problem = shown.problems.find(({ key }) => key === shown.advice.problem)
+  const problem = shown.problems.find(({ key }) => key === shown.advice.problem) ?? shown.problems[0]
   if (problem === undefined || first === "repair") throw new BrokenRule(rule, `${sagaId}: ${why}`)
   if (dice.chance(0.3)) yield* demandNoGuess(platform, sagaId, shown.problems)
 
@@ -107,15 +107,20 @@ const takeStep = Effect.fnUntraced(function* (platform: Platform, sagaId: string
   // Where a problem about money offers a choice, an operator sometimes takes another than the one that is advised.
   const choices = truthfulChoices(platform, sagaId, problem)
   const isFree = shown.booking?.status !== "PENDING" && dice.chance(0.5)
-  const advised = isFree ? choices : choices.filter((each) => each.command === command)
+  const isAboutCapture = problem.key === problem.reason && command !== null
+  const advised = isAboutCapture ? [{ command, as: null }] : choices.filter((each) => isFree || each.command === command)
   if (first === "wait" || advised.length === 0) {
     yield* waitADay(platform, id)
     if (command === "retry") yield* platform.request("operator", retryPayment({ sagaId }))
     return
   }
-  const result = yield* runCommand(platform, sagaId, problem, dice.pick(advised))
-  if (result === null || Result.isFailure(result))
-    throw new BrokenRule(rule, `A command that was offered failed: ${String(result?.failure)}`)
+  const choice = dice.pick(advised)
+  const result = yield* runCommand(platform, sagaId, problem, choice)
+  if (result !== null && Result.isSuccess(result)) return
+  // These answers are refused for up to a day, while a refund that was sent may still land.
+  const mayWait = choice.as !== null && choice.as !== "separate" && result?.failure instanceof Refused
+  demand(mayWait, rule, "A command that was offered failed:", String(result?.failure))
+  yield* waitADay(platform, id)
 })
 
 /** Takes a step for each open incident, and says whether there was any. */
@@ -128,6 +133,7 @@ export const attendIncidents = Effect.fnUntraced(function* (platform: Platform):
     const isSignalled = platform.model.sales.get(sagaId)?.signals.length !== 0
     demand(isSignalled, "an operator is told", sagaId, "has an incident and no signal")
     yield* takeStep(platform, sagaId)
+    yield* Effect.sleep(minuteMs)
   }
   for (const { listingId } of catalog) yield* operate(platform, rebuildCatalog({ listingId }))
   return payments.length + catalog.length > 0
