@@ -14,6 +14,8 @@ interface Claim {
 export class Leases {
   /** Each worker's latest claim on each saga or refund. */
   readonly #claims = new Map<string, Claim>()
+  /** The saga or refund that each worker last sent a request for. */
+  readonly #lastSent = new Map<string, string>()
   readonly #evidence: Evidence
   readonly #limits: { readonly leaseMs: number; readonly maxAttempts: number }
 
@@ -27,13 +29,16 @@ export class Leases {
     const claim = this.#claims.get(`${name} ${id}`)
     demand(claim?.wasUsed === false, "one request to Stripe for each claim", name, "on", id)
     if (claim !== undefined) claim.wasUsed = true
+    this.#lastSent.set(name, id)
   }
 
   afterCommit(actor: Actor, commit: CommitView): void {
     for (const change of commit.to("paymentSagas")) this.#saga(actor, change)
     for (const change of commit.to("paymentRefunds")) {
       const { id, before, after } = change
-      if (commit.actionOn(after.sagaId) === "refundAttempt") this.#demandOwnToken(actor, id, before)
+      // The commit that records an attempt's result may also withdraw or add other attempts.
+      const isResult = commit.actionOn(after.sagaId) === "refundAttempt" && this.#lastSent.get(actor.name) === id
+      if (isResult) this.#demandOwnToken(actor, id, before)
       demand(after.attempts <= this.#limits.maxAttempts, "attempts are limited", id)
       this.#leased(actor, change)
     }

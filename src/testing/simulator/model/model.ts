@@ -246,7 +246,8 @@ export class Model {
     judgeFee(sale, books)
     judgeProblems(sale, books, problems, evidence.now())
     if (sale.payment.isUnclear || problems.some(({ reason }) => reason === "refund_unexplained")) return
-    if (problems.length === 0) judgeSquare(sale, books, shown)
+    const hasWorkLeft = (evidence.read("paymentSagas", sagaId)?.nextCheckAt ?? null) !== null
+    if (problems.length === 0 && !hasWorkLeft) judgeSquare(sale, books, shown)
     if (shown !== null) judgeBalances(evidence, sale, books, shown)
   }
 
@@ -275,8 +276,7 @@ export class Model {
       judgeStatus(sale, intent)
       this.judgeAtRest(id, null)
       // A charge for a booking that nobody was given goes back, unless an operator has said to keep it.
-      const cause = this.evidence.read("bookings", id)?.cancellation?.cause
-      const isUnearned = sale.isStormed || cause === "abandoned" || cause === "released"
+      const isUnearned = sale.isStormed || this.evidence.read("fees", id) === undefined
       const { ledger, accepted, isUnclear } = sale.payment
       const isExcused = isUnclear || accepted.length > 0
       demand(

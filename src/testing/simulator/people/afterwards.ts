@@ -38,10 +38,8 @@ export const hostAsks = Effect.fnUntraced(function* (
   })
   for (const { refund, booking } of answers.filter((answer) => answer !== null)) {
     const { evidence } = platform.model
-    const isAtStripe =
-      evidence
-        .intentOf(sagaId)
-        ?.refunds.some(({ metadata }) => Object.values(metadata).includes(refund?.refundId ?? "")) === true
+    const stripeId = evidence.read("paymentRefunds", refund?.refundId ?? "")?.stripeRefundId
+    const isAtStripe = evidence.intentOf(sagaId)?.refunds.some(({ id }) => id === stripeId) === true
     const isCanceled = booking === "CANCELED" && evidence.read("bookings", sagaId)?.status === "CANCELED"
     demand(
       (refund?.sent !== true || isAtStripe) && (asked.kind !== "cancel" || isCanceled),
