@@ -47,9 +47,12 @@ export const play = (sequence: ReadonlyArray<string>) => {
   return { platform, next, violation: violation && { ...violation, sequence } }
 }
 
-/** Plays a sequence and everything that can follow it, up to `depth` steps in all, or until `most` violations. */
-export const explore = (start: ReadonlyArray<string>, depth: number, most = 1) => {
-  const report = { runs: 0, violations: [], reached: {} }
+/**
+ * Plays a sequence and everything that can follow it, up to `depth` steps in all, or until there are `most` violations.
+ * Sequences of more than `longest` steps are left for the caller to share out.
+ */
+export const explore = (start: ReadonlyArray<string>, depth: number, { most = 1, longest = depth } = {}) => {
+  const report = { runs: 0, violations: [], reached: {}, unplayed: [] }
   const waiting = [start]
   for (const sequence of waiting) {
     const { platform, next, violation } = play(sequence)
@@ -59,7 +62,8 @@ export const explore = (start: ReadonlyArray<string>, depth: number, most = 1) =
     for (const what of [...Object.keys(platform.reached), ...sequence.map((name) => `step: ${name}`)])
       report.reached[what] = (report.reached[what] ?? 0) + 1
     const stepsLeft = depth - sequence.length
-    for (const name of next) if (stepsLeft > Number(steps[name].needsSequel === true)) waiting.push([...sequence, name])
+    const queue = sequence.length < longest ? waiting : report.unplayed
+    for (const name of next) if (stepsLeft > Number(steps[name].needsSequel === true)) queue.push([...sequence, name])
   }
   return report
 }

@@ -13,8 +13,7 @@ import { readFlags } from "./flags.ts"
 const seedsAtATime = 25
 
 /** Hands out the jobs until none is left or there are `most` violations, and adds up the reports. */
-const share = async (jobs: Array<object>, { threads, most }) => {
-  const totals = { runs: 0, violations: [], reached: {} }
+const share = async (jobs: Array<object>, { threads, most }, totals = { runs: 0, violations: [], reached: {} }) => {
   const [startedAt, jobCount] = [performance.now(), jobs.length]
   const rate = () => Math.round(totals.runs / ((performance.now() - startedAt) / 1000))
   const percent = () => Math.floor(100 * (1 - jobs.length / jobCount))
@@ -62,15 +61,12 @@ const runSeeds = async (flags) => {
   return show(`${report.runs} runs from seed ${seed}`, report, missed)
 }
 
-/** Each first step is a job. */
+/** This thread plays the first step of each sequence, and each second step is a job. */
 const runExplorer = async (flags) => {
   const { depth, most } = flags
-  const { next, violation } = play([])
-  if (violation !== null) return show("A booking with no steps", { violations: [violation], reached: {}, rate: 0 })
-  const report = await share(
-    next.map((name) => ({ start: [name], depth, most })),
-    flags,
-  )
+  const { unplayed, ...first } = explore([], depth, { most, longest: 1 })
+  const jobs = first.violations.length < most ? unplayed.map((start) => ({ start, depth, most })) : []
+  const report = await share(jobs, flags, first)
   return show(`${report.runs} sequences of up to ${depth} steps`, report)
 }
 
@@ -92,6 +88,8 @@ if (isMainThread) {
   parentPort.on("message", (job) => {
     // Each typed error would otherwise record a stack trace. A replay of one seed keeps them.
     Error.stackTraceLimit = job.runs === 1 ? 10 : 0
-    parentPort.postMessage("start" in job ? explore(job.start, job.depth, job.most) : Effect.runSync(simulate(job)))
+    parentPort.postMessage(
+      "start" in job ? explore(job.start, job.depth, { most: job.most }) : Effect.runSync(simulate(job)),
+    )
   })
 }

@@ -82,7 +82,12 @@ export class Leases {
   }
 
   #leased({ name }: Actor, { id, before, after }: RawChange<RawLeased>): void {
-    demand(after.fencingToken >= (before?.fencingToken ?? 0), "no write under an old token", id, "has had its token lowered")
+    demand(
+      after.fencingToken >= (before?.fencingToken ?? 0),
+      "no write under an old token",
+      id,
+      "has had its token lowered",
+    )
     if (!after.lease || after.fencingToken === before?.fencingToken) return
     // A new lease runs from its owner's own now, whatever that clock reads.
     const claimedAt = after.lease.expiresAt.getTime() - this.#limits.leaseMs

@@ -81,7 +81,8 @@ export class Ledger {
     let leftMinor = books.received - lostOn(books)
     return this.promises.filter(isKnown).map((promise) => {
       const paidMinor = sum(live, ({ id }) => promise.parts.get(id) ?? 0) + promise.elsewhereMinor
-      const wholeMinor = promise.amountMinor === Infinity ? leftMinor - promise.leftOutMinor : Math.min(leftMinor, promise.amountMinor)
+      const wholeMinor =
+        promise.amountMinor === Infinity ? leftMinor - promise.leftOutMinor : Math.min(leftMinor, promise.amountMinor)
       const owedMinor = Math.max(0, Math.min(roomMinor, wholeMinor - promise.givenUpMinor - paidMinor))
       roomMinor -= owedMinor
       leftMinor -= paidMinor + owedMinor

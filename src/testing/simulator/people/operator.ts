@@ -108,7 +108,9 @@ const takeStep = Effect.fnUntraced(function* (platform: Platform, sagaId: string
   const choices = truthfulChoices(platform, sagaId, problem)
   const isFree = shown.booking?.status !== "PENDING" && dice.chance(0.5)
   const isAboutCapture = problem.key === problem.reason && command !== null
-  const advised = isAboutCapture ? [{ command, as: null }] : choices.filter((each) => isFree || each.command === command)
+  const advised = isAboutCapture
+    ? [{ command, as: null }]
+    : choices.filter((each) => isFree || each.command === command)
   if (first === "wait" || advised.length === 0) {
     yield* waitADay(platform, id)
     if (command === "retry") yield* platform.request("operator", retryPayment({ sagaId }))
