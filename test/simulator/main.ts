@@ -26,6 +26,7 @@ const share = async (jobs: Array<object>, { threads, most }, totals = { runs: 0,
       const [report] = await once(thread, "message")
       totals.runs += report.runs
       totals.violations.push(...report.violations)
+      if (most > 1) for (const violation of report.violations) console.error(summaryOf(violation))
       for (const [what, count] of Object.entries(report.reached))
         totals.reached[what] = (totals.reached[what] ?? 0) + count
     }
@@ -38,8 +39,8 @@ const share = async (jobs: Array<object>, { threads, most }, totals = { runs: 0,
 
 /** Prints a report, and says whether it is clean. */
 const show = (title: string, { violations, reached, rate }, missed: ReadonlyArray<string> = []) => {
-  const [first, ...others] = violations.toSorted((a, b) => a.seed - b.seed || a.sequence.length - b.sequence.length)
-  if (first !== undefined) console.log([describeViolation(first), ...others.map(summaryOf)].join("\n"))
+  const [first] = violations.toSorted((a, b) => a.seed - b.seed || a.sequence.length - b.sequence.length)
+  if (first !== undefined) console.log(describeViolation(first))
   else for (const what of Object.keys(reached).toSorted()) console.log(`${String(reached[what]).padStart(10)}  ${what}`)
   if (missed.length > 0) console.log(`Never reached: ${missed.join(", ")}`)
   console.log(`${title}, ${rate} a second, ${first === undefined ? "no violation" : "stopped at a violation"}`)

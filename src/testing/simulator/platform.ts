@@ -81,7 +81,10 @@ export class Platform {
   readonly reached: Record<string, number> = {}
   weather: Weather = calm
   kill: Kill | null = null
-  /** The explorer sets this, to save the time that the catalogue and the list of incidents would take. */
+  /**
+   * The explorer sets this to save time. The catalogue and the list of incidents are left out, and so are the webhooks
+   * that only repeat what the package knows or is being told.
+   */
   isOnlyAboutMoney: boolean = false
   calls: number = 0
   #workerCount = 0
@@ -172,6 +175,8 @@ export class Platform {
       if (request.operation !== "create")
         this.watch(() => this.model.afterStripeCall(actor, intentIdOf(request), request, reply.status))
     }
+    const isAnsweredInTime = request.operation !== "capture" && this.time.now < actor.since + this.policy.attemptMs
+    if (this.isOnlyAboutMoney && isAnsweredInTime) this.stripe.events.length = 0
     this.#sendWebhooks()
     return reply
   }
@@ -204,7 +209,7 @@ export class Platform {
 
   /** Stripe sends an event again after a 5xx. Here it gives up sooner than Stripe does, which is the harder case. */
   #sendWebhooks(): void {
-    for (const event of this.stripe.events.splice(0)) {
+    for (const event of this.stripe.events.splice(0).slice(this.isOnlyAboutMoney ? -1 : 0)) {
       if (this.weather.isUnsubscribed && !/^(payment_intent|review)\./.test(event.type)) continue
       const send = (isLastTry: boolean): void =>
         this.spawn("webhook", answerStripeWebhook(this.stripe.sign(event)), null, (status) => {

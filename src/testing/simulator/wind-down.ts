@@ -146,13 +146,18 @@ const askThePackage = Effect.fnUntraced(function* (platform: Platform) {
 /** The faults stop, the sweeps and the operator finish what is left, and the model judges each checkout. */
 export const settleDown = Effect.fnUntraced(function* (platform: Platform): Effect.fn.Return<void> {
   const { model, policy } = platform
+  const mayBeBehind = !platform.isOnlyAboutMoney || platform.weather !== calm
   platform.weather = calm
   platform.timeline.note("simulator", () => "the faults stop, and every organization's balance is enough again")
   // Refunds that are waiting go on waiting, until an operator has been told of them.
   platform.stripe.shortAccounts.clear()
 
   // This outlasts any pause and any delayed delivery, after which one sweep catches up on the webhooks that were lost.
-  yield* sweepAfter(platform, hourMs + policy.recheckMs + policy.triggerGraceMs, "reconcile")
+  yield* sweepAfter(
+    platform,
+    hourMs + policy.recheckMs + policy.triggerGraceMs,
+    ...(mayBeBehind ? (["reconcile"] as const) : []),
+  )
   yield* finishEverything(platform)
   demand(
     !platform.stripe.intents().some(({ refunds }) => refunds.some(isWaiting)),
