@@ -8,6 +8,7 @@ import * as SchemaGetter from "effect/SchemaGetter"
 import * as Struct from "effect/Struct"
 import { type Booking as StoredBooking, BookingSchema, bookingStatuses, Ticket } from "./booking/documents.ts"
 import { listingStatuses } from "./catalog/documents.ts"
+import { catalogOutcomes } from "./catalog/event-types.ts"
 import { departureStatuses } from "./inventory/ledger.ts"
 import { refundStates } from "./money/refund.ts"
 import { findingKinds } from "./operator/findings.ts"
@@ -161,13 +162,7 @@ export const CaptureSuccess = Schema.Literals([
 ])
 export type CaptureSuccess = typeof CaptureSuccess.Type
 
-export const CatalogOutcome = Schema.Literals([
-  "PROJECTED",
-  "WITHDRAWN",
-  "SKIPPED_DUPLICATE",
-  "SKIPPED_TYPE",
-  "REFUSED",
-])
+export const CatalogOutcome = Schema.Literals(catalogOutcomes)
 export type CatalogOutcome = typeof CatalogOutcome.Type
 
 /** How many rows ended each way. FAILED rows are left for the next run, and so are DEFERRED ones, for lack of time. */
