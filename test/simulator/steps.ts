@@ -1,6 +1,7 @@
 /**
  * The steps that the explorer puts in every order. Each gives false if it did nothing. A sequence has one
- * fault at most, since the seeds are the ones that mix faults.
+ * fault at most, since the seeds are the ones that mix faults. A step with `needsSequel` matters only for what
+ * comes after it, so it is not tried in the last place.
  */
 import { Effect, Result } from "effect"
 import { cancelBooking, cancelDeparture, changeBooking, inspectCheckout, refundBooking } from "../../src/index.ts"
@@ -96,9 +97,10 @@ const refundMeets = (fault) => ({
     return isDone
   }),
   isFault: true,
+  needsSequel: true,
 })
 
-/** A fault that lasts until `heal`, or to the end of the sequence. As a last step it would do nothing. */
+/** A fault that lasts until `heal`, or to the end of the sequence. */
 const fault = (begin) => ({
   when: () => true,
   play: ({ platform }) => Effect.sync(() => (begin(platform), true)),
@@ -164,7 +166,7 @@ export const steps = {
   "fail-oldest": step(({ live }) => live > 1, deed(failures["fail-oldest"])),
   dispute: step(isUndisputed, deed(openings.dispute)),
   "dispute-part": step(isUndisputed, deed(openings["dispute-part"])),
-  inquiry: step(isUndisputed, deed(openings.inquiry)),
+  inquiry: { ...step(isUndisputed, deed(openings.inquiry)), needsSequel: true },
   win: step(isDisputed, deed(verdicts.win)),
   lose: step(isChargeback, deed(verdicts.lose)),
   "lose-part": step(isChargeback, deed(verdicts["lose-part"])),
