@@ -172,7 +172,10 @@ export class Ledger {
       promise.parts.delete(refund.id)
       if (promise.id === refund.id) promise.amountMinor = 0
     }
-    const older = this.standings(without(books, refund)).filter(({ promise }) => promise.madeAt <= madeAt)
+    // Stripe makes no refund once a dispute is lost, so any loss came later and has no bearing on what it was for.
+    const older = this.standings({ ...without(books, refund), disputes: [] }).filter(
+      ({ promise }) => promise.madeAt <= madeAt,
+    )
     this.place(refund, refund.amount, older, madeAt)
   }
 
