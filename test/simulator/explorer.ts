@@ -8,7 +8,7 @@ import { playToEnd } from "../../src/testing/simulator/run.ts"
 import { settleDown } from "../../src/testing/simulator/wind-down.ts"
 import { gapMs, situationOf, steps } from "./steps.ts"
 
-const policy = Result.getOrThrow(makePolicy({ feeBps: 1000 }))
+export const policy = Result.getOrThrow(makePolicy({ feeBps: 1000 }))
 
 /** The choices that the operator and the bank make at the end are drawn from the sequence's own name. */
 const seedOf = (sequence: ReadonlyArray<string>) =>

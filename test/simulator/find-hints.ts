@@ -1,7 +1,9 @@
 /** Finds where each control's bug is caught, and rewrites the hints. Given some text, it takes only the bugs that have it. */
 import { writeFileSync } from "node:fs"
 import { availableParallelism } from "node:os"
+import { runSeed } from "../../src/testing/simulator/run.ts"
 import { controls } from "./controls.ts"
+import { policy, play } from "./explorer.ts"
 import { hints, hintsFile, hunt } from "./plant.ts"
 
 const texts = process.argv.slice(2)
@@ -23,6 +25,8 @@ const keepBusy = async () => {
     try {
       const found = await hunt(control, { depth: 3, seeds: 10_000 })
       if (found === null) throw new Error(`Nothing catches "${control.bug}"`)
+      const { violation } = typeof found.at === "number" ? runSeed(found.at, { policy }) : play(found.at.split(","))
+      if (violation !== null) throw new Error(`${found.at} has a violation even without the bug "${control.bug}"`)
       console.log(`${control.bug}: ${found.at}, "${found.rule}"`)
       hints[control.bug] = found
       save()

@@ -2,15 +2,12 @@
  * Looks for a planted bug: first where its hint says, and then among the sequences and the seeds. It takes the hint,
  * the most steps and the most seeds, and prints the first violation as JSON.
  */
-import * as Result from "effect/Result"
-import { makePolicy } from "../../src/domain/policy.ts"
 import { runSeed } from "../../src/testing/simulator/run.ts"
-import { explore, play } from "./explorer.ts"
+import { explore, play, policy } from "./explorer.ts"
 import { steps } from "./steps.ts"
 import { stories } from "./stories.ts"
 
 const [hint, depth, seeds] = JSON.parse(process.argv[2])
-const policy = Result.getOrThrow(makePolicy({ feeBps: 1000 }))
 Error.stackTraceLimit = 0
 
 const tryAt = (at: number | string) => {

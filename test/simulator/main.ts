@@ -2,12 +2,10 @@
 import { once } from "node:events"
 import { isMainThread, parentPort, Worker } from "node:worker_threads"
 import * as Effect from "effect/Effect"
-import * as Result from "effect/Result"
-import { makePolicy } from "../../src/domain/policy.ts"
 import { simulate } from "../../src/testing.ts"
 import { runSeed } from "../../src/testing/simulator/run.ts"
 import { describeViolation, longCampaign, summaryOf, unreached } from "./campaign.ts"
-import { explore, play } from "./explorer.ts"
+import { explore, play, policy } from "./explorer.ts"
 import { readFlags } from "./flags.ts"
 
 const seedsAtATime = 25
@@ -50,7 +48,7 @@ const show = (title: string, { violations, reached, rate }, missed: ReadonlyArra
 const runSeeds = async (flags) => {
   const { seed, runs } = flags
   if (flags.timeline) {
-    const { platform } = runSeed(seed, { policy: Result.getOrThrow(makePolicy({ feeBps: 1000 })) })
+    const { platform } = runSeed(seed, { policy })
     console.log(platform.timeline.lines().join("\n"))
   }
   const jobs = Array.from({ length: Math.ceil(runs / seedsAtATime) }, (_, index) => ({

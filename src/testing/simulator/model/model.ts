@@ -276,7 +276,9 @@ export class Model {
       judgeStatus(sale, intent)
       this.judgeAtRest(id, null)
       // A charge for a booking that nobody was given goes back, unless an operator has said to keep it.
-      const isUnearned = sale.isStormed || this.evidence.read("fees", id) === undefined
+      const cause = this.evidence.read("bookings", id)?.cancellation?.cause
+      const wasConfirmed = this.evidence.read("fees", id) !== undefined
+      const isUnearned = sale.isStormed || (!wasConfirmed && (cause === "abandoned" || cause === "released"))
       const { ledger, accepted, isUnclear } = sale.payment
       const isExcused = isUnclear || accepted.length > 0
       demand(

@@ -162,6 +162,8 @@ export class Payment {
     for (const [each, partMinor] of displaced) {
       const roomy = { ...books, refunded: books.refunded - partMinor }
       this.ledger.place(each, partMinor, this.ledger.standings(roomy), this.#evidence.now())
+      const paysAPromise = this.ledger.promises.some(({ id, parts }) => id !== each.id && parts.has(each.id))
+      if (!paysAPromise) this.ledger.meanings.set(each.id, "separate")
     }
   }
 
