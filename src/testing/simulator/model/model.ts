@@ -5,7 +5,7 @@
  */
 import type { Change } from "../../../layers/firestore/memory-database.ts"
 import type { StripeRequest } from "../../../layers/stripe/requests.ts"
-import type { Books } from "./books.ts"
+import { type Books, lostOn } from "./books.ts"
 import { CallOrder } from "./calls.ts"
 import { CommitView, type Evidence, type RawDocuments, type RawInspection } from "./evidence.ts"
 import { Leases } from "./leases.ts"
@@ -275,12 +275,13 @@ export class Model {
       const isRefunded = intent.refunded === intent.received
       judgeStatus(sale, intent)
       this.judgeAtRest(id, null)
-      // A charge for a booking that nobody was given goes back, unless an operator has said to keep it.
+      // A charge for a booking that nobody was given goes back, unless an operator has said to keep it, or a lost dispute
+      // means that Stripe will refund nothing.
       const cause = this.evidence.read("bookings", id)?.cancellation?.cause
       const wasConfirmed = this.evidence.read("fees", id) !== undefined
       const isUnearned = sale.isStormed || (!wasConfirmed && (cause === "abandoned" || cause === "released"))
       const { ledger, accepted, isUnclear } = sale.payment
-      const isExcused = isUnclear || accepted.length > 0
+      const isExcused = isUnclear || accepted.length > 0 || lostOn(intent) > 0
       demand(
         !isUnearned || isExcused || ledger.roomIn(intent) === 0,
         promise,
