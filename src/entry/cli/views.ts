@@ -2,7 +2,8 @@
 import { isUndecided } from "../../domain/booking/checkout-state.ts"
 import type { Advice } from "../../domain/operator/advice.ts"
 import { flagsOf } from "../../domain/operator/problems.ts"
-import type { CheckReport, CommandResult, Counts, Incidents, RetryAllResult } from "../../domain/results.ts"
+import type { CheckReport, CommandResult, Incidents, RetryAllResult } from "../../domain/results.ts"
+import type { Counts } from "../../domain/sweep-cursor.ts"
 import type { Inspection } from "../../programs/operator/inspect-checkout.ts"
 import { type Cell, plural, printable, shellWord, table, when } from "./text.ts"
 
@@ -58,8 +59,6 @@ const firstSteps: Readonly<Record<NonNullable<Advice["first"]>, string>> = {
   review_in_dashboard: "If the approval does not capture it",
   answer_dispute: "After that",
   top_up: "After that",
-  pay_elsewhere: "Once the customer has it",
-  pay_back: "Once the organization has it",
 }
 
 /** Where only a person can choose the answer, there is a line for each. */
