@@ -41,7 +41,8 @@ export const situationOf = ({ platform, sagaId, intentId }) => {
     live: books.refunds.filter((each) => each.status !== "failed").length,
     dispute: books.disputes[0],
     hasProblem: model.evidence.read("paymentIncidents", sagaId)?.open === true,
-    isUnfinished: model.evidence.read("paymentSagas", sagaId).nextCheckAt != null || books.refunds.some(isWaiting),
+    isUnfinished:
+      model.evidence.read("paymentSagas", sagaId).nextCheckAt instanceof Date || books.refunds.some(isWaiting),
   }
 }
 

@@ -35,6 +35,8 @@ export interface Promised extends Burden {
 export interface Standing {
   readonly promise: Promised
   readonly paidMinor: number
+  readonly unpaidMinor: number
+  /** What is unpaid, as far as the payment has room. */
   readonly owedMinor: number
 }
 
@@ -83,10 +85,11 @@ export class Ledger {
       const paidMinor = sum(live, ({ id }) => promise.parts.get(id) ?? 0) + promise.elsewhereMinor
       const wholeMinor =
         promise.amountMinor === Infinity ? leftMinor - promise.leftOutMinor : Math.min(leftMinor, promise.amountMinor)
-      const owedMinor = Math.max(0, Math.min(roomMinor, wholeMinor - promise.givenUpMinor - paidMinor))
+      const unpaidMinor = Math.max(0, wholeMinor - promise.givenUpMinor - paidMinor)
+      const owedMinor = Math.min(roomMinor, unpaidMinor)
       roomMinor -= owedMinor
       leftMinor -= paidMinor + owedMinor
-      return { promise, paidMinor, owedMinor }
+      return { promise, paidMinor, unpaidMinor, owedMinor }
     })
   }
 
@@ -196,9 +199,9 @@ export class Ledger {
 
   /** An operator ends all that is owed of one promise. */
   end(books: Books, promise: Promised, as: string | null): void {
-    const owedMinor = this.standings(books).find((each) => each.promise === promise)?.owedMinor ?? 0
+    const { owedMinor = 0, unpaidMinor = 0 } = this.standings(books).find((each) => each.promise === promise) ?? {}
     if (as === "paid_elsewhere") return void (promise.elsewhereMinor += owedMinor)
-    promise.givenUpMinor += owedMinor
-    for (const later of this.promises.slice(this.promises.indexOf(promise) + 1)) later.leftOutMinor += owedMinor
+    promise.givenUpMinor += unpaidMinor
+    for (const later of this.promises.slice(this.promises.indexOf(promise) + 1)) later.leftOutMinor += unpaidMinor
   }
 }

@@ -23,6 +23,8 @@ interface Timing {
   readonly since: number
 }
 
+const idIn = (key: string): string => key.split(/[:.]/)[1] ?? ""
+
 export class Payment {
   readonly ledger: Ledger = new Ledger()
   /**
@@ -87,21 +89,10 @@ export class Payment {
     return promises.find(({ id }) => id === name || id === refundId) ?? promises.find(({ id }) => id === "departure")
   }
 
-  /**
-   * The promise that a problem is about. Its key is `reason:id`. The id of a failed refund's problem is the refund's,
-   * followed by the promise's unless that is the oldest which the refund had paid.
-   */
-  #promiseIn({ key, reason, about }: RawProblem): Promised | undefined {
-    const [, id = "", further] = key.split(/[:.]/)
-    if (reason !== "refund_failed") return this.#promiseCalled(id)
-    if (further !== undefined) return this.#promiseCalled(further)
-    return this.ledger.promises.find(({ parts }) => parts.has(about ?? ""))
-  }
-
-  /** The dispute or the promise that a problem is about. */
-  burdenIn(books: Books, problem: RawProblem): Burden | undefined {
-    const dispute = books.disputes.find(({ id }) => id === problem.key.split(/[:.]/)[1])
-    return dispute === undefined ? this.#promiseIn(problem) : this.ledger.burdenOf(dispute)
+  /** The dispute or the promise that a problem is about. Its id comes after the reason in the problem's key. */
+  burdenIn(books: Books, { key }: RawProblem): Burden | undefined {
+    const dispute = books.disputes.find(({ id }) => id === idIn(key))
+    return dispute === undefined ? this.#promiseCalled(idIn(key)) : this.ledger.burdenOf(dispute)
   }
 
   operatorDecides(command: "accept" | "recover", { problem, as }: Answer, books: Books): void {
@@ -112,7 +103,7 @@ export class Payment {
     if (as === "pays_what_is_owed" && refund !== undefined)
       ledger.placeAgain(books, refund, this.#madeAt.get(refund.id) ?? 0)
     if (as === "paid_elsewhere" || as === "given_up") {
-      const promise = this.#promiseIn(problem)
+      const promise = this.#promiseCalled(idIn(problem.key))
       if (promise !== undefined) ledger.end(books, promise, as)
     }
     if (problem.reason !== "transfer_not_reversed" && problem.reason !== "dispute_lost") return
