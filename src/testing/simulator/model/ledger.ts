@@ -175,8 +175,10 @@ export class Ledger {
       promise.parts.delete(refund.id)
       if (promise.id === refund.id) promise.amountMinor = 0
     }
-    // Stripe makes no refund once a dispute is lost, so any loss came later and has no bearing on what it was for.
-    const older = this.standings({ ...without(books, refund), disputes: [] }).filter(
+    // Later refunds by hand have their own meanings. Stripe makes no refund once a dispute is lost, so any loss
+    // came later too, and has no bearing on what it was for.
+    const thisAndLater = books.refunds.slice(books.refunds.indexOf(refund)).filter((each) => !isOurs(each))
+    const older = this.standings({ ...thisAndLater.reduce(without, books), disputes: [] }).filter(
       ({ promise }) => promise.madeAt <= madeAt,
     )
     this.place(refund, refund.amount, older, madeAt)
