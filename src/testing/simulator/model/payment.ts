@@ -1,5 +1,6 @@
 /** Keeps one payment's ledger up with what people do, and judges each refund and reversal of the package's. */
-import { type Books, inPayment, isOurs, roundingOf, without } from "./books.ts"
+import type { FakeDispute, FakeRefund } from "../../../layers/stripe/fake/objects.ts"
+import { type Books, inPayment, isOpen, isOurs, roundingOf, without } from "./books.ts"
 import type { Evidence, RawProblem } from "./evidence.ts"
 import { type Burden, Ledger, type Meaning, type Promised } from "./ledger.ts"
 import { demand } from "./rule.ts"
@@ -28,8 +29,8 @@ const idIn = (key: string): string => key.split(/[:.]/)[1] ?? ""
 export class Payment {
   readonly ledger: Ledger = new Ledger()
   /**
-   * The model cannot say what was meant, so it makes no sums. Either a user's own program has made a request, or a
-   * promise and a deed at the Dashboard came so close together that the clocks may disagree about their order.
+   * The model makes no sums. Either a user's own program has made a request, so it was not told what was meant, or two
+   * deeds came in an order that nobody could tell afterwards from the clocks and Stripe's books.
    */
   isUnclear: boolean = false
   /** The problems that an operator has accepted. */
@@ -116,6 +117,7 @@ export class Payment {
   afterDeed(books: Books, meant: Meaning): void {
     const now = this.#evidence.now()
     this.touchedAt = now
+    this.isUnclear ||= this.#failsBehindARefund(books)
     for (const refund of books.refunds.filter((each) => !isOurs(each) && !this.#madeAt.has(each.id))) {
       this.#noteByHand(refund.id, now)
       this.ledger.refundByHand(without(books, refund), refund, meant, now)
@@ -123,8 +125,28 @@ export class Payment {
     for (const reversal of books.transfer?.reversals ?? []) {
       if (isOurs(reversal) || reversal.sourceRefund !== null || this.#madeAt.has(reversal.id)) continue
       this.#noteByHand(reversal.id, now)
+      this.isUnclear ||= books.disputes.some((dispute) => this.#mayHaveBeenOpen(dispute, reversal.created))
       this.ledger.reverseByHand(books, reversal)
     }
+  }
+
+  /**
+   * Stripe does not say when a refund failed. If all is promised, an earlier Dashboard refund that the package has not
+   * seen yet will count as paying for the failed one.
+   */
+  #failsBehindARefund({ refunds }: Books): boolean {
+    const rows = this.#evidence.list("paymentRefunds")
+    const isUnseen = ({ id }: FakeRefund): boolean =>
+      this.ledger.meanings.get(id) === "separate" && !rows.some(({ data }) => data.stripeRefundId === id)
+    const isAllPromised = this.ledger.promises.some(({ amountMinor }) => amountMinor === Infinity)
+    return isAllPromised && refunds.some(({ status }) => status === "failed") && refunds.some(isUnseen)
+  }
+
+  /** Stripe dates the end of a dispute to the second if money came back then, and otherwise not at all. */
+  #mayHaveBeenOpen(dispute: FakeDispute, second: number): boolean {
+    if (isOpen(dispute)) return false
+    const returned = dispute.movements.find(({ amount }) => amount > 0)
+    return returned === undefined ? dispute.movements.length === 0 : returned.created === second
   }
 
   /** A request of the package's has reached Stripe. `since` is when the worker that sent it began. */

@@ -137,7 +137,10 @@ const commands: ReadonlyArray<(input: CommandInput) => Effect.Effect<unknown, un
 export const endAProblem = Effect.fnUntraced(function* (platform: Platform, sagaId: string): Effect.fn.Return<void> {
   const shown = yield* platform.request("operator", inspectCheckout({ sagaId }))
   const problems = shown !== null && Result.isSuccess(shown) ? shown.success.problems : []
-  const options = problems.flatMap((problem) =>
+  // Questions about refunds are answered oldest first, since a later refund can pay only what an earlier one has left.
+  const question = problems.find(({ reason }) => reason === "refund_unexplained")
+  const inTurn = problems.filter((problem) => problem.reason !== "refund_unexplained" || problem === question)
+  const options = inTurn.flatMap((problem) =>
     truthfulChoices(platform, sagaId, problem).map((choice) => [problem, choice] as const),
   )
   if (options.length > 0) yield* runCommand(platform, sagaId, ...platform.dice.pick(options))
