@@ -17,5 +17,7 @@ export const stories = {
   "a whole dispute is lost after a part refund": "refund,dispute,lose,recover",
   "a dispute is prevented by paying the customer": "dispute,prevent",
   "an accepted inquiry becomes a chargeback": "inquiry,accept,escalate",
+  "an unexplained refund fails, and staff repeat it": "refund-late,dashboard,fail-oldest,dashboard-pays",
+  "a reversal by hand is seen before the inquiry that it was for": "outage,inquiry,reverse,win",
   "Stripe holds a refund for lack of funds": "platform-short,refund,day",
 }

@@ -169,19 +169,33 @@ export class Ledger {
     pay(separate, leftMinor)
   }
 
-  /** An operator says that this refund pays what is owed. That may have changed since the refund was made. */
+  /**
+   * The books against which a Dashboard refund is placed. Later refunds by hand have their own meanings. Stripe makes
+   * no refund once a dispute is lost, so any loss came later too, and has no bearing on what this one was for.
+   */
+  #before(books: Books, refund: FakeRefund): Books {
+    const thisAndLater = books.refunds.slice(books.refunds.indexOf(refund)).filter((each) => !isOurs(each))
+    return { ...thisAndLater.reduce(without, books), disputes: [] }
+  }
+
+  /** This refund pays what is owed of the promises that are no younger. That may have changed since it was made. */
   placeAgain(books: Books, refund: FakeRefund, madeAt: number): void {
     for (const promise of this.promises) {
       promise.parts.delete(refund.id)
       if (promise.id === refund.id) promise.amountMinor = 0
     }
-    // Later refunds by hand have their own meanings. Stripe makes no refund once a dispute is lost, so any loss
-    // came later too, and has no bearing on what it was for.
-    const thisAndLater = books.refunds.slice(books.refunds.indexOf(refund)).filter((each) => !isOurs(each))
-    const older = this.standings({ ...thisAndLater.reduce(without, books), disputes: [] }).filter(
-      ({ promise }) => promise.madeAt <= madeAt,
-    )
+    const older = this.standings(this.#before(books, refund)).filter(({ promise }) => promise.madeAt <= madeAt)
+    this.meanings.set(refund.id, "pays_what_is_owed")
     this.place(refund, refund.amount, older, madeAt)
+  }
+
+  /** By the time that a separate refund is seen, the customer may have come to end with everything either way. */
+  reconsider(books: Books, refund: FakeRefund, madeAt: number): void {
+    const before = this.#before(books, refund)
+    const payableMinor = sum(this.standings(before), (each) => (each.promise.madeAt <= madeAt ? each.owedMinor : 0))
+    const endsWithAll = this.owedToCustomer(before) + Math.max(0, refund.amount - payableMinor) >= this.roomIn(before)
+    if (this.meanings.get(refund.id) === "separate" && payableMinor > 0 && endsWithAll)
+      this.placeAgain(books, refund, madeAt)
   }
 
   /** It is meant for what the organization owes, then for what is undecided, and the rest for an unrelated debt. */

@@ -132,6 +132,10 @@ export class Model {
     for (const { id, before, after } of commit.to("bookings")) if (before === undefined) this.#open(id, after, actor)
     for (const { before, after } of commit.to("departureCancellations"))
       if (before === undefined) this.#noteStorm(after)
+    for (const { before, after } of commit.to("paymentRefunds")) {
+      const books = before === undefined ? evidence.intentOf(after.sagaId) : undefined
+      if (books !== undefined) this.sales.get(after.sagaId)?.payment.firstSees(books, after.stripeRefundId)
+    }
     for (const { after } of commit.to("audit")) this.#noteAudit(after, commit, actor)
 
     const sales = [...this.sales.values()]

@@ -1,5 +1,5 @@
 /** Keeps one payment's ledger up with what people do, and judges each refund and reversal of the package's. */
-import type { FakeDispute, FakeRefund } from "../../../layers/stripe/fake/objects.ts"
+import type { FakeDispute } from "../../../layers/stripe/fake/objects.ts"
 import { type Books, inPayment, isOpen, isOurs, roundingOf, without } from "./books.ts"
 import type { Evidence, RawProblem } from "./evidence.ts"
 import { type Burden, Ledger, type Meaning, type Promised } from "./ledger.ts"
@@ -117,7 +117,6 @@ export class Payment {
   afterDeed(books: Books, meant: Meaning): void {
     const now = this.#evidence.now()
     this.touchedAt = now
-    this.isUnclear ||= this.#failsBehindARefund(books)
     for (const refund of books.refunds.filter((each) => !isOurs(each) && !this.#madeAt.has(each.id))) {
       this.#noteByHand(refund.id, now)
       this.ledger.refundByHand(without(books, refund), refund, meant, now)
@@ -130,16 +129,10 @@ export class Payment {
     }
   }
 
-  /**
-   * Stripe does not say when a refund failed. If all is promised, an earlier Dashboard refund that the package has not
-   * seen yet will count as paying for the failed one.
-   */
-  #failsBehindARefund({ refunds }: Books): boolean {
-    const rows = this.#evidence.list("paymentRefunds")
-    const isUnseen = ({ id }: FakeRefund): boolean =>
-      this.ledger.meanings.get(id) === "separate" && !rows.some(({ data }) => data.stripeRefundId === id)
-    const isAllPromised = this.ledger.promises.some(({ amountMinor }) => amountMinor === Infinity)
-    return isAllPromised && refunds.some(({ status }) => status === "failed") && refunds.some(isUnseen)
+  /** The package has seen a Dashboard refund for the first time, which is the moment that the contract goes by. */
+  firstSees(books: Books, refundId: string | null): void {
+    const refund = books.refunds.find(({ id }) => id === refundId)
+    if (refund !== undefined && !isOurs(refund)) this.ledger.reconsider(books, refund, this.#madeAt.get(refund.id) ?? 0)
   }
 
   /** Stripe dates the end of a dispute to the second if money came back then, and otherwise not at all. */
@@ -184,7 +177,9 @@ export class Payment {
   beforeReversalCall(books: Books, id: string, amount: number, since: number): void {
     if (this.#sentReversals.has(id)) return
     this.#sentReversals.add(id)
-    if (this.isUnclear || this.touchedAt >= since) return
+    // A dispute that leaves no mark on the charge cannot be known of until its event arrives.
+    const hasHiddenDispute = books.disputes.length > 0 && !books.disputed
+    if (this.isUnclear || hasHiddenDispute || this.touchedAt >= since) return
     const owedMinor = this.ledger.owedByOrganization(books)
     const isOwed = inPayment(books, amount) <= owedMinor + roundingOf(books)
     demand(isOwed, "an organization pays only its share, once", this.#sagaId, amount, "where it owes", owedMinor)
