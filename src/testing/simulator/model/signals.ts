@@ -1,5 +1,5 @@
 /** Which signals should exist, and what must never be in a log line or a journal row. */
-import type { FakeIntent } from "../../../layers/stripe/fake/objects.ts"
+import { type Books, isOurs } from "./books.ts"
 import { demand } from "./rule.ts"
 import type { ModelSale } from "./sale.ts"
 
@@ -18,79 +18,45 @@ export const checkLogLine = (message: string, fields: Readonly<Record<string, un
   demandNothingSensitive(fields, message)
 }
 
-const count = <A>(items: ReadonlyArray<A>, isCounted: (item: A) => boolean): number => items.filter(isCounted).length
-
-/** How many times an operator may be told of a reason, given what has really happened. */
-const mostSignals = (sale: ModelSale, intent: FakeIntent | undefined, reason: string, latestNow: number): number => {
-  const { refunds = [], disputes = [], review = null, received = 0 } = intent ?? {}
-  // A retry forgets what has been said, so that the same trouble is signalled again if the retry meets it.
-  const once = 1 + count(sale.actions, (action) => action === "operatorRetry")
-  const onceIf = (hasCause: boolean): number => (hasCause ? once : 0)
-  switch (reason) {
-    case "disputed":
-      return disputes.length === 0 ? 0 : disputes.length + once - 1
-    case "dispute_lost":
-      return count(disputes, ({ status }) => status === "lost")
-    case "refund_failed":
-      return count(refunds, ({ status }) => status === "failed") * (1 + disputes.length)
-    case "refund_refused":
-    case "refund_stalled":
-      return sale.bearers.size * (once + 2 * disputes.length + refunds.length)
-    case "transfer_not_reversed":
-      return count(
-        refunds,
-        ({ reversalId, metadata }) => reversalId === null && (!("refundId" in metadata) || once > 1),
-      )
-    case "overdue debt":
-      return refunds.length + disputes.length
-    case "captured_after_release":
-      return onceIf(sale.actions.includes("operatorRelease"))
-    case "amount_mismatch":
-      return onceIf(received !== sale.priceMinor)
-    case "part_refunded":
-    case "refunded":
-      return onceIf(refunds.length > 0)
-    case "departed":
-      return onceIf(sale.departsAt <= latestNow)
-    case "under_review":
-      return onceIf(review !== null)
-    case "attempts_exhausted":
-    case "payment_declined":
-    case "booking_overdue":
-      return once
-    default:
-      return 0
+/** Whether anything has happened that could give rise to a signal with this reason. */
+const hasCause = (sale: ModelSale, books: Books | undefined, reason: string, latestNow: number): boolean => {
+  const { refunds = [], disputes = [], transfer = null, review = null, received = 0 } = books ?? {}
+  const isPromised = sale.payment.isUnclear || sale.payment.ledger.promises.length > 0
+  const causes: Readonly<Record<string, boolean>> = {
+    disputed: disputes.length > 0,
+    dispute_lost: disputes.some(({ movements }) => movements.length > 0),
+    refund_failed: refunds.some(({ status }) => status === "failed"),
+    refund_delayed: refunds.length > 0,
+    refund_unexplained: refunds.some((refund) => !isOurs(refund)),
+    refund_refused: isPromised,
+    refund_stalled: isPromised,
+    transfer_not_reversed: isPromised || disputes.length > 0,
+    organization_overcharged: (transfer?.reversed ?? 0) > 0,
+    captured_after_release: sale.actions.includes("operatorRelease"),
+    amount_mismatch: received !== sale.priceMinor,
+    part_refunded: refunds.length > 0,
+    refunded: refunds.length > 0,
+    departed: sale.departsAt <= latestNow,
+    under_review: review !== null,
+    attempts_exhausted: true,
+    payment_declined: true,
+    booking_overdue: true,
   }
-}
-
-/** `latestNow` is the time by the fastest clock that any worker can have. */
-export const judgeSignal = (
-  sale: ModelSale,
-  intent: FakeIntent | undefined,
-  reason: string,
-  latestNow: number,
-): void => {
-  sale.signals.push(reason)
-  const raised = count(sale.signals, (each) => each === reason)
-  demand(
-    raised <= mostSignals(sale, intent, reason, latestNow),
-    "one signal for an incident",
-    sale.id,
-    reason,
-    "number",
-    raised,
-  )
+  return causes[reason] === true
 }
 
 /**
- * What an operator must have been told by the end. A dispute that was won before anyone heard of it needs no signal.
+ * A problem can close and come back, but only if somebody has done something. `since` is when the worker that signals
+ * began, and `latestNow` is the time by the fastest clock that any worker can have.
  */
-export const demandSignals = (sale: ModelSale, { disputes }: FakeIntent): void => {
-  const least = {
-    disputed: count(disputes, ({ status }) => status.endsWith("needs_response")) - Number(sale.wasAcceptedUnconfirmed),
-    dispute_lost: count(disputes, ({ status }) => status === "lost"),
-  }
-  for (const [reason, number] of Object.entries(least)) {
-    demand(count(sale.signals, (each) => each === reason) >= number, "an operator is told", sale.id, reason)
-  }
+export const judgeSignal = (
+  sale: ModelSale,
+  books: Books | undefined,
+  { reason, key, since }: { readonly reason: string; readonly key: unknown; readonly since: number },
+  latestNow: number,
+): void => {
+  demand(hasCause(sale, books, reason, latestNow), "a signal has a cause", sale.id, reason)
+  demand(sale.payment.touchedAt >= (sale.signalled.get(key) ?? 0), "one signal for a problem", sale.id, key)
+  sale.signals.push(reason)
+  sale.signalled.set(key, since)
 }
