@@ -94,8 +94,8 @@ it("makes keywords in lower case with accents folded, in any script", () => {
     "abc",
     "3h",
   ])
-  expect(keywordsOf("Αθήνα Москва हिन्दी 서울 جولة")).toEqual(["αθηνα", "москва", "हिन्दी", "서울", "جولة"])
-  expect(keywordsOf("東京ガイド")).toEqual(["東京ガイド", "東京", "ガイド"])
+  expect(keywordsOf("Αθήνα Москва हिन्दी 서울 جولة")).toEqual(["αθηνα", "москва", "हिन्दी", "서울", "جوله"])
+  expect(keywordsOf("東京ガイド")).toEqual(["東京がいど", "東京", "がいど"])
   expect(keywordsOf(Array.from({ length: 500 }, (_, index) => `w${index}`).join(" "))).toHaveLength(200)
 })
 

@@ -11,6 +11,13 @@ const plainLetters: Readonly<Record<string, string>> = {
   đ: "d",
   ı: "i",
   "\u0671": "\u0627",
+  // Arabic and Persian keyboards give different characters for kaf, yeh and a final heh.
+  "\u06a9": "\u0643",
+  "\u06cc": "\u064a",
+  "\u0649": "\u064a",
+  "\u0629": "\u0647",
+  "\u06c1": "\u0647",
+  "\u06d5": "\u0647",
 }
 
 /** Unicode spells some signs out in letters, as ™ in TM, and those letters would join the word before them. */
@@ -38,6 +45,18 @@ const optionalMarks = /(?=\p{M})(?:[\u{300}-\u{36f}]|[\u{590}-\u{6ff}]|[\u{8ca}-
 const rejoinSaraAm = (text: string): string =>
   text.replace(/\u0e4d([\u0e48-\u0e4b]?)\u0e32/g, "$1\u0e33").replace(/\u0ecd([\u0ec8-\u0ecb]?)\u0eb2/g, "$1\u0eb3")
 
+/** Unicode gives every script its ten digits in a row from zero, so a digit's value is its distance from that row's start. */
+const asciiDigit = (digit: string): string => {
+  const code = digit.codePointAt(0) ?? 0
+  let zero = code
+  while (/\p{Nd}/u.test(String.fromCodePoint(zero - 1))) zero--
+  return String((code - zero) % 10)
+}
+
+/** Japanese writes one word in either syllabary. This comes last, since the word dictionary needs the one that was typed. */
+const inHiragana = (word: string): string =>
+  word.replace(/[\u30a1-\u30f6\u30fd\u30fe]/g, (kana) => String.fromCharCode(kana.charCodeAt(0) - 0x60))
+
 const fold = (text: string): string =>
   rejoinSaraAm(
     text
@@ -48,7 +67,8 @@ const fold = (text: string): string =>
       .toLowerCase()
       .replace(unseen, "")
       .replace(optionalMarks, "")
-      .replace(/[ßæœøłđı\u0671]/g, (letter) => plainLetters[letter] ?? letter)
+      .replace(/[^\0-\x7f]/gu, (letter) => plainLetters[letter] ?? letter)
+      .replace(/\p{Nd}/gu, asciiDigit)
       .normalize("NFC"),
   )
 
@@ -67,6 +87,6 @@ const wordsOf = (run: string): ReadonlyArray<string> =>
 /** The distinct words of `text`, in order, as `searchProjection` stores them. Give a search box's text to it too. */
 export const keywordsOf = (text: string): ReadonlyArray<string> => {
   const runs = fold(text).match(/[\p{L}\p{N}](?:'?[\p{L}\p{N}]|\p{M})*/gu) ?? []
-  const words = runs.flatMap(readingsOf).flatMap(wordsOf)
+  const words = runs.flatMap(readingsOf).flatMap(wordsOf).map(inHiragana)
   return [...new Set(words.filter((word) => word.length <= maxKeywordLength))].slice(0, maxKeywords)
 }
