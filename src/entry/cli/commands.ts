@@ -52,8 +52,19 @@ const status = Command.make("status", commonFlags, (flags) =>
   ]),
 )
 
-const inspect = Command.make("inspect", { ...commonFlags, id: idArgument }, (flags) =>
-  runConnected(flags, withStripe(inspectCheckout({ sagaId: flags.id })), { view: inspectionView, isClean: () => true }),
+const inspect = Command.make(
+  "inspect",
+  {
+    ...commonFlags,
+    id: Argument.String("id").pipe(
+      Argument.withDescription("The checkout's id, its booking's reference, or its intent's id"),
+    ),
+  },
+  (flags) =>
+    runConnected(flags, withStripe(inspectCheckout({ sagaId: flags.id })), {
+      view: inspectionView,
+      isClean: () => true,
+    }),
 ).pipe(
   described("Show one checkout beside Stripe's live view, and what to do next.", [
     "inspect ID",

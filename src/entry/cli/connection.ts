@@ -10,6 +10,7 @@ import * as References from "effect/References"
 import { applicationDefault, initializeApp } from "firebase-admin/app"
 import { Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
 import { isSetting } from "../../domain/base/policy.ts"
+import { printable } from "../../domain/base/printable.ts"
 import type { Deployment } from "../../domain/operator/deployment.ts"
 import { firestoreLayer, type StoreOptions } from "../../layers/firestore/admin.ts"
 import { projectId } from "../../layers/settings.ts"
@@ -17,7 +18,6 @@ import type { Firestore } from "../../services/Firestore.ts"
 import { policyLayer } from "../../services/Policy.ts"
 import { chooseDeployment, hasAnyDocuments, readDeployments } from "./deployment.ts"
 import { NamesConfirmed } from "./names.ts"
-import { printable } from "./text.ts"
 
 export interface Target {
   readonly project: Option.Option<string>

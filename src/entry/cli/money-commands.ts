@@ -28,6 +28,11 @@ import { commandView, isResolved } from "./views.ts"
 
 const borneBy = setting("borne-by", "Who bears the refund: organization (the default) or platform")
 
+const override = Flag.Boolean("override").pipe(
+  Flag.withDefault(false),
+  Flag.withDescription("Go ahead although the departure has left"),
+)
+
 const isUpdateDone = ({ refund, dryRun }: BookingUpdate): boolean => dryRun || refund === null || refund.sent
 
 const refund = Command.make(
@@ -71,12 +76,14 @@ const cancelOneBooking = Command.make(
     cause: Flag.String("cause").pipe(Flag.withDescription("Who decided: customer, organization or platform")),
     refund: Flag.String("refund").pipe(Flag.withDescription("How much goes back, in minor units; or 0, or all")),
     borneBy,
+    override,
   },
   (flags) => {
     const typed = {
       ...optionsOf(flags),
       sagaId: flags.id,
       cause: flags.cause,
+      override: flags.override,
       refundMinor: flags.refund,
       borneBy: Option.getOrUndefined(flags.borneBy),
     }
@@ -97,6 +104,7 @@ const cancelOneDeparture = Command.make(
     listing: Argument.String("listing").pipe(Argument.withDescription("The listing's id")),
     date: Argument.String("date").pipe(Argument.withDescription("The local date, as 2027-06-12")),
     time: Argument.String("time").pipe(Argument.withDescription("The local start time, as 18:30")),
+    override,
   },
   Effect.fnUntraced(function* (flags) {
     const progress = yield* makeProgress
@@ -105,6 +113,7 @@ const cancelOneDeparture = Command.make(
       listingId: flags.listing,
       date: flags.date,
       startTime: flags.time,
+      override: flags.override,
     })
     // One call works for a limited time, so it is repeated for as long as each one gets further.
     const program = Effect.gen(function* () {

@@ -4,7 +4,8 @@ import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import * as Match from "effect/Match"
 import type { ProviderUnavailable, Refused, StoreUnavailable } from "../../domain/base/errors.ts"
-import { json, printable } from "./text.ts"
+import { printable } from "../../domain/base/printable.ts"
+import { json } from "./text.ts"
 
 export const exitCodes = { ok: 0, needsAttention: 1, refused: 2, unavailable: 3 } as const
 

@@ -1,9 +1,7 @@
-/** Stored text reaches a terminal only through here, so that it cannot move the cursor or forge a line. */
+/** Lays out text for a terminal. Whatever was stored is made printable on the way. */
+import { formatMoney } from "../../domain/base/currency.ts"
+import { printable } from "../../domain/base/printable.ts"
 import type { Instant } from "../../domain/base/time.ts"
-
-const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`
-
-export const printable = (text: string): string => text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, escape)
 
 export type Cell = string | number | null | undefined
 
@@ -28,6 +26,10 @@ export const table = (rows: ReadonlyArray<ReadonlyArray<Cell>>, indent: string =
 
 export const when = (at: Instant | null | undefined): string | null =>
   typeof at === "number" ? `${new Date(at).toISOString().slice(0, 19).replace("T", " ")} UTC` : null
+
+/** A damaged document may lack either part. */
+export const money = (amountMinor: number | null | undefined, currency: string | null | undefined): string | null =>
+  typeof amountMinor === "number" && typeof currency === "string" ? formatMoney(amountMinor, currency) : null
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`
 

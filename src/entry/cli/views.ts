@@ -1,11 +1,13 @@
 /** Each command's result in plain words. */
+import { printable } from "../../domain/base/printable.ts"
 import { isUndecided } from "../../domain/booking/checkout-state.ts"
 import type { Advice } from "../../domain/operator/advice.ts"
 import { flagsOf } from "../../domain/operator/problems.ts"
+import type { StripeTransfer } from "../../domain/payment/intent.ts"
 import type { CheckReport, CommandResult, Incidents, RetryAllResult } from "../../domain/results.ts"
 import type { Counts } from "../../domain/store/sweep-cursor.ts"
 import type { Inspection } from "../../programs/operator/inspect-checkout.ts"
-import { type Cell, plural, printable, shellWord, table, when } from "./text.ts"
+import { type Cell, money, plural, shellWord, table, when } from "./text.ts"
 
 const paragraphs = (...parts: ReadonlyArray<string | false>): string =>
   parts.filter((part) => part !== false).join("\n\n")
@@ -25,7 +27,7 @@ export const incidentsView = ({ payments, catalog, rejections }: Incidents): str
     : paragraphs(
         payments.length > 0 &&
           section(`${plural(payments.length, "payment")} to resolve, nearest deadline first`, [
-            ["ID", "DEADLINE", "BOOKING", "CAPTURE", "REASON", "LAST ERROR", "MINOR UNITS"],
+            ["ID", "DEADLINE", "BOOKING", "CAPTURE", "REASON", "LAST ERROR", "AMOUNT"],
             ...payments.map((each) => [
               each.sagaId,
               when(each.deadline),
@@ -33,7 +35,7 @@ export const incidentsView = ({ payments, catalog, rejections }: Incidents): str
               each.request,
               each.reason,
               each.lastErrorCode,
-              each.amountMinor === null ? null : `${each.amountMinor} ${each.currency}`,
+              money(each.amountMinor, each.currency),
             ]),
           ]),
         payments.length > 0 && "Next: effect-bookings inspect ID, or after an outage effect-bookings retry --all",
@@ -44,8 +46,8 @@ export const incidentsView = ({ payments, catalog, rejections }: Incidents): str
           ]),
         catalog.length > 0 && "Next: put the listing right, then effect-bookings rebuild LISTING",
         rejections.length > 0 &&
-          section("Checkouts that Stripe refused in the last day", [
-            ["LISTING", "ORGANIZATION", "STRIPE'S CODE", "LAST REFUSED"],
+          section("Listings that nobody could pay for in the last day", [
+            ["LISTING", "ORGANIZATION", "CODE", "LAST REFUSED"],
             ...rejections.map((each) => [each.listingId, each.organizationId, each.code, when(each.lastRejectedAt)]),
           ]),
         rejections.length > 0 &&
@@ -73,24 +75,27 @@ const adviceView = ({ advice: { command, problem: key, as, first, why }, problem
   return ["What to do next", `  ${printable(why)}`, ...(command === null ? [] : flags.map(line))].join("\n")
 }
 
-const problemRows = ({ problems }: Inspection): ReadonlyArray<ReadonlyArray<Cell>> => [
-  ["KEY", "MINOR UNITS", "DEADLINE", "AT STRIPE", "ENDED BY"],
+const problemRows = ({ problems, saga }: Inspection): ReadonlyArray<ReadonlyArray<Cell>> => [
+  ["KEY", "AMOUNT", "DEADLINE", "AT STRIPE", "ENDED BY"],
   ...problems.map(({ key, amountMinor, deadline, about, commands }) => [
     key,
-    amountMinor,
+    money(amountMinor, saga?.currency),
     when(deadline),
     about,
     phrases(...commands.map(({ command, as }) => (as === null ? command : `${command} --as ${as}`))) || "itself",
   ]),
 ]
 
-const balanceRows = ({ balances }: Inspection): ReadonlyArray<ReadonlyArray<Cell>> => [
-  ["Owed to the customer", balances.owedToCustomerMinor],
+const balanceRows = ({ balances, saga }: Inspection): ReadonlyArray<ReadonlyArray<Cell>> => [
+  ["Owed to the customer", money(balances.owedToCustomerMinor, saga?.currency)],
   balances.owedByOrganizationMinor < 0
-    ? ["Owed to the organization", -balances.owedByOrganizationMinor]
-    : ["Owed by the organization", balances.owedByOrganizationMinor],
-  ["Borne by the platform", balances.borneByPlatformMinor],
+    ? ["Owed to the organization", money(-balances.owedByOrganizationMinor, saga?.currency)]
+    : ["Owed by the organization", money(balances.owedByOrganizationMinor, saga?.currency)],
+  ["Borne by the platform", money(balances.borneByPlatformMinor, saga?.currency)],
 ]
+
+const transferWords = ({ reversedMinor, amountMinor, currency }: StripeTransfer): string =>
+  `${money(reversedMinor, currency)} of the ${money(amountMinor, currency)} transfer reversed`
 
 const stripeRows = ({
   stripe,
@@ -111,12 +116,11 @@ const stripeRows = ({
     ? []
     : [
         [
-          "Minor units",
+          "Money",
           phrases(
-            `${stripe.receivedMinor} of ${stripe.amountMinor} ${stripe.currency} received`,
-            `${stripe.refundedMinor} refunded`,
-            stripe.books?.transfer &&
-              `${stripe.books.transfer.reversedMinor} of the ${stripe.books.transfer.amountMinor} ${stripe.books.transfer.currency} transfer reversed`,
+            `${money(stripe.receivedMinor, stripe.currency)} received`,
+            `${money(stripe.refundedMinor, stripe.currency)} refunded`,
+            stripe.books?.transfer && transferWords(stripe.books.transfer),
             stripe.disputed && "disputed",
             stripe.underReview && "under review",
           ),
@@ -124,7 +128,12 @@ const stripeRows = ({
       ]),
   ...(stripe?.books?.disputes ?? []).map(({ id, state, amountMinor, lostMinor }) => [
     "Dispute",
-    phrases(state, `${amountMinor} in minor units`, state === "LOST" && `${lostMinor} lost`, id),
+    phrases(
+      state,
+      money(amountMinor, stripe?.currency),
+      state === "LOST" && `${money(lostMinor, stripe?.currency)} lost`,
+      id,
+    ),
   ]),
   ...(moneyMoved === true ? [] : [["Capture by", when(captureBefore)]]),
 ]
@@ -147,7 +156,7 @@ const recordRows = ({
       phrases(
         booking.status,
         booking.reference && `reference ${booking.reference}`,
-        booking.noCard && `no card (${booking.noCard}) for ${booking.amountMinor} ${booking.currency}`,
+        booking.noCard && `no card (${booking.noCard}) for ${money(booking.amountMinor, booking.currency)}`,
         plural(booking.quantity ?? 0, "seat"),
         `listing ${booking.listingId}`,
         `customer ${booking.customerId}`,
@@ -160,7 +169,7 @@ const recordRows = ({
     saga &&
       phrases(
         saga.status,
-        `${saga.amountMinor} ${saga.currency} in minor units`,
+        money(saga.amountMinor, saga.currency),
         saga.lease && `leased until ${when(saga.lease.expiresAt)}`,
       ),
   ],
@@ -173,12 +182,12 @@ const recordRows = ({
         request.lastErrorCode && `last error ${request.lastErrorCode}`,
       ),
   ],
-  ["Fee", fee && `${fee.amountMinor} ${fee.currency} in minor units`],
+  ["Fee", fee && money(fee.amountMinor, fee.currency)],
   ...refunds.map(({ state, amountMinor, currency, borneBy, lastErrorCode }) => [
     "Refund",
     phrases(
       state,
-      `${amountMinor} ${currency} in minor units`,
+      money(amountMinor, currency),
       borneBy && `borne by the ${borneBy}`,
       lastErrorCode && `last error ${lastErrorCode}`,
     ),
@@ -191,7 +200,7 @@ export const inspectionView = (inspection: Inspection): string =>
   paragraphs(
     section(`Checkout ${printable(inspection.sagaId)}`, recordRows(inspection)),
     section("Stripe, just now", stripeRows(inspection)),
-    inspection.moneyMoved !== false && section("Balances, in minor units", balanceRows(inspection)),
+    inspection.moneyMoved !== false && section("Balances", balanceRows(inspection)),
     inspection.problems.length > 0 && section("Problems", problemRows(inspection)),
     inspection.history.length > 0 &&
       section(
@@ -248,7 +257,7 @@ export const commandView =
         ),
       !result.dryRun &&
         result.owedByOrganizationMinor > 0 &&
-        `The organization still owes ${result.owedByOrganizationMinor}. The sweep goes on trying.`,
+        `The organization still owes ${result.owedByOrganizationMinor} minor units. The sweep goes on trying.`,
       !isResolved(result) && `Not resolved yet. Next: effect-bookings inspect ${shellWord(result.sagaId)}`,
     )
 

@@ -1,10 +1,14 @@
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
-import type { Refused, StoreUnavailable } from "../../domain/base/errors.ts"
-import { SagaIdInput } from "../../domain/base/input.ts"
+import { Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
+import { decodeInput, SagaIdInput } from "../../domain/base/input.ts"
 import { dayMs, hasDeparted, type Instant } from "../../domain/base/time.ts"
-import { type CheckoutState, isByCard, needsOperator } from "../../domain/booking/checkout-state.ts"
-import type { Booking, Fee, Hold } from "../../domain/booking/documents.ts"
+import { StripeId } from "../../domain/base/values.ts"
+import { type CheckoutState, isByCard, isStored, needsOperator } from "../../domain/booking/checkout-state.ts"
+import { type Booking, bookings, type Fee, type Hold } from "../../domain/booking/documents.ts"
+import { ReferenceInput } from "../../domain/booking/reference.ts"
 import { seatChangeOf } from "../../domain/booking/seats.ts"
 import { withFreshBooks } from "../../domain/booking/with-money.ts"
 import type { Problem } from "../../domain/money/problems.ts"
@@ -12,7 +16,7 @@ import type { RefundRow } from "../../domain/money/refund.ts"
 import type { Balances } from "../../domain/money/shares.ts"
 import { type Advice, adviceFor, type StripeView } from "../../domain/operator/advice.ts"
 import { problemsOf } from "../../domain/operator/problems.ts"
-import type { CaptureRequest, Saga } from "../../domain/payment/documents.ts"
+import { type CaptureRequest, type Saga, sagas } from "../../domain/payment/documents.ts"
 import type { PaymentIncident } from "../../domain/payment/incident.ts"
 import type { Intent } from "../../domain/payment/intent.ts"
 import { documentPath, readable, type Snapshot } from "../../domain/store/collection.ts"
@@ -21,7 +25,7 @@ import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import { type Stripe, useStripe } from "../../services/Stripe.ts"
 import { readIntent } from "../settlement/follow-stripe.ts"
-import { requireCheckout } from "../settlement/read-checkout.ts"
+import { readCheckout, requireCheckout } from "../settlement/read-checkout.ts"
 import { tryOnDay } from "../settlement/settle.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { allRows } from "../shared/pages.ts"
@@ -98,6 +102,26 @@ const findSeatFault = (checkout: CheckoutState): Effect.Effect<Refused | null, S
     Effect.catchTag("Refused", Effect.succeed),
   )
 
+/** An operator may have the checkout's id, its booking's reference, or its intent's id from the Dashboard. */
+const findCheckout = Effect.fnUntraced(function* (typed: string) {
+  const checkout = yield* readCheckout(typed)
+  if (isStored(checkout)) return checkout
+  const store = yield* useStore
+  const reference = Result.getOrNull(decodeInput(ReferenceInput, typed))
+  const rows = [
+    ...(Schema.is(StripeId)(typed)
+      ? yield* allRows(store, { collection: sagas, where: [["paymentIntentId", "==", typed]] })
+      : []),
+    ...(reference === null
+      ? []
+      : yield* allRows(store, { collection: bookings, where: [["reference", "==", reference]] })),
+  ]
+  const ids = rows.map(({ ref }) => ref.id)
+  if (ids.length <= 1) return yield* requireCheckout(ids[0] ?? typed)
+  const detail = `Expected one of the checkouts that share it: ${ids.join(", ")}`
+  return yield* new Refused({ reason: "invalid_input", field: "sagaId", detail })
+})
+
 /** Stripe replays a result under an idempotency key for a day, so older errors no longer matter. */
 const recentCaptureErrors = (history: Inspection["history"], now: Instant): ReadonlyArray<string> =>
   history.flatMap(({ action, createdAt = 0, reason }) =>
@@ -106,6 +130,7 @@ const recentCaptureErrors = (history: Inspection["history"], now: Instant): Read
 
 /**
  * Shows one checkout's documents and history beside Stripe's live view, and says what to do next. It changes nothing.
+ * `sagaId` may also be a booking's reference or an intent's id.
  *
  * @example
  * const { moneyMoved, advice } = yield* inspectCheckout({ sagaId })
@@ -113,8 +138,8 @@ const recentCaptureErrors = (history: Inspection["history"], now: Instant): Read
 export const inspectCheckout: Program<SagaIdInput, Inspection, Refused<"checkout_not_found">, Stripe> = program(
   "inspectCheckout",
   SagaIdInput,
-  Effect.fnUntraced(function* ({ sagaId }) {
-    const checkout = yield* requireCheckout(sagaId)
+  Effect.fnUntraced(function* (input) {
+    const checkout = yield* findCheckout(input.sagaId)
     const { saga, request, hold, booking, fee, incident, refunds } = checkout.stored
 
     const view = yield* viewStripe(checkout)
@@ -129,7 +154,7 @@ export const inspectCheckout: Program<SagaIdInput, Inspection, Refused<"checkout
     const described = describeStripe(view)
 
     return {
-      sagaId,
+      sagaId: request.ref.id,
       incidentOpen: needsOperator(current),
       problems: problems.map(describeProblem),
       balances: balancesOn(current),
