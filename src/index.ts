@@ -27,6 +27,7 @@ export {
 export { reconcilePayments } from "./programs/settlement/reconcile-payments.ts"
 export type { Program } from "./programs/shared/program.ts"
 export { findDocument } from "./programs/shared/find-document.ts"
+export { findBookings } from "./programs/storefront/find-bookings.ts"
 export { getAvailability } from "./programs/storefront/get-availability.ts"
 export { listBookings } from "./programs/storefront/list-bookings.ts"
 export { quoteCheckout } from "./programs/storefront/quote-checkout.ts"
@@ -64,8 +65,9 @@ export {
   ChangeBookingInput,
   CheckoutInput,
   CommandInput,
-  ProblemInput,
+  FindBookingsInput,
   OrderInput,
+  ProblemInput,
   QuoteInput,
   RefundBookingInput,
 } from "./domain/booking/input.ts"
@@ -125,6 +127,7 @@ export {
   type SearchEntry,
   type TicketType,
 } from "./domain/catalog/documents.ts"
+export { formatMoney } from "./domain/base/currency.ts"
 export { keywordsOf } from "./domain/catalog/keywords.ts"
 export { availabilityOf, type Day, type Departure } from "./domain/inventory/documents.ts"
 export {

@@ -136,8 +136,10 @@ export type BookingUpdate = typeof BookingUpdate.Type
 export const CancelDepartureResult = Schema.Struct({
   /** How many checkouts the cancellation has ended, or would end, in this call and in earlier ones. */
   checkouts: Schema.Natural,
-  /** What Stripe has refunded to them in all, counting any refunds from before the cancellation. */
+  /** What Stripe has refunded to them in all, or would have, counting any refunds from before the cancellation. */
   refundedMinor: Schema.Natural,
+  /** Null if none of them has a card payment, or if they are in several currencies. */
+  currency: Text,
   /**
    * How many of them are still charged or have other work left. Reconciliation finishes them, except any that `status`
    * shows.

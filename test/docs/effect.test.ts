@@ -108,7 +108,7 @@ it("OpenAPI lists only the quote's own reasons, and asks a buyer for no customer
       "record_undecodable",
       "sold_out",
     ],
-    422: ["party_size"],
+    422: ["party_size", "unaccompanied"],
     503: ["StoreUnavailable"],
   })
   expect(Object.keys(components.schemas).filter((name) => name.includes("sold_out"))).toEqual(["Refused_sold_out"])

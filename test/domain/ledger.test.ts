@@ -7,7 +7,7 @@ import { Dice } from "../../src/testing/simulator/dice.ts"
 import { departure } from "../support/seeds.ts"
 
 const day = (date: string, ...departures) => availabilityOf("l").decode(date, 1, { date, departures })
-const newYork = { timeZone: "America/New_York" }
+const newYork = { timeZone: "America/New_York", cutoffMinutes: 0, leastSeats: 1 }
 const next = (days, now = 0, schedule = newYork) => Result.getOrThrow(nextDeparture(days, schedule, now, true))
 
 it.each([

@@ -55,10 +55,10 @@ it("its intents carry the host's own description, and take only cards", () => {
   })
 })
 
-it("a customer who has tried ten checkouts in an hour is turned away, and holds nothing more", async () => {
-  const hour = Math.floor(Date.now() / 3_600_000)
-  await Promise.all([hour, hour + 1].map((each) => put(`checkoutCounts/${each}-c3`, { tries: 10 })))
-  const order = { key: "k", listingId: "l1", date, startTime: "13:00", quantity: 1 }
-  expect((await call("checkOut", { sub: "c3" }, order)).status).toBe("RESOURCE_EXHAUSTED")
-  expect((await read(`listings/l1/availability/${date}`)).departures[0].held).toBe(0)
+it("a customer who goes back and asks for fewer seats has one hold, and not two", async () => {
+  const order = { listingId: "l1", date, startTime: "13:00" }
+  const first = await call("checkOut", { sub: "c3" }, { ...order, key: "both", quantity: 2 })
+  await call("checkOut", { sub: "c3" }, { ...order, key: "one", quantity: 1 })
+  expect((await read(`bookings/${first.sagaId}`)).status).toBe("CANCELED")
+  expect((await read(`listings/l1/availability/${date}`)).departures[0].held).toBe(1)
 })

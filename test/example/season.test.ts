@@ -12,7 +12,7 @@ import { dateAfter } from "../support/seeds.ts"
 
 const store = project({ projectId: deployedProject })
 const { put, read } = store
-const [soon, later] = [dateAfter(Date.now(), 3), dateAfter(Date.now(), 4)]
+const [soon, peak, later] = [3, 4, 30].map((days) => dateAfter(Date.now(), days))
 // Each function starts cold, one after another, on a machine that also runs the emulators.
 const eventually = (reading, expected) =>
   vi.waitFor(async () => expect(await reading()).toMatchObject(expected), { timeout: 60_000, interval: 100 })
@@ -80,13 +80,15 @@ describe.each([
     })
     const days = [
       { date: soon, departures: [{ startTime: "9:30", capacity: 14 }] },
-      { date: later, departures: [{ startTime: "9:30", capacity: 4, ticketPrices: { adult: 5000 } }] },
+      { date: peak, departures: [{ startTime: "9:30", capacity: 14, ticketPrices: { adult: 5000 } }] },
+      { date: later, departures: [{ startTime: "9:30", capacity: 4 }] },
     ]
     await call("setDepartures", staff, { listingId, days })
     await call("publishListing", { sub: "reviewer", reviewer: true }, { listingId })
     expect(await call("calendar", null, { listingId, from: soon, to: later })).toMatchObject([
       { status: "AVAILABLE", remainingCapacity: 14, ticketPrices: { adult: 4500 } },
-      { status: "AVAILABLE", remainingCapacity: 4, ticketPrices: { adult: 5000 } },
+      { status: "AVAILABLE", remainingCapacity: 14, ticketPrices: { adult: 5000 } },
+      { status: "AVAILABLE", remainingCapacity: 4, ticketPrices: { adult: 4500 } },
     ])
   })
 
@@ -118,17 +120,20 @@ describe.each([
       expect((await call(name, parent, first)).status).toBe("PERMISSION_DENIED")
   })
 
-  it("lets the family move, with no refund of their own choosing", async () => {
+  it("lets the family move to next month, but not to the peak date or with a refund of their own choosing", async () => {
     const move = { sagaId, key: "m", date: later, refundMinor: "all" }
     expect((await call("moveBooking", { sub: "stranger" }, move)).status).toBe("PERMISSION_DENIED")
+    expect((await call("moveBooking", parent, { ...move, date: peak, override: true })).details).toMatchObject({
+      reason: "payment_required",
+    })
     expect(await call("moveBooking", parent, move)).toMatchObject({ booking: "CONFIRMED", refund: null })
-    expect(await seatsLeft()).toEqual([13, 1])
+    expect(await seatsLeft()).toEqual([13, 14, 1])
     expect((await call("checkOut", { sub: "late" }, { ...second, key: listingId, tickets })).details).toMatchObject({
       reason: "sold_out",
     })
   })
 
-  it("lets them cancel with half back, once", async () => {
+  it("lets them cancel once, with half back as if they had not moved", async () => {
     expect(await call("cancelMyBooking", parent, { sagaId })).toMatchObject({
       booking: "CANCELED",
       refund: { amountMinor: 5500, sent: true },
@@ -138,7 +143,7 @@ describe.each([
       reversedMinor: 5500,
       feeRefundedMinor: 550,
     })
-    expect(await seatsLeft()).toEqual([13, 4])
+    expect(await seatsLeft()).toEqual([13, 14, 4])
   })
 })
 

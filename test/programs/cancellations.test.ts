@@ -1,6 +1,5 @@
 import { describe, expect } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
-import { TestClock } from "effect/testing"
 import {
   cancelBooking,
   cancelCheckout,
@@ -183,7 +182,7 @@ describe("cancelDeparture", () => {
   scenario("reports what it did, says the same when it is repeated, and does nothing in a dry run", function* (world) {
     const { tour } = yield* fullBoat(world)
     const before = everything(world)
-    expect(yield* cancelDeparture({ ...tour, dryRun: true })).toMatchObject({ checkouts: 14, refundedMinor: 0 })
+    expect(yield* cancelDeparture({ ...tour, dryRun: true })).toMatchObject({ checkouts: 14, refundedMinor: 24_000 })
     expect(everything(world)).toEqual(before)
     const done = { checkouts: 14, refundedMinor: 24_000, unfinished: 0, dryRun: false }
     expect(yield* cancelDeparture({ ...tour, startTime: "1pm" })).toEqual(done)
@@ -309,7 +308,7 @@ describe("changeBooking", () => {
     const [first] = yield* twoDays(2)
     const { sagaId } = yield* book(first, "customer", { quantity: 2 })
     yield* changeBooking({ sagaId, key: "later", startTime: "3pm" })
-    yield* TestClock.adjust("40 days")
+    patch(world, `listings/${first.listingId}`, { cutoffMinutes: 60 * 24 * 40 })
     yield* changeBooking({ sagaId, key: "fewer", quantity: 1 })
     const { departures } = world.read(`listings/${first.listingId}/availability/${first.date}`)
     expect(departures).toMatchObject([{ booked: 0 }, { startTime: "15:00", booked: 1 }])

@@ -104,7 +104,7 @@ describe("sweepCatalog", () => {
   })
 
   scenario(
-    "costs eleven reads, one call to Stripe and no write when idle, with all three sweeps and however much is stored",
+    "costs twelve reads, one call to Stripe and no write when idle, with all three sweeps and however much is stored",
     function* (world) {
       seedListings(world, 250)
       for (let index = 0; index < 250; index++) {
@@ -119,11 +119,11 @@ describe("sweepCatalog", () => {
       expect(Object.keys(world.list("catalogProjections"))).toHaveLength(250)
       const before = world.calls.length
       yield* sweepAfter(world, "5 minutes")
-      // Two calls read the three cursors, and the eight queries find nothing.
+      // Two calls read the three cursors, and the nine queries find nothing.
       expect(world.calls.slice(before).toSorted()).toEqual([
         "firestore.get",
         "firestore.get",
-        ...Array(8).fill("firestore.query"),
+        ...Array(9).fill("firestore.query"),
         "stripe.listEvents",
       ])
     },

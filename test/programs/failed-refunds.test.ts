@@ -207,7 +207,7 @@ describe("ends only when an operator says how", () => {
     expect(yield* adviceOn(sagaId)).toMatchObject({
       afterwards: "pay_elsewhere",
       as: "paid_elsewhere",
-      why: expect.stringContaining("pay the customer 3000"),
+      why: expect.stringContaining("pay the customer $30.00 (3000 minor units)"),
     })
     yield* acceptPayment({ sagaId, problem: "refund_failed", as: "paid_elsewhere" })
     expect(yield* problemsOn(sagaId)).toEqual([["dispute_lost", 1000]])
@@ -284,7 +284,7 @@ describe("on a canceled departure", () => {
     yield* recoverPayment({ sagaId })
     yield* cancelDeparture(tour)
     expect(yield* openReasons).toEqual(["refund_refused"])
-    expect((yield* adviceOn(sagaId)).why).toContain("pay the customer 3000 in another way")
+    expect((yield* adviceOn(sagaId)).why).toContain("pay the customer $30.00 (3000 minor units) in another way")
   })
 
   scenario("a customer who cancels before their turn has come still gets everything back", function* (world) {

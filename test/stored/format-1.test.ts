@@ -25,6 +25,7 @@ const addedSinceFormat1 = [
   "departureCancellations",
   "catalogRefreshes",
   "checkoutRejections",
+  "checkoutHolders",
 ]
 
 scenario("a store written in format 1 opens whole, and its open checkouts finish", function* (world) {

@@ -10,7 +10,7 @@ const { at, documents, intents } = storedSample(2)
 
 scenario("a store written in format 2 opens whole, and the money that it owes is sent", function* (world) {
   yield* TestClock.setTime(at.getTime())
-  expect(expectToOpenWhole(documents)).toEqual(["catalogIncidents"])
+  expect(expectToOpenWhole(documents)).toEqual(["catalogIncidents", "checkoutHolders"])
   for (const [path, data] of Object.entries(documents)) world.write(path, data)
   for (const intent of intents) world.stripe.addIntent(intent)
   world.drop("triggers")

@@ -1,5 +1,6 @@
 import type * as Cause from "effect/Cause"
 import * as Schema from "effect/Schema"
+import { printable } from "./printable.ts"
 
 /** The ways in which a call to Stripe can end without telling us whether the money moved. */
 export const providerCodes = [
@@ -83,11 +84,14 @@ export const explanations = {
 
   departure_not_found: "The listing has no departure at that date and time",
   departure_closed: "The departure is closed, or past its cut-off",
+  departure_left: "The departure has left",
   sold_out: "The departure has too few seats left",
-  party_size: "The listing does not take an order of that many seats",
+  party_size: "The listing does not take an order of that size",
+  unaccompanied: "That ticket is sold only with one that can accompany it",
+  too_many_holds: "This customer has kept the listing's seats unpaid for too long today",
   price_changed: "The total is not the one that was expected",
   nothing_to_pay: "The total is 0, so there is no payment to start; book it with bookFree",
-  payment_required: "The total is not 0, so it must be paid for with startCheckout",
+  payment_required: "That costs more than has been paid, so it must be bought with a checkout",
   key_reused: "The key has been used already, with other arguments",
   checkout_not_found: "There is no such checkout",
   checkout_closed: "The checkout was released; start another with a new key",
@@ -177,7 +181,9 @@ export const Refused = class Refused extends Schema.TaggedError<Refused>()("Refu
   }
 
   override get message(): string {
-    return [explanations[this.reason], this.field, this.detail].filter((part) => part !== undefined).join(": ")
+    return printable(
+      [explanations[this.reason], this.field, this.detail].filter((part) => part !== undefined).join(": "),
+    )
   }
 } as unknown as RefusedClass
 

@@ -6,6 +6,7 @@ import * as Schema from "effect/Schema"
 import * as SchemaIssue from "effect/SchemaIssue"
 import * as SchemaTransformation from "effect/SchemaTransformation"
 import { Refused } from "./errors.ts"
+import { printable } from "./printable.ts"
 import { type Codec, DocumentId, expecting, tidied } from "./values.ts"
 
 const describe = SchemaIssue.makeFormatterStandardSchemaV1()
@@ -19,7 +20,11 @@ export const decodeInput = <A>(schema: Codec<A>, input: unknown): Result.Result<
   Result.mapError(Schema.decodeUnknownResult(schema)(input, { onExcessProperty: "error" }), ({ issue }) => {
     const [first] = describe(issue).issues
     const path = (first?.path ?? []).map((key) => String(typeof key === "object" ? key.key : key)).join(".")
-    return new Refused({ reason: "invalid_input", field: path.slice(0, 100) || "input", detail: first?.message ?? "" })
+    return new Refused({
+      reason: "invalid_input",
+      field: printable(path.slice(0, 100)) || "input",
+      detail: first?.message ?? "",
+    })
   })
 
 /**

@@ -9,6 +9,8 @@ export interface PolicySettings {
   readonly feeBps: number
   /** How long a checkout keeps its seats while the customer pays. */
   readonly holdMs: number
+  /** For how long in a day one customer may keep a listing's seats unpaid. It is four times `holdMs` unless it is given. */
+  readonly unpaidHoldMs: number
   /** How long a claim shuts out other workers. It must be longer than a handler can run. */
   readonly leaseMs: number
   /**
@@ -46,8 +48,9 @@ declare class Checked {
   protected readonly checked: never
 }
 
-/** The fee has no default. The platform pays Stripe's own fee, so a silent 0 would lose money on every sale. */
-type Settings = Omit<PolicySettings, "feeBps"> & Partial<Pick<PolicySettings, "feeBps">>
+/** The platform pays Stripe's own fee, so a silent fee of 0 would lose money on every sale. The other follows `holdMs`. */
+const withoutDefault = ["feeBps", "unpaidHoldMs"] as const
+type Settings = Omit<PolicySettings, (typeof withoutDefault)[number]> & Partial<PolicySettings>
 
 /** Settings that `makePolicy` has checked. The protected member keeps an altered copy from passing for these. */
 export type CheckedPolicy = Settings & Checked
@@ -70,7 +73,8 @@ const defaults: Settings = {
   roundMs: dayMs,
 }
 
-export const isSetting = (name: string): boolean => name === "feeBps" || Object.hasOwn(defaults, name)
+export const isSetting = (name: string): boolean =>
+  withoutDefault.some((each) => each === name) || Object.hasOwn(defaults, name)
 
 const mayBeZero = new Set(["feeBps", "retryDelayMs", "sweepSpacingMs", "triggerGraceMs"])
 
@@ -86,6 +90,7 @@ const rulesFor = (policy: Settings): ReadonlyArray<Rule> => [
   }),
   ["feeBps", "at most 10000", (policy.feeBps ?? 0) <= 10_000],
   ["holdMs", "milliseconds, from a minute to a day", policy.holdMs >= minuteMs && policy.holdMs <= dayMs],
+  ["unpaidHoldMs", "milliseconds, at least a minute", (policy.unpaidHoldMs ?? minuteMs) >= minuteMs],
   ["leaseMs", "longer than attemptMs", policy.leaseMs > policy.attemptMs],
   ["stripeCallMs", "under a third of attemptMs", policy.stripeCallMs * 3 < policy.attemptMs],
   ["storeCallMs", "shorter than attemptMs", policy.storeCallMs < policy.attemptMs],

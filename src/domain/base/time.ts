@@ -43,3 +43,6 @@ export const earliest = (...instants: ReadonlyArray<Instant | null>): Instant | 
   const given = instants.filter((at) => at !== null)
   return given.length === 0 ? null : Math.min(...given)
 }
+
+/** No place's clocks are further ahead, so no departure with a given local time leaves earlier than it would here. */
+export const earliestZone: string = "Pacific/Kiritimati"

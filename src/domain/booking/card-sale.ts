@@ -1,6 +1,7 @@
 /** An order that is paid by card. Its seats are held, and its saga begins. */
 import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
+import { stepOf } from "../base/currency.ts"
 import { Refused } from "../base/errors.ts"
 import { withoutUndefined } from "../base/fields.ts"
 import { decodeInput } from "../base/input.ts"
@@ -46,8 +47,10 @@ export interface Held {
 }
 
 /** The fee is rounded down, in the organization's favour. It uses BigInt, since the product can overflow a double. */
-export const feeOf = (amountMinor: number, feeBps: number): number =>
-  Number((BigInt(amountMinor) * BigInt(feeBps)) / 10_000n)
+export const feeOf = (amountMinor: number, feeBps: number, currency: string): number => {
+  const feeMinor = Number((BigInt(amountMinor) * BigInt(feeBps)) / 10_000n)
+  return feeMinor - (feeMinor % stepOf(currency))
+}
 
 const pricedFields = [
   "listingId",
@@ -82,7 +85,11 @@ export const sellByCard = (
     const { organizationId, amountMinor, currency, startsAt } = booking
     const priced = { ...Struct.pick(booking, pricedFields), sagaId }
     const hostOptions = yield* decodeInput(IntentOptions, terms.intentOptionsFor(priced))
-    const createOptions = withoutUndefined({ ...hostOptions, onBehalfOf: onBehalfOf === true || undefined })
+    // Some other methods take money as soon as they are authorised, before we have captured anything.
+    const createOptions = {
+      allowedPaymentMethodTypes: ["card"],
+      ...withoutUndefined({ ...hostOptions, onBehalfOf: onBehalfOf === true || undefined }),
+    }
 
     const expiresAt = Math.min(now + terms.holdMs, startsAt)
     const saga = {
@@ -90,13 +97,13 @@ export const sellByCard = (
       paymentIntentId: null,
       amountMinor,
       currency,
-      feeMinor: feeOf(amountMinor, terms.feeBps),
+      feeMinor: feeOf(amountMinor, terms.feeBps, currency),
       stripeAccountId,
       fencingToken: 0,
       lease: null,
       nextCheckAt: expiresAt,
       seatsDepartAt: startsAt,
-      ...(Object.keys(createOptions).length === 0 ? {} : { createOptions }),
+      createOptions,
     } as const
     return {
       result: { saga, expiresAt, organizationId },

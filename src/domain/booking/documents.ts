@@ -88,6 +88,8 @@ export const BookingSchema = Schema.Struct({
   timeZone: added(Schema.String),
   startsAt: added(StoredInstant),
   createdAt: added(StoredInstant),
+  /** A booking that has moved has this: the earliest departure that it has ever been on. Base your terms on it. */
+  earliestStartsAt: added(StoredInstant),
   /** The host's own small map, such as the lead traveller. It never reaches a log or the journal. */
   details: added(OpenMap),
   noCard: added(NoCard),

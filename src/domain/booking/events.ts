@@ -7,6 +7,8 @@ const OptionalText = Schema.NullOr(Schema.String)
 /** The two ids are null only if the booking's document was too damaged to say. */
 const booking = { sagaId: Schema.String, listingId: OptionalText, organizationId: OptionalText }
 
+const Place = Schema.Struct({ date: Schema.String, startTime: Schema.String, quantity: Schema.Natural })
+
 /** Tells the host what has become of a booking. */
 export const BookingEvent = Schema.Union([
   eventOf(["booking.confirmed", "booking.refunded"], booking),
@@ -18,6 +20,7 @@ export const BookingEvent = Schema.Union([
     amountMinor: Schema.Natural,
     currency: Schema.String,
   }),
-  eventOf(["booking.changed"], { ...booking, date: Schema.String, startTime: Schema.String, quantity: Schema.Natural }),
+  // A row in format 2 does not say what the booking was changed from.
+  eventOf(["booking.changed"], { ...booking, ...Place.fields, from: Schema.optionalKey(Place) }),
 ])
 export type BookingEvent = typeof BookingEvent.Type

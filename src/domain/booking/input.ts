@@ -3,11 +3,13 @@ import * as Schema from "effect/Schema"
 import { detailsWithin } from "../base/details.ts"
 import { fitsIn, IdInput, oneOf, text, wholeNumber } from "../base/input.ts"
 import { expecting, LocalDate, LocalTime, maxAmountMinor } from "../base/values.ts"
-import { byTicket, maxSeatsPerOrder } from "../catalog/tickets.ts"
+import { maxSeatsPerOrder } from "../catalog/offer.ts"
+import { byTicket } from "../catalog/tickets.ts"
 import { DepartureInput } from "../inventory/input.ts"
 import { answers, bearers } from "../money/decisions.ts"
 import { requestedCauses } from "../payment/documents.ts"
 import type { Party } from "./price.ts"
+import { ReferenceInput } from "./reference.ts"
 
 /** It is not trimmed. "a" and "a " can be two signed-in users, and the rules compare it with the user's id exactly. */
 const CustomerId = Schema.String.check(
@@ -90,6 +92,9 @@ const amountOrAll = (least: 0 | 1) => {
 /** The organization bears a refund unless this says otherwise. */
 const BorneBy = Schema.optional(oneOf(bearers))
 
+/** It is for staff, and must never come from a browser. It lifts the rules of a sale, but not the capacity. */
+const Override = Schema.optional(Schema.Boolean)
+
 export const RefundBookingInput = Schema.Struct({
   ...CommandInput.fields,
   key: Key,
@@ -105,6 +110,7 @@ export const CancelBookingInput = Schema.Struct({
   /** It has no default, because how much goes back is the host's own policy. */
   refundMinor: amountOrAll(0),
   borneBy: BorneBy,
+  override: Override,
 })
 export type CancelBookingInput = typeof CancelBookingInput.Type
 
@@ -118,6 +124,7 @@ export const ChangeBookingInput = Schema.Struct({
   /** Nothing is refunded unless this is given. */
   refundMinor: Schema.optional(amountOrAll(0)),
   borneBy: BorneBy,
+  override: Override,
 }).check(
   notBoth,
   expecting(
@@ -127,5 +134,12 @@ export const ChangeBookingInput = Schema.Struct({
 )
 export type ChangeBookingInput = typeof ChangeBookingInput.Type
 
-export const CancelDepartureInput = Schema.Struct({ ...DepartureInput.fields, ...CommandOptions.fields })
+export const CancelDepartureInput = Schema.Struct({
+  ...DepartureInput.fields,
+  ...CommandOptions.fields,
+  override: Override,
+})
 export type CancelDepartureInput = typeof CancelDepartureInput.Type
+
+export const FindBookingsInput = Schema.Struct({ reference: ReferenceInput })
+export type FindBookingsInput = typeof FindBookingsInput.Type

@@ -1,53 +1,67 @@
 /** What a checkout does when the host moves it to another departure, drops some of its tickets, or both. */
 import { isDeepStrictEqual } from "node:util"
 import * as Result from "effect/Result"
-import { type Instant, instantOf } from "../base/time.ts"
-import type { Listing } from "../catalog/documents.ts"
-import { standardTicketId } from "../catalog/tickets.ts"
-import type { Day } from "../inventory/documents.ts"
+import { Refused } from "../base/errors.ts"
+import { earliest, hasDeparted, type Instant, instantOf } from "../base/time.ts"
+import { standardTicketId } from "../catalog/offer.ts"
 import { unlessTheHosts } from "../store/added-field.ts"
-import { readable, type Snapshot } from "../store/collection.ts"
+import { readable } from "../store/collection.ts"
 import { update, type Write } from "../store/write.ts"
+import { checkChange, type Inventory, type RuleRefusal } from "./change-rules.ts"
 import { type Changes, type Decided, wrongStatus } from "./changes.ts"
-import { countByBooking, type Reservation, type SoundCheckout } from "./checkout-state.ts"
-import { isSameSeats, type Seats } from "./documents.ts"
+import { countByBooking, isByCard, type Reservation, type SoundCheckout } from "./checkout-state.ts"
+import { isSameSeats } from "./documents.ts"
 import { type HostRequest, promiseRefund, type RequestRefusal } from "./on-request.ts"
 import { linesKept, type Party, seatsIn, type TicketLine, ticketsOf } from "./price.ts"
-import { holdMismatch, moveOn, type MoveRefusal } from "./seats.ts"
+import { departsAtOf, holdMismatch, type Move, moveOn, type MoveRefusal } from "./seats.ts"
 
 /** Whatever is not given stays as it is. */
 export interface ChangeRequest extends HostRequest, Party {
   readonly date?: string
   readonly startTime?: string
+  readonly override: boolean
 }
 
-/** The booking's listing, its day, and the day that it is to move to if that is another. */
-export interface Inventory {
-  readonly listing: Snapshot<Listing>
-  readonly days: ReadonlyArray<Snapshot<Day>>
-}
+export type ChangeRefusal =
+  | RequestRefusal
+  | MoveRefusal
+  | RuleRefusal
+  | "departure_left"
+  | "hold_mismatch"
+  | "invalid_input"
 
-export type ChangeRefusal = RequestRefusal | MoveRefusal | "hold_mismatch" | "invalid_input"
-
-/** What the checkout's own documents say once it has these seats. */
-const describeSeats = (
-  { stored }: SoundCheckout,
-  seats: Seats,
+/** What the checkout's own documents say once it has its new seats. */
+const describeMove = (
+  checkout: SoundCheckout,
+  { before, after, listing }: Move,
   ticketLines: ReadonlyArray<TicketLine> | null,
-  { timeZone }: Partial<Listing>,
 ): Changes => {
-  const when = timeZone === undefined ? null : { startsAt: instantOf(seats.date, seats.startTime, timeZone), timeZone }
+  const stored = checkout.stored.booking
+  const { timeZone } = readable(listing)
+  const when = timeZone === undefined ? null : { startsAt: instantOf(after.date, after.startTime, timeZone), timeZone }
   // Each ticket that is kept also keeps any fields that the host has added to it.
-  const asStored = (id: string) => readable(stored.booking).tickets?.find((ticket) => ticket.id === id)
+  const asStored = (id: string) => readable(stored).tickets?.find((ticket) => ticket.id === id)
   const described = ticketLines && {
     tickets: ticketsOf(ticketLines).map((ticket) => ({ ...asStored(ticket.id), ...ticket })),
     ...when,
   }
+  const earliestStartsAt = earliest(
+    readable(stored).earliestStartsAt ?? null,
+    departsAtOf(checkout, before, listing),
+    when?.startsAt ?? null,
+  )
+  const hasMoved = before.date !== after.date || before.startTime !== after.startTime
   return {
     saga: when === null ? {} : { seatsDepartAt: when.startsAt },
-    hold: { ...seats, ...(ticketLines && { ticketLines }) },
-    booking: { ...seats, ...unlessTheHosts(stored.booking, described ?? {}) },
+    hold: { ...after, ...(ticketLines && { ticketLines }) },
+    booking: { ...after, ...unlessTheHosts(stored, { ...described, ...(hasMoved ? { earliestStartsAt } : {}) }) },
   }
+}
+
+/** A booking in format 1 does not describe its tickets. Each of its seats is a standard one, for its part of the total. */
+const linesOf = ({ stored }: SoundCheckout, { ticketLines, seats }: Reservation): ReadonlyArray<TicketLine> => {
+  const priceMinor = Math.floor((readable(stored.booking).amountMinor ?? 0) / seats.quantity)
+  return ticketLines ?? [{ id: standardTicketId, title: "", priceMinor, seats: 1, count: seats.quantity }]
 }
 
 export const onChangeRequest = (
@@ -58,26 +72,29 @@ export const onChangeRequest = (
 ): Decided<ChangeRefusal> =>
   Result.gen(function* () {
     const { reservation, bookingStatus } = checkout
+    const { seats: before } = reservation
+    const { date = before.date, startTime = before.startTime, override } = request
     if (countByBooking[bookingStatus] !== "booked") return yield* wrongStatus(checkout)
     if (reservation.isAtOdds || reservation.countedAs !== "booked") return yield* Result.fail(holdMismatch(checkout))
+    if (!override && hasDeparted(departsAtOf(checkout, before, listing), now))
+      return yield* Result.fail(new Refused({ reason: "departure_left" }))
 
-    const before = reservation.seats
-    const standard = { id: standardTicketId, title: "", priceMinor: 0, seats: 1, count: before.quantity }
-    const kept = yield* linesKept(reservation.ticketLines ?? [standard], request)
-    const { date = before.date, startTime = before.startTime } = request
-    const after = { ...before, date, startTime, quantity: seatsIn(kept) }
+    const lines = linesOf(checkout, reservation)
+    const kept = yield* linesKept(lines, request)
     const refund = yield* promiseRefund(checkout, request, { isForChange: true }, now)
+    const after = { ...before, date, startTime, quantity: seatsIn(kept) }
+    const step = { before, after, ignoresCutoff: override }
     const dayWrites: Array<Write> = []
     for (const day of days) {
-      const moved = yield* moveOn(day, listing, before, after, now)
+      const moved = yield* moveOn(day, listing, step, now)
       if (moved._tag === "Found") dayWrites.push(...update(day, { departures: moved.value.departures }))
     }
 
     const recorded = { ...refund, operation: request }
-    // A booking in format 1 does not describe its tickets, and a change does not make it.
-    const ticketLines = reservation.ticketLines && kept
-    if (isSameSeats(before, after) && isDeepStrictEqual(reservation.ticketLines, ticketLines))
-      return { ...recorded, premises: days }
-    const described = describeSeats(checkout, after, ticketLines, readable(listing))
-    return { ...recorded, ...described, move: { before, after, listing, dayWrites } }
+    const dropsTickets = !isDeepStrictEqual(lines, kept)
+    if (isSameSeats(before, after) && !dropsTickets) return { ...recorded, premises: days }
+    const moneyBack = refund.moneyBack ?? (isByCard(checkout) ? checkout.moneyBack : null)
+    if (!override) yield* checkChange(checkout, { ...step, kept, dropsTickets, moneyBack }, { listing, days })
+    const move = { ...step, listing, dayWrites }
+    return { ...recorded, ...describeMove(checkout, move, reservation.ticketLines && kept), move }
   })

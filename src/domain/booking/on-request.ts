@@ -1,4 +1,5 @@
 /** What a checkout does when the host asks for a refund or a cancellation, or when its departure is canceled. */
+import * as Num from "effect/Number"
 import * as Result from "effect/Result"
 import { Refused } from "../base/errors.ts"
 import { derivedId } from "../base/ids.ts"
@@ -6,11 +7,20 @@ import type { Instant } from "../base/time.ts"
 import type { DepartureCancellation } from "../inventory/documents.ts"
 import type { Bearer } from "../money/decisions.ts"
 import { blocksRefunds } from "../money/money-back.ts"
+import { sendableMinor } from "../money/plan.ts"
 import { isUnexplained, leftToPromise, owedToCustomer, promise, standingsOf } from "../money/promises.ts"
 import type { CancelCause } from "../payment/documents.ts"
 import type { Snapshot } from "../store/collection.ts"
 import { cancel, type Changes, type Decided, notApplicable, wrongStatus } from "./changes.ts"
-import { hasEnded, isUndecided, moneyBackOf, paidMinorOf, type SoundCheckout } from "./checkout-state.ts"
+import {
+  type CheckoutState,
+  hasEnded,
+  isByCard,
+  isUndecided,
+  moneyBackOf,
+  paidMinorOf,
+  type SoundCheckout,
+} from "./checkout-state.ts"
 import { isSameSeats, type Seats } from "./documents.ts"
 
 /** A request of the host's, which must have its effect once however often it is made. */
@@ -102,10 +112,24 @@ export const onDepartureCanceled = (
     : {}
 }
 
+/** What Stripe would have refunded in all, once the departure's cancellation had been carried out. */
+export const refundedIfCanceled = (
+  checkout: CheckoutState,
+  departure: Omit<Seats, "quantity">,
+  now: Instant,
+): number => {
+  if (!isByCard(checkout)) return 0
+  const { moneyBack = moneyBackOf(checkout) } = onDepartureCanceled(checkout, departure, now)
+  const sendable = standingsOf(moneyBack).map((standing) => sendableMinor(moneyBack, standing))
+  return (checkout.saga.value.refundedMinor ?? 0) + Num.sumAll(sendable)
+}
+
 export interface CancelRequest extends HostRequest {
   readonly cause: CancelCause
-  /** The departure's own cancellation as it was read. A payment that has no seats has none. */
-  readonly departureCancellation: Snapshot<DepartureCancellation> | null
+  /** The departure's own cancellation as it was read. */
+  readonly departureCancellation: Snapshot<DepartureCancellation>
+  /** The customer has asked after the departure, and no member of staff has allowed that. */
+  readonly isTooLate: boolean
 }
 
 /**
@@ -116,12 +140,13 @@ export const onCancelRequest = (
   checkout: SoundCheckout,
   request: CancelRequest,
   now: Instant,
-): Decided<RequestRefusal> => {
+): Decided<RequestRefusal | "departure_left"> => {
   const { cause, refundMinor, departureCancellation } = request
-  if (departureCancellation === null) return notApplicable("the payment has no booking")
   // The departure was canceled first, so the customer is owed everything, whatever the host's own policy says.
   if (departureCancellation._tag === "Found" && !hasEnded(checkout.bookingStatus))
     return Result.succeed({ ...cancelWithDeparture(checkout, request.id, now), operation: request })
+  if (request.isTooLate && !hasEnded(checkout.bookingStatus))
+    return Result.fail(new Refused({ reason: "departure_left" }))
 
   const cancelWithRefund = (): Decided<RequestRefusal> =>
     Result.map(promiseRefund(checkout, request, { isForChange: false }, now), (changes) => ({

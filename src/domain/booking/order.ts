@@ -4,16 +4,18 @@ import * as Result from "effect/Result"
 import type { Details } from "../base/details.ts"
 import { Refused } from "../base/errors.ts"
 import { withoutUndefined } from "../base/fields.ts"
-import { derivedId, digest } from "../base/ids.ts"
+import { derivedId } from "../base/ids.ts"
 import { type Instant, instantOf } from "../base/time.ts"
 import { isEligible, type Listing, type Organization } from "../catalog/documents.ts"
+import { saleRulesOf } from "../catalog/offer.ts"
 import type { Departure } from "../inventory/documents.ts"
 import type { DepartureInput } from "../inventory/input.ts"
-import { bookInPerson, findDeparture, type LedgerDay, type NoSeats, takeSeats } from "../inventory/ledger.ts"
+import { beforeAnyCutoff, findDeparture, type LedgerDay, type NoSeats, takeSeats } from "../inventory/ledger.ts"
 import type { Snapshot } from "../store/collection.ts"
 import type { Plan } from "../store/write.ts"
 import { type Booking, type Hold, type NoCard, nothingPaid } from "./documents.ts"
-import { checkPartySize, countsOf, type Party, type Price, priceOf, ticketsOf } from "./price.ts"
+import { checkParty, countsOf, type Party, type PartyRefusal, type Price, priceOf, ticketsOf } from "./price.ts"
+import { referenceOf } from "./reference.ts"
 
 export interface Order extends DepartureInput, Party {
   readonly sagaId: string
@@ -36,7 +38,7 @@ export const checkOnSale = (
 }
 
 /** Why an order cannot be priced, or cannot have its seats. */
-export type QuoteRefusal = NotOnSale | NoSeats | "party_size" | "invalid_input" | "day_inconsistent"
+export type QuoteRefusal = NotOnSale | NoSeats | PartyRefusal | "invalid_input" | "day_inconsistent"
 
 /** The documents that a sale depends on. */
 export interface Shelf {
@@ -64,12 +66,10 @@ export const quoteOrder = (
     const { departure } = yield* findDeparture(day, order.startTime)
     const price = yield* priceOf(listing, departure, order)
     const wanted = { startTime: order.startTime, quantity: price.quantity }
-    if (order.payment === "external") return { ...price, departures: yield* bookInPerson(day, wanted, listing) }
-    yield* checkPartySize(listing, price.quantity)
-    return {
-      ...price,
-      departures: yield* takeSeats(day, wanted, listing, now, order.payment === "card" ? "held" : "booked"),
-    }
+    const isInPerson = order.payment === "external"
+    if (!isInPerson) yield* checkParty(listing, price.lines)
+    const [at, as] = [isInPerson ? beforeAnyCutoff : now, order.payment === "card" ? "held" : "booked"] as const
+    return { ...price, departures: yield* takeSeats(day, wanted, saleRulesOf(listing), at, as) }
   })
 
 export const checkExpected = (
@@ -110,17 +110,6 @@ export const isRepeatOf = (order: Order, hold: Hold): boolean =>
   fingerprintOf(order) ===
   (hold.orderFingerprint ??
     fingerprintOf({ ...order, ...hold, tickets: undefined, details: undefined, payment: "card" }))
-
-/** It has no vowels, so that it spells no words, and no characters that look or sound like each other. */
-const referenceAlphabet = "234679CFHJKMQRTWX"
-
-const referenceOf = (sagaId: string): string =>
-  Array.from(
-    Buffer.from(digest(sagaId), "hex").subarray(0, 8),
-    (byte) => referenceAlphabet[byte % referenceAlphabet.length],
-  )
-    .join("")
-    .replace(/^.{4}/, "$&-")
 
 /** The fields that every new hold and booking has, however it is paid for. */
 export const describeOrder = (

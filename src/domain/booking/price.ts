@@ -3,26 +3,18 @@ import * as Num from "effect/Number"
 import * as Result from "effect/Result"
 import { Refused } from "../base/errors.ts"
 import type { InvalidInput } from "../base/input.ts"
-import type { Listing, TicketType } from "../catalog/documents.ts"
+import type { Listing } from "../catalog/documents.ts"
 import {
-  type ByTicket,
   maxSeatsPerOrder,
   type PriceList,
   standardTicketId,
+  standsAlone,
   ticketTypesOf,
-  unknownTicketIn,
-} from "../catalog/tickets.ts"
-import { type Departure, ownPriceOf } from "../inventory/documents.ts"
+  ticketTypesOn,
+} from "../catalog/offer.ts"
+import { type ByTicket, unknownTicketIn } from "../catalog/tickets.ts"
+import type { Departure } from "../inventory/documents.ts"
 import type { Ticket } from "./documents.ts"
-
-/**
- * The listing's ticket types at this departure's prices. A type whose own price is damaged is left out, so it is not
- * sold.
- */
-export const ticketTypesOn = (listing: PriceList, departure: Departure): ReadonlyArray<TicketType> =>
-  ticketTypesOf(listing)
-    .map((type) => ({ ...type, priceMinor: ownPriceOf(departure, type.id) ?? type.priceMinor }))
-    .filter(({ priceMinor }) => !Number.isNaN(priceMinor))
 
 /** An order says how many seats it wants, or how many of each ticket. */
 export interface Party {
@@ -31,8 +23,9 @@ export interface Party {
 }
 
 /** Some tickets of one type, as they were sold. */
-export interface TicketLine extends Required<TicketType> {
-  readonly count: number
+export interface TicketLine extends Ticket {
+  /** How many seats each of them takes. */
+  readonly seats: number
 }
 
 export interface Price {
@@ -60,6 +53,9 @@ export const countsOf = ({
 export const seatsIn = (lines: ReadonlyArray<Pick<TicketLine, "count" | "seats">>): number =>
   Num.sumAll(lines.map(({ count, seats }) => count * seats))
 
+export const totalPriceOf = (lines: ReadonlyArray<Ticket>): number =>
+  Num.sumAll(lines.map(({ count, priceMinor }) => count * priceMinor))
+
 export const priceOf = (listing: PriceList, departure: Departure, party: Party): Result.Result<Price, InvalidInput> => {
   const types = ticketTypesOn(listing, departure)
   if (party.tickets === undefined && (listing.ticketTypes ?? null) !== null) {
@@ -77,24 +73,48 @@ export const priceOf = (listing: PriceList, departure: Departure, party: Party):
 
   const counts = new Map(countsOf(party))
   const lines = types
-    .map((type) => ({ seats: 1, ...type, count: counts.get(type.id) ?? 0 }))
+    .map(({ id, title, priceMinor, seats }) => ({ id, title, priceMinor, seats, count: counts.get(id) ?? 0 }))
     .filter(({ count }) => count > 0)
   const quantity = seatsIn(lines)
-  const amountMinor = Num.sumAll(lines.map(({ count, priceMinor }) => count * priceMinor))
+  const amountMinor = totalPriceOf(lines)
   if (quantity < 1 || quantity > maxSeatsPerOrder)
     return invalidParty("tickets", `Expected tickets that take 1 to ${maxSeatsPerOrder} seats`)
   if (!Number.isSafeInteger(amountMinor)) return invalidParty("tickets", "Expected a total that can be charged")
   return Result.succeed({ lines, quantity, amountMinor })
 }
 
-export const checkPartySize = (
-  { minQuantity, maxQuantity }: Listing,
-  quantity: number,
-): Result.Result<void, Refused<"party_size">> => {
-  const [least, most] = [minQuantity ?? 1, maxQuantity ?? maxSeatsPerOrder]
-  return quantity >= least && quantity <= most
+/** Why the listing does not take these tickets as one order. */
+export type PartyRefusal = "party_size" | "unaccompanied"
+
+/** A type that the listing no longer has can only be on an earlier booking, and is taken to have no rules of its own. */
+export const checkParty = (
+  listing: Listing,
+  lines: ReadonlyArray<TicketLine>,
+): Result.Result<void, Refused<PartyRefusal>> => {
+  const [least, most] = [listing.minQuantity ?? 1, listing.maxQuantity ?? maxSeatsPerOrder]
+  if (seatsIn(lines) < least || seatsIn(lines) > most)
+    return Result.fail(new Refused({ reason: "party_size", detail: `Expected ${least} to ${most} seats` }))
+
+  const types = ticketTypesOf(listing)
+  const party = lines.map((line) => ({
+    accompanied: false,
+    maxCount: Infinity,
+    ...types.find(({ id }) => id === line.id),
+    ...line,
+  }))
+  const tooMany = party.find(({ count, maxCount }) => count > maxCount)
+  if (tooMany !== undefined)
+    return Result.fail(
+      new Refused({
+        reason: "party_size",
+        field: `tickets.${tooMany.id}`,
+        detail: `Expected at most ${tooMany.maxCount}`,
+      }),
+    )
+  const alone = party.some(standsAlone) ? undefined : party.find(({ accompanied }) => accompanied)
+  return alone === undefined
     ? Result.void
-    : Result.fail(new Refused({ reason: "party_size", detail: `Expected ${least} to ${most} seats` }))
+    : Result.fail(new Refused({ reason: "unaccompanied", field: `tickets.${alone.id}` }))
 }
 
 /** The lines as a customer sees them, on a quote or a booking. */

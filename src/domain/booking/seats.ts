@@ -1,9 +1,11 @@
 /** What a checkout's change does to the counters of its day. */
 import * as Result from "effect/Result"
 import { Refused } from "../base/errors.ts"
-import type { Instant } from "../base/time.ts"
+import { earliestZone, type Instant, instantOf } from "../base/time.ts"
 import type { Listing } from "../catalog/documents.ts"
+import { saleRulesOf } from "../catalog/offer.ts"
 import {
+  beforeAnyCutoff,
   findDeparture,
   isCanceled,
   isWellFormed,
@@ -14,7 +16,7 @@ import {
   takeSeats,
   withDepartures,
 } from "../inventory/ledger.ts"
-import { documentPath, type Snapshot } from "../store/collection.ts"
+import { documentPath, readable, type Snapshot } from "../store/collection.ts"
 import type { Write } from "../store/write.ts"
 import type { CheckoutState } from "./checkout-state.ts"
 import type { Seats } from "./documents.ts"
@@ -61,6 +63,16 @@ export const changeDay = (
     : Result.map(moved, (after) => withDepartures(day, after))
 }
 
+/** When the checkout's departure leaves. A booking in format 1 does not say, so it is worked out from its listing. */
+export const departsAtOf = (
+  { stored }: CheckoutState,
+  { date, startTime }: Seats,
+  listing: Snapshot<Listing>,
+): Instant =>
+  readable(stored.saga).seatsDepartAt ??
+  readable(stored.booking).startsAt ??
+  instantOf(date, startTime, readable(listing).timeZone ?? earliestZone)
+
 /** Why a booking cannot have the seats that it is to be moved to. */
 export type MoveRefusal = NoSeats | "listing_not_found" | "day_inconsistent"
 
@@ -68,6 +80,8 @@ export type MoveRefusal = NoSeats | "listing_not_found" | "day_inconsistent"
 export interface Move {
   readonly before: Seats
   readonly after: Seats
+  /** Staff may move a booking to a departure that is past its cut-off. */
+  readonly ignoresCutoff: boolean
   readonly listing: Snapshot<Listing>
   /** The new counts of its days, as they were read. */
   readonly dayWrites: ReadonlyArray<Write>
@@ -77,8 +91,7 @@ export interface Move {
 export const moveOn = (
   day: LedgerDay,
   listing: Snapshot<Listing>,
-  before: Seats,
-  after: Seats,
+  { before, after, ignoresCutoff }: Pick<Move, "before" | "after" | "ignoresCutoff">,
   now: Instant,
 ): Result.Result<LedgerDay, Refused<MoveRefusal>> =>
   Result.gen(function* () {
@@ -93,5 +106,8 @@ export const moveOn = (
     const freed = day.ref.id === before.date ? yield* changeDay(day, givenUp) : day
     if (staysPut || day.ref.id !== after.date) return freed
     if (listing._tag !== "Found") return yield* Result.fail(new Refused({ reason: "listing_not_found" }))
-    return withDepartures(day, yield* takeSeats(freed, after, listing.value, now, "booked"))
+    return withDepartures(
+      day,
+      yield* takeSeats(freed, after, saleRulesOf(listing.value), ignoresCutoff ? beforeAnyCutoff : now, "booked"),
+    )
   })

@@ -14,7 +14,7 @@ import { emit, type Stamp } from "../store/journal.ts"
 import { create, type Patch, update, type Write } from "../store/write.ts"
 import type { Changes } from "./changes.ts"
 import { type CheckoutState, isByCard, paidMinorOf } from "./checkout-state.ts"
-import { type Booking, nothingPaid, operations } from "./documents.ts"
+import { type Booking, nothingPaid, operations, type Seats } from "./documents.ts"
 import type { BookingEvent } from "./events.ts"
 
 const subjectOf = ({ sagaId, stored }: CheckoutState) => {
@@ -70,7 +70,8 @@ const operationWrites = (checkout: CheckoutState, { operation, move }: Changes, 
   const { id, fingerprint } = operation
   const record = create(operations.doc(id), { sagaId: checkout.sagaId, fingerprint, createdAt: at })
   if (move === undefined) return [record]
-  const payload = { ...subjectOf(checkout), ...Struct.pick(move.after, ["date", "startTime", "quantity"]) }
+  const placeOf = ({ date, startTime, quantity }: Seats) => ({ date, startTime, quantity })
+  const payload = { ...subjectOf(checkout), ...placeOf(move.after), from: placeOf(move.before) }
   return [record, emit<BookingEvent>(`booking-changed-${id}`, { type: "booking.changed", payload }, at)]
 }
 

@@ -35,8 +35,8 @@ export const isEligible = (organization: Snapshot<Organization>): boolean => {
   return verified === true && payoutsEnabled === true
 }
 
-export const isTicketId = (id: string): boolean => /^[a-z0-9][a-z0-9_-]{0,39}$/.test(id)
-export const ticketIdRule: string = "an id of up to 40 letters, digits, hyphens and underscores, such as adult"
+export const isTicketId = (id: string): boolean => /^[a-z0-9][a-z0-9_-]{0,99}$/.test(id)
+export const ticketIdRule: string = "an id of up to 100 letters, digits, hyphens and underscores, such as adult"
 
 const TicketType = Schema.Struct({
   id: Schema.String.check(expecting(ticketIdRule, isTicketId)),
@@ -44,6 +44,10 @@ const TicketType = Schema.Struct({
   priceMinor: Schema.Natural,
   /** How many seats one ticket takes: 1 unless it is given, 0 for an infant on a lap, or 14 for the whole boat. */
   seats: Schema.optionalKey(Schema.Natural),
+  /** It is sold only with a ticket that is not accompanied, and that takes a seat. */
+  accompanied: added(Schema.Boolean),
+  /** The most that one order may have. */
+  maxCount: added(Positive),
 })
 
 /** A kind of ticket, as a listing stores it and its experience repeats it. */
@@ -64,7 +68,7 @@ const offerFields = {
   organizationId: DocumentId,
   version: Schema.Natural,
   timeZone: TimeZone,
-  /** With these, `priceMinor` is only the price that the catalogue shows. */
+  /** With these, the listing's own `priceMinor` is not used. */
   ticketTypes: added(Schema.NonEmptyArray(TicketType) as Codec<ReadonlyArray<TicketType>>),
   /** The fewest and the most seats that one order may take. */
   minQuantity: added(Positive),

@@ -8,7 +8,9 @@ import { IdInput, type InvalidInput, text, wholeNumber } from "../base/input.ts"
 import { isSameZone } from "../base/time.ts"
 import { CurrencyInput, SlugInput, TimeZone } from "../base/values.ts"
 import { maxDays } from "../inventory/ledger.ts"
-import { maxSeatsPerOrder, PriceInput, TicketTypesInput } from "./tickets.ts"
+import type { Listing } from "./documents.ts"
+import { maxSeatsPerOrder, saleRulesOf } from "./offer.ts"
+import { PriceInput, TicketTypesInput, unchargeableIn } from "./tickets.ts"
 
 const ListingContent = Schema.Struct({
   slug: SlugInput,
@@ -27,16 +29,18 @@ const ListingContent = Schema.Struct({
 /** What an organization writes about its tour. */
 type ListingContent = typeof ListingContent.Type
 
-/** The two limits on a party can be edited separately, so they are checked together once an edit has been applied. */
-export const checkPartyLimits = ({
-  minQuantity,
-  maxQuantity,
-}: Pick<ListingContent, "minQuantity" | "maxQuantity">): Result.Result<void, InvalidInput> =>
-  (minQuantity ?? 1) <= (maxQuantity ?? Infinity)
-    ? Result.void
-    : Result.fail(
-        new Refused({ reason: "invalid_input", field: "minQuantity", detail: "Expected at most maxQuantity" }),
-      )
+/** Fields can be edited separately, so the rules that span several are checked once an edit has been applied. */
+export const checkListing = (listing: Listing): Result.Result<void, InvalidInput> => {
+  const refuse = (detail: string) => Result.fail(new Refused({ reason: "invalid_input", field: "minQuantity", detail }))
+  if ((listing.minQuantity ?? 1) > (listing.maxQuantity ?? Infinity)) return refuse("Expected at most maxQuantity")
+  if (saleRulesOf(listing).leastSeats === Infinity)
+    return refuse("Expected limits within which some order of its tickets fits")
+  const prices = listing.ticketTypes?.map(
+    ({ priceMinor }, index) => [`ticketTypes.${index}.priceMinor`, priceMinor] as const,
+  )
+  const fault = unchargeableIn(prices ?? [["priceMinor", listing.priceMinor]], listing.currency)
+  return fault === null ? Result.void : Result.fail(fault)
+}
 
 /** The keyboard chooses how an accent is encoded, and a browser's form chooses the line ends. A reader sees neither. */
 const asRead = (typed: string): string => typed.trim().replace(/\r\n?/g, "\n").normalize("NFC")

@@ -18,6 +18,7 @@ import {
 } from "./documents.ts"
 import type { CatalogEventType } from "./events.ts"
 import { keywordsOf } from "./keywords.ts"
+import { shownPriceOf } from "./offer.ts"
 
 /** What is stored about one listing under one slug, apart from its organization and its days. */
 export interface CatalogRecords {
@@ -132,11 +133,12 @@ const holdsExactly = <A extends object>(snapshot: Snapshot<A>, value: A): boolea
 const publish = (
   records: CatalogRecords,
   listing: Listing,
-  next: NextDeparture,
+  { departure, ...next }: NextDeparture,
   at: Instant,
   always: boolean,
 ): ReadonlyArray<Write> => {
-  const { slug, title, summary, priceMinor, currency, organizationId, version, timeZone } = listing
+  const { slug, title, summary, currency, organizationId, version, timeZone } = listing
+  const priceMinor = shownPriceOf(listing, departure)
   const { availability, serviceDate, startsAt } = next
   const card = { slug, title, summary, priceMinor, currency, availability, serviceDate, startsAt }
   const search: SearchEntry = { ...card, keywords: keywordsOf(`${title} ${summary}`) }

@@ -9,9 +9,10 @@ import type { Stamp } from "../store/journal.ts"
 import { guard, type Write } from "../store/write.ts"
 import type { Experience, Listing } from "./documents.ts"
 import { refreshWrites } from "./events.ts"
+import { saleRulesOf } from "./offer.ts"
 import { isLiveAt } from "./projection.ts"
 
-const isSameView = (a: NextDeparture | undefined, b: NextDeparture | undefined): boolean =>
+const isSameView = (a: NextDeparture | undefined, b: NextDeparture | Experience | undefined): boolean =>
   a?.startsAt === b?.startsAt && a?.remainingCapacity === b?.remainingCapacity && a?.availability === b?.availability
 
 /**
@@ -33,9 +34,10 @@ const leavesCatalogAlone = (
   // A refresh may have been refused because of this day, and the change may be what has repaired it.
   if (before._tag !== "Found" || !before.value.departures.every(isConsistent)) return false
   if (shown.serviceDate !== null && shown.serviceDate < after.ref.id) return true
-  const view = earliestBookable(after, listing.value, now)
+  const rules = saleRulesOf(listing.value)
+  const view = earliestBookable(after, rules, now)
   const isRight = shown.serviceDate === after.ref.id ? isSameView(view, shown) : view === undefined
-  return isRight && isSameView(view, earliestBookable(before, listing.value, now))
+  return isRight && isSameView(view, earliestBookable(before, rules, now))
 }
 
 const seatsTakenOn = (day: LedgerDay): string =>

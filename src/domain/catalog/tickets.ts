@@ -1,15 +1,16 @@
-/** The kinds of ticket that a listing sells. All of them share each departure's capacity. */
+/** Ticket types and their prices, as callers give them. */
 import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
 import * as SchemaTransformation from "effect/SchemaTransformation"
+import { stepOf } from "../base/currency.ts"
 import { Refused } from "../base/errors.ts"
 import { distinctBy, type InvalidInput, text, wholeNumber } from "../base/input.ts"
 import { expecting, maxAmountMinor, tidied } from "../base/values.ts"
 import { isTicketId, type Listing, ticketIdRule, type TicketType } from "./documents.ts"
+import { maxSeatsPerOrder, type PriceList, standsAlone, ticketTypesOf } from "./offer.ts"
 
 const tidyId = (id: string): string => id.trim().toLowerCase()
 
-export const maxSeatsPerOrder: number = 1000
 const maxTicketTypes = 50
 
 export const PriceInput: Schema.Codec<number, number | string> = wholeNumber(0, maxAmountMinor)
@@ -19,11 +20,13 @@ const TicketTypeInput = Schema.Struct({
   title: text(1, 100),
   priceMinor: PriceInput,
   seats: Schema.optionalKey(wholeNumber(0, maxSeatsPerOrder)),
+  accompanied: Schema.optionalKey(Schema.NullOr(Schema.Boolean)),
+  maxCount: Schema.optionalKey(Schema.NullOr(wholeNumber(1, maxSeatsPerOrder))),
 })
 
 export const TicketTypesInput = distinctBy(TicketTypeInput, "id", maxTicketTypes).check(
-  expecting("at least one ticket type that takes a seat", (types: ReadonlyArray<TicketType>) =>
-    types.some(({ seats }) => seats !== 0),
+  expecting("at least one ticket type that takes a seat and is not accompanied", (types: ReadonlyArray<TicketType>) =>
+    types.some(standsAlone),
   ),
 )
 
@@ -47,18 +50,6 @@ export const byTicket = (
       ),
     )
 
-/** What a listing says about its prices. */
-export interface PriceList {
-  readonly priceMinor: number
-  readonly ticketTypes?: ReadonlyArray<TicketType> | null | undefined
-}
-
-export const standardTicketId = "standard"
-
-/** A listing with no ticket types of its own sells a single one, at its `priceMinor`. */
-export const ticketTypesOf = ({ priceMinor, ticketTypes }: PriceList): ReadonlyArray<TicketType> =>
-  ticketTypes ?? [{ id: standardTicketId, title: "Standard", priceMinor }]
-
 /** The refusal for the first id in `given` that is not among the known ones, if there is such an id. */
 export const unknownTicketIn = (
   given: ByTicket,
@@ -70,6 +61,24 @@ export const unknownTicketIn = (
   const detail = `Expected one of ${known.map(({ id }) => id).join(", ")}`
   return new Refused({ reason: "invalid_input", field: isTicketId(unknown) ? `${field}.${unknown}` : field, detail })
 }
+
+/** The refusal for the first of these prices that Stripe could not charge, if there is one. They are given by field. */
+export const unchargeableIn = (
+  prices: ReadonlyArray<readonly [field: string, priceMinor: number]>,
+  currency: string,
+): InvalidInput | null => {
+  const [field] = prices.find(([, priceMinor]) => priceMinor % stepOf(currency) !== 0) ?? []
+  const detail = `Expected a multiple of ${stepOf(currency)}, since Stripe counts ${currency} in hundredths and charges no fraction of one`
+  return field === undefined ? null : new Refused({ reason: "invalid_input", field, detail })
+}
+
+/** The refusal for a departure's own prices, if the listing cannot sell at them. */
+export const faultInOwnPrices = (given: ByTicket, listing: Listing, field: string): InvalidInput | null =>
+  unknownTicketIn(given, ticketTypesOf(listing), field) ??
+  unchargeableIn(
+    Object.entries(given).map(([id, priceMinor]) => [`${field}.${id}`, priceMinor]),
+    listing.currency,
+  )
 
 /** The fields to store on a listing that is given these ticket types, or null for none. */
 export const ticketFields = (ticketTypes: PriceList["ticketTypes"]): Pick<Listing, "ticketTypes" | "hasTicketTypes"> =>

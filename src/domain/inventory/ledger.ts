@@ -6,10 +6,12 @@ import { type Instant, instantOf, minuteMs } from "../base/time.ts"
 import { documentPath, type Existing, type Ref } from "../store/collection.ts"
 import type { Day, Departure } from "./documents.ts"
 
-/** What the ledger needs to know about a listing in order to tell when a departure's sale ends. */
-interface SaleRules {
+/** What the ledger needs to know about a listing in order to tell what can be booked. */
+export interface SaleRules {
   readonly timeZone: string
-  readonly cutoffMinutes?: number | null
+  readonly cutoffMinutes: number | null
+  /** The fewest seats that an order can take. A departure with fewer left is sold out. */
+  readonly leastSeats: number
 }
 
 /** The earliest departure that can be booked. */
@@ -19,6 +21,7 @@ export interface NextDeparture {
   readonly serviceDate: string | null
   readonly startsAt: Instant | null
   readonly bookableUntil: Instant | null
+  readonly departure: Departure | null
 }
 
 /** The most days that one projection reads, or one call sets. */
@@ -71,7 +74,11 @@ const saleStateOf = (day: LedgerDay, departure: Departure, rules: SaleRules, now
   const remainingCapacity = isConsistent(departure) ? seatsLeft(departure) : 0
   const isOnSale = isConsistent(departure) && !isClosed(departure) && now < bookableUntil
   const fullness =
-    remainingCapacity === 0 ? "SOLD_OUT" : remainingCapacity * 2 < departure.capacity ? "LIMITED" : "AVAILABLE"
+    remainingCapacity < rules.leastSeats
+      ? "SOLD_OUT"
+      : remainingCapacity * 2 < departure.capacity
+        ? "LIMITED"
+        : "AVAILABLE"
   return { status: isOnSale ? fullness : "CLOSED", remainingCapacity, startsAt, bookableUntil }
 }
 
@@ -96,6 +103,7 @@ export const soldOut: NextDeparture = {
   serviceDate: null,
   startsAt: null,
   bookableUntil: null,
+  departure: null,
 }
 
 /** What an experience shows while it is withdrawn. */
@@ -107,8 +115,10 @@ export const offSale: Pick<NextDeparture, "availability" | "bookableUntil"> = {
 export const earliestBookable = (day: LedgerDay, rules: SaleRules, now: Instant): NextDeparture | undefined => {
   // Finding an instant is slow, so departures that could not be booked at any time are left out first.
   const candidates =
-    day._tag === "Found" ? day.value.departures.filter((each) => !isClosed(each) && seatsLeft(each) > 0) : []
-  for (const { status, departure: _, ...state } of saleStatesOn(withDepartures(day, candidates), rules, now)) {
+    day._tag === "Found"
+      ? day.value.departures.filter((each) => !isClosed(each) && seatsLeft(each) >= rules.leastSeats)
+      : []
+  for (const { status, ...state } of saleStatesOn(withDepartures(day, candidates), rules, now)) {
     if (status === "AVAILABLE" || status === "LIMITED")
       return { ...state, availability: status, serviceDate: day.ref.id }
   }
@@ -185,12 +195,8 @@ export const takeSeats = (
     return Result.succeed(replacedBy({ ...departure, [as]: departure[as] + wanted.quantity }))
   })
 
-/**
- * The same for a sale that is made in person. No cut-off applies to it, but a closed or full departure still refuses
- * it.
- */
-export const bookInPerson = (day: LedgerDay, wanted: Wanted, rules: SaleRules): Changed<NoSeats> =>
-  takeSeats(day, wanted, rules, -Infinity, "booked")
+/** Staff sell in person as if it were this early, so no cut-off applies. A closed or full departure still refuses them. */
+export const beforeAnyCutoff: Instant = -Infinity
 
 /** The day's departures with this one off sale for good. Its counters stay, and fall as its checkouts are canceled. */
 export const markCanceled = (day: LedgerDay, startTime: string): Changed<"departure_not_found"> =>

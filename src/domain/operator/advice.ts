@@ -1,4 +1,5 @@
 /** What an operator should do next about one checkout. */
+import { describeAmount } from "../base/currency.ts"
 import type { ProviderUnavailable, Refused, StripeRefusal } from "../base/errors.ts"
 import { type CardCheckout, type CheckoutState, hasEnded, isUndecided, moneyBackOf } from "../booking/checkout-state.ts"
 import { hasLostItsSeats, holdMismatch } from "../booking/seats.ts"
@@ -152,9 +153,14 @@ const advisePaid = ({ stored }: CheckoutState): Advice =>
     ? advise("retry", "The payment is captured, and its request does not say so yet. The retry charges nothing.")
     : advise("accept", "Nothing is wrong with the payment itself. Accepting closes the incident.")
 
-const adviseUnpaid = ({ reason, amountMinor, code, commands }: MoneyProblem): Advice => {
+interface Described extends MoneyProblem {
+  /** Its amount, in words. */
+  readonly amount: string
+}
+
+const adviseUnpaid = ({ reason, amount, code, commands }: Described): Advice => {
   if (!commands.some(({ command }) => command === "retry")) {
-    const why = `Stripe refunds nothing after a lost dispute. Accept, and then pay the customer ${amountMinor} in another way.`
+    const why = `Stripe refunds nothing after a lost dispute. Accept, and then pay the customer ${amount} in another way.`
     return { ...advise("accept", why), as: "paid_elsewhere", afterwards: "pay_elsewhere" }
   }
   if (code === "stored_failure")
@@ -165,17 +171,17 @@ const adviseUnpaid = ({ reason, amountMinor, code, commands }: MoneyProblem): Ad
       "Stripe gave no usable answer about a refund. The retry looks for it first, so it cannot pay twice.",
     )
   const what = reason === "refund_failed" ? "A refund has failed" : `Stripe refused a refund (${code})`
-  return advise("retry", `${what}, and the customer is still owed ${amountMinor}. Retry sends it again.`)
+  return advise("retry", `${what}, and the customer is still owed ${amount}. Retry sends it again.`)
 }
 
-const adviseDelayed = ({ amountMinor, code }: MoneyProblem): Advice =>
+const adviseDelayed = ({ amount, code }: Described): Advice =>
   code === "insufficient_funds"
     ? advise(
         null,
-        `Stripe is holding a refund of ${amountMinor}, because the platform's balance is too low. Top it up, and the refund goes by itself.`,
+        `Stripe is holding a refund of ${amount}, because the platform's balance is too low. Top it up, and the refund goes by itself.`,
         "top_up",
       )
-    : advise(null, `A refund of ${amountMinor} needs the customer to act. Stripe has written to them.`, "wait")
+    : advise(null, `A refund of ${amount} needs the customer to act. Stripe has written to them.`, "wait")
 
 const adviseDisputed = ({ commands }: MoneyProblem): Advice =>
   commands.length === 0
@@ -191,29 +197,29 @@ const adviseDisputed = ({ commands }: MoneyProblem): Advice =>
 
 const takeItBack = "Take it back from the organization, or else accept that the platform bears it."
 
-const adviceByReason: Readonly<Record<MoneyReason, (problem: MoneyProblem) => Advice>> = {
-  refund_unexplained: ({ amountMinor }) =>
+const adviceByReason: Readonly<Record<MoneyReason, (problem: Described) => Advice>> = {
+  refund_unexplained: ({ amount }) =>
     advise(
       "accept",
-      `Someone refunded ${amountMinor} at Stripe while the customer was owed money. Ask them whether it pays what was owed, or is separate money. Nothing is sent until you say.`,
+      `Someone refunded ${amount} at Stripe while the customer was owed money. Ask them whether it pays what was owed, or is separate money. Nothing is sent until you say.`,
     ),
   refund_stalled: adviseUnpaid,
   refund_refused: adviseUnpaid,
   refund_failed: adviseUnpaid,
   refund_delayed: adviseDelayed,
-  refund_guessed: ({ amountMinor }) =>
+  refund_guessed: ({ amount }) =>
     advise(
       "accept",
-      `An earlier release took another refund of the same amount as making up for a refund of ${amountMinor}. Accept if that was right. If it was not, retry with this problem's key sends it.`,
+      `An earlier release took another refund of the same amount as making up for a refund of ${amount}. Accept if that was right. If it was not, retry with this problem's key sends it.`,
     ),
-  transfer_not_reversed: ({ amountMinor }) =>
-    advise("recover", `The organization has kept ${amountMinor} that was for the customer. ${takeItBack}`),
-  dispute_lost: ({ amountMinor }) =>
-    advise("recover", `A dispute has lost ${amountMinor}. ${takeItBack} The seats stay until cancel-booking.`),
-  organization_overcharged: ({ amountMinor }) => ({
+  transfer_not_reversed: ({ amount }) =>
+    advise("recover", `The organization has kept ${amount} that was for the customer. ${takeItBack}`),
+  dispute_lost: ({ amount }) =>
+    advise("recover", `A dispute has lost ${amount}. ${takeItBack} The seats stay until cancel-booking.`),
+  organization_overcharged: ({ amount }) => ({
     ...advise(
       "accept",
-      `The organization has borne ${amountMinor} more than its share. Accept, and then pay that back with a transfer of your own, less any fee that was returned with it.`,
+      `The organization has borne ${amount} more than its share. Accept, and then pay that back with a transfer of your own, less any fee that was returned with it.`,
     ),
     afterwards: "pay_back",
   }),
@@ -257,7 +263,11 @@ const adviseOn = (situation: Situation, problem: Problem | undefined): Advice =>
 
   if (checkout._tag === "WithoutCard")
     return advise("accept", "The booking has no card payment. Accepting closes the incident.")
-  if (problem !== undefined && isMoneyProblem(problem)) return adviceByReason[problem.reason](problem)
+  if (problem !== undefined && isMoneyProblem(problem))
+    return adviceByReason[problem.reason]({
+      ...problem,
+      amount: describeAmount(problem.amountMinor ?? 0, checkout.saga.value.currency),
+    })
 
   switch (stripe._tag) {
     case "Read":

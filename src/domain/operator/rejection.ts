@@ -1,4 +1,4 @@
-/** Stripe's refusals to create an intent. Such a listing looks on sale, yet nobody can pay for it. */
+/** Checkouts that are refused because of the listing's price or its organization's Stripe account. Such a listing looks on sale, yet nobody can pay for it. */
 import * as Schema from "effect/Schema"
 import { derivedId } from "../base/ids.ts"
 import { dayMs } from "../base/time.ts"
@@ -11,7 +11,7 @@ import { createOrUpdate, type Write } from "../store/write.ts"
 const RejectionRecordSchema = Schema.Struct({
   listingId: DocumentId,
   organizationId: DocumentId,
-  /** Stripe's error code, such as `amount_too_small`. */
+  /** Stripe's error code, such as `amount_too_small`, or else `organization_unconnected`. */
   code: Schema.String,
   lastRejectedAt: StoredInstant,
   signalledAt: StoredInstant,

@@ -35,7 +35,7 @@ export const IntentOptions = Schema.Struct({
   description: Schema.optional(upTo(1000)),
   /** At most 49 entries, with keys of up to 40 characters and values of up to 500. The key `sagaId` is ours. */
   metadata: Schema.optional(Metadata),
-  /** Such as `["card"]`. Otherwise the intent offers every method that the Dashboard enables. */
+  /** Such as `["card", "link"]`. Only cards are offered unless it is given. */
   allowedPaymentMethodTypes: Schema.optional(MethodTypes),
 })
 export type IntentOptions = typeof IntentOptions.Type

@@ -28,6 +28,7 @@ export const collectionNames = [
   "catalogIncidents",
   "catalogRefreshes",
   "checkoutRejections",
+  "checkoutHolders",
   "sweepCursors",
 ] as const
 

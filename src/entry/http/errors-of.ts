@@ -20,8 +20,10 @@ const statuses: { readonly [Reason in RefusalReason]?: number } = {
   departure_not_found: 404,
   checkout_not_found: 404,
   party_size: 422,
+  unaccompanied: 422,
   nothing_to_pay: 422,
   refund_too_large: 422,
+  too_many_holds: 429,
 }
 
 /** Endpoints share these, so that OpenAPI has one component for each reason. */

@@ -27,6 +27,7 @@ const publishing = [...listing, "version_changed", "organization_ineligible", "s
 const timetable = [...listing, "seats_in_use", "day_inconsistent"] as const
 const onSale = [...listing, "listing_not_published", "organization_ineligible"] as const
 const seats = ["departure_not_found", "departure_closed", "sold_out", "day_inconsistent"] as const
+const party = ["party_size", "unaccompanied"] as const
 const order = [...onSale, ...seats, "key_reused", "checkout_closed", "price_changed"] as const
 const stripe = [
   "ProviderUnavailable",
@@ -58,17 +59,26 @@ export const failures = {
 
   findDocument: ["invalid_input", "record_undecodable"],
   listBookings: ["invalid_input", "record_undecodable"],
+  findBookings: ["invalid_input", "record_undecodable"],
   getAvailability: onSale,
-  quoteCheckout: [...onSale, ...seats, "party_size"],
-  startCheckout: [...order, ...stripe, "party_size", "nothing_to_pay", "organization_unconnected", "fee_not_set"],
-  bookFree: [...order, "party_size", "payment_required"],
+  quoteCheckout: [...onSale, ...seats, ...party],
+  startCheckout: [
+    ...order,
+    ...stripe,
+    ...party,
+    "too_many_holds",
+    "nothing_to_pay",
+    "organization_unconnected",
+    "fee_not_set",
+  ],
+  bookFree: [...order, ...party, "payment_required"],
   recordExternalBooking: order,
-  cancelCheckout: [...checkout, ...stripe],
+  cancelCheckout: [...checkout, ...stripe, "departure_left"],
 
   refundBooking: refund,
-  cancelBooking: [...refund, ...stripe],
-  changeBooking: [...refund, ...seats, "listing_not_found"],
-  cancelDeparture: ["invalid_input", "departure_not_found", "day_inconsistent"],
+  cancelBooking: [...refund, ...stripe, "departure_left"],
+  changeBooking: [...refund, ...seats, ...party, "listing_not_found", "departure_left", "payment_required"],
+  cancelDeparture: ["invalid_input", "departure_not_found", "day_inconsistent", "departure_left"],
 
   inspectCheckout: ["invalid_input", "checkout_not_found"],
   acceptPayment: [...command, ...stripe, "refund_unexplained"],

@@ -22,6 +22,7 @@ import {
   type SearchEntry,
 } from "../../domain/catalog/documents.ts"
 import type { CatalogEventType } from "../../domain/catalog/events.ts"
+import { saleRulesOf } from "../../domain/catalog/offer.ts"
 import {
   type CatalogRecords,
   isLiveAt,
@@ -75,13 +76,14 @@ const scanDays = Effect.fnUntraced(function* (
   { listingId, listing, now, checkEveryDay }: Scan,
   firstPage: ReadonlyArray<Snapshot<Day>>,
 ): Effect.fn.Return<Projection, StoreUnavailable> {
+  const rules = saleRulesOf(listing)
   let next = soldOut
   let page: ReadonlyArray<Existing<Day>> = firstPage.filter((day) => day._tag !== "Missing")
   let after = firstPage.at(-1)?.ref
   let unread = maxDays - page.length
 
   while (true) {
-    const found = nextDeparture(page, listing, now, checkEveryDay)
+    const found = nextDeparture(page, rules, now, checkEveryDay)
     if (Result.isFailure(found)) return { ...refusal("day_inconsistent"), date: found.failure }
     if (next.serviceDate === null) next = found.success
     if (unread === 0 || (next.serviceDate !== null && !checkEveryDay)) break

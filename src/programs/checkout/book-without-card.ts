@@ -3,15 +3,18 @@ import * as Effect from "effect/Effect"
 import { Refused } from "../../domain/base/errors.ts"
 import type { NoCard } from "../../domain/booking/documents.ts"
 import { CheckoutInput } from "../../domain/booking/input.ts"
+import type { PartyRefusal } from "../../domain/booking/price.ts"
 import { BookingWithoutCard, type NoCardRefusal, sellWithoutCard } from "../../domain/booking/sale-without-card.ts"
+import { retryOnConflict } from "../../support/retries.ts"
 import { type Program, program } from "../shared/program.ts"
-import { orderOf, placeOrder, type PlacingRefusal } from "./place-order.ts"
+import { findOrder, orderOf, placeOrder, type PlacingRefusal } from "./place-order.ts"
 
 const bookWithoutCard = Effect.fnUntraced(function* (input: CheckoutInput, noCard: NoCard) {
   const order = yield* orderOf(input, noCard)
-  const placed = yield* placeOrder(order, (shelf, stamp) => sellWithoutCard(order, shelf, stamp))
-  return placed._tag === "New" ? placed.result : { sagaId: order.sagaId, reference: placed.booking.reference ?? "" }
-})
+  const found = yield* findOrder(order)
+  if (found._tag === "Earlier") return { sagaId: order.sagaId, reference: found.booking.reference ?? "" }
+  return (yield* placeOrder(order, found, (shelf, stamp) => sellWithoutCard(order, shelf, stamp))).result
+}, retryOnConflict)
 
 /**
  * Books an order whose total is 0. It takes the same input as `startCheckout`, and is as safe to give a browser's
@@ -26,10 +29,10 @@ export const bookFree: Program<CheckoutInput, BookingWithoutCard, Refused<Placin
   (input) => bookWithoutCard(input, "free"),
 )
 
-type ExternalRefusal = Exclude<PlacingRefusal | NoCardRefusal, "payment_required" | "party_size">
+type ExternalRefusal = Exclude<PlacingRefusal | NoCardRefusal, "payment_required" | PartyRefusal>
 
 /**
- * Records a walk-up, phone or reseller sale that is paid for elsewhere. It ignores the cut-off and the party size, but
+ * Records a walk-up, phone or reseller sale that is paid for elsewhere. It ignores the cut-off and the rules about a party, but
  * never the capacity. It takes seats without any payment, so only the organization's own staff may be allowed to call
  * it.
  *
@@ -40,10 +43,10 @@ export const recordExternalBooking: Program<CheckoutInput, BookingWithoutCard, R
   "recordExternalBooking",
   CheckoutInput,
   Effect.fnUntraced(function* (input) {
-    // Only a free booking can meet those two refusals, which the compiler cannot see.
+    // Only a free booking can meet those refusals, which the compiler cannot see.
     return yield* Effect.catchIf(
       bookWithoutCard(input, "external"),
-      Refused.is("payment_required", "party_size"),
+      Refused.is("payment_required", "party_size", "unaccompanied"),
       Effect.die,
     )
   }),

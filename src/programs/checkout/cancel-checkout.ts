@@ -1,10 +1,15 @@
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import type { Refused } from "../../domain/base/errors.ts"
+import { Refused } from "../../domain/base/errors.ts"
 import { SagaIdInput } from "../../domain/base/input.ts"
+import { hasDeparted } from "../../domain/base/time.ts"
+import { isUndecided } from "../../domain/booking/checkout-state.ts"
+import { isUnpaid } from "../../domain/booking/holder.ts"
 import type { Settlement } from "../../domain/results.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { followStripe, type SettlementError, settlementOf } from "../settlement/follow-stripe.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
+import { readDeparture } from "../shared/departure.ts"
 import { program, type Program } from "../shared/program.ts"
 
 /**
@@ -14,12 +19,20 @@ import { program, type Program } from "../shared/program.ts"
  * @example
  * const { booking } = yield* cancelCheckout({ sagaId })
  */
-export const cancelCheckout: Program<SagaIdInput, Settlement, SettlementError | Refused<"checkout_not_found">, Stripe> =
-  program(
-    "cancelCheckout",
-    SagaIdInput,
-    Effect.fnUntraced(function* ({ sagaId }) {
-      const prefetched = yield* requireCheckout(sagaId)
-      return settlementOf(yield* followStripe(sagaId, { cancels: "always", prefetched }))
-    }),
-  )
+export const cancelCheckout: Program<
+  SagaIdInput,
+  Settlement,
+  SettlementError | Refused<"checkout_not_found" | "departure_left">,
+  Stripe
+> = program(
+  "cancelCheckout",
+  SagaIdInput,
+  Effect.fnUntraced(function* ({ sagaId }) {
+    const prefetched = yield* requireCheckout(sagaId)
+    // A card that was authorised in time may be that of a customer who travelled, so only an operator lets it go.
+    const isAuthorized = isUndecided(prefetched.bookingStatus) && !isUnpaid(prefetched)
+    if (isAuthorized && hasDeparted(yield* readDeparture(prefetched.stored.saga), yield* Clock.currentTimeMillis))
+      return yield* new Refused({ reason: "departure_left" })
+    return settlementOf(yield* followStripe(sagaId, { cancels: "always", prefetched }))
+  }),
+)

@@ -4,14 +4,14 @@ import * as Result from "effect/Result"
 import { type RefusalReason, Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
 import { checkoutId } from "../../domain/base/ids.ts"
 import { type Booking, bookings, type Hold, holds } from "../../domain/booking/documents.ts"
+import { type Holder, holderOf } from "../../domain/booking/holder.ts"
 import { CheckoutInput } from "../../domain/booking/input.ts"
 import { checkExpected, isRepeatOf, type Order, type Sale, type Shelf } from "../../domain/booking/order.ts"
-import { listings } from "../../domain/catalog/documents.ts"
+import { type Listing, listings } from "../../domain/catalog/documents.ts"
 import { type Saga, sagas } from "../../domain/payment/documents.ts"
 import { readable, type Snapshot, undecodable } from "../../domain/store/collection.ts"
 import type { Stamp } from "../../domain/store/journal.ts"
 import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
-import { retryOnConflict } from "../../support/retries.ts"
 import { type NoListing, requireListing } from "../listings/listing.ts"
 import type { Committed } from "../seats/day-batch.ts"
 import { commitOnDay } from "../seats/day-commit.ts"
@@ -19,7 +19,7 @@ import { commitOnDay } from "../seats/day-commit.ts"
 export type PlacingRefusal = NoListing | "key_reused" | "checkout_closed" | "price_changed"
 
 /** The documents of an order that was placed by an earlier call with the same key. */
-interface Earlier {
+export interface Earlier {
   readonly _tag: "Earlier"
   readonly saga: Snapshot<Saga>
   readonly hold: Hold
@@ -47,35 +47,43 @@ const resume = Effect.fnUntraced(function* (order: Order) {
   return { _tag: "Earlier", saga, hold: hold.value, booking: booking.value } as const
 })
 
-export const placeOrder = Effect.fn("placeOrder")(function* <A, Reason extends RefusalReason>(
-  order: Order,
-  sell: (shelf: Shelf, stamp: Stamp) => Result.Result<Sale<A>, Refused<Reason>>,
-): Effect.fn.Return<
-  Earlier | ({ readonly _tag: "New" } & Committed<A>),
-  Refused<Reason> | Refused<PlacingRefusal> | StoreUnavailable,
-  Firestore
-> {
-  const { sagaId, listingId, date } = order
-  const store = yield* useStore
-  const attempt = Effect.gen(function* () {
-    const [saga, hold, stored] = yield* store.get(sagas.doc(sagaId), holds.doc(sagaId), listings.doc(listingId))
-    if (saga._tag !== "Missing" || hold._tag !== "Missing") return yield* resume(order)
+/** What is stored about an order that is new. */
+export interface Unplaced {
+  readonly _tag: "Unplaced"
+  readonly hold: Snapshot<Hold>
+  readonly listing: Listing
+  readonly holder: Snapshot<Holder>
+}
 
-    const { slug, organizationId } = (yield* requireListing(stored)).value
-    const committed = yield* commitOnDay({
-      listingId,
-      date,
-      slug,
-      organizationId,
-      // After a double click, the first call may take the last seat while this one waits. That must not read as sold
-      // out.
-      premises: [hold],
-      plan: ({ listing, organization, day, stamp }): Result.Result<Sale<A>, Refused<Reason> | Conflict> =>
-        listing._tag === "Found" && organization?.ref.id === listing.value.organizationId
-          ? sell({ listing: listing.value, organization, day }, stamp)
-          : Result.fail(new Conflict()),
-    })
-    return { _tag: "New", ...committed } as const
-  })
-  return yield* retryOnConflict(attempt)
+/** Reads, in one round trip, whether the order has been placed already, and what placing it needs. */
+export const findOrder = Effect.fnUntraced(function* (
+  order: Order,
+): Effect.fn.Return<Earlier | Unplaced, Refused<PlacingRefusal> | StoreUnavailable, Firestore> {
+  const { sagaId, listingId } = order
+  const [saga, hold, listing, holder] = yield* (yield* useStore).get(
+    sagas.doc(sagaId),
+    holds.doc(sagaId),
+    listings.doc(listingId),
+    holderOf(order),
+  )
+  if (saga._tag !== "Missing" || hold._tag !== "Missing") return yield* resume(order)
+  return { _tag: "Unplaced", hold, listing: (yield* requireListing(listing)).value, holder }
 })
+
+export const placeOrder = <A, Reason extends RefusalReason>(
+  { listingId, date, payment }: Order,
+  { hold, holder, listing: { slug, organizationId } }: Unplaced,
+  sell: (shelf: Shelf, stamp: Stamp) => Result.Result<Sale<A>, Refused<Reason>>,
+): Effect.Effect<Committed<A>, Refused<Reason> | Conflict | StoreUnavailable, Firestore> =>
+  commitOnDay({
+    listingId,
+    date,
+    slug,
+    organizationId,
+    // The customer's other click or other tab may take the last seat while this one waits. That must not read as sold out.
+    premises: payment === "card" ? [hold, holder] : [hold],
+    plan: ({ listing, organization, day, stamp }): Result.Result<Sale<A>, Refused<Reason> | Conflict> =>
+      listing._tag === "Found" && organization?.ref.id === listing.value.organizationId
+        ? sell({ listing: listing.value, organization, day }, stamp)
+        : Result.fail(new Conflict()),
+  }).pipe(Effect.withSpan("placeOrder"))

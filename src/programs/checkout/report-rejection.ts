@@ -15,8 +15,8 @@ const record = Effect.fnUntraced(function* (sagaId: string, rejection: Rejection
 }, retryOnConflict)
 
 /**
- * Logs and signals Stripe's refusal to create a checkout's intent. A failure of the store is dropped, because the
- * caller needs to hear Stripe's reason, and the listing's next checkout will raise the signal.
+ * Logs and signals that a checkout's intent cannot be created. A failure of the store is dropped, because the
+ * caller needs to hear the reason, and the listing's next checkout will raise the signal.
  */
 export const reportRejection = (sagaId: string, rejection: Rejection): Effect.Effect<void, never, Firestore> =>
   Effect.andThen(log("Warn", "checkout_rejected", { sagaId, ...rejection }), Effect.ignore(record(sagaId, rejection)))

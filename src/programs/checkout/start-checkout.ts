@@ -1,22 +1,28 @@
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import { ProviderUnavailable, Refused, type StripeRefusal } from "../../domain/base/errors.ts"
 import { type CardSaleRefusal, sellByCard, type Terms } from "../../domain/booking/card-sale.ts"
+import { holderWrites } from "../../domain/booking/holder.ts"
 import { CheckoutInput } from "../../domain/booking/input.ts"
-import type { Order } from "../../domain/booking/order.ts"
+import type { Order, Shelf } from "../../domain/booking/order.ts"
 import { organizations } from "../../domain/catalog/documents.ts"
 import { isFromCheckout, type Saga, sagas } from "../../domain/payment/documents.ts"
 import type { Checkout } from "../../domain/results.ts"
 import { readable, undecodable } from "../../domain/store/collection.ts"
+import type { Stamp } from "../../domain/store/journal.ts"
 import { afterCommit } from "../../domain/store/write.ts"
 import { useStore } from "../../services/Firestore.ts"
 import { HostIntentOptions } from "../../services/HostIntentOptions.ts"
 import { Policy } from "../../services/Policy.ts"
 import { type Stripe, useStripe } from "../../services/Stripe.ts"
 import { log } from "../../support/log.ts"
-import { retryWhileUnknown } from "../../support/retries.ts"
+import { retryOnConflict, retryWhileUnknown } from "../../support/retries.ts"
 import { program, type Program } from "../shared/program.ts"
 import { createIntent } from "./create-intent.ts"
-import { orderOf, placeOrder, type PlacingRefusal } from "./place-order.ts"
+import { makeWay } from "./make-way.ts"
+import { type Earlier, findOrder, orderOf, placeOrder, type PlacingRefusal } from "./place-order.ts"
+import { reportRejection } from "./report-rejection.ts"
 
 const termsInForce = Effect.gen(function* () {
   const { feeBps, holdMs } = yield* Policy
@@ -27,20 +33,12 @@ const termsInForce = Effect.gen(function* () {
   return yield* refusal
 })
 
-/**
- * Holds the seats, or finds the hold that an earlier call made. It gives the saga as it is stored, with its version.
- */
-const holdOrder = Effect.fnUntraced(function* (order: Order, terms: Terms) {
-  const placed = yield* placeOrder(order, (shelf, { at }) => sellByCard(order, shelf, terms, at))
-  if (placed._tag === "New") {
-    const stored = afterCommit<Saga>({ _tag: "Missing", ref: sagas.doc(order.sagaId) }, placed.writes, placed.versions)
-    return { ...placed.result, stored }
-  }
-  const {
-    saga: stored,
-    hold: { expiresAt },
-    booking: { organizationId },
-  } = placed
+/** The hold that an earlier call made. */
+const resumeHold = Effect.fnUntraced(function* ({
+  saga: stored,
+  hold: { expiresAt },
+  booking: { organizationId },
+}: Earlier) {
   if (stored._tag !== "Found") return yield* undecodable(stored)
   if (stored.value.paymentIntentId !== null || isFromCheckout(stored.value))
     return { saga: stored.value, expiresAt, organizationId, stored }
@@ -54,11 +52,34 @@ const holdOrder = Effect.fnUntraced(function* (order: Order, terms: Terms) {
   }
 })
 
-type CheckoutRefusal = PlacingRefusal | CardSaleRefusal | StripeRefusal | "fee_not_set"
+/** Holds the seats, or finds the hold that an earlier call made. It gives the saga as it is stored, with its version. */
+const holdOrder = Effect.fnUntraced(function* (order: Order, terms: Terms) {
+  const { sagaId, listingId } = order
+  const found = yield* findOrder(order)
+  if (found._tag === "Earlier") return yield* resumeHold(found)
+
+  const now = yield* Clock.currentTimeMillis
+  const usage = yield* makeWay(order, found, (shelf) => sellByCard(order, shelf, terms, now))
+  const sell = (shelf: Shelf, { at }: Stamp) =>
+    Result.map(sellByCard(order, shelf, terms, at), (sale) => ({
+      ...sale,
+      writes: [...sale.writes, ...holderWrites(found.holder, sagaId, usage, sale.result.expiresAt)],
+    }))
+  // Such a listing looks on sale, and only its buyers would see that nobody can pay for it.
+  const rejection = { listingId, organizationId: found.listing.organizationId, code: "organization_unconnected" }
+  const { result, writes, versions } = yield* Effect.tapError(placeOrder(order, found, sell), (error) =>
+    Refused.is("organization_unconnected")(error) ? reportRejection(sagaId, rejection) : Effect.void,
+  )
+  return { ...result, stored: afterCommit<Saga>({ _tag: "Missing", ref: sagas.doc(sagaId) }, writes, versions) }
+}, retryOnConflict)
+
+type CheckoutRefusal = PlacingRefusal | CardSaleRefusal | StripeRefusal | "fee_not_set" | "too_many_holds"
 
 /**
  * Prices an order on the server, holds its seats, and creates the intent that pays for them. The same customer and key
  * give the same checkout, so it is safe to repeat after any failure.
+ *
+ * It replaces any unpaid checkout that the customer has on the listing.
  *
  * When no intent can be created, the seats go back and the key is spent. A repeat is then refused as `checkout_closed`.
  *

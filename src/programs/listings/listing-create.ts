@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import { Refused } from "../../domain/base/errors.ts"
 import { withoutUndefined } from "../../domain/base/fields.ts"
 import { type Listing, listings } from "../../domain/catalog/documents.ts"
-import { checkPartyLimits, ListingCreateInput, spelledAsStored } from "../../domain/catalog/listing-input.ts"
+import { checkListing, ListingCreateInput, spelledAsStored } from "../../domain/catalog/listing-input.ts"
 import { ticketFields } from "../../domain/catalog/tickets.ts"
 import type { ListingState } from "../../domain/results.ts"
 import { create, update } from "../../domain/store/write.ts"
@@ -43,7 +43,7 @@ export const listingCreate: Program<ListingCreateInput, ListingState, Refused<"l
       status: "DRAFT",
       version: 1,
     }
-    yield* Effect.fromResult(checkPartyLimits(listing))
+    yield* Effect.fromResult(checkListing(listing))
 
     // If the same draft is already under this id, then this call is a repeat, or its own commit was sent twice.
     const isSameDraft = Effect.map(

@@ -7,8 +7,9 @@ import type { InvalidInput } from "../../domain/base/input.ts"
 import { type Instant, localDate } from "../../domain/base/time.ts"
 import { type Listing, slugs } from "../../domain/catalog/documents.ts"
 import { catalogEvent } from "../../domain/catalog/events.ts"
-import { checkPartyLimits, ListingUpdateInput, spelledAsStored } from "../../domain/catalog/listing-input.ts"
-import { ticketFields, ticketTypesOf } from "../../domain/catalog/tickets.ts"
+import { checkListing, ListingUpdateInput, spelledAsStored } from "../../domain/catalog/listing-input.ts"
+import { ticketTypesOf } from "../../domain/catalog/offer.ts"
+import { ticketFields } from "../../domain/catalog/tickets.ts"
 import { ownPriceOf } from "../../domain/inventory/documents.ts"
 import type { ListingState } from "../../domain/results.ts"
 import { type Found, readable } from "../../domain/store/collection.ts"
@@ -73,7 +74,7 @@ const planUpdate = Effect.fnUntraced(function* (
     status: wasPublished ? ("IN_REVIEW" as const) : before.status,
   }
   const after = { ...before, ...patch }
-  yield* Effect.fromResult(checkPartyLimits(after))
+  yield* Effect.fromResult(checkListing(after))
   yield* checkOwnPrices(reader, listing, after, stamp.at)
   if (after.slug !== before.slug && (yield* wasEverPublished(reader, listing))) {
     return yield* new Refused({ reason: "slug_fixed", field: "slug" })

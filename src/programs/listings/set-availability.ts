@@ -6,7 +6,7 @@ import { clocksGoForward, dateAfter } from "../../domain/base/time.ts"
 import { SetAvailabilityInput } from "../../domain/catalog/availability-input.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import { catalogEvent } from "../../domain/catalog/events.ts"
-import { ticketTypesOf, unknownTicketIn } from "../../domain/catalog/tickets.ts"
+import { faultInOwnPrices } from "../../domain/catalog/tickets.ts"
 import { clashesIn, type Timetable, type WallTime } from "../../domain/inventory/clashes.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import { isWellFormed, offerSeats } from "../../domain/inventory/ledger.ts"
@@ -69,12 +69,8 @@ const planDays = Effect.fnUntraced(function* (reader: Reader, input: SetAvailabi
   yield* checkInstants(reader, input, timeZone)
   for (const [day, { departures }] of days.entries()) {
     for (const [index, { ticketPrices }] of departures.entries()) {
-      const unknown = unknownTicketIn(
-        ticketPrices ?? {},
-        ticketTypesOf(listing.value),
-        `days.${day}.departures.${index}.ticketPrices`,
-      )
-      if (unknown !== null) return yield* unknown
+      const fault = faultInOwnPrices(ticketPrices ?? {}, listing.value, `days.${day}.departures.${index}.ticketPrices`)
+      if (fault !== null) return yield* fault
     }
   }
 

@@ -3,7 +3,7 @@ import type { Refused } from "../../domain/base/errors.ts"
 import { UpdateDepartureInput } from "../../domain/catalog/availability-input.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import { refreshWrites } from "../../domain/catalog/events.ts"
-import { ticketTypesOf, unknownTicketIn } from "../../domain/catalog/tickets.ts"
+import { faultInOwnPrices } from "../../domain/catalog/tickets.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import { reofferSeats } from "../../domain/inventory/ledger.ts"
 import type { AvailabilityChange } from "../../domain/results.ts"
@@ -21,8 +21,8 @@ const planChange = Effect.fnUntraced(function* (
 ) {
   const [stored, day] = yield* reader.get(listings.doc(listingId), availabilityOf(listingId).doc(date))
   const listing = yield* requireListing(stored)
-  const unknown = unknownTicketIn(change.ticketPrices ?? {}, ticketTypesOf(listing.value), "ticketPrices")
-  if (unknown !== null) return yield* unknown
+  const fault = faultInOwnPrices(change.ticketPrices ?? {}, listing.value, "ticketPrices")
+  if (fault !== null) return yield* fault
 
   const writes = update(day, { departures: yield* Effect.fromResult(reofferSeats(day, change)) })
   if (writes.length === 0) return { result: { daysChanged: 0 }, writes }

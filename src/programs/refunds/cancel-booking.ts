@@ -1,9 +1,12 @@
 import * as Effect from "effect/Effect"
 import { ProviderUnavailable, type Refused, type StripeRefusal } from "../../domain/base/errors.ts"
-import type { Instant } from "../../domain/base/time.ts"
+import { hasDeparted, type Instant } from "../../domain/base/time.ts"
+import { notApplicable } from "../../domain/booking/changes.ts"
 import { isUndecided, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
 import { CancelBookingInput } from "../../domain/booking/input.ts"
 import { type HostRequest, onCancelRequest } from "../../domain/booking/on-request.ts"
+import { departsAtOf } from "../../domain/booking/seats.ts"
+import { listings } from "../../domain/catalog/documents.ts"
 import { cancellationOf } from "../../domain/inventory/documents.ts"
 import type { CancelCause } from "../../domain/payment/documents.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
@@ -13,16 +16,24 @@ import { followStripe } from "../settlement/follow-stripe.ts"
 import { program, type Program } from "../shared/program.ts"
 import { carryOut, type HostRefusal } from "./host-request.ts"
 
-const decideCancellation = (cause: CancelCause) =>
+const decideCancellation = (cause: CancelCause, override: boolean) =>
   Effect.fnUntraced(function* (checkout: SoundCheckout, request: HostRequest, now: Instant) {
-    const seats = checkout.reservation?.seats
-    const [departureCancellation] = seats ? yield* (yield* useStore).get(cancellationOf(seats)) : [null]
-    return yield* Effect.fromResult(onCancelRequest(checkout, { ...request, cause, departureCancellation }, now))
+    if (checkout.reservation === null) return yield* Effect.fromResult(notApplicable("the payment has no booking"))
+    const { seats } = checkout.reservation
+    const [departureCancellation, listing] = yield* (yield* useStore).get(
+      cancellationOf(seats),
+      listings.doc(seats.listingId),
+    )
+    const isTooLate = cause === "customer" && !override && hasDeparted(departsAtOf(checkout, seats, listing), now)
+    return yield* Effect.fromResult(
+      onCancelRequest(checkout, { ...request, cause, departureCancellation, isTooLate }, now),
+    )
   })
 
 /**
  * Cancels a booking and frees its seats, in the same commit that records its refund as owed. A checkout that has not
  * been paid is canceled at Stripe first, and has nothing to refund. It is an ordinary event, and raises no signal.
+ * After the departure, the cause `customer` needs `override`.
  *
  * @example
  * const { booking, refund } = yield* cancelBooking({ sagaId, cause: "customer", refundMinor: 2000 })
@@ -30,20 +41,20 @@ const decideCancellation = (cause: CancelCause) =>
 export const cancelBooking: Program<
   CancelBookingInput,
   BookingUpdate,
-  Refused<HostRefusal | StripeRefusal> | ProviderUnavailable,
+  Refused<HostRefusal | StripeRefusal | "departure_left"> | ProviderUnavailable,
   Stripe
 > = program(
   "cancelBooking",
   CancelBookingInput,
-  Effect.fnUntraced(function* ({ cause, ...command }) {
+  Effect.fnUntraced(function* ({ cause, override = false, ...command }) {
     const args = { ...command, action: "cancelBooking", fingerprintParts: [cause] }
-    const first = yield* carryOut({ ...args, followsStripe: true }, decideCancellation(cause))
+    const first = yield* carryOut({ ...args, followsStripe: true }, decideCancellation(cause, override))
     if (!isUndecided(first.booking)) return first
     if (first.dryRun) return { ...first, booking: "CANCELED" } as const
 
     // The checkout was unpaid. Stripe either cancels it, or says that the money was taken meanwhile, which confirms it.
     yield* followStripe(command.sagaId, { cancels: "always" })
-    const second = yield* carryOut({ ...args, followsStripe: false }, decideCancellation(cause))
+    const second = yield* carryOut({ ...args, followsStripe: false }, decideCancellation(cause, override))
     return isUndecided(second.booking) ? yield* new ProviderUnavailable({ code: "unsettled" }) : second
   }),
 )

@@ -3,10 +3,11 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Num from "effect/Number"
 import * as Stream from "effect/Stream"
-import type { Refused, StoreUnavailable } from "../../domain/base/errors.ts"
-import type { Instant } from "../../domain/base/time.ts"
+import { Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
+import { dayMs, earliestZone, type Instant, instantOf } from "../../domain/base/time.ts"
 import { bookings } from "../../domain/booking/documents.ts"
 import { CancelDepartureInput } from "../../domain/booking/input.ts"
+import { refundedIfCanceled } from "../../domain/booking/on-request.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import { refreshWrites } from "../../domain/catalog/events.ts"
 import { availabilityOf, cancellationOf } from "../../domain/inventory/documents.ts"
@@ -22,19 +23,30 @@ import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { cancelCheckoutsOn, holdsOn, isLive } from "../settlement/departure-checkouts.ts"
+import { readCheckout } from "../settlement/read-checkout.ts"
 import { reconcilePayment } from "../settlement/reconcile-payment.ts"
 import { commit, newStamp } from "../shared/commit.ts"
 import { type Program, program } from "../shared/program.ts"
 import { makeSweep, refundWeight } from "../shared/sweep.ts"
 
 /** Marks the departure as canceled and creates its cancellation, in one commit. A repeat finds that cancellation. */
-const takeOffSale = Effect.fnUntraced(function* ({ listingId, date, startTime, reason, dryRun }: CancelDepartureInput) {
+const takeOffSale = Effect.fnUntraced(function* ({
+  listingId,
+  date,
+  startTime,
+  reason,
+  dryRun,
+  override,
+}: CancelDepartureInput) {
   const store = yield* useStore
   const ref = cancellationOf({ listingId, date, startTime })
   const [listing, day, earlier] = yield* store.get(listings.doc(listingId), availabilityOf(listingId).doc(date), ref)
   if (earlier._tag !== "Missing") return ref
   const departures = yield* Effect.fromResult(markCanceled(day, startTime))
   const stamp = yield* newStamp
+  // Bad weather is often recorded after the hour has passed. Much later, its customers have most likely travelled.
+  const departsAt = instantOf(date, startTime, readable(listing).timeZone ?? earliestZone)
+  if (override !== true && stamp.at - departsAt > dayMs) return yield* new Refused({ reason: "departure_left" })
   const writes = [
     ...update(day, { departures }),
     create(ref, { listingId, date, startTime, open: true, createdAt: stamp.at }),
@@ -48,6 +60,7 @@ const takeOffSale = Effect.fnUntraced(function* ({ listingId, date, startTime, r
 interface Affected {
   readonly sagaId: string
   readonly refundedMinor: number
+  readonly currency: string | undefined
   /** When its next piece of work is due, or null if it has none left. */
   readonly dueAt: Instant | null
   readonly isCanceled: boolean
@@ -79,6 +92,7 @@ const affectedBy = (
         return {
           sagaId: hold.ref.id,
           refundedMinor: refundedMinor ?? 0,
+          currency: readable(saga).currency,
           dueAt: nextCheckAt,
           isCanceled: !isLive(hold),
           isStillOwed: saga._tag === "Undecodable" || (refundOwedMinor ?? owedInFormat2(saga)) > 0,
@@ -90,7 +104,7 @@ const affectedBy = (
 /**
  * Takes a departure off sale for good. Every checkout on it ends either never charged or wholly refunded, and the
  * organization bears the refunds. Once its first commit has landed, reconciliation finishes the work even if the caller
- * dies.
+ * dies. A departure that left more than a day ago needs `override`.
  *
  * It sends refunds within Stripe's rate limit for as long as one program may run. `unfinished` counts what is left.
  *
@@ -100,7 +114,7 @@ const affectedBy = (
 export const cancelDeparture: Program<
   CancelDepartureInput,
   CancelDepartureResult,
-  Refused<"departure_not_found" | "day_inconsistent">,
+  Refused<"departure_not_found" | "day_inconsistent" | "departure_left">,
   Stripe
 > = program(
   "cancelDeparture",
@@ -108,7 +122,7 @@ export const cancelDeparture: Program<
   Effect.fnUntraced(function* (departure) {
     const { dryRun = false } = departure
     const store = yield* useStore
-    const { attemptMs, stripeCallMs, sweepSpacingMs } = yield* Policy
+    const { attemptMs, stripeCallMs, sweepSpacingMs, sweepConcurrency } = yield* Policy
     const sweep = yield* makeSweep("cancelDeparture", {
       durationMs: attemptMs - 2 * stripeCallMs,
       spacingMs: sweepSpacingMs,
@@ -130,9 +144,16 @@ export const cancelDeparture: Program<
     }
 
     const affected = (yield* Stream.runCollect(affectedBy(store, departure))).flat()
+    const foresee = ({ sagaId }: Affected) =>
+      Effect.map(readCheckout(sagaId), (checkout) => refundedIfCanceled(checkout, departure, sweep.startedAt))
+    const amounts = dryRun
+      ? yield* Effect.forEach(affected, foresee, { concurrency: sweepConcurrency })
+      : affected.map(({ refundedMinor }) => refundedMinor)
+    const [currency = null, ...others] = new Set(affected.flatMap((each) => each.currency ?? []))
     return {
       checkouts: affected.length,
-      refundedMinor: Num.sumAll(affected.map(({ refundedMinor }) => refundedMinor)),
+      refundedMinor: Num.sumAll(amounts),
+      currency: others.length === 0 ? currency : null,
       unfinished: affected.filter(({ dueAt, isCanceled, isStillOwed }) => !isCanceled || isStillOwed || dueAt !== null)
         .length,
       dryRun,

@@ -31,7 +31,8 @@ const decideChange = Effect.fnUntraced(function* (checkout: SoundCheckout, reque
 
 /**
  * Moves a confirmed booking to another departure of its listing, drops some of its tickets, or both, in one commit. It
- * never adds seats or charges more. If the new departure has no room, nothing changes.
+ * never adds seats or charges more. It obeys the rules of a sale unless it is given `override`. If it is refused, nothing
+ * changes.
  *
  * @example
  * yield* changeBooking({ sagaId, key: "one-fewer", date: "2027-06-13", quantity: 1, refundMinor: 2000 })
@@ -44,7 +45,7 @@ export const changeBooking: Program<
 > = program(
   "changeBooking",
   ChangeBookingInput,
-  Effect.fnUntraced(function* ({ date, startTime, quantity, tickets, refundMinor = 0, ...command }) {
+  Effect.fnUntraced(function* ({ date, startTime, quantity, tickets, refundMinor = 0, override = false, ...command }) {
     const wanted = withoutUndefined({ date, startTime, quantity, tickets })
     const fingerprintParts = ["change", JSON.stringify([date, startTime, (quantity ?? tickets) && countsOf(wanted)])]
     const args = {
@@ -54,6 +55,8 @@ export const changeBooking: Program<
       refundMinor,
       fingerprintParts,
     }
-    return yield* carryOut(args, (checkout, request, now) => decideChange(checkout, { ...request, ...wanted }, now))
+    return yield* carryOut(args, (checkout, request, now) =>
+      decideChange(checkout, { ...request, ...wanted, override }, now),
+    )
   }),
 )

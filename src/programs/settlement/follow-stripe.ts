@@ -50,10 +50,10 @@ export const readIntent = Effect.fnUntraced(function* (
 
 export interface Following {
   /**
-   * When an intent that has not been paid is canceled on the way: once the customer's time to pay has run out, or in
-   * any case. If the money has been taken already, that is recorded instead.
+   * When an intent that has not been paid is canceled on the way: once the customer's time to pay has run out, for
+   * as long as their card is not authorised, or in any case. If the money has been taken already, that is recorded instead.
    */
-  readonly cancels?: "if_expired" | "always"
+  readonly cancels?: "if_expired" | "if_unpaid" | "always"
   readonly depth?: Depth
   /** The same commit also claims the next refund or reversal, which the caller must then send. */
   readonly claimsNextAction?: boolean
@@ -66,7 +66,7 @@ interface Answer extends Report {
 }
 
 const givesUp = (checkout: CheckoutState, { cancels }: Following, now: number): boolean =>
-  cancels === "always" || (cancels === "if_expired" && isOutOfTime(checkout, now))
+  cancels === "if_expired" ? isOutOfTime(checkout, now) : cancels !== undefined
 
 const askStripe = Effect.fnUntraced(function* (
   checkout: CardCheckout,

@@ -6,6 +6,7 @@ import * as Stream from "effect/Stream"
 import type { StoreUnavailable } from "../../domain/base/errors.ts"
 import { hasDeparted, type Instant } from "../../domain/base/time.ts"
 import { holds } from "../../domain/booking/documents.ts"
+import { holders } from "../../domain/booking/holder.ts"
 import { onHint } from "../../domain/booking/on-poll.ts"
 import { departureCancellations } from "../../domain/inventory/documents.ts"
 import { rowIdsOn } from "../../domain/money/stored.ts"
@@ -13,11 +14,13 @@ import { type Saga, sagas } from "../../domain/payment/documents.ts"
 import { isOpen, parseIncident, type PaymentIncident, paymentIncidents } from "../../domain/payment/incident.ts"
 import { readable, type Snapshot } from "../../domain/store/collection.ts"
 import type { Counts } from "../../domain/store/sweep-cursor.ts"
+import { guard, remove } from "../../domain/store/write.ts"
 import { type Firestore, type Reader, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
+import { commit } from "../shared/commit.ts"
 import { allRows, type Page, pageSize, pagesOf } from "../shared/pages.ts"
-import { refundWeight, sweeping } from "../shared/sweep.ts"
+import { refundWeight, type Sweep, sweeping } from "../shared/sweep.ts"
 import { catchUpOnEvents } from "./catch-up.ts"
 import { cancelCheckoutsOn } from "./departure-checkouts.ts"
 import { reconcilePayment } from "./reconcile-payment.ts"
@@ -49,6 +52,25 @@ const resumeBlockedByFormat2 = Effect.fnUntraced(function* (hasTime: Effect.Effe
     )
   }
 })
+
+/** Deletes the records of customers' holds that no longer count. One that is used again meanwhile spares its whole page. */
+const forgetHolders = (
+  reader: Reader,
+  { startedAt, hasTime }: Sweep,
+): Effect.Effect<void, StoreUnavailable, Firestore> =>
+  Stream.runForEachWhile(
+    pagesOf(reader, {
+      collection: holders,
+      where: [["forgetAt", "<=", new Date(startedAt)]],
+      orderBy: "forgetAt",
+      limit: pageSize,
+    }),
+    (page) =>
+      commit(page.flatMap((holder) => [guard(holder), remove(holder.ref)])).pipe(
+        Effect.catchTag("Conflict", () => Effect.void),
+        Effect.andThen(hasTime),
+      ),
+  )
 
 /** A sweep ranks at most this many expired holds, which is many times what it has time for. */
 const maxExpiredHolds = 20_000
@@ -151,6 +173,7 @@ export const reconcilePayments: Effect.Effect<Counts, StoreUnavailable, Firestor
       settleExpired,
       settleDue,
       settleUnwatched,
+      forgetHolders(store, sweep),
     ]
     // One stage can fail alone, as when its query has no index. That must not hold up the refunds that another sends,
     // so the sweep fails only once every stage has had its turn.

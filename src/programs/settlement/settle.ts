@@ -109,7 +109,7 @@ const commitChanges = Effect.fnUntraced(function* (checkout: CheckoutState, chan
   // If a move no longer fits by the time that its turn comes, it is decided again, and is refused then.
   if (move !== undefined && move.before.date === move.after.date)
     return yield* joinQueue(move.before, ({ day, listing, stamp }) =>
-      Result.mapError(moveOn(day, listing, move.before, move.after, stamp.at), () => new Conflict()),
+      Result.mapError(moveOn(day, listing, move, stamp.at), () => new Conflict()),
     )
 
   // A move between two days is rare, so it queues for neither.

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { StoreUnavailable } from "../../domain/base/errors.ts"
-import { type Instant, instantOf } from "../../domain/base/time.ts"
+import { earliestZone, type Instant, instantOf } from "../../domain/base/time.ts"
 import { DocumentId, LocalDate, LocalTime, TimeZone } from "../../domain/base/values.ts"
 import { isFromCheckout, type Saga } from "../../domain/payment/documents.ts"
 import { collection, readable, type Snapshot } from "../../domain/store/collection.ts"
@@ -11,9 +11,6 @@ import { type Firestore, useStore } from "../../services/Firestore.ts"
 const Place = Schema.Struct({ listingId: DocumentId, date: LocalDate, startTime: LocalTime })
 const [holds, bookings] = [collection("holds", Place), collection("bookings", Place)]
 const listings = collection("listings", Schema.Struct({ timeZone: TimeZone }))
-
-/** No place's clocks are further ahead, so no departure with a given local time leaves earlier than it would here. */
-const earliestZone = "Pacific/Kiritimati"
 
 /**
  * When a payment's departure leaves, or null for a host's own saga, which has none. A saga in format 1 does not record

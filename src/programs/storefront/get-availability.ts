@@ -5,8 +5,8 @@ import * as Option from "effect/Option"
 import type { Refused } from "../../domain/base/errors.ts"
 import { dateAfter, type Instant } from "../../domain/base/time.ts"
 import { checkOnSale, type NotOnSale } from "../../domain/booking/order.ts"
-import { ticketTypesOn } from "../../domain/booking/price.ts"
 import { type Listing, listings, organizations } from "../../domain/catalog/documents.ts"
+import { saleRulesOf, ticketTypesOn } from "../../domain/catalog/offer.ts"
 import { availabilityOf, type Day } from "../../domain/inventory/documents.ts"
 import { GetAvailabilityInput } from "../../domain/inventory/input.ts"
 import { saleStatesOn } from "../../domain/inventory/ledger.ts"
@@ -17,7 +17,7 @@ import { type NoListing, requireListing } from "../listings/listing.ts"
 import { type Program, program } from "../shared/program.ts"
 
 const entriesOf = (day: Snapshot<Day>, listing: Listing, now: Instant): ReadonlyArray<CalendarEntry> =>
-  saleStatesOn(day, listing, now).map(({ departure, ...state }) => ({
+  saleStatesOn(day, saleRulesOf(listing), now).map(({ departure, ...state }) => ({
     date: day.ref.id,
     startTime: departure.startTime,
     ...state,
