@@ -7,8 +7,5 @@ initializeApp()
 /** The options are written once. The callables run on `bookingFunctions.layer`, so they get the same fee and names. */
 export const bookingFunctions: BookingsFunctions = makeFunctions({
   policy: { feeBps: 1000 },
-  layer: intentOptionsLayer(({ title, date, startTime }) => ({
-    description: `${date} ${startTime}: ${title}`,
-    allowedPaymentMethodTypes: ["card"],
-  })),
+  layer: intentOptionsLayer(({ title, date, startTime }) => ({ description: `${date} ${startTime}: ${title}` })),
 })

@@ -6,13 +6,12 @@ import * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import { type CallableFunction, type CallableRequest, HttpsError, onCall } from "firebase-functions/v2/https"
 import { bookingFunctions } from "./bookings.js"
-import type { TooManyCheckouts } from "./limit-checkouts.js"
 
 export class Forbidden extends Data.TaggedError("Forbidden") {}
 
 export type Caller = NonNullable<CallableRequest["auth"]>
 
-type Failure = Forbidden | TooManyCheckouts | Refused | ProviderUnavailable | StoreUnavailable
+type Failure = Forbidden | Refused | ProviderUnavailable | StoreUnavailable
 
 type Callable<Who, R> = <Input, Output>(
   handler: (input: Input, caller: Who) => Effect.Effect<Output, Failure, R>,
@@ -35,7 +34,6 @@ const callableOn = <Who, R, E>(
       return runtime.runPromise(
         Effect.catchTags(handler(data, caller), {
           Forbidden: () => Effect.fail(new HttpsError("permission-denied", "Not yours")),
-          TooManyCheckouts: () => Effect.fail(new HttpsError("resource-exhausted", "Please try again later")),
           Refused: ({ message, reason, field }) =>
             Effect.fail(new HttpsError("failed-precondition", message, { reason, field })),
           ProviderUnavailable: unavailable,

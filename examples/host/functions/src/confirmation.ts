@@ -1,4 +1,4 @@
-import { type Booking, BookingEvent, bookings, findDocument } from "effect-bookings"
+import { type Booking, BookingEvent, bookings, findDocument, formatMoney } from "effect-bookings"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
@@ -8,18 +8,12 @@ import { bookingFunctions } from "./bookings.js"
 
 const runtime = ManagedRuntime.make(bookingFunctions.layer)
 
-/** A yen has no minor unit, and a euro has a hundred. */
-const money = (amountMinor: number, currency: string): string => {
-  const format = new Intl.NumberFormat("en", { style: "currency", currency })
-  return format.format(amountMinor / 10 ** (format.resolvedOptions().maximumFractionDigits ?? 2))
-}
-
 /** The booking has all that a confirmation needs, as it was when the customer bought it. */
 const confirmationOf = ({ reference, title, date, startTime, tickets, amountMinor, currency }: Booking): string =>
   [
     `Booking ${reference}: ${title}, ${date} at ${startTime}`,
     ...(tickets ?? []).map((ticket) => `${ticket.count} x ${ticket.title}`),
-    `Total ${money(amountMinor, currency)}`,
+    `Total ${formatMoney(amountMinor, currency)}`,
   ].join("\n")
 
 /** A trigger can fire more than once, so the message is stored under the event's own id. */

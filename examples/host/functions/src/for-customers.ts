@@ -5,9 +5,9 @@ import {
   cancelBooking,
   changeBooking,
   type ChangeBookingInput,
-  type CheckoutInput,
   findDocument,
   getAvailability,
+  type OrderInput,
   quoteCheckout,
   type QuoteInput,
   startCheckout,
@@ -16,27 +16,21 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { callable, Forbidden, paymentCallable, publicCallable } from "./callable.js"
-import { limitCheckouts } from "./limit-checkouts.js"
 import { mayMove, refundOnCancellation } from "./terms.js"
 
 export const calendar = publicCallable((month: GetAvailabilityInput) => getAvailability(month))
 
 export const quote = publicCallable((order: QuoteInput) => quoteCheckout(order))
 
-type Order = Omit<CheckoutInput, "customerId">
-
 /** The customer is whoever is signed in, whatever the request says. */
 export const checkOut = paymentCallable(
-  Effect.fn("checkOut")(function* (order: Order, { uid }) {
-    yield* limitCheckouts(uid)
+  Effect.fn("checkOut")(function* (order: OrderInput, { uid }) {
     const checkout = yield* startCheckout({ ...order, customerId: uid })
     return { ...checkout, clientSecret: Redacted.value(checkout.clientSecret) }
   }),
 )
 
-export const bookForFree = callable((order: Order, { uid }) =>
-  Effect.andThen(limitCheckouts(uid), bookFree({ ...order, customerId: uid })),
-)
+export const bookForFree = callable((order: OrderInput, { uid }) => bookFree({ ...order, customerId: uid }))
 
 const ownBooking = Effect.fnUntraced(function* (sagaId: string, customerId: string) {
   const booking = yield* findDocument(bookings, sagaId)
@@ -45,7 +39,7 @@ const ownBooking = Effect.fnUntraced(function* (sagaId: string, customerId: stri
 
 /**
  * The move is one commit, so the customer keeps their seats if the other departure is full. Only the named fields are
- * passed on, because the whole input would let the browser choose its own refund.
+ * passed on, because the whole input would let the browser choose its own refund, or override the rules.
  */
 export const moveBooking = paymentCallable(
   Effect.fn("moveBooking")(function* (

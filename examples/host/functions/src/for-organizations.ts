@@ -48,8 +48,9 @@ export const sellAtTheDesk = callable(
   forOwner((order: Omit<CheckoutInput, "customerId">, { uid }) => recordExternalBooking({ ...order, customerId: uid })),
 )
 
+/** `override` is not passed on. It is for the platform's own staff, since it can refund a tour that ran months ago. */
 export const callOffDeparture = paymentCallable(
-  forOwner((departure: CancelDepartureInput) => cancelDeparture(departure)),
+  forOwner(({ override: _, ...departure }: CancelDepartureInput) => cancelDeparture(departure)),
 )
 
 export const publishListing = callable(

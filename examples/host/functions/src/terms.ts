@@ -4,17 +4,18 @@ import type { Booking } from "effect-bookings"
 const dayMs = 86_400_000
 
 /** A booking from before release 0.2.0 has only its local date. */
-const daysToGo = ({ startsAt, date }: Booking, now: number): number => ((startsAt ?? Date.parse(date)) - now) / dayMs
+const startOf = ({ startsAt, date }: Booking): number => startsAt ?? Date.parse(date)
 
-/** A move is free here, even to a dearer departure. A host with peak prices would compare a quote first. */
-export const mayMove = (booking: Booking, now: number): boolean => daysToGo(booking, now) >= 1
+/** The package itself refuses a move to a dearer departure, or from one that has left. */
+export const mayMove = (booking: Booking, now: number): boolean => startOf(booking) - now >= dayMs
 
 /**
  * Everything goes back until a week before, half until the day before, and nothing after that or if no card was
- * charged.
+ * charged. That is counted from the earliest departure that the booking has been on, so moving first gains nothing.
  */
 export const refundOnCancellation = (booking: Booking, now: number): number | "all" => {
-  const days = daysToGo(booking, now)
-  if (days < 1 || booking.noCard) return 0
-  return days >= 7 ? "all" : Math.floor((booking.amountMinor - (booking.refundedMinor ?? 0)) / 2)
+  const { amountMinor, refundedMinor, refundOwedMinor, earliestStartsAt, noCard } = booking
+  const days = ((earliestStartsAt ?? startOf(booking)) - now) / dayMs
+  if (days < 1 || noCard) return 0
+  return days >= 7 ? "all" : Math.floor((amountMinor - (refundedMinor ?? 0) - (refundOwedMinor ?? 0)) / 2)
 }
