@@ -117,6 +117,11 @@ export class Payment {
   afterDeed(books: Books, meant: Meaning): void {
     const now = this.#evidence.now()
     this.touchedAt = now
+    // A reversal by hand may count for a refund or a dispute that came later in the same second.
+    this.isUnclear ||= (books.transfer?.reversals ?? []).some(
+      ({ id, created }) =>
+        this.#madeAt.has(id) && [...books.refunds, ...books.disputes].some((each) => each.created === created),
+    )
     for (const refund of books.refunds.filter((each) => !isOurs(each) && !this.#madeAt.has(each.id))) {
       this.#noteByHand(refund.id, now)
       this.ledger.refundByHand(without(books, refund), refund, meant, now)
