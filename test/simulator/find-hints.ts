@@ -10,13 +10,8 @@ const texts = process.argv.slice(2)
 const waiting = controls.filter(({ bug }) => texts.length === 0 || texts.some((text) => bug.includes(text)))
 
 const save = () => {
-  const lines = controls
-    .filter(({ bug }) => bug in hints)
-    .map(
-      ({ bug }) =>
-        `  ${JSON.stringify(bug)}: { "at": ${JSON.stringify(hints[bug].at)}, "rule": ${JSON.stringify(hints[bug].rule)} }`,
-    )
-  writeFileSync(hintsFile, `{\n${lines.join(",\n")}\n}\n`)
+  const kept = controls.filter(({ bug }) => bug in hints).map(({ bug }) => [bug, hints[bug]])
+  writeFileSync(hintsFile, `${JSON.stringify(Object.fromEntries(kept), null, 2)}\n`)
 }
 
 const keepBusy = async () => {
