@@ -29,9 +29,9 @@ it.each([
 })
 
 it("gives one seed the same timeline twice, and another seed another", () => {
-  const invariants = { "fewer than three audit rows": ({ list }) => Object.keys(list("audit")).length < 3 }
+  const invariants = { "no audit row": ({ list }) => Object.keys(list("audit")).length === 0 }
   const [first, other, again] = [11, 12, 11].map((seed) => violationsOf({ seed, runs: 1, invariants })[0])
-  expect(first).toMatchObject({ seed: 11, rule: "fewer than three audit rows" })
+  expect(first).toMatchObject({ seed: 11, rule: "no audit row" })
   expect(again).toEqual(first)
   expect(other.timeline).not.toEqual(first.timeline)
 })
