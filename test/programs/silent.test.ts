@@ -1,0 +1,89 @@
+/** Long sequences after which a payment must be right, or an operator must be told. */
+import { expect } from "@effect/vitest"
+import { Effect } from "effect"
+import { TestClock } from "effect/testing"
+import { acceptPayment, cancelDeparture, inspectCheckout, recoverPayment } from "../../src/index.ts"
+import {
+  atStripe,
+  books,
+  expectSquare,
+  findings,
+  problemsOn,
+  refund,
+  sweeps,
+  twoSeats,
+  withFailedRefund,
+} from "../support/money.ts"
+import { scenario, sweepAfter } from "../support/scenario.ts"
+
+const keyOf = (sagaId: string, reason: string) =>
+  Effect.map(inspectCheckout({ sagaId }), ({ problems }) => problems.find((each) => each.reason === reason).key)
+
+scenario("a reversal by hand counts if a younger dispute is lost before it is read", function* (world) {
+  const { sagaId, intent } = yield* twoSeats()
+  world.stripe.shortAccounts.add("acct_harbour")
+  yield* refund(sagaId, 1000)
+  yield* atStripe((stripe) => stripe.failRefund(intent))
+  world.stripe.shortAccounts.clear()
+  expect(world.stripe.reverseTransfer(intent, 1000)).toBe(true)
+  yield* atStripe((stripe) => stripe.dispute(intent) && stripe.closeDispute(intent, "lost"))
+  yield* acceptPayment({ sagaId, problem: yield* keyOf(sagaId, "dispute_lost") })
+  yield* sweeps(world)
+  expect({ ...books(world, intent), findings: yield* findings, problems: yield* problemsOn(sagaId) }).toEqual({
+    refunds: [],
+    reversed: 1000,
+    feeRefunded: expect.any(Number),
+    findings: [],
+    problems: [["organization_overcharged", 1000]],
+  })
+})
+
+scenario("a reversal by hand counts for a refund that is explained later", function* (world) {
+  const booking = yield* withFailedRefund(1000, { borneBy: "platform" })
+  const { sagaId, intent } = booking
+  yield* atStripe((stripe) => stripe.refund(intent, 500, { reverseTransfer: false }))
+  yield* atStripe((stripe) => stripe.reverseTransfer(intent, 500))
+  yield* sweeps(world)
+  yield* acceptPayment({ sagaId, problem: yield* keyOf(sagaId, "refund_unexplained"), as: "separate" })
+  yield* acceptPayment({ sagaId, problem: yield* keyOf(sagaId, "refund_failed"), as: "given_up" })
+  yield* expectSquare(booking, { refunds: [500], reversed: 500 })
+})
+
+scenario("an accepted dispute is a problem again once it holds up a refund", function* (world) {
+  const { sagaId, intent, tour } = yield* twoSeats()
+  yield* atStripe((stripe) => stripe.dispute(intent))
+  yield* acceptPayment({ sagaId })
+  yield* cancelDeparture(tour)
+  yield* Effect.andThen(world.deliver, sweeps(world))
+  expect(yield* problemsOn(sagaId)).toEqual([["disputed", 4000]])
+})
+
+scenario("the key of a debt waives no more than was shown with it", function* (world) {
+  const { sagaId, intent, tour } = yield* twoSeats()
+  world.stripe.shortAccounts.add("acct_harbour")
+  yield* atStripe((stripe) => stripe.dispute(intent, { amount: 3000 }) && stripe.closeDispute(intent, "lost"))
+  yield* acceptPayment({ sagaId })
+  yield* cancelDeparture(tour)
+  yield* sweepAfter(world, "25 hours")
+  expect(yield* problemsOn(sagaId)).toContainEqual(["transfer_not_reversed", 1000])
+  const problem = yield* keyOf(sagaId, "transfer_not_reversed")
+  yield* atStripe((stripe) => stripe.winLostDispute(intent))
+  yield* Effect.exit(acceptPayment({ sagaId, problem }))
+  world.stripe.shortAccounts.clear()
+  yield* sweeps(world, 3, "1 day")
+  const { reversed, refunds } = books(world, intent)
+  const state = JSON.stringify({ refunds, problems: yield* problemsOn(sagaId), findings: yield* findings })
+  expect(reversed, state).toBeGreaterThanOrEqual(3000)
+})
+
+scenario("a refund after a late win has been paid back is reversed in full", function* (world) {
+  const booking = yield* twoSeats()
+  const { sagaId, intent } = booking
+  yield* atStripe((stripe) => stripe.dispute(intent, { amount: 1000 }) && stripe.closeDispute(intent, "lost"))
+  yield* recoverPayment({ sagaId })
+  yield* atStripe((stripe) => stripe.winLostDispute(intent))
+  yield* acceptPayment({ sagaId })
+  yield* TestClock.adjust("1 second")
+  yield* refund(sagaId, 1500)
+  yield* expectSquare(booking, { refunds: [1500], reversed: 2500 })
+})
