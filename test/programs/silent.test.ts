@@ -2,7 +2,7 @@
 import { expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
-import { acceptPayment, cancelDeparture, inspectCheckout, recoverPayment } from "../../src/index.ts"
+import { acceptPayment, cancelDeparture, inspectCheckout, recoverPayment, retryPayment } from "../../src/index.ts"
 import {
   atStripe,
   books,
@@ -86,4 +86,43 @@ scenario("a refund after a late win has been paid back is reversed in full", fun
   yield* TestClock.adjust("1 second")
   yield* refund(sagaId, 1500)
   yield* expectSquare(booking, { refunds: [1500], reversed: 2500 })
+})
+
+scenario("a reversal by hand counts if a younger dispute is prevented by paying the customer", function* (world) {
+  const { sagaId, intent } = yield* twoSeats()
+  world.stripe.shortAccounts.add("acct_harbour")
+  yield* refund(sagaId, 1000)
+  yield* atStripe((stripe) => stripe.failRefund(intent))
+  world.stripe.shortAccounts.clear()
+  yield* atStripe((stripe) => stripe.reverseTransfer(intent, 1000))
+  yield* atStripe((stripe) => stripe.dispute(intent) && stripe.preventDispute(intent))
+  yield* acceptPayment({ sagaId, problem: yield* keyOf(sagaId, "dispute_lost") })
+  yield* sweeps(world)
+  expect(yield* findings).toEqual([])
+  expect(yield* problemsOn(sagaId)).toEqual([["organization_overcharged", 1000]])
+})
+
+scenario("a reversal by hand counts if a younger separate refund takes its promise's room", function* (world) {
+  const { sagaId, intent } = yield* twoSeats()
+  world.stripe.shortAccounts.add("acct_harbour")
+  yield* refund(sagaId, 3000)
+  yield* atStripe((stripe) => stripe.failRefund(intent))
+  world.stripe.shortAccounts.clear()
+  yield* atStripe((stripe) => stripe.reverseTransfer(intent, 3000))
+  yield* atStripe((stripe) => stripe.refund(intent, 2000, { reverseTransfer: false }))
+  yield* acceptPayment({ sagaId, problem: yield* keyOf(sagaId, "refund_unexplained"), as: "separate" })
+  yield* acceptPayment({ sagaId, problem: yield* keyOf(sagaId, "transfer_not_reversed") })
+  yield* retryPayment({ sagaId, problem: yield* keyOf(sagaId, "refund_failed") })
+  yield* sweeps(world)
+  expect(books(world, intent)).toMatchObject({ refunds: [2000, 2000], reversed: 3000 })
+  expect(yield* findings).toEqual([])
+  expect(yield* problemsOn(sagaId)).toEqual([["organization_overcharged", 1000]])
+})
+
+scenario("a reversal by hand counts if it is made after a refund that is unexplained", function* (world) {
+  const { sagaId, intent } = yield* withFailedRefund(1000, { borneBy: "platform" })
+  yield* atStripe((stripe) => stripe.refund(intent, 500, { reverseTransfer: false }))
+  yield* atStripe((stripe) => stripe.reverseTransfer(intent, 500))
+  yield* acceptPayment({ sagaId, problem: yield* keyOf(sagaId, "refund_unexplained"), as: "separate" })
+  expect(yield* problemsOn(sagaId)).toEqual([["refund_failed", 1000]])
 })
