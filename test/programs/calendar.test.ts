@@ -13,7 +13,7 @@ import {
   updateDeparture,
 } from "../../src/index.ts"
 import { publishedTour } from "../../src/testing.ts"
-import { Dice } from "../../src/testing/simulator/dice.ts"
+import { Dice } from "../../src/testing/simulator/platform/dice.ts"
 import { boat, order } from "../support/boat.ts"
 import { book } from "../support/money.ts"
 import { buy, hour, patch, scenario, rows } from "../support/scenario.ts"

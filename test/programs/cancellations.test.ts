@@ -20,13 +20,13 @@ import {
   patch,
   queued,
   rows,
+  reasonOf,
   scenario,
   seats,
   sweepAfter,
   waiting,
 } from "../support/scenario.ts"
 
-const reasonOf = (program) => Effect.map(Effect.flip(program), ({ reason }) => reason)
 const cancel = (sagaId: string, refundMinor, more = {}) =>
   cancelBooking({ sagaId, cause: "customer", refundMinor, ...more })
 
@@ -184,7 +184,7 @@ describe("cancelDeparture", () => {
     const before = everything(world)
     expect(yield* cancelDeparture({ ...tour, dryRun: true })).toMatchObject({ checkouts: 14, refundedMinor: 24_000 })
     expect(everything(world)).toEqual(before)
-    const done = { checkouts: 14, refundedMinor: 24_000, unfinished: 0, dryRun: false }
+    const done = { checkouts: 14, refundedMinor: 24_000, currency: "usd", unfinished: 0, dryRun: false }
     expect(yield* cancelDeparture({ ...tour, startTime: "1pm" })).toEqual(done)
     expect(yield* cancelDeparture(tour)).toEqual(done)
     expect(yield* reasonOf(cancelDeparture({ ...tour, startTime: "14:00" }))).toBe("departure_not_found")

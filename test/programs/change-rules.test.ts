@@ -14,9 +14,7 @@ import {
 import { publishedTour } from "../../src/testing.ts"
 import { boat } from "../support/boat.ts"
 import { atStripe, book, books, refund, twoSeats } from "../support/money.ts"
-import { everything, patch, rows, scenario, seats, stalled } from "../support/scenario.ts"
-
-const reasonOf = (program) => Effect.map(Effect.flip(program), ({ reason }) => reason)
+import { everything, patch, rows, reasonOf, scenario, seats, stalled } from "../support/scenario.ts"
 
 /** Adds a departure at 13:00 on that date. */
 const offer = ({ listingId }, date: string, departure = {}) =>

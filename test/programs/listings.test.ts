@@ -14,7 +14,7 @@ import {
 import { publishedTour } from "../../src/testing.ts"
 import { useStore } from "../../src/services/Firestore.ts"
 import { seal } from "../../src/services/sealed.ts"
-import { buy, everything, now, paid, patch, rows, scenario } from "../support/scenario.ts"
+import { buy, everything, now, paid, patch, rows, reasonOf, scenario } from "../support/scenario.ts"
 import { dateAfter, departure, detailsWithPathOf, organization } from "../support/seeds.ts"
 
 const draft = {
@@ -27,7 +27,6 @@ const draft = {
   currency: "usd",
   timeZone: "Europe/Lisbon",
 }
-const reasonOf = (program) => Effect.map(Effect.flip(program), ({ reason }) => reason)
 const nested = (depth: number) => (depth === 0 ? 1 : { deeper: nested(depth - 1) })
 const family = "👨‍👩‍👧‍👦"
 const dayOf = (date: string, ...times) => ({ date, departures: times.map((startTime) => ({ startTime, capacity: 5 })) })

@@ -20,7 +20,7 @@ import {
   cancelBooking,
 } from "../../src/index.ts"
 import { publishedTour } from "../../src/testing.ts"
-import { Dice } from "../../src/testing/simulator/dice.ts"
+import { Dice } from "../../src/testing/simulator/platform/dice.ts"
 import { boat, order } from "../support/boat.ts"
 import { book, sent, twoSeats } from "../support/money.ts"
 import { buy, patch, scenario } from "../support/scenario.ts"

@@ -18,6 +18,7 @@ export const stories = {
   "a dispute is prevented by paying the customer": "dispute,prevent",
   "an accepted inquiry becomes a chargeback": "inquiry,accept,escalate",
   "an unexplained refund fails, and staff repeat it": "refund-late,dashboard,fail-oldest,dashboard-pays",
+  "an unexplained refund fails, and a second takes all the room": "refund-unknown,dashboard-pays,fail,dashboard-rest",
   "a reversal by hand is seen before the inquiry that it was for": "outage,inquiry,reverse,win",
   "Stripe holds a refund for lack of funds": "platform-short,refund,day",
 }

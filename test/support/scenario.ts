@@ -17,6 +17,8 @@ export const scenario = (name: string, body: (world: TestWorld["Service"]) => Ge
     }).pipe(Effect.provide(testLayer({ feeBps: 1000, ...policy }))),
   )
 
+export const reasonOf = (program) => Effect.map(Effect.flip(program), ({ reason }) => reason)
+
 export const patch = (world, path: string, fields) => world.write(path, { ...world.read(path), ...fields })
 
 /** Outbox rows whose type starts with `prefix`, each with its id and its payload's fields. */

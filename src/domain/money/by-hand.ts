@@ -6,10 +6,10 @@ import * as Num from "effect/Number"
 import type { Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
 import { type Decision, ofKind, type Part, totalOf } from "./decisions.ts"
-import { cameWithReversal, withDecisions, type MoneyBack, type Reversal } from "./money-back.ts"
-import { isUnexplained, leftToPromise, type Standing, standingsOf } from "./promises.ts"
+import { cameWithReversal, type Dispute, type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
+import { isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } from "./promises.ts"
 import type { Refund } from "./refund.ts"
-import { balanceOver, type Cost, costOf, costsOf, isDispute, rateOf } from "./shares.ts"
+import { balanceOver, type Cost, costsOf, rateOf } from "./shares.ts"
 
 /** A lost dispute can be won later, so it must not be what makes a refund's meaning look certain. */
 const withoutDisputes = (moneyBack: MoneyBack): MoneyBack => ({
@@ -17,11 +17,13 @@ const withoutDisputes = (moneyBack: MoneyBack): MoneyBack => ({
   books: { ...moneyBack.books, disputes: [] },
 })
 
-/** The promises that a refund could pay: those that would be owed without it, and are no younger than it. */
-export const payableBy = (moneyBack: MoneyBack, refund: Refund): ReadonlyArray<Standing> =>
-  standingsOf(
-    withoutDisputes({ ...moneyBack, refunds: moneyBack.refunds.filter(({ id }) => id !== refund.id) }),
-  ).filter(({ promise, owedMinor }) => owedMinor > 0 && promise.at <= refund.createdAt)
+/** The promises that a refund could pay: those no younger than it that would be owed without any unexplained refund. */
+export const payableBy = (moneyBack: MoneyBack, refund: Refund): ReadonlyArray<Standing> => {
+  const refunds = moneyBack.refunds.filter((each) => each.id !== refund.id && partsOf(moneyBack, each) !== null)
+  return standingsOf(withoutDisputes({ ...moneyBack, refunds })).filter(
+    ({ promise, owedMinor }) => owedMinor > 0 && promise.at <= refund.createdAt,
+  )
+}
 
 /**
  * Lets a refund pay these promises, oldest first. The rest of it is separate money, which counts as a promise that was
@@ -60,11 +62,18 @@ export const addRefundByHand = (before: MoneyBack, refund: Refund): MoneyBack =>
   return payable.length === 0 || endsWithEverything ? applied : moneyBack
 }
 
-/** A dispute that has ended since a reversal was made is taken as it was then, when all of it was at stake. */
-const asItWasAt = ({ decisions }: MoneyBack, cost: Cost, at: Instant): Cost =>
-  isDispute(cost.source) && at <= (cost.source.endedAt ?? -Infinity)
-    ? costOf(decisions, { ...cost, amountMinor: cost.source.amountMinor })
-    : cost
+/**
+ * The costs that whoever made a reversal could see. Later refunds and disputes are left out, so that they take up no
+ * room, and a dispute that has ended since was still open, with all of it at stake.
+ */
+const costsAt = (moneyBack: MoneyBack, at: Instant): ReadonlyArray<Cost> => {
+  const existed = ({ createdAt }: { readonly createdAt: Instant }): boolean => createdAt <= at
+  const disputes = moneyBack.books.disputes
+    .filter(existed)
+    .map((each): Dispute => (at <= (each.endedAt ?? -Infinity) ? { ...each, state: "OPEN", lostMinor: 0 } : each))
+  const refunds = moneyBack.refunds.filter(existed)
+  return costsOf({ ...moneyBack, refunds, books: { ...moneyBack.books, disputes } }).filter(existed)
+}
 
 /**
  * A reversal by hand pays what the organization owes, and then what is undecided. The rest of it does not count. If it
@@ -79,9 +88,7 @@ const credit = (
   const carriedOver = ofKind(moneyBack.decisions, "CarriedOver")[0]?.reversedMinor ?? 0
   if (totalOf(earlier) < carriedOver) return [{ _tag: "Credited", id, amountMinor }]
 
-  const costs = costsOf(moneyBack)
-    .filter((cost) => cost.createdAt <= createdAt)
-    .map((cost) => asItWasAt(moneyBack, cost, createdAt))
+  const costs = costsAt(moneyBack, createdAt)
   const undecided = costs.filter(({ undecidedMinor }) => undecidedMinor > 0)
   const undecidedMinor = Num.sumAll(undecided.map((cost) => cost.undecidedMinor))
   const rate = rateOf(moneyBack.books)

@@ -21,7 +21,10 @@ import {
 import { type Account, accountOf, type Cost, isDispute } from "./shares.ts"
 
 export interface Problem {
-  /** It stays the same for as long as the problem lasts. */
+  /**
+   * It stays the same for as long as the problem does. Where a command decides about an amount, that amount is part of
+   * the key, so that an operator who gives the key never decides about more than they were shown.
+   */
   readonly key: string
   readonly reason: string
   /** In the payment's currency. */
@@ -75,10 +78,7 @@ const delayed = ({ id, amountMinor, stripeRefundId, lastErrorCode, createdAt }: 
     commands: [],
   })
 
-/**
- * Why a promise that is owed is not on its way, if it is not. The amount is part of the key, so that an operator who
- * gives the key never ends more than they were shown.
- */
+/** Why a promise that is owed is not on its way, if it is not. */
 const unpaid = (moneyBack: MoneyBack, standing: Standing): ReadonlyArray<MoneyProblem> => {
   const { promise, unpaidMinor, owedMinor, refunds, attempt, failures } = standing
   const isRefusedForGood = moneyBack.books.disputes.some((each) => each.state === "LOST" && blocksRefunds(each))
@@ -117,7 +117,7 @@ const undecided = (cost: Cost): ReadonlyArray<MoneyProblem> => {
   const hasCost = isDispute(source) ? source.state === "LOST" : source.paidMinor > 0
   if (undecidedMinor === 0 || !hasCost) return []
   return [
-    problem(isDispute(source) ? "dispute_lost" : "transfer_not_reversed", id, {
+    problem(isDispute(source) ? "dispute_lost" : "transfer_not_reversed", `${id}.${undecidedMinor}`, {
       amountMinor: undecidedMinor,
       about: stripeIdOf(cost),
       commands: [assign(id, undecidedMinor, "organization"), assign(id, undecidedMinor, "platform")],
@@ -150,7 +150,7 @@ const overdue = (moneyBack: MoneyBack, account: Account): ReadonlyArray<MoneyPro
     )
     restMinor -= unreversedMinor
     if (unreversedMinor <= 0 || lastFailure.at < Math.max(since, cost.since) + dayMs) return []
-    return problem("transfer_not_reversed", `${cost.id}.debt`, {
+    return problem("transfer_not_reversed", `${cost.id}.debt.${unreversedMinor}`, {
       amountMinor: Math.min(unreversedMinor, account.owedMinor),
       about: stripeIdOf(cost),
       code: lastFailure.code,
@@ -167,7 +167,6 @@ const mayOffsetOvercharge = ({ undecidedMinor, source }: Cost): boolean =>
 export const overchargeOf = (moneyBack: MoneyBack, { costs, balanceMinor }: Account): number =>
   isUnexplained(moneyBack) || costs.some(mayOffsetOvercharge) ? 0 : Math.max(0, -balanceMinor)
 
-/** The amount is part of the key, so that accepting never records more as paid back than the operator was shown. */
 const overcharged = (moneyBack: MoneyBack, account: Account): ReadonlyArray<MoneyProblem> => {
   const amountMinor = overchargeOf(moneyBack, account)
   const earlier = ofKind(moneyBack.decisions, "PaidBack").length

@@ -30,7 +30,7 @@ const namedBy = (source: Standing | Dispute) => {
   return [{ borneBy, amountMinor: amountMinor === "all" ? Infinity : amountMinor, at }]
 }
 
-export const costOf = (
+const costOf = (
   decisions: ReadonlyArray<Decision>,
   cost: Pick<Cost, "id" | "createdAt" | "amountMinor" | "source">,
 ): Cost => {

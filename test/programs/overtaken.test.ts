@@ -1,4 +1,4 @@
-/** Long sequences after which a payment must be right, or an operator must be told. */
+/** Events that overtake each other, or an operator. Each is judged by how the payment stood when it happened. */
 import { expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
@@ -7,14 +7,13 @@ import {
   atStripe,
   books,
   expectSquare,
-  findings,
   problemsOn,
   refund,
   sweeps,
   twoSeats,
   withFailedRefund,
 } from "../support/money.ts"
-import { scenario, sweepAfter } from "../support/scenario.ts"
+import { reasonOf, scenario, sweepAfter } from "../support/scenario.ts"
 
 const keyOf = (sagaId: string, reason: string) =>
   Effect.map(inspectCheckout({ sagaId }), ({ problems }) => problems.find((each) => each.reason === reason).key)
@@ -63,12 +62,11 @@ scenario("the key of a debt waives no more than was shown with it", function* (w
   expect(yield* problemsOn(sagaId)).toContainEqual(["transfer_not_reversed", 1000])
   const problem = yield* keyOf(sagaId, "transfer_not_reversed")
   yield* atStripe((stripe) => stripe.winLostDispute(intent))
-  yield* Effect.exit(acceptPayment({ sagaId, problem }))
+  const refusal = yield* reasonOf(acceptPayment({ sagaId, problem }))
+  expect(refusal).toBe("not_applicable")
   world.stripe.shortAccounts.clear()
   yield* sweeps(world, 3, "1 day")
-  const { reversed, refunds } = books(world, intent)
-  const state = JSON.stringify({ refunds, problems: yield* problemsOn(sagaId), findings: yield* findings })
-  expect(reversed, state).toBeGreaterThanOrEqual(3000)
+  expect(books(world, intent)).toMatchObject({ refunds: [1000, 3000], reversed: 4000 })
 })
 
 scenario("a refund after a late win has been paid back is reversed in full", function* (world) {
@@ -134,5 +132,5 @@ scenario("a reversal by hand counts if a dispute is lost while a refund is unexp
   yield* acceptPayment({ sagaId, problem: yield* keyOf(sagaId, "dispute_lost") })
   yield* sweeps(world)
   expect(books(world, intent)).toMatchObject({ refunds: [500], reversed: 3000 })
-  expect(yield* problemsOn(sagaId), JSON.stringify(yield* findings)).toEqual([["organization_overcharged", 2500]])
+  expect(yield* problemsOn(sagaId)).toEqual([["organization_overcharged", 2500]])
 })
