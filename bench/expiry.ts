@@ -4,7 +4,7 @@
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { makePolicy } from "../src/domain/base/policy.ts"
-import { Platform } from "../src/testing/simulator/platform.ts"
+import { Platform } from "../src/testing/simulator/platform/platform.ts"
 import { departure, listing, organization } from "../test/support/seeds.ts"
 
 const count = 10_000

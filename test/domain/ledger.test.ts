@@ -3,7 +3,7 @@ import { expect, it } from "@effect/vitest"
 import { Result } from "effect"
 import { takeSeats, isConsistent, moveSeats, nextDeparture, offerSeats } from "../../src/domain/inventory/ledger.ts"
 import { availabilityOf } from "../../src/index.ts"
-import { Dice } from "../../src/testing/simulator/dice.ts"
+import { Dice } from "../../src/testing/simulator/platform/dice.ts"
 import { departure } from "../support/seeds.ts"
 
 const day = (date: string, ...departures) => availabilityOf("l").decode(date, 1, { date, departures })

@@ -4,7 +4,7 @@ import { Effect, Result } from "effect"
 import { makePolicy } from "../../src/domain/base/policy.ts"
 import { recordExternalBooking } from "../../src/index.ts"
 import { openListing, timetable } from "../../src/testing/simulator/people/sellers.ts"
-import { Platform } from "../../src/testing/simulator/platform.ts"
+import { Platform } from "../../src/testing/simulator/platform/platform.ts"
 
 /**
  * Sells a seat while commits are lost for half a second, so only a fiber that is alive to send its commit again can

@@ -4,7 +4,7 @@ import { cancelBooking } from "../../src/index.ts"
 import { askUntilAnswered } from "../../src/testing/simulator/people/ask.ts"
 import { buy } from "../../src/testing/simulator/people/buyers.ts"
 import { openListing, timetable } from "../../src/testing/simulator/people/sellers.ts"
-import { Platform } from "../../src/testing/simulator/platform.ts"
+import { Platform } from "../../src/testing/simulator/platform/platform.ts"
 import { playToEnd } from "../../src/testing/simulator/run.ts"
 import { sweepAfter, windDown } from "../../src/testing/simulator/wind-down.ts"
 

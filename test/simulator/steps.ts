@@ -17,7 +17,7 @@ import {
 } from "../../src/testing/simulator/people/deeds.ts"
 import { runCommand, truthfulChoices } from "../../src/testing/simulator/people/operator.ts"
 import { timetable } from "../../src/testing/simulator/people/sellers.ts"
-import { calm } from "../../src/testing/simulator/weather.ts"
+import { calm } from "../../src/testing/simulator/platform/weather.ts"
 import { sweepAfter } from "../../src/testing/simulator/wind-down.ts"
 
 const minuteMs = 60_000

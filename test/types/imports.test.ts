@@ -20,19 +20,20 @@ const reachedFrom = (...starts: ReadonlyArray<string>) => {
 
 const within = (parent: string, names: string) => names.split(" ").map((name) => join("src", parent, name))
 
-/** A folder may import only itself and those before it. */
+/** A folder may import only itself and those before it. Two files have a place of their own. */
 const order = [
   ...within("domain", "base store inventory catalog payment money booking operator ."),
   ...within(".", "services support"),
   ...within("programs", "shared capture catalog listings storefront seats settlement checkout refunds operator"),
-  ...within("layers", ". firestore stripe stripe/fake"),
-  ...within("testing", ". simulator"),
+  ...within("layers", ". stripe network.ts firestore stripe/fake"),
+  ...within("testing", ". simulator/model simulator/platform simulator/people simulator"),
+  "src/index.ts",
   ...within("entry", "firebase cli http"),
   "src",
 ]
 
 it("folders import each other in one order", () => {
-  const rankOf = (file: string) => order.indexOf(dirname(file))
+  const rankOf = (file: string) => order.indexOf(order.includes(file) ? file : dirname(file))
   expect(files.filter((file) => rankOf(file) === -1)).toEqual([])
   const backwards = files.flatMap((file) =>
     importsOf(file).flatMap((imported) => (rankOf(imported) > rankOf(file) ? `${file} imports ${imported}` : [])),

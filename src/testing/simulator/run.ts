@@ -8,9 +8,9 @@ import { type StoreView, viewOf } from "../store-view.ts"
 import { BrokenRule, demand } from "./model/rule.ts"
 import { bankDecides, endAProblem } from "./people/afterwards.ts"
 import { runCrowd, type Workload } from "./people/crowd.ts"
-import { Platform, startOfRun } from "./platform.ts"
-import { brief } from "./timeline.ts"
-import { drawWeather } from "./weather.ts"
+import { Platform, startOfRun } from "./platform/platform.ts"
+import { brief } from "./platform/timeline.ts"
+import { drawWeather } from "./platform/weather.ts"
 import { sweepAfter, windDown } from "./wind-down.ts"
 
 /** The store and Stripe's books as they are just after a commit. Nothing can be changed through it. */

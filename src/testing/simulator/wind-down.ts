@@ -16,8 +16,8 @@ import { expectedCalendar, isTrading, judgeCatalog } from "./model/shop.ts"
 import { verdicts } from "./people/deeds.ts"
 import { attendIncidents, operate } from "./people/operator.ts"
 import { timetable } from "./people/sellers.ts"
-import type { Platform, ScheduleName } from "./platform.ts"
-import { calm } from "./weather.ts"
+import type { Platform, ScheduleName } from "./platform/platform.ts"
+import { calm } from "./platform/weather.ts"
 
 /** Fires the schedules after a gap, and lets them finish. Schedules may always be late, so idle ones are left out. */
 export const sweepAfter = Effect.fnUntraced(function* (

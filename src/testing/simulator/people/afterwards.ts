@@ -18,7 +18,7 @@ import { reconcilePayments } from "../../../programs/settlement/reconcile-paymen
 import type { TestServices } from "../../world.ts"
 import { demand } from "../model/rule.ts"
 import type { Asked } from "../model/sale.ts"
-import type { Deed, Platform } from "../platform.ts"
+import type { Deed, Platform } from "../platform/platform.ts"
 import { askUntilAnswered } from "./ask.ts"
 import type { Bought } from "./buyers.ts"
 import { beforeCapture, dashboardRefund, failures, openings, reversalByHand, turns, verdicts } from "./deeds.ts"

@@ -3,7 +3,7 @@ import * as Result from "effect/Result"
 import { Refused } from "../../../domain/base/errors.ts"
 import type { TestServices } from "../../world.ts"
 import type { Asked } from "../model/sale.ts"
-import type { Platform } from "../platform.ts"
+import type { Platform } from "../platform/platform.ts"
 
 /**
  * Makes a request as a careful host would. After an unknown result it asks again, twice at most, with the same input.

@@ -1,7 +1,7 @@
 /** What people at the Dashboard and at the customer's bank can do to a payment. The names are the explorer's steps. */
 import type { FakeStripe } from "../../../layers/stripe/fake/fake-stripe.ts"
 import type { Meaning } from "../model/ledger.ts"
-import type { Deed } from "../platform.ts"
+import type { Deed } from "../platform/platform.ts"
 
 const staff = (what: string, act: Deed["act"]): Deed => ({ who: "dashboard", what, act })
 const bank = (what: string, act: Deed["act"]): Deed => ({ who: "bank", what, act })

@@ -5,7 +5,7 @@ import { updateDeparture } from "../../../programs/listings/update-departure.ts"
 import { cancelBooking } from "../../../programs/refunds/cancel-booking.ts"
 import { SeatQueues } from "../../../programs/seats/day-commit.ts"
 import { countsIn } from "../model/seats.ts"
-import type { Platform } from "../platform.ts"
+import type { Platform } from "../platform/platform.ts"
 import { askUntilAnswered } from "./ask.ts"
 import { demandAsTold, order } from "./buyers.ts"
 

@@ -12,7 +12,7 @@ import { refundBooking } from "../../../programs/refunds/refund-booking.ts"
 import type { TestServices } from "../../world.ts"
 import type { RawProblem } from "../model/evidence.ts"
 import { BrokenRule, demand } from "../model/rule.ts"
-import type { Platform } from "../platform.ts"
+import type { Platform } from "../platform/platform.ts"
 import { turns, verdicts } from "./deeds.ts"
 
 const rule = "inspect's advice closes an incident"

@@ -14,7 +14,7 @@ import { cancelDeparture } from "../../../programs/refunds/cancel-departure.ts"
 import type { TestServices } from "../../world.ts"
 import type { Place } from "../model/evidence.ts"
 import { privateMark } from "../model/signals.ts"
-import type { Platform } from "../platform.ts"
+import type { Platform } from "../platform/platform.ts"
 import { askUntilAnswered } from "./ask.ts"
 
 /** The first leaves twenty minutes into the run. The others are after New York's clocks have changed. */

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util"
-import type { Change } from "../../layers/firestore/memory-database.ts"
+import type { Change } from "../../../layers/firestore/memory-database.ts"
 
 export const brief = (value: unknown): string => JSON.stringify(value).replaceAll('"', "")
 

@@ -1,4 +1,4 @@
-import { hourMs, minuteMs, secondMs } from "../../domain/base/time.ts"
+import { hourMs, minuteMs, secondMs } from "../../../domain/base/time.ts"
 import type { Dice } from "./dice.ts"
 
 /** How often each thing goes wrong in one run. Each rate is a probability for one call or one delivery. */

@@ -1,18 +1,35 @@
 /** One invocation of a function, with its own clock and its own unreliable way to the servers. */
 import type { Clock } from "effect/Clock"
 import * as Effect from "effect/Effect"
-import { StoreUnavailable } from "../../domain/base/errors.ts"
-import { minuteMs, secondMs } from "../../domain/base/time.ts"
-import type { FirestoreDriver } from "../../layers/firestore/make.ts"
-import { makeMemoryDriver } from "../../layers/firestore/memory.ts"
-import type { Call, Network } from "../../layers/network.ts"
-import type { StripeFailure } from "../../layers/stripe/fake/fake-stripe.ts"
-import { noAnswer } from "../../layers/stripe/fake/layer.ts"
-import type { StripeOperation, StripeReply, StripeTransport } from "../../layers/stripe/requests.ts"
-import type { Answer } from "./model/payment.ts"
-import type { Actor, Asked } from "./model/sale.ts"
-import type { Platform } from "./platform.ts"
-import { clockOf } from "./time.ts"
+import { StoreUnavailable } from "../../../domain/base/errors.ts"
+import { minuteMs, secondMs } from "../../../domain/base/time.ts"
+import type { FirestoreDriver } from "../../../layers/firestore/make.ts"
+import type { MemoryDatabase } from "../../../layers/firestore/memory-database.ts"
+import { makeMemoryDriver } from "../../../layers/firestore/memory.ts"
+import type { Call, Network } from "../../../layers/network.ts"
+import type { StripeFailure } from "../../../layers/stripe/fake/fake-stripe.ts"
+import { noAnswer } from "../../../layers/stripe/fake/layer.ts"
+import type { StripeOperation, StripeReply, StripeRequest, StripeTransport } from "../../../layers/stripe/requests.ts"
+import type { Model } from "../model/model.ts"
+import type { Answer } from "../model/payment.ts"
+import type { Actor, Asked } from "../model/sale.ts"
+import type { Dice } from "./dice.ts"
+import { clockOf, type VirtualTime } from "./time.ts"
+import type { Weather } from "./weather.ts"
+
+/** What a worker needs of the platform that it runs on. */
+export interface Surroundings {
+  readonly time: VirtualTime
+  readonly dice: Dice
+  readonly weather: Weather
+  readonly database: MemoryDatabase
+  readonly model: Model
+  watch(check: () => void): void
+  countCall(): "before" | "after" | null
+  meets(fault: string, probability: number, who: string, where: string): boolean
+  onBehalfOf<A>(actor: Actor, work: () => A): A
+  answerStripeCall(actor: Actor, request: StripeRequest, failure: StripeFailure | null): StripeReply
+}
 
 const stripeErrors: ReadonlyArray<StripeFailure> = [
   { status: 429, code: "lock_timeout" },
@@ -37,11 +54,11 @@ export class SimulatedWorker implements Actor {
   readonly answer: Answer | null
   readonly since: number
   readonly clock: Clock
-  readonly #platform: Platform
+  readonly #platform: Surroundings
   #isDead = false
   #pausedMs = 0
 
-  constructor(platform: Platform, name: string, asked: Asked | Answer | null) {
+  constructor(platform: Surroundings, name: string, asked: Asked | Answer | null) {
     const { dice, weather, time } = platform
     const skewMs = dice.between(-weather.skewMs, weather.skewMs)
     this.#platform = platform
