@@ -3,7 +3,7 @@ import type * as Effect from "effect/Effect"
 import type { ProviderUnavailable, Refused, StripeRefusal } from "../domain/base/errors.ts"
 import type { Instant } from "../domain/base/time.ts"
 import type { CreateOptions } from "../domain/payment/create-options.ts"
-import type { Depth, Intent, StripeRefund } from "../domain/payment/intent.ts"
+import type { Depth, Intent, RestId, StripeRefund } from "../domain/payment/intent.ts"
 import type { Hint } from "../domain/payment/stripe-events.ts"
 import { type Sealed, unseal } from "./sealed.ts"
 
@@ -48,7 +48,7 @@ export type StripeCall<A = Intent> = Effect.Effect<A, StripeError>
 export interface StripeCalls {
   readonly create: (intent: NewIntent, idempotencyKey: string) => StripeCall
   /** A reply under an idempotency key may be a replay of an old one. This call always gives the intent as it is now. */
-  readonly retrieve: (intentId: string, depth?: Depth) => StripeCall
+  readonly retrieve: (intentId: string, depth?: Depth, restId?: RestId) => StripeCall
   readonly capture: (intentId: string, idempotencyKey: string) => StripeCall
   readonly cancel: (intentId: string) => StripeCall
   /** Refunds the customer from the platform's balance, and leaves the organization's transfer alone. */

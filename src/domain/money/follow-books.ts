@@ -2,22 +2,10 @@
 import { derivedId } from "../base/ids.ts"
 import type { Moment } from "../base/policy.ts"
 import type { Instant } from "../base/time.ts"
-import type { Intent, StripeBooks, StripeDispute, StripeRefund } from "../payment/intent.ts"
+import type { StripeBooks, StripeDispute, StripeRefund } from "../payment/intent.ts"
 import { addRefundByHand } from "./by-hand.ts"
 import { type Dispute, doubtMs, type MoneyBack } from "./money-back.ts"
-import { asStripeHasIt, attemptDueAt, isSent, newRefund, type Refund, unanswered } from "./refund.ts"
-
-/** Once a part capture has been read with no entry for its rest, a later entry is a refund, whatever its amount. */
-export const withKnownRest = (intent: Intent, moneyBack: MoneyBack | null): Intent => {
-  const rest = intent.books?.uncapturedRest ?? null
-  const knownId = moneyBack?.books.uncapturedRestId
-  if (intent.books === null || rest === null || knownId === undefined || knownId === rest.id) return intent
-  return {
-    ...intent,
-    refundedMinor: intent.refundedMinor + (isSent(rest) ? rest.amountMinor : 0),
-    books: { ...intent.books, refunds: [rest, ...intent.books.refunds], uncapturedRest: null },
-  }
-}
+import { asStripeHasIt, attemptDueAt, newRefund, type Refund, unanswered } from "./refund.ts"
 
 /** Whether an inquiry has become a chargeback, or an appeal needs an answer. */
 const asksAnew = (before: Dispute, after: Omit<StripeDispute, "returnedAt">): boolean => {
@@ -50,6 +38,7 @@ const whenNotFound = (refund: Refund, moment: Moment): Refund => {
   return isExhausted ? unanswered(checked, refund.lastErrorCode ?? "attempts_exhausted", moment) : checked
 }
 
+/** A debt is put off while its reversal is on its way. Once that has landed, whatever is left of it is due at once. */
 const followReversal = (
   { sentReversal, debt }: MoneyBack,
   { transfer }: StripeBooks,
@@ -89,7 +78,7 @@ export const followBooks = (
     books: {
       isRead: true,
       receivedMinor,
-      uncapturedRestId: books.uncapturedRest?.id ?? null,
+      uncapturedRestId: books.uncapturedRestId,
       listsDisputes: before.books.listsDisputes || disputes.length > 0,
       disputes,
       transfer: transfer && { amountMinor: transfer.amountMinor, reversals: transfer.reversals },

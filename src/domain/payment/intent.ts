@@ -64,8 +64,8 @@ export interface StripeTransfer {
 /** Everything that has happened to a payment's money since it was captured. Lists are oldest first. */
 export interface StripeBooks {
   readonly refunds: ReadonlyArray<StripeRefund>
-  /** After a part capture, Stripe may list the rest as a refund. One that looks like that is here, not in `refunds`. */
-  readonly uncapturedRest: StripeRefund | null
+  /** After a part capture, Stripe may list the rest as a refund. That entry is left out of `refunds`. */
+  readonly uncapturedRestId: string | null
   readonly disputes: ReadonlyArray<StripeDispute>
   readonly transfer: StripeTransfer | null
   /** The payment has a destination, but Stripe has not made the transfer yet. */
@@ -107,3 +107,9 @@ export const keptMinor = (intent: Intent): number => intent.receivedMinor - inte
  * An inquiry may not show on the charge, so `disputes` lists the disputes whatever the charge says.
  */
 export type Depth = "intent" | "books" | "disputes"
+
+/**
+ * Which entry among a payment's refunds is the rest of a part capture, or null if none is. The first read of the books
+ * decides that. Later reads are given its answer, so that a real refund of the same amount is never taken for the rest.
+ */
+export type RestId = string | null | undefined

@@ -27,7 +27,7 @@ export const makeStripe = (transport: StripeTransport): Stripe["Service"] => {
         send({ operation: "create", parameters: createParameters(intent), idempotencyKey }, IntentJson),
         intentOf,
       ),
-    retrieve: (intentId, depth = "intent") => retrieveIntent(send, intentId, depth),
+    retrieve: (intentId, depth = "intent", restId) => retrieveIntent(send, intentId, depth, restId),
     capture: (intentId, idempotencyKey) => change({ operation: "capture", intentId, idempotencyKey }),
     cancel: (intentId) => change({ operation: "cancel", intentId }),
     refund: (intentId, { id, promiseId, amountMinor }, idempotencyKey) => {

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import { ProviderUnavailable } from "../../domain/base/errors.ts"
 import { withoutUndefined } from "../../domain/base/fields.ts"
 import { type Instant, secondMs } from "../../domain/base/time.ts"
-import { type Depth, isByHand, type StripeBooks, type StripeRefund } from "../../domain/payment/intent.ts"
+import { type Depth, isByHand, type RestId, type StripeBooks, type StripeRefund } from "../../domain/payment/intent.ts"
 import type { StripeCall, StripeError } from "../../services/Stripe.ts"
 import {
   type ChargeJson,
@@ -68,6 +68,7 @@ const readBooks = Effect.fnUntraced(function* (
   intent: IntentJson,
   charge: ChargeJson,
   depth: Depth,
+  restId: RestId,
 ): Effect.fn.Return<StripeBooks, StripeError> {
   const { transfer = null, application_fee: fee = null } = charge
   if (!charge.refunds || typeof transfer === "string" || typeof fee === "string") return yield* undecodableReply()
@@ -88,10 +89,11 @@ const readBooks = Effect.fnUntraced(function* (
   )
   const listed = refunds.map(refundOf)
   const capturedAt = (transfer?.created ?? Infinity) * secondMs
-  const uncapturedRest = listed.slice(0, 1).find((first) => looksLikeTheRest(intent, first, capturedAt)) ?? null
+  const seemingRest = listed.slice(0, 1).find((first) => looksLikeTheRest(intent, first, capturedAt))
+  const uncapturedRestId = restId === undefined ? (seemingRest?.id ?? null) : restId
   return {
-    refunds: listed.filter((refund) => refund !== uncapturedRest),
-    uncapturedRest,
+    refunds: listed.filter(({ id }) => id !== uncapturedRestId),
+    uncapturedRestId,
     disputes: disputes.map(disputeOf),
     transfer: transfer && {
       id: transfer.id,
@@ -107,8 +109,8 @@ const readBooks = Effect.fnUntraced(function* (
   }
 })
 
-export const retrieveIntent: (send: Send, intentId: string, depth: Depth) => StripeCall = Effect.fnUntraced(
-  function* (send, intentId, depth) {
+export const retrieveIntent: (send: Send, intentId: string, depth: Depth, restId: RestId) => StripeCall =
+  Effect.fnUntraced(function* (send, intentId, depth, restId) {
     const reply = yield* send(
       { operation: "retrieve", intentId, parameters: { expand: depth === "intent" ? plain : withBooks } },
       IntentJson,
@@ -118,8 +120,7 @@ export const retrieveIntent: (send: Send, intentId: string, depth: Depth) => Str
     if (typeof intent.latest_charge === "string" || typeof intent.review === "string") return yield* undecodableReply()
     const charge = chargeOf(intent)
     if (charge === null || intent.status !== "succeeded") return intentOf(intent)
-    if (depth !== "intent") return intentOf(intent, yield* readBooks(send, intent, charge, depth))
+    if (depth !== "intent") return intentOf(intent, yield* readBooks(send, intent, charge, depth, restId))
     const isUntouched = charge.amount_refunded === 0 && !charge.disputed
-    return isUntouched ? intentOf(intent) : yield* retrieveIntent(send, intentId, "books")
-  },
-)
+    return isUntouched ? intentOf(intent) : yield* retrieveIntent(send, intentId, "books", restId)
+  })

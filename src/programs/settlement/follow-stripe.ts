@@ -21,7 +21,6 @@ import {
   onStripeReport,
   type Report,
 } from "../../domain/booking/on-stripe-report.ts"
-import { withKnownRest } from "../../domain/money/follow-books.ts"
 import { type Action, nextAction } from "../../domain/money/next-action.ts"
 import { type Depth, type Intent, isWaitingForCustomer } from "../../domain/payment/intent.ts"
 import type { Settlement } from "../../domain/results.ts"
@@ -43,9 +42,10 @@ export const readIntent = Effect.fnUntraced(function* (
   const { moneyBack } = checkout
   const needed = moneyBack === null ? "intent" : "books"
   const depth = moneyBack?.books.listsDisputes === true ? "disputes" : atLeast === "intent" ? needed : atLeast
-  const intent = yield* stripe.retrieve(intentId, depth)
+  const restId = moneyBack?.books.uncapturedRestId
+  const intent = yield* stripe.retrieve(intentId, depth, restId)
   const lacksBooks = intent.status === "succeeded" && intent.books === null && !isOrdinary(checkout, intent)
-  return withKnownRest(lacksBooks ? yield* stripe.retrieve(intentId, "books") : intent, moneyBack)
+  return lacksBooks ? yield* stripe.retrieve(intentId, "books", restId) : intent
 })
 
 export interface Following {
