@@ -66,7 +66,7 @@ scenario("the key of a debt waives no more than was shown with it", function* (w
   expect(refusal).toBe("not_applicable")
   world.stripe.shortAccounts.clear()
   yield* sweeps(world, 3, "1 day")
-  expect(books(world, intent)).toMatchObject({ refunds: [1000, 3000], reversed: 4000 })
+  expect(books(world, intent)).toMatchObject({ refunds: [4000], reversed: 4000 })
 })
 
 scenario("a refund after a late win has been paid back is reversed in full", function* (world) {

@@ -74,6 +74,7 @@ export const onRefundRequest = (
     )
   if (isUnpaidCard(checkout)) return notApplicable("the card has not been charged")
   const moneyBack = moneyBackOf(checkout)
+  // Even with nothing left to promise, a request for "all" has work to do if a refund has failed: it sends that again.
   const hasFailed = owedToCustomer(moneyBack) > 0 && standingsOf(moneyBack).some(({ failures }) => failures.length > 0)
   if (leftToPromise(moneyBack) === 0 && !hasFailed && !isUnexplained(moneyBack)) return tooLarge(0)
   return Result.map(promiseRefund(checkout, request, { isForChange: false }, now), (changes) => ({

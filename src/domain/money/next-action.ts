@@ -87,7 +87,8 @@ export const nextAction = (
   const { now } = moment
   if (books === null)
     return { action: null, moneyBack: afterFailedRead(before, new ProviderUnavailable({ code: "unsettled" }), moment) }
-  // What Stripe has just shown can change what is to be sent, so the work is planned before it is chosen from.
+  // What Stripe has just shown can change what is to be sent, so the work is planned before it is chosen from. The
+  // commit plans again, as every commit does, and finds nothing to change.
   let moneyBack = plan(before, now)
   if (isUnexplained(moneyBack)) return { action: null, moneyBack }
 

@@ -140,7 +140,10 @@ export const withdrawn = (refund: Refund): Refund => ({
 export const attemptDueAt = ({ state, nextAttemptAt, lease }: Refund): Instant | null =>
   state === "REQUESTED" ? Math.max(nextAttemptAt ?? 0, lease?.expiresAt ?? 0) : null
 
-/** Stores a refund's new value. A change of its lease or its state raises the token, which fences out any worker. */
+/**
+ * Stores a refund's new value. A change of its lease or its state raises the token. Our own workers are fenced by the
+ * lease's owner, but those of version 0.2 compare the token, and they can still be running during a deployment.
+ */
 export const rewriteRefund = (row: Found<RefundRow>, { fencingToken: _, ...next }: RefundRow): ReadonlyArray<Write> => {
   const isFenced = next.state !== row.value.state || next.lease?.owner !== row.value.lease?.owner
   return updateUnfenced(row, isFenced ? { ...next, fencingToken: nextToken(row.value) } : next)

@@ -48,13 +48,13 @@ export const cancelBooking: Program<
   CancelBookingInput,
   Effect.fnUntraced(function* ({ cause, override = false, ...command }) {
     const args = { ...command, action: "cancelBooking", fingerprintParts: [cause] }
-    const first = yield* carryOut({ ...args, followsStripe: true }, decideCancellation(cause, override))
+    const first = yield* carryOut({ ...args, lookDepth: "intent" }, decideCancellation(cause, override))
     if (!isUndecided(first.booking)) return first
     if (first.dryRun) return { ...first, booking: "CANCELED" } as const
 
     // The checkout was unpaid. Stripe either cancels it, or says that the money was taken meanwhile, which confirms it.
     yield* followStripe(command.sagaId, { cancels: "always" })
-    const second = yield* carryOut({ ...args, followsStripe: false }, decideCancellation(cause, override))
+    const second = yield* carryOut({ ...args, lookDepth: null }, decideCancellation(cause, override))
     return isUndecided(second.booking) ? yield* new ProviderUnavailable({ code: "unsettled" }) : second
   }),
 )

@@ -51,10 +51,10 @@ export const changeBooking: Program<
     const args = {
       ...command,
       action: "changeBooking",
-      followsStripe: refundMinor !== 0,
+      lookDepth: refundMinor === 0 ? null : "intent",
       refundMinor,
       fingerprintParts,
-    }
+    } as const
     return yield* carryOut(args, (checkout, request, now) =>
       decideChange(checkout, { ...request, ...wanted, override }, now),
     )

@@ -13,6 +13,7 @@ import type { MoneyBack } from "../../domain/money/money-back.ts"
 import { workDueAt } from "../../domain/money/next-action.ts"
 import { standingsOf } from "../../domain/money/promises.ts"
 import { hasBounced, isSent } from "../../domain/money/refund.ts"
+import type { Depth } from "../../domain/payment/intent.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { Conflict, type Firestore } from "../../services/Firestore.ts"
@@ -29,8 +30,8 @@ export type HostRefusal = RequestRefusal | Damage | "checkout_not_found" | "key_
 
 interface Arguments extends CommandInput {
   readonly action: string
-  /** False if nothing that Stripe could say would change the decision. */
-  readonly followsStripe: boolean
+  /** How much of the payment is read from Stripe first. It is null if nothing there could change the decision. */
+  readonly lookDepth: Depth | null
   /** A cancellation has no key, since a booking can be canceled only once. */
   readonly key?: string
   readonly refundMinor: number | "all"
@@ -96,7 +97,7 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
   // and any change to the booking.
   const settled = yield* settleAfterLook(
     { ...args, operationId: request.id },
-    args.followsStripe ? "intent" : null,
+    args.lookDepth,
     Effect.fnUntraced(function* (state, { now }) {
       const checkout = yield* requireSound(state)
       const { operation } = checkout.stored

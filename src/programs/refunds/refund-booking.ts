@@ -22,10 +22,10 @@ export const refundBooking: Program<RefundBookingInput, BookingUpdate, Refused<H
     const args = {
       ...command,
       action: "refundBooking",
-      followsStripe: true,
+      lookDepth: "intent",
       refundMinor: amountMinor,
       fingerprintParts: ["refund"],
-    }
+    } as const
     return yield* carryOut(args, (checkout, request, now) => Effect.fromResult(onRefundRequest(checkout, request, now)))
   }),
 )

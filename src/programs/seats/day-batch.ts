@@ -103,10 +103,11 @@ const readBatch = Effect.fnUntraced(function* (jobs: Batch) {
 type Answer = Exit.Exit<Committed<unknown>, unknown>
 
 /**
- * Plans each job on the day as those before it have left it. Two kinds of job are left for a later commit. One depends
- * on a document that this commit writes. The other would take a seat where this commit frees one, or free one where it
- * takes one. Such changes could cancel out, and leave the day's version as it was, so that an earlier commit which is
- * still on its way could land after all, and give a seat to someone who has since been told "sold out".
+ * Plans each job on the day as those before it have left it. A job is left for a later commit if it depends on a
+ * document that this commit writes, or if this commit would then both free and take a departure's seats.
+ *
+ * A seat is thus sold only once it is free in the store. A commit with no answer may land later. If it carried both a
+ * release and the sale of that seat, its buyer could ask again, be told "sold out", and then get the seat after all.
  */
 const planInOrder = Effect.fnUntraced(function* (jobs: ReadonlyArray<Job>, stored: Omit<DayState, "stamp">) {
   const accepted = new Map<Job, Plan<unknown>>()
@@ -123,7 +124,8 @@ const planInOrder = Effect.fnUntraced(function* (jobs: ReadonlyArray<Job>, store
     const planned = yield* Effect.exit(Effect.suspend(() => Effect.fromResult(plan(state))))
     if (Exit.isFailure(planned)) {
       // If a job ahead of it has been left for later, that may yet free a seat, so this one is left too.
-      if (accepted.size + refused.size === index) refused.set(job, Exit.failCause(planned.cause))
+      const isNextInLine = accepted.size + refused.size === index
+      if (isNextInLine) refused.set(job, Exit.failCause(planned.cause))
       continue
     }
 

@@ -64,10 +64,10 @@ const sendRefund = Effect.fn("sendRefund")(function* (sagaId: string, intentId: 
 const maxActions = 12
 
 /** A refund takes three turns. The first reverses the transfer, the second refunds, and the third finds nothing to do. */
-const sendWhatIsDue = Effect.fnUntraced(function* (sagaId: string, claimed: Action | null) {
+const sendWhatIsDue = Effect.fnUntraced(function* (sagaId: string, alreadyClaimed: Action | null) {
   for (let turn = 0; turn < maxActions; turn++) {
-    // 1. One commit records what Stripe says now, and claims the next action. A caller may have done that already.
-    const action = (turn === 0 && claimed) || (yield* followAndClaim(sagaId)).changes.action
+    // 1. One commit records what Stripe says now, and claims what `nextAction` chooses. The caller may have done that.
+    const action = turn === 0 && alreadyClaimed ? alreadyClaimed : (yield* followAndClaim(sagaId)).changes.action
 
     // 2. With nothing due, the stored amounts are now Stripe's own.
     if (action === null) return
@@ -81,9 +81,9 @@ const sendWhatIsDue = Effect.fnUntraced(function* (sagaId: string, claimed: Acti
 /** Whatever is owed is recorded, and is due. So work that fails, or runs short of time, is not the caller's failure. */
 export const tryToAdvance = (
   sagaId: string,
-  claimed: Action | null = null,
+  alreadyClaimed: Action | null = null,
 ): Effect.Effect<void, never, Firestore | Stripe> =>
-  sendWhatIsDue(sagaId, claimed).pipe(
+  sendWhatIsDue(sagaId, alreadyClaimed).pipe(
     waitingForStripe(Infinity),
     withinAttempt,
     Effect.catch((error) => log("Warn", "left_for_reconciliation", { sagaId, code: codeOfError(error) })),
