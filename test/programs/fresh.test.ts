@@ -1,0 +1,176 @@
+/** Where holds, changes and dry runs depart from their contract. */
+import { describe, expect } from "@effect/vitest"
+import { Effect } from "effect"
+import { TestClock } from "effect/testing"
+import { emptyFormat2 } from "../../src/domain/money/format-2.ts"
+import { cancelBooking, cancelDeparture, changeBooking, setAvailability } from "../../src/index.ts"
+import { publishedTour } from "../../src/testing.ts"
+import { atStripe, book, books, problemsOn, refund, twoSeats, withFailedRefund } from "../support/money.ts"
+import { buy, elsewhere, hook, minute, patch, queued, rows, scenario, seats, sweepAfter } from "../support/scenario.ts"
+
+const tryFor = (tour, key: string, quantity = 1) => buy(tour, "customer", { key, quantity })
+const statusOf = (world, { sagaId }) => world.read(`bookings/${sagaId}`).status
+const outcomeOf = (program) =>
+  Effect.match(program, { onSuccess: () => "accepted", onFailure: ({ reason, code }) => reason ?? code })
+
+/** Adds a departure at 13:00 on that date, at that price. */
+const offer = ({ listingId }, date: string, standard: number) =>
+  Effect.as(
+    setAvailability({
+      listingId,
+      days: [{ date, departures: [{ startTime: "13:00", capacity: 14, ticketPrices: { standard } }] }],
+    }),
+    date,
+  )
+
+const without = (world, path: string, ...fields: Array<string>) =>
+  world.write(path, Object.fromEntries(Object.entries(world.read(path)).filter(([name]) => !fields.includes(name))))
+
+describe("replacing a checkout", () => {
+  scenario("a 429 on the new intent costs neither the hold nor the key", function* (world) {
+    const tour = yield* publishedTour()
+    yield* tryFor(tour, "old")
+    world.stripe.failNext("create", { status: 429 }, Infinity)
+    expect(yield* outcomeOf(tryFor(tour, "new", 2))).toBe("rate_limited")
+    world.heal()
+    expect([seats(world, tour).held, yield* outcomeOf(tryFor(tour, "new", 2))]).toEqual([2, "accepted"])
+  })
+
+  scenario("a customer who asks for fewer seats does not lose all of them to a rival", function* (world) {
+    const tour = yield* publishedTour({ capacity: 3 })
+    const old = yield* tryFor(tour, "old", 3)
+    world.inject("firestore.commit", { after: yield* hook(elsewhere(buy(tour, "rival", { quantity: 3 }))) })
+    const outcome = yield* outcomeOf(tryFor(tour, "new", 2))
+    expect([outcome, statusOf(world, old)]).not.toEqual(["sold_out", "CANCELED"])
+  })
+
+  scenario("one that was damaged when it was replaced is not charged after its repair", function* (world) {
+    const tour = yield* publishedTour()
+    const old = yield* tryFor(tour, "old")
+    patch(world, `bookings/${old.sagaId}`, { quantity: "1" })
+    const next = yield* tryFor(tour, "new")
+    for (const { paymentIntentId } of [old, next]) world.stripe.authorize(paymentIntentId)
+    yield* world.deliver
+    patch(world, `bookings/${old.sagaId}`, { quantity: 1 })
+    yield* sweepAfter(world, "20 minutes")
+    expect(world.stripe.captures).toHaveLength(1)
+  })
+
+  scenario("one that the previous release began is replaced too", function* (world) {
+    const tour = yield* publishedTour()
+    const old = yield* tryFor(tour, "old")
+    for (const id of Object.keys(world.list("checkoutHolders"))) world.write(`checkoutHolders/${id}`, undefined)
+    expect(world.list("checkoutHolders")).toEqual({})
+    yield* tryFor(tour, "new")
+    expect(statusOf(world, old)).toBe("CANCELED")
+  })
+
+  scenario("an organization with no Stripe account is signalled", function* (world) {
+    const tour = yield* publishedTour()
+    yield* tryFor(tour, "old")
+    patch(world, "organizations/harbour-boats", { stripeAccountId: null })
+    expect(yield* outcomeOf(tryFor(tour, "new"))).toBe("organization_unconnected")
+    expect(rows(world, "payments.")).toHaveLength(1)
+  })
+})
+
+describe("paying clears the time held", () => {
+  const policy = { unpaidHoldMs: 10 * minute }
+
+  scenario(
+    "when the next checkout began before the capture",
+    function* (world) {
+      const tour = yield* publishedTour()
+      const first = yield* tryFor(tour, "first")
+      yield* TestClock.adjust("9 minutes")
+      world.stripe.authorize(first.paymentIntentId)
+      yield* Effect.andThen(tryFor(tour, "second"), world.deliver)
+      expect(statusOf(world, first)).toBe("CONFIRMED")
+      yield* TestClock.adjust("1 minute")
+      expect(yield* outcomeOf(tryFor(tour, "third"))).toBe("accepted")
+    },
+    policy,
+  )
+
+  scenario(
+    "and the wait for our own capture is not the customer's",
+    function* () {
+      const { tour } = yield* queued()
+      yield* TestClock.adjust("10 minutes")
+      expect(yield* outcomeOf(tryFor(tour, "second"))).toBe("accepted")
+    },
+    policy,
+  )
+})
+
+describe("a move to a dearer date", () => {
+  scenario("is not paid for by a ticket that an earlier change dropped", function* () {
+    const { tour, sagaId } = yield* twoSeats({ priceMinor: 7000 })
+    yield* changeBooking({ sagaId, key: "drop", quantity: 1 })
+    yield* changeBooking({ sagaId, key: "out", date: yield* offer(tour, "2026-04-04", 3000), refundMinor: 4000 })
+    expect(yield* outcomeOf(changeBooking({ sagaId, key: "back", date: tour.date }))).toBe("payment_required")
+  })
+
+  scenario("is not paid for by a seat that a booking in format 1 dropped", function* (world) {
+    const { tour, sagaId } = yield* twoSeats()
+    without(world, `holds/${sagaId}`, "ticketLines", "orderFingerprint")
+    without(world, `bookings/${sagaId}`, "tickets")
+    const date = yield* offer(tour, "2026-04-04", 4000)
+    expect(yield* outcomeOf(changeBooking({ sagaId, key: "both", date, quantity: 1 }))).toBe("payment_required")
+    yield* changeBooking({ sagaId, key: "drop", quantity: 1 })
+    expect(yield* outcomeOf(changeBooking({ sagaId, key: "move", date }))).toBe("payment_required")
+  })
+
+  scenario("is not paid for by what a change in format 2 returned", function* (world) {
+    const { tour, sagaId } = yield* book(yield* publishedTour({ priceMinor: 7000 }), "customer")
+    yield* changeBooking({ sagaId, key: "out", date: yield* offer(tour, "2026-04-04", 3000), refundMinor: 4000 })
+    yield* world.deliver
+    const refundIds = Object.keys(world.list("paymentRefunds"))
+    for (const id of refundIds) without(world, `paymentRefunds/${id}`, "promiseId")
+    patch(world, `paymentSagas/${sagaId}`, { moneyBack: { ...emptyFormat2, receivedMinor: 7000, refundIds } })
+    expect(yield* outcomeOf(changeBooking({ sagaId, key: "back", date: tour.date }))).toBe("payment_required")
+  })
+})
+
+describe("a dry run gives the real run's amount", () => {
+  const bothRuns = (program, input) => Effect.all([program({ ...input, dryRun: true }), program(input)])
+
+  /** Stripe has taken the money, and we have not heard. */
+  const capturedUnheard = Effect.fnUntraced(function* (world) {
+    const { tour, id: sagaId, intent } = yield* queued()
+    expect(world.stripe.capture(intent)).toBe(true)
+    world.drop("webhooks")
+    return { tour, sagaId }
+  })
+
+  scenario("of a cancellation whose capture we have not heard of", function* (world) {
+    const { sagaId } = yield* capturedUnheard(world)
+    const [dry, real] = yield* bothRuns(cancelBooking, { sagaId, cause: "customer", refundMinor: "all" })
+    expect(real.refund.amountMinor).toBe(2000)
+    expect(dry.refund?.amountMinor).toBe(2000)
+  })
+
+  scenario("of a departure whose capture we have not heard of", function* (world) {
+    const [dry, real] = yield* bothRuns(cancelDeparture, (yield* capturedUnheard(world)).tour)
+    expect(dry.refundedMinor).toBe(real.refundedMinor)
+  })
+
+  scenario("of a departure with an unexplained refund", function* () {
+    const { tour, sagaId, intent } = yield* withFailedRefund(1000)
+    yield* atStripe((stripe) => stripe.refund(intent, 500))
+    expect(yield* problemsOn(sagaId)).toContainEqual(["refund_unexplained", 500])
+    const [dry, real] = yield* bothRuns(cancelDeparture, tour)
+    expect(dry.refundedMinor).toBe(real.refundedMinor)
+  })
+})
+
+scenario("a change does not end a booking when its refund overtakes an older one", function* (world) {
+  const { sagaId, intent } = yield* twoSeats()
+  world.stripe.failNext("refund", { status: 503 }, Infinity)
+  yield* refund(sagaId, 500)
+  world.heal()
+  yield* changeBooking({ sagaId, key: "change", quantity: 1, refundMinor: "all" })
+  yield* Effect.andThen(world.deliver, sweepAfter(world, "2 days"))
+  expect(books(world, intent).refunds).toHaveLength(2)
+  expect(statusOf(world, { sagaId })).toBe("CONFIRMED")
+})
