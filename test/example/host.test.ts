@@ -55,6 +55,15 @@ it("its intents carry the host's own description, and take only cards", () => {
   })
 })
 
+it("a customer makes one free booking a day, whatever keys they send", async () => {
+  await put("listings/walk", listing({ slug: "walk", status: "PUBLISHED", priceMinor: 0 }))
+  await put(`listings/walk/availability/${date}`, { date, departures: [departure()] })
+  const order = { listingId: "walk", date, startTime: "13:00" }
+  expect(await call("bookForFree", { sub: "c4" }, { ...order, key: "a", quantity: 1 })).toHaveProperty("reference")
+  const second = await call("bookForFree", { sub: "c4" }, { ...order, key: "b", quantity: 2 })
+  expect(second.details).toMatchObject({ reason: "key_reused" })
+})
+
 it("a customer who goes back and asks for fewer seats has one hold, and not two", async () => {
   const order = { listingId: "l1", date, startTime: "13:00" }
   const first = await call("checkOut", { sub: "c3" }, { ...order, key: "both", quantity: 2 })

@@ -2,7 +2,7 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Result } from "effect"
 import { checkParty, priceOf } from "../../src/domain/booking/price.ts"
-import { saleRulesOf } from "../../src/domain/catalog/offer.ts"
+import { saleRulesOf, ticketTypesOf } from "../../src/domain/catalog/offer.ts"
 import {
   bookFree,
   findBookings,
@@ -92,7 +92,7 @@ it("the least order of a listing is the smallest that it really takes", () => {
     const sizes = counts
       .flatMap((a) => counts.flatMap((b) => counts.map((c) => priceOf(listing, {}, { tickets: { a, b, c } }))))
       .flatMap((price) =>
-        Result.isSuccess(price) && Result.isSuccess(checkParty(listing, price.success.lines))
+        Result.isSuccess(price) && Result.isSuccess(checkParty(listing, ticketTypesOf(listing), price.success.lines))
           ? price.success.quantity
           : [],
       )

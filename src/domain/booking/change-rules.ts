@@ -3,7 +3,7 @@ import * as Num from "effect/Number"
 import * as Result from "effect/Result"
 import { Refused } from "../base/errors.ts"
 import type { Listing } from "../catalog/documents.ts"
-import { ticketTypesOn } from "../catalog/offer.ts"
+import { type Offered, ticketTypesOf, ticketTypesOn } from "../catalog/offer.ts"
 import type { Day } from "../inventory/documents.ts"
 import type { MoneyBack } from "../money/money-back.ts"
 import { standingsOf } from "../money/promises.ts"
@@ -24,35 +24,40 @@ interface Change {
   /** The tickets that the booking keeps, at the prices that they were sold for. */
   readonly kept: ReadonlyArray<TicketLine>
   readonly dropsTickets: boolean
-  /** The payment's money, with this change's own refund in it. */
-  readonly moneyBack: MoneyBack | null
+  readonly paidForMinor: number
 }
 
-/** What the tickets cost on a departure now. A type that it does not sell counts at the price that was paid. */
-const costOn = (
-  { date, startTime }: Seats,
-  kept: Change["kept"],
-  listing: Listing,
-  days: Inventory["days"],
+/**
+ * What is paid for the tickets that a change keeps. Its refund is first for the tickets that it drops, and whatever is
+ * not refunded of those pays for nothing. Any refund in format 2 may have come with a change, so those count too.
+ */
+export const paidForAfter = (
+  { stored }: SoundCheckout,
+  changeId: string,
+  kept: ReadonlyArray<TicketLine>,
+  moneyBack: MoneyBack | null,
 ): number => {
+  const standings = moneyBack === null ? [] : standingsOf(moneyBack)
+  const inFormat2 = standings.filter(({ promise }) => promise.isForChange === null)
+  const unchangedMinor =
+    (readable(stored.booking).amountMinor ?? 0) - Num.sumAll(inFormat2.map((each) => each.paidMinor + each.owedMinor))
+  const beforeMinor = readable(stored.hold).paidForMinor ?? unchangedMinor
+  const refundMinor = standings.find(({ promise }) => promise.id === changeId)?.sizeMinor ?? 0
+  return Num.clamp(beforeMinor - refundMinor, { minimum: 0, maximum: totalPriceOf(kept) })
+}
+
+const typesOn = ({ date, startTime }: Seats, listing: Listing, days: Inventory["days"]): ReadonlyArray<Offered> => {
   const departure = days
     .flatMap((day) => (day.ref.id === date ? (readable(day).departures ?? []) : []))
     .find((each) => each.startTime === startTime)
-  const types = departure === undefined ? [] : ticketTypesOn(listing, departure)
-  return totalPriceOf(
-    kept.map((line) => ({
-      ...line,
-      priceMinor: types.find(({ id }) => id === line.id)?.priceMinor ?? line.priceMinor,
-    })),
-  )
+  return departure === undefined ? ticketTypesOf(listing) : ticketTypesOn(listing, departure)
 }
 
-/** Whatever changes have returned beyond the price of the tickets that they dropped was returned for these. */
-const paidFor = ({ stored }: SoundCheckout, { kept, moneyBack }: Change): number => {
-  const forChanges = moneyBack === null ? [] : standingsOf(moneyBack).filter(({ promise }) => promise.isForChange)
-  const returnedMinor = Num.sumAll(forChanges.map(({ paidMinor, owedMinor }) => paidMinor + owedMinor))
-  return Math.min(totalPriceOf(kept), (readable(stored.booking).amountMinor ?? 0) - returnedMinor)
-}
+/** What the tickets cost at these prices. A type that is no longer sold counts at the price that was paid. */
+const costAt = (types: ReadonlyArray<Offered>, kept: Change["kept"]): number =>
+  totalPriceOf(
+    kept.map((line) => ({ ...line, priceMinor: (types.find(({ id }) => id === line.id) ?? line).priceMinor })),
+  )
 
 export type RuleRefusal = PartyRefusal | "payment_required" | "listing_not_found"
 
@@ -64,8 +69,10 @@ export const checkChange = (
   Result.gen(function* () {
     const { before, after, kept, dropsTickets } = change
     if (listing._tag !== "Found") return yield* Result.fail(new Refused({ reason: "listing_not_found" }))
-    if (dropsTickets) yield* checkParty(listing.value, kept)
-    const [there, here] = [costOn(after, kept, listing.value, days), costOn(before, kept, listing.value, days)]
-    if (there > here && there > paidFor(checkout, change))
+    const [there, here] = [typesOn(after, listing.value, days), typesOn(before, listing.value, days)]
+    if (dropsTickets) yield* checkParty(listing.value, there, kept)
+    // What was paid in a currency that the listing no longer has cannot be compared with its prices.
+    const paidForMinor = readable(checkout.stored.booking).currency === listing.value.currency ? change.paidForMinor : 0
+    if (costAt(there, kept) > Math.max(costAt(here, kept), paidForMinor))
       return yield* Result.fail(new Refused({ reason: "payment_required" }))
   })

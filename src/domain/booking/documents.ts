@@ -44,6 +44,8 @@ const HoldSchema = Schema.Struct({
   ...SeatsSchema.fields,
   status: Schema.Literals(["HELD", "AUTHORIZED", "BOOKED", "RELEASED"]),
   expiresAt: StoredInstant,
+  /** What is still paid for its tickets, once the booking has been changed. */
+  paidForMinor: added(Schema.Natural),
   /** The booking's tickets, with the seats that each took when it was sold. */
   ticketLines: added(Schema.Array(Schema.Struct({ ...Ticket.fields, seats: Schema.Natural }))),
   /** A hash of the order as it was first made, which tells a repeat of it from another order under the same key. */

@@ -7,7 +7,7 @@ import { standardTicketId } from "../catalog/offer.ts"
 import { unlessTheHosts } from "../store/added-field.ts"
 import { readable } from "../store/collection.ts"
 import { update, type Write } from "../store/write.ts"
-import { checkChange, type Inventory, type RuleRefusal } from "./change-rules.ts"
+import { checkChange, type Inventory, paidForAfter, type RuleRefusal } from "./change-rules.ts"
 import { type Changes, type Decided, wrongStatus } from "./changes.ts"
 import { countByBooking, isByCard, type Reservation, type SoundCheckout } from "./checkout-state.ts"
 import { isSameSeats } from "./documents.ts"
@@ -90,11 +90,13 @@ export const onChangeRequest = (
       if (moved._tag === "Found") dayWrites.push(...update(day, { departures: moved.value.departures }))
     }
 
-    const recorded = { ...refund, operation: request }
+    const moneyBack = refund.moneyBack ?? (isByCard(checkout) ? checkout.moneyBack : null)
+    const paidForMinor = paidForAfter(checkout, request.id, kept, moneyBack)
+    const recorded = { ...refund, operation: request, hold: unlessTheHosts(checkout.stored.hold, { paidForMinor }) }
     const dropsTickets = !isDeepStrictEqual(lines, kept)
     if (isSameSeats(before, after) && !dropsTickets) return { ...recorded, premises: days }
-    const moneyBack = refund.moneyBack ?? (isByCard(checkout) ? checkout.moneyBack : null)
-    if (!override) yield* checkChange(checkout, { ...step, kept, dropsTickets, moneyBack }, { listing, days })
+    if (!override) yield* checkChange(checkout, { ...step, kept, dropsTickets, paidForMinor }, { listing, days })
     const move = { ...step, listing, dayWrites }
-    return { ...recorded, ...describeMove(checkout, move, reservation.ticketLines && kept), move }
+    const described = describeMove(checkout, move, reservation.ticketLines && kept)
+    return { ...recorded, ...described, hold: { ...recorded.hold, ...described.hold }, move }
   })

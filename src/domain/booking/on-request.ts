@@ -121,7 +121,7 @@ export const refundedIfCanceled = (
 ): number => {
   if (!isByCard(checkout)) return 0
   const { moneyBack = moneyBackOf(checkout) } = onDepartureCanceled(checkout, departure, now)
-  const sendable = standingsOf(moneyBack).map((standing) => sendableMinor(moneyBack, standing))
+  const sendable = isUnexplained(moneyBack) ? [] : standingsOf(moneyBack).map((each) => sendableMinor(moneyBack, each))
   return (checkout.saga.value.refundedMinor ?? 0) + Num.sumAll(sendable)
 }
 

@@ -149,7 +149,8 @@ const whilePending = (
 const isLastRefundForChange = ({ books }: Intent, moneyBack: MoneyBack): boolean => {
   const last = books?.refunds.findLast(({ state }) => state !== "FAILED")
   return standingsOf(moneyBack).some(
-    ({ promise, refunds }) => promise.isForChange && refunds.some(({ stripeRefundId }) => stripeRefundId === last?.id),
+    ({ promise, refunds }) =>
+      promise.isForChange === true && refunds.some(({ stripeRefundId }) => stripeRefundId === last?.id),
   )
 }
 

@@ -7,7 +7,7 @@ import { withoutUndefined } from "../base/fields.ts"
 import { derivedId } from "../base/ids.ts"
 import { type Instant, instantOf } from "../base/time.ts"
 import { isEligible, type Listing, type Organization } from "../catalog/documents.ts"
-import { saleRulesOf } from "../catalog/offer.ts"
+import { saleRulesOf, ticketTypesOn } from "../catalog/offer.ts"
 import type { Departure } from "../inventory/documents.ts"
 import type { DepartureInput } from "../inventory/input.ts"
 import { beforeAnyCutoff, findDeparture, type LedgerDay, type NoSeats, takeSeats } from "../inventory/ledger.ts"
@@ -67,7 +67,7 @@ export const quoteOrder = (
     const price = yield* priceOf(listing, departure, order)
     const wanted = { startTime: order.startTime, quantity: price.quantity }
     const isInPerson = order.payment === "external"
-    if (!isInPerson) yield* checkParty(listing, price.lines)
+    if (!isInPerson) yield* checkParty(listing, ticketTypesOn(listing, departure), price.lines)
     const [at, as] = [isInPerson ? beforeAnyCutoff : now, order.payment === "card" ? "held" : "booked"] as const
     return { ...price, departures: yield* takeSeats(day, wanted, saleRulesOf(listing), at, as) }
   })

@@ -6,10 +6,10 @@ import type { InvalidInput } from "../base/input.ts"
 import type { Listing } from "../catalog/documents.ts"
 import {
   maxSeatsPerOrder,
+  type Offered,
   type PriceList,
   standardTicketId,
   standsAlone,
-  ticketTypesOf,
   ticketTypesOn,
 } from "../catalog/offer.ts"
 import { type ByTicket, unknownTicketIn } from "../catalog/tickets.ts"
@@ -89,13 +89,13 @@ export type PartyRefusal = "party_size" | "unaccompanied"
 /** A type that the listing no longer has can only be on an earlier booking, and is taken to have no rules of its own. */
 export const checkParty = (
   listing: Listing,
+  types: ReadonlyArray<Offered>,
   lines: ReadonlyArray<TicketLine>,
 ): Result.Result<void, Refused<PartyRefusal>> => {
   const [least, most] = [listing.minQuantity ?? 1, listing.maxQuantity ?? maxSeatsPerOrder]
   if (seatsIn(lines) < least || seatsIn(lines) > most)
     return Result.fail(new Refused({ reason: "party_size", detail: `Expected ${least} to ${most} seats` }))
 
-  const types = ticketTypesOf(listing)
   const party = lines.map((line) => ({
     accompanied: false,
     maxCount: Infinity,

@@ -22,28 +22,41 @@ export interface Offered extends Pick<TicketType, "id" | "title" | "priceMinor">
 export const standsAlone = ({ seats, accompanied }: Pick<TicketType, "seats" | "accompanied">): boolean =>
   seats !== 0 && accompanied !== true
 
-/**
- * A listing with no ticket types of its own sells a single one, at its `priceMinor`. A free type beside a priced one
- * that could accompany it is accompanied unless it says otherwise, or anyone could take every seat for nothing.
- */
-export const ticketTypesOf = (listing: PriceList): ReadonlyArray<Offered> => {
-  const types = listing.ticketTypes ?? [{ id: standardTicketId, title: "Standard", priceMinor: listing.priceMinor }]
-  const hasPricedSeats = types.some((type) => type.priceMinor > 0 && standsAlone(type))
-  return types.map(({ id, title, priceMinor, seats = 1, accompanied, maxCount }) => ({
-    id,
-    title,
-    priceMinor,
-    seats,
-    accompanied: accompanied ?? (priceMinor === 0 && hasPricedSeats),
-    maxCount: maxCount ?? Infinity,
-  }))
-}
+/** A listing with no ticket types of its own sells a single one, at its `priceMinor`. */
+const listedTypesOf = ({ ticketTypes, priceMinor }: PriceList): ReadonlyArray<TicketType> =>
+  ticketTypes ?? [{ id: standardTicketId, title: "Standard", priceMinor }]
 
-/** The same at one departure's prices. A type whose own price is damaged is left out, so it is not sold. */
-export const ticketTypesOn = (listing: PriceList, departure: Departure): ReadonlyArray<Offered> =>
-  ticketTypesOf(listing)
+/**
+ * A free type beside a priced one that could accompany it is accompanied unless it says otherwise, or anyone could take
+ * every seat for nothing.
+ */
+const accompanyFreeTypes = (types: ReadonlyArray<TicketType>): ReadonlyArray<TicketType> =>
+  types.some((type) => type.priceMinor > 0 && standsAlone(type))
+    ? types.map((type) => (type.priceMinor === 0 ? { ...type, accompanied: type.accompanied ?? true } : type))
+    : types
+
+const withDefaults = ({ id, title, priceMinor, seats = 1, accompanied, maxCount }: TicketType): Offered => ({
+  id,
+  title,
+  priceMinor,
+  seats,
+  accompanied: accompanied ?? false,
+  maxCount: maxCount ?? Infinity,
+})
+
+export const ticketTypesOf = (listing: PriceList): ReadonlyArray<Offered> =>
+  accompanyFreeTypes(listedTypesOf(listing)).map(withDefaults)
+
+/**
+ * The same at one departure's prices, which can make more types free. A type whose own price is damaged is left out, so
+ * it is not sold.
+ */
+export const ticketTypesOn = (listing: PriceList, departure: Departure): ReadonlyArray<Offered> => {
+  const priced = accompanyFreeTypes(listedTypesOf(listing))
     .map((type) => ({ ...type, priceMinor: ownPriceOf(departure, type.id) ?? type.priceMinor }))
     .filter(({ priceMinor }) => !Number.isNaN(priceMinor))
+  return accompanyFreeTypes(priced).map(withDefaults)
+}
 
 /** The price that the catalogue shows, which is one that someone can really pay. */
 export const shownPriceOf = (listing: PriceList, departure: Departure | null): number =>

@@ -25,8 +25,8 @@ const Promised = Schema.TaggedStruct("Promised", {
   /** It is null for a refund that someone else made with no reversal. An `Assigned` then says who bears that. */
   borneBy: Schema.NullOr(Bearer),
   at: Schema.Finite,
-  /** It came with a change of the booking, so keeping it does not end the booking. */
-  isForChange: Schema.Boolean,
+  /** It came with a change of the booking, so keeping it does not end the booking. Format 2 did not say. */
+  isForChange: Schema.NullOr(Schema.Boolean),
 })
 export type Promised = typeof Promised.Type
 

@@ -118,7 +118,7 @@ const decisionsBehind = (first: Refund, attempts: ReadonlyArray<Refund>): Readon
   const { amountMinor, borneBy, resolution = null } = attempts.at(-1) ?? first
   const part = { promiseId: id, amountMinor }
   return [
-    { _tag: "Promised", id, amountMinor, borneBy, at: inWholeSeconds(createdAt), isForChange: false },
+    { _tag: "Promised", id, amountMinor, borneBy, at: inWholeSeconds(createdAt), isForChange: null },
     ...attempts.map((each): Decision => ({ _tag: "Applied", id: each.id, parts: [part] })),
     { _tag: "Resent", id, promiseId: id, refundIds: attempts.slice(0, -1).map((each) => each.id) },
     ...(resolution === null ? [] : [{ _tag: "Ended", id, ...part, as: "given_up" } as const]),

@@ -41,9 +41,12 @@ const giveSeatsBack = (sagaId: string): Effect.Effect<void, never, Firestore> =>
     ),
   )
 
-/** A 409 means that the first call of a double click is still at Stripe, and it may yet succeed. */
-const isTwinInFlight = (error: StripeError): boolean =>
-  error._tag === "ProviderUnavailable" && error.code === "conflict"
+/**
+ * A 409 means that the first call of a double click is still at Stripe, and it may yet succeed. A 429 has done nothing.
+ * After either, the checkout keeps its seats and its key.
+ */
+const isWorthRepeating = (error: StripeError): boolean =>
+  error._tag === "ProviderUnavailable" && (error.code === "conflict" || error.code === "rate_limited")
 
 export const createIntent = Effect.fn("createIntent")(function* (
   { sagaId, listingId }: Order,
@@ -58,7 +61,7 @@ export const createIntent = Effect.fn("createIntent")(function* (
   const stripe = yield* useStripe
   const parameters = { ...createOptions, sagaId, amountMinor, currency, feeMinor: feeMinor ?? 0, stripeAccountId }
   const intent = yield* retryWhileUnknown(stripe.create(parameters, `${sagaId}:CREATE`)).pipe(
-    Effect.tapError((error) => (isTwinInFlight(error) ? Effect.void : giveSeatsBack(sagaId))),
+    Effect.tapError((error) => (isWorthRepeating(error) ? Effect.void : giveSeatsBack(sagaId))),
     Effect.tapErrorTag("Refused", ({ reason, detail = reason }) =>
       reportRejection(sagaId, { listingId, organizationId, code: detail }),
     ),

@@ -3,16 +3,17 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { damageReasons, Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
 import type { CheckoutState } from "../../domain/booking/checkout-state.ts"
-import { checkUsage, isUnpaid, type Usage } from "../../domain/booking/holder.ts"
+import { isUnpaid, mayHoldAgain, nothingUsed, type Used, usedAfter } from "../../domain/booking/holder.ts"
 import type { Order, Shelf } from "../../domain/booking/order.ts"
 import { changeDay, seatChangeOf } from "../../domain/booking/seats.ts"
 import { organizations } from "../../domain/catalog/documents.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
+import { isWaitingForCustomer } from "../../domain/payment/intent.ts"
 import { isSameVersion, readable } from "../../domain/store/collection.ts"
 import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
-import type { Stripe, StripeError } from "../../services/Stripe.ts"
-import { followStripe } from "../settlement/follow-stripe.ts"
+import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
+import { followStripe, statusAfter } from "../settlement/follow-stripe.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
 import type { Unplaced } from "./place-order.ts"
 
@@ -34,6 +35,22 @@ const shelfWithout = Effect.fnUntraced(function* (
   return { listing, organization, day: freed ?? day }
 })
 
+/** A checkout that is too damaged to settle may yet be repaired, so its intent must not be left open for payment. */
+const cancelIntentAlone = Effect.fnUntraced(function* ({ stored }: CheckoutState) {
+  const { paymentIntentId = null } = readable(stored.saga)
+  if (paymentIntentId === null) return
+  const stripe = yield* useStripe
+  if (isWaitingForCustomer((yield* stripe.retrieve(paymentIntentId)).status)) yield* stripe.cancel(paymentIntentId)
+})
+
+/** It tells whether the checkout has ended. One that Stripe does not know cannot be charged, and is an operator's. */
+const cancelIfUnpaid = (latest: CheckoutState) =>
+  followStripe(latest.sagaId, { cancels: "if_unpaid", prefetched: latest }).pipe(
+    Effect.map((settled) => statusAfter(settled) === "CANCELED"),
+    Effect.catchIf(Refused.is(...damageReasons), () => Effect.as(cancelIntentAlone(latest), false)),
+    Effect.catchIf(Refused.is("intent_missing"), () => Effect.succeed(false)),
+  )
+
 /**
  * Checks that the customer may hold seats again, and cancels their unpaid checkout if they have one. `check` is given
  * the shelf first, so that a refusal changes nothing. It returns what they have used of their time.
@@ -43,22 +60,19 @@ export const makeWay = Effect.fnUntraced(function* <E>(
   unplaced: Unplaced,
   check: (shelf: Shelf) => Result.Result<unknown, E>,
 ): Effect.fn.Return<
-  Usage,
+  Used,
   E | Conflict | Refused<"too_many_holds"> | StripeError | StoreUnavailable,
   Firestore | Stripe
 > {
   const { sagaId } = readable(unplaced.holder)
-  if (sagaId === undefined) return []
+  if (sagaId === undefined) return nothingUsed
   const latest = yield* readCheckout(sagaId)
-  const usage = yield* Effect.fromResult(checkUsage(unplaced.holder, latest, yield* currentMoment))
-  if (!isUnpaid(latest)) return usage
+  const { now, policy } = yield* currentMoment
+  const used = usedAfter(unplaced.holder, latest, now)
+  if (!mayHoldAgain(used, policy)) return yield* new Refused({ reason: "too_many_holds" })
+  if (!isUnpaid(latest)) return used
 
   yield* Effect.fromResult(check(yield* shelfWithout(latest, order, unplaced)))
-  // A checkout that Stripe does not know, or that is too damaged to settle, cannot be charged, and is an operator's.
-  yield* Effect.catchIf(
-    followStripe(sagaId, { cancels: "if_unpaid", prefetched: latest }),
-    Refused.is("intent_missing", ...damageReasons),
-    () => Effect.void,
-  )
-  return usage
+  const isCanceled = yield* cancelIfUnpaid(latest)
+  return isCanceled ? used : usedAfter(unplaced.holder, yield* readCheckout(sagaId), now)
 })

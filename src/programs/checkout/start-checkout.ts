@@ -5,12 +5,11 @@ import { ProviderUnavailable, Refused, type StripeRefusal } from "../../domain/b
 import { type CardSaleRefusal, sellByCard, type Terms } from "../../domain/booking/card-sale.ts"
 import { holderWrites } from "../../domain/booking/holder.ts"
 import { CheckoutInput } from "../../domain/booking/input.ts"
-import type { Order, Shelf } from "../../domain/booking/order.ts"
+import type { Order } from "../../domain/booking/order.ts"
 import { organizations } from "../../domain/catalog/documents.ts"
 import { isFromCheckout, type Saga, sagas } from "../../domain/payment/documents.ts"
 import type { Checkout } from "../../domain/results.ts"
 import { readable, undecodable } from "../../domain/store/collection.ts"
-import type { Stamp } from "../../domain/store/journal.ts"
 import { afterCommit } from "../../domain/store/write.ts"
 import { useStore } from "../../services/Firestore.ts"
 import { HostIntentOptions } from "../../services/HostIntentOptions.ts"
@@ -59,15 +58,18 @@ const holdOrder = Effect.fnUntraced(function* (order: Order, terms: Terms) {
   if (found._tag === "Earlier") return yield* resumeHold(found)
 
   const now = yield* Clock.currentTimeMillis
-  const usage = yield* makeWay(order, found, (shelf) => sellByCard(order, shelf, terms, now))
-  const sell = (shelf: Shelf, { at }: Stamp) =>
-    Result.map(sellByCard(order, shelf, terms, at), (sale) => ({
-      ...sale,
-      writes: [...sale.writes, ...holderWrites(found.holder, sagaId, usage, sale.result.expiresAt)],
-    }))
+  const placing = Effect.gen(function* () {
+    const used = yield* makeWay(order, found, (shelf) => sellByCard(order, shelf, terms, now))
+    return yield* placeOrder(order, found, (shelf, { at }) =>
+      Result.map(sellByCard(order, shelf, terms, at), (sale) => ({
+        ...sale,
+        writes: [...sale.writes, ...holderWrites(found.holder, sagaId, used, sale.result.expiresAt)],
+      })),
+    )
+  })
   // Such a listing looks on sale, and only its buyers would see that nobody can pay for it.
   const rejection = { listingId, organizationId: found.listing.organizationId, code: "organization_unconnected" }
-  const { result, writes, versions } = yield* Effect.tapError(placeOrder(order, found, sell), (error) =>
+  const { result, writes, versions } = yield* Effect.tapError(placing, (error) =>
     Refused.is("organization_unconnected")(error) ? reportRejection(sagaId, rejection) : Effect.void,
   )
   return { ...result, stored: afterCommit<Saga>({ _tag: "Missing", ref: sagas.doc(sagaId) }, writes, versions) }
@@ -82,6 +84,7 @@ type CheckoutRefusal = PlacingRefusal | CardSaleRefusal | StripeRefusal | "fee_n
  * It replaces any unpaid checkout that the customer has on the listing.
  *
  * When no intent can be created, the seats go back and the key is spent. A repeat is then refused as `checkout_closed`.
+ * If Stripe was only too busy, both are kept for the repeat.
  *
  * @example
  * const checkout = yield* startCheckout({ key, customerId, listingId, date: "2027-06-12", startTime: "18:30", quantity: 2 })

@@ -5,6 +5,7 @@ import * as Num from "effect/Number"
 import * as Stream from "effect/Stream"
 import { Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
 import { dayMs, earliestZone, type Instant, instantOf } from "../../domain/base/time.ts"
+import { isUndecided } from "../../domain/booking/checkout-state.ts"
 import { bookings } from "../../domain/booking/documents.ts"
 import { CancelDepartureInput } from "../../domain/booking/input.ts"
 import { refundedIfCanceled } from "../../domain/booking/on-request.ts"
@@ -23,6 +24,7 @@ import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { cancelCheckoutsOn, holdsOn, isLive } from "../settlement/departure-checkouts.ts"
+import { foreseeMoney } from "../settlement/look-first.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
 import { reconcilePayment } from "../settlement/reconcile-payment.ts"
 import { commit, newStamp } from "../shared/commit.ts"
@@ -101,6 +103,13 @@ const affectedBy = (
     }),
   )
 
+/** Only Stripe can say whether the card of an undecided checkout has been charged. */
+const foreseeRefund = Effect.fnUntraced(function* (sagaId: string, departure: DepartureInput, now: Instant) {
+  const recorded = yield* readCheckout(sagaId)
+  const checkout = isUndecided(recorded.bookingStatus) ? yield* foreseeMoney(recorded) : recorded
+  return refundedIfCanceled(checkout, departure, now)
+})
+
 /**
  * Takes a departure off sale for good. Every checkout on it ends either never charged or wholly refunded, and the
  * organization bears the refunds. Once its first commit has landed, reconciliation finishes the work even if the caller
@@ -144,10 +153,10 @@ export const cancelDeparture: Program<
     }
 
     const affected = (yield* Stream.runCollect(affectedBy(store, departure))).flat()
-    const foresee = ({ sagaId }: Affected) =>
-      Effect.map(readCheckout(sagaId), (checkout) => refundedIfCanceled(checkout, departure, sweep.startedAt))
     const amounts = dryRun
-      ? yield* Effect.forEach(affected, foresee, { concurrency: sweepConcurrency })
+      ? yield* Effect.forEach(affected, ({ sagaId }) => foreseeRefund(sagaId, departure, sweep.startedAt), {
+          concurrency: sweepConcurrency,
+        })
       : affected.map(({ refundedMinor }) => refundedMinor)
     const [currency = null, ...others] = new Set(affected.flatMap((each) => each.currency ?? []))
     return {

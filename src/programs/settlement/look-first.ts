@@ -8,6 +8,7 @@ import { type CheckoutState, isByCard } from "../../domain/booking/checkout-stat
 import { withFreshBooks } from "../../domain/booking/with-money.ts"
 import type { Depth, Intent } from "../../domain/payment/intent.ts"
 import type { Conflict, Firestore } from "../../services/Firestore.ts"
+import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { followStripe, readIntent, type SettlementError } from "./follow-stripe.ts"
 import { requireCheckout } from "./read-checkout.ts"
@@ -21,10 +22,20 @@ export interface Look {
   readonly intent: Result.Result<Intent | null, SettlementError>
 }
 
-const look = Effect.fnUntraced(function* (checkout: CheckoutState, { sagaId, dryRun }: Occasion, depth: Depth) {
+const look = Effect.fnUntraced(function* (checkout: CheckoutState, { dryRun }: Pick<Occasion, "dryRun">, depth: Depth) {
   if (!isByCard(checkout) || checkout.saga.value.paymentIntentId === null) return null
-  if (dryRun === true) return yield* readIntent(checkout, checkout.saga.value.paymentIntentId, depth)
-  return (yield* followStripe(sagaId, { depth, prefetched: checkout })).changes.answer?.intent ?? null
+  // A dry run records nothing, so it needs the books to learn even of a capture.
+  if (dryRun === true)
+    return yield* readIntent(checkout, checkout.saga.value.paymentIntentId, depth === "intent" ? "books" : depth)
+  return (yield* followStripe(checkout.sagaId, { depth, prefetched: checkout })).changes.answer?.intent ?? null
+})
+
+/** The checkout with its money as Stripe has it now, or as it is recorded if Stripe cannot be read. It writes nothing. */
+export const foreseeMoney = Effect.fnUntraced(function* (
+  checkout: CheckoutState,
+): Effect.fn.Return<CheckoutState, never, Firestore | Stripe> {
+  const intent = yield* Effect.orElseSucceed(look(checkout, { dryRun: true }, "books"), () => null)
+  return withFreshBooks(checkout, intent, yield* currentMoment)
 })
 
 /**

@@ -42,7 +42,7 @@ const seed = Effect.gen(function* () {
     ticketTypes: [
       { id: "adult", title: "Adult", priceMinor: 4500 },
       { id: "child", title: "Child", priceMinor: 2000 },
-      { id: "infant", title: "Infant", priceMinor: 0, seats: 0 },
+      { id: "infant", title: "Infant", priceMinor: 0, seats: 0, maxCount: 4 },
     ],
   })
   const departures = ["10:00", "14:00"].map((startTime) => ({ startTime, capacity: 14 }))

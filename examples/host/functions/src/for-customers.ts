@@ -13,6 +13,7 @@ import {
   startCheckout,
 } from "effect-bookings"
 import * as Clock from "effect/Clock"
+import * as DateTime from "effect/DateTime"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { callable, Forbidden, paymentCallable, publicCallable } from "./callable.js"
@@ -30,7 +31,16 @@ export const checkOut = paymentCallable(
   }),
 )
 
-export const bookForFree = callable((order: OrderInput, { uid }) => bookFree({ ...order, customerId: uid }))
+/**
+ * A free booking costs nothing to abandon, so a customer may make one a day. Today's date is its key, and a second order
+ * is refused as `key_reused`.
+ */
+export const bookForFree = callable(
+  Effect.fn("bookForFree")(function* (order: Omit<OrderInput, "key">, { uid }) {
+    const today = DateTime.formatIsoDateUtc(yield* DateTime.now)
+    return yield* bookFree({ ...order, key: `free-${today}`, customerId: uid })
+  }),
+)
 
 const ownBooking = Effect.fnUntraced(function* (sagaId: string, customerId: string) {
   const booking = yield* findDocument(bookings, sagaId)

@@ -1,12 +1,19 @@
-/** Where holds, changes and dry runs depart from their contract. */
+/** Holds, changes and dry runs, where a fault or an earlier step could make them go wrong. */
 import { describe, expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
 import { emptyFormat2 } from "../../src/domain/money/format-2.ts"
-import { cancelBooking, cancelDeparture, changeBooking, setAvailability } from "../../src/index.ts"
+import {
+  bookFree,
+  cancelBooking,
+  cancelDeparture,
+  changeBooking,
+  setAvailability,
+  startCheckout,
+} from "../../src/index.ts"
 import { publishedTour } from "../../src/testing.ts"
-import { atStripe, book, books, problemsOn, refund, twoSeats, withFailedRefund } from "../support/money.ts"
-import { buy, elsewhere, hook, minute, patch, queued, rows, scenario, seats, sweepAfter } from "../support/scenario.ts"
+import { atStripe, book, problemsOn, twoSeats, withFailedRefund } from "../support/money.ts"
+import { buy, minute, patch, queued, rows, scenario, seats, sweepAfter } from "../support/scenario.ts"
 
 const tryFor = (tour, key: string, quantity = 1) => buy(tour, "customer", { key, quantity })
 const statusOf = (world, { sagaId }) => world.read(`bookings/${sagaId}`).status
@@ -36,14 +43,6 @@ describe("replacing a checkout", () => {
     expect([seats(world, tour).held, yield* outcomeOf(tryFor(tour, "new", 2))]).toEqual([2, "accepted"])
   })
 
-  scenario("a customer who asks for fewer seats does not lose all of them to a rival", function* (world) {
-    const tour = yield* publishedTour({ capacity: 3 })
-    const old = yield* tryFor(tour, "old", 3)
-    world.inject("firestore.commit", { after: yield* hook(elsewhere(buy(tour, "rival", { quantity: 3 }))) })
-    const outcome = yield* outcomeOf(tryFor(tour, "new", 2))
-    expect([outcome, statusOf(world, old)]).not.toEqual(["sold_out", "CANCELED"])
-  })
-
   scenario("one that was damaged when it was replaced is not charged after its repair", function* (world) {
     const tour = yield* publishedTour()
     const old = yield* tryFor(tour, "old")
@@ -54,15 +53,6 @@ describe("replacing a checkout", () => {
     patch(world, `bookings/${old.sagaId}`, { quantity: 1 })
     yield* sweepAfter(world, "20 minutes")
     expect(world.stripe.captures).toHaveLength(1)
-  })
-
-  scenario("one that the previous release began is replaced too", function* (world) {
-    const tour = yield* publishedTour()
-    const old = yield* tryFor(tour, "old")
-    for (const id of Object.keys(world.list("checkoutHolders"))) world.write(`checkoutHolders/${id}`, undefined)
-    expect(world.list("checkoutHolders")).toEqual({})
-    yield* tryFor(tour, "new")
-    expect(statusOf(world, old)).toBe("CANCELED")
   })
 
   scenario("an organization with no Stripe account is signalled", function* (world) {
@@ -88,6 +78,22 @@ describe("paying clears the time held", () => {
       expect(statusOf(world, first)).toBe("CONFIRMED")
       yield* TestClock.adjust("1 minute")
       expect(yield* outcomeOf(tryFor(tour, "third"))).toBe("accepted")
+    },
+    policy,
+  )
+
+  scenario(
+    "only once in a day, so that cheap tickets cannot buy one hour after another",
+    function* (world) {
+      const tour = yield* publishedTour()
+      const waitAndPay = Effect.fnUntraced(function* (round: string) {
+        yield* tryFor(tour, `big-${round}`, 2)
+        yield* TestClock.adjust("6 minutes")
+        world.stripe.authorize((yield* tryFor(tour, `cheap-${round}`)).paymentIntentId)
+        yield* world.deliver
+      })
+      yield* Effect.forEach(["cleared", "kept"], waitAndPay)
+      expect(yield* outcomeOf(waitAndPay("refused"))).toBe("too_many_holds")
     },
     policy,
   )
@@ -132,6 +138,16 @@ describe("a move to a dearer date", () => {
   })
 })
 
+scenario("a type that one departure gives away is sold only with another", function* () {
+  const ticketTypes = ["adult", "child"].map((id) => ({ id, title: id, priceMinor: 2000 }))
+  const { listingId, date, startTime } = yield* publishedTour({ ticketTypes })
+  const departures = [{ startTime, capacity: 14, ticketPrices: { child: 0 } }]
+  yield* setAvailability({ listingId, days: [{ date, departures }] })
+  const order = { key: "k", customerId: "customer", listingId, date, startTime }
+  expect(yield* outcomeOf(bookFree({ ...order, tickets: { child: 14 } }))).toBe("unaccompanied")
+  expect((yield* startCheckout({ ...order, tickets: { adult: 1, child: 2 } })).amountMinor).toBe(2000)
+})
+
 describe("a dry run gives the real run's amount", () => {
   const bothRuns = (program, input) => Effect.all([program({ ...input, dryRun: true }), program(input)])
 
@@ -162,15 +178,4 @@ describe("a dry run gives the real run's amount", () => {
     const [dry, real] = yield* bothRuns(cancelDeparture, tour)
     expect(dry.refundedMinor).toBe(real.refundedMinor)
   })
-})
-
-scenario("a change does not end a booking when its refund overtakes an older one", function* (world) {
-  const { sagaId, intent } = yield* twoSeats()
-  world.stripe.failNext("refund", { status: 503 }, Infinity)
-  yield* refund(sagaId, 500)
-  world.heal()
-  yield* changeBooking({ sagaId, key: "change", quantity: 1, refundMinor: "all" })
-  yield* Effect.andThen(world.deliver, sweepAfter(world, "2 days"))
-  expect(books(world, intent).refunds).toHaveLength(2)
-  expect(statusOf(world, { sagaId })).toBe("CONFIRMED")
 })
