@@ -58,7 +58,7 @@ it("a publication and each step of a booking cost what the docs say", async () =
   }
   const book = async (date: string) => {
     const checkout = await cost(
-      startCheckout({ key: date, customerId: "c", listingId: "l1", date, startTime: "13:00", quantity: 1 }),
+      startCheckout({ key: date, customerId: date, listingId: "l1", date, startTime: "13:00", quantity: 1 }),
     )
     const afterHold = await refreshes()
     const { id, paymentIntentId } = (await list("paymentSagas")).find(({ status }) => status === "PENDING")
@@ -72,7 +72,7 @@ it("a publication and each step of a booking cost what the docs say", async () =
     return { ...steps, refreshes: [...afterHold, ...(await refreshes())] }
   }
   const shown = {
-    checkout: { trips: 4, reads: 8, writes: 7, stripe: 1 },
+    checkout: { trips: 4, reads: 10, writes: 8, stripe: 1 },
     authorised: { trips: 2, reads: 6, writes: 5, stripe: 1 },
     capture: { trips: 3, reads: 2, writes: 5, stripe: 2 },
     succeeded: { trips: 3, reads: 13, writes: 9, stripe: 1 },
@@ -80,6 +80,9 @@ it("a publication and each step of a booking cost what the docs say", async () =
   }
   const both = { shown: await book(dates[1]), later: await book(dates[9]) }
   expect(both).toEqual({ shown, later: { ...shown, refreshes: [] } })
+
+  const again = { key: "again", customerId: dates[9], listingId: "l1", date: dates[9], startTime: "13:00", quantity: 1 }
+  expect(await cost(startCheckout(again))).toEqual({ trips: 5, reads: 16, writes: 8, stripe: 1 })
 })
 
 it("idle sweeps read three documents and write none, however many rows are stored", async () => {
@@ -88,6 +91,6 @@ it("idle sweeps read three documents and write none, however many rows are store
   for (const rows of [1, 30]) {
     for (let index = 0; index < rows; index++) await event(`e${rows}-${index}`, "listing.refresh_requested")
     await run(sweeps)
-    expect(await cost(sweeps)).toEqual({ trips: 10, reads: 3, writes: 0, stripe: 1 })
+    expect(await cost(sweeps)).toEqual({ trips: 11, reads: 3, writes: 0, stripe: 1 })
   }
 })

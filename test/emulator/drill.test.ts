@@ -39,7 +39,7 @@ it("stalls twenty payments, finds them with status, recovers them with retry --a
 
   const status = await withoutKey("status")
   expect(status.code).toBe(1)
-  expect(status.stdout.match(/STALLED +attempts_exhausted +server_error +2000 usd/g).length).toBe(20)
+  expect(status.stdout.match(/STALLED +attempts_exhausted +server_error +\$20\.00/g).length).toBe(20)
   expect((await withKey("inspect", id)).stdout).toMatch(
     new RegExp(`Money moved +no[^]*Run: effect-bookings retry ${id}`),
   )

@@ -66,7 +66,7 @@ it("30 card buyers, free bookings and walk-ups who race for 10 seats get exactly
   await seedTour(store)
   const ticketTypes = [
     { id: "adult", title: "Adult", priceMinor: 4500 },
-    { id: "guest", title: "Guest", priceMinor: 0 },
+    { id: "guest", title: "Guest", priceMinor: 0, accompanied: false },
   ]
   await store.put("listings/l1", listing({ ticketTypes }))
   await store.put(`listings/l1/availability/${date}`, { date, departures: [departure({ capacity: 10 })] })

@@ -96,7 +96,7 @@ it("200 paid bookings get one whole refund each, through an outage and a killed 
   console.info(`${arrivals.length} calls to Stripe, ${busiestSecond} in the busiest second`)
   expect(busiestSecond).toBeLessThanOrEqual(25)
   expect((await exec(process.execPath, command, { env })).stdout).toContain(
-    "200 checkouts. Stripe has refunded 400000 to them in all, in minor units. Nothing is left",
+    "200 checkouts. Stripe has refunded $4,000.00 (400000 minor units) to them in all. Nothing is left",
   )
   expect(await store.list("paymentIncidents")).toEqual([])
 }, 480_000)
@@ -114,10 +114,10 @@ it("the refund, cancel-booking and recover commands move money once, and a webho
     })
 
   expect(await run("refund", "b1", "5.00")).toMatchObject({ code: 2, stderr: expect.stringContaining("minor units") })
-  expect((await run("refund", "b1", "500", "--dry-run")).stdout).toContain("It would refund 500 usd")
+  expect((await run("refund", "b1", "45", "--dry-run")).stdout).toContain("It would refund $0.45")
   expect(await run("refund", "b1", "500")).toMatchObject({
     code: 0,
-    stdout: expect.stringContaining("Stripe has the refund of 500"),
+    stdout: expect.stringContaining("Stripe has the refund of $5.00"),
   })
   expect((await run("refund", "b1", " 500")).stdout).toContain("done already")
   stripe.refund(intent.id, 300, { reverseTransfer: false })
@@ -130,5 +130,10 @@ it("the refund, cancel-booking and recover commands move money once, and a webho
 
   stripe.failRefund(intent.id)
   expect(await postWebhook(stripe.sign(stripe.events.pop()))).toBe(200)
-  expect((await run("inspect", "b1")).stdout).toContain("A refund has failed")
+  expect((await run("inspect", intent.id)).stdout).toContain("A refund has failed")
+
+  const [{ key }] = JSON.parse((await run("inspect", "b1", "--json")).stdout).problems
+  expect(await run("accept", "b1")).toMatchObject({ code: 2, stderr: expect.stringContaining("paid_elsewhere") })
+  expect((await run("accept", "b1", "--problem", key, "--as", "paid_elsewhere")).code).toBe(0)
+  expect(JSON.parse((await run("inspect", "b1", "--json")).stdout).problems).toEqual([])
 })

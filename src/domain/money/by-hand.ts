@@ -3,12 +3,12 @@
  * its meaning would change who ends with what, an operator is asked.
  */
 import * as Num from "effect/Number"
-import type { Instant } from "../base/time.ts"
+import { type Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
 import { type Decision, ofKind, type Part, totalOf } from "./decisions.ts"
 import { cameWithReversal, type Dispute, type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
 import { isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } from "./promises.ts"
-import type { Refund } from "./refund.ts"
+import { asItStoodAt, type Refund } from "./refund.ts"
 import { balanceOver, type Cost, costsOf, rateOf } from "./shares.ts"
 
 /** A lost dispute can be won later, so it must not be what makes a refund's meaning look certain. */
@@ -17,9 +17,14 @@ const withoutDisputes = (moneyBack: MoneyBack): MoneyBack => ({
   books: { ...moneyBack.books, disputes: [] },
 })
 
-/** The promises that a refund could pay: those no younger than it that would be owed without any unexplained refund. */
+/**
+ * The promises that a refund could pay. They are no younger than it, and would have been owed without any unexplained
+ * refund when we first saw it.
+ */
 export const payableBy = (moneyBack: MoneyBack, refund: Refund): ReadonlyArray<Standing> => {
-  const refunds = moneyBack.refunds.filter((each) => each.id !== refund.id && partsOf(moneyBack, each) !== null)
+  const refunds = moneyBack.refunds
+    .filter((each) => each.id !== refund.id && partsOf(moneyBack, each) !== null)
+    .map((each) => asItStoodAt(each, refund.seenAt ?? Infinity))
   return standingsOf(withoutDisputes({ ...moneyBack, refunds })).filter(
     ({ promise, owedMinor }) => owedMinor > 0 && promise.at <= refund.createdAt,
   )
@@ -62,16 +67,22 @@ export const addRefundByHand = (before: MoneyBack, refund: Refund): MoneyBack =>
   return payable.length === 0 || endsWithEverything ? applied : moneyBack
 }
 
+const disputeAt = (dispute: Dispute, at: Instant): Dispute => {
+  const { endedAt, earlierLoss } = dispute
+  if (at <= (endedAt ?? -Infinity)) return { ...dispute, state: "OPEN", lostMinor: 0 }
+  return earlierLoss && at <= earlierLoss.until
+    ? { ...dispute, state: "LOST", lostMinor: earlierLoss.amountMinor }
+    : dispute
+}
+
 /**
  * The costs that whoever made a reversal could see. Later refunds and disputes are left out, so that they take up no
- * room, and a dispute that has ended since was still open, with all of it at stake.
+ * room, and the others are taken as they stood then.
  */
 const costsAt = (moneyBack: MoneyBack, at: Instant): ReadonlyArray<Cost> => {
   const existed = ({ createdAt }: { readonly createdAt: Instant }): boolean => createdAt <= at
-  const disputes = moneyBack.books.disputes
-    .filter(existed)
-    .map((each): Dispute => (at <= (each.endedAt ?? -Infinity) ? { ...each, state: "OPEN", lostMinor: 0 } : each))
-  const refunds = moneyBack.refunds.filter(existed)
+  const disputes = moneyBack.books.disputes.filter(existed).map((each) => disputeAt(each, at))
+  const refunds = moneyBack.refunds.filter(existed).map((each) => asItStoodAt(each, at))
   return costsOf({ ...moneyBack, refunds, books: { ...moneyBack.books, disputes } }).filter(existed)
 }
 

@@ -1,11 +1,12 @@
 /** Brings our copy of Stripe's books up to date. */
+import { withoutUndefined } from "../base/fields.ts"
 import { derivedId } from "../base/ids.ts"
 import type { Moment } from "../base/policy.ts"
 import type { Instant } from "../base/time.ts"
 import type { StripeBooks, StripeDispute, StripeRefund } from "../payment/intent.ts"
 import { addRefundByHand } from "./by-hand.ts"
 import { type Dispute, doubtMs, type MoneyBack } from "./money-back.ts"
-import { asStripeHasIt, attemptDueAt, newRefund, type Refund, unanswered } from "./refund.ts"
+import { asStripeHasIt, attemptDueAt, hasBounced, newRefund, type Refund, unanswered } from "./refund.ts"
 
 /** Whether an inquiry has become a chargeback, or an appeal needs an answer. */
 const asksAnew = (before: Dispute, after: Omit<StripeDispute, "returnedAt">): boolean => {
@@ -17,15 +18,25 @@ const followDispute = (
   before: Dispute | undefined,
   { returnedAt, ...after }: StripeDispute,
   seenAt: Instant,
-): Dispute => ({
-  ...after,
-  round: before === undefined ? 0 : before.round + Number(asksAnew(before, after)),
-  endedAt: after.state === "OPEN" ? null : (returnedAt ?? before?.endedAt ?? seenAt),
-})
+): Dispute => {
+  const isWonLate = before !== undefined && after.lostMinor < before.lostMinor
+  const earlierLoss = isWonLate ? { amountMinor: before.lostMinor, until: returnedAt ?? seenAt } : before?.earlierLoss
+  return {
+    ...after,
+    round: before === undefined ? 0 : before.round + Number(asksAnew(before, after)),
+    endedAt: after.state === "OPEN" ? null : (before?.endedAt ?? returnedAt ?? seenAt),
+    ...withoutUndefined({ earlierLoss }),
+  }
+}
 
 /** Our refund is found by the id that we put in its metadata, so it is adopted even if we never heard Stripe's reply. */
 const isSameRefund = (refund: Refund, atStripe: StripeRefund): boolean =>
   refund.stripeRefundId === null ? refund.id === atStripe.refundId : refund.stripeRefundId === atStripe.id
+
+const followRefund = (refund: Refund, atStripe: StripeRefund, seenAt: Instant): Refund => ({
+  ...asStripeHasIt(refund, atStripe),
+  ...(atStripe.state === "FAILED" && !hasBounced(refund) ? { failedAt: seenAt } : {}),
+})
 
 const isInDoubt = (sentAt: Instant | null | undefined, now: Instant): boolean => now < (sentAt ?? -Infinity) + doubtMs
 
@@ -58,12 +69,12 @@ export const followBooks = (
 ): MoneyBack => {
   const { transfer, awaitsTransfer } = books
   const { owner } = before
-  const refunds = before.refunds.map((refund) => {
-    const atStripe = books.refunds.find((each) => isSameRefund(refund, each))
-    return atStripe === undefined ? whenNotFound(refund, moment) : asStripeHasIt(refund, atStripe)
-  })
   // Our clock may be behind Stripe's, and this read is certainly no older than any reversal that it shows.
   const seenAt = Math.max(moment.now, transfer?.reversals.at(-1)?.createdAt ?? 0)
+  const refunds = before.refunds.map((refund) => {
+    const atStripe = books.refunds.find((each) => isSameRefund(refund, each))
+    return atStripe === undefined ? whenNotFound(refund, moment) : followRefund(refund, atStripe, seenAt)
+  })
   const disputes = books.disputes.map((dispute) =>
     followDispute(
       before.books.disputes.find(({ id }) => id === dispute.id),
@@ -89,7 +100,7 @@ export const followBooks = (
     .filter(({ id }) => !refunds.some(({ stripeRefundId }) => stripeRefundId === id))
     .map((atStripe) => {
       const terms = { id: derivedId(owner.sagaId, "stripe", atStripe.id), amountMinor: atStripe.amountMinor }
-      return asStripeHasIt(newRefund(owner, terms, atStripe.createdAt), atStripe)
+      return followRefund({ ...newRefund(owner, terms, atStripe.createdAt), seenAt }, atStripe, seenAt)
     })
     .reduce(addRefundByHand, followed)
 }

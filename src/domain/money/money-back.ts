@@ -20,8 +20,10 @@ const Dispute = Schema.Struct({
   createdAt: Millis,
   /** It rises each time that the bank asks anew, so that an operator is told each time. */
   round: Schema.Natural,
-  /** When Stripe returned its money, or else when it was first seen to have ended. It is null while it is open. */
+  /** When Stripe returned its money, or else when it was first seen to have ended. A late win does not move it. */
   endedAt: Schema.NullOr(Millis),
+  /** What it had lost before it was won after all, and until when. */
+  earlierLoss: Schema.optionalKey(Schema.Struct({ amountMinor: Schema.Natural, until: Millis })),
 })
 export type Dispute = typeof Dispute.Type
 

@@ -1,7 +1,7 @@
 /** What an operator must attend to about a payment's money. A problem is worked out, so it ends when it stops being true. */
 import { dayMs, type Instant } from "../base/time.ts"
 import type { MoneyReason } from "../payment/incident.ts"
-import { ofKind, totalOf } from "./decisions.ts"
+import { type Decision, ofKind, totalOf } from "./decisions.ts"
 import { blocksRefunds, cameWithReversal, type Dispute, type MoneyBack } from "./money-back.ts"
 import { isUnexplained, leftToPromise, partsOf, type Standing, unexplainedRefunds } from "./promises.ts"
 import { hasBounced, type Refund } from "./refund.ts"
@@ -59,6 +59,10 @@ const problem = (
   ...fields,
 })
 
+/** The same amount can come up again after a decision, as a new problem. A repeat of the old command must not end it. */
+const keyAfter = (earlier: ReadonlyArray<Decision>, id: string, amountMinor: number): string =>
+  earlier.length === 0 ? `${id}.${amountMinor}` : `${id}.${amountMinor}.${earlier.length}`
+
 const unexplained = (refund: Refund): MoneyProblem =>
   problem("refund_unexplained", refund.id, {
     amountMinor: refund.amountMinor,
@@ -89,7 +93,10 @@ const unpaid = (moneyBack: MoneyBack, standing: Standing): ReadonlyArray<MoneyPr
       end(standing, amountMinor + unpaidMinor - owedMinor, "given_up"),
     ]
     const commands = isRefusedForGood ? endings : [sendAgain(standing), ...endings]
-    return amountMinor > 0 ? [problem(reason, `${id}.${amountMinor}`, { ...fields, amountMinor, commands })] : []
+    const earlier = ofKind(moneyBack.decisions, "Ended").filter(({ promiseId }) => promiseId === promise.id)
+    return amountMinor > 0
+      ? [problem(reason, keyAfter(earlier, id, amountMinor), { ...fields, amountMinor, commands })]
+      : []
   }
 
   if (attempt?.state === "STALLED" || attempt?.state === "FROZEN") {
@@ -112,12 +119,13 @@ const stripeIdOf = ({ source }: Cost): string | null =>
   isDispute(source) ? source.id : (source.refunds.at(-1)?.stripeRefundId ?? null)
 
 /** A separate refund that has failed has cost nobody anything, so its bearer is asked for only once it is paid. */
-const undecided = (cost: Cost): ReadonlyArray<MoneyProblem> => {
+const undecided = ({ decisions }: MoneyBack, cost: Cost): ReadonlyArray<MoneyProblem> => {
   const { id, source, undecidedMinor } = cost
   const hasCost = isDispute(source) ? source.state === "LOST" : source.paidMinor > 0
   if (undecidedMinor === 0 || !hasCost) return []
+  const earlier = ofKind(decisions, "Assigned").filter(({ costId }) => costId === id)
   return [
-    problem(isDispute(source) ? "dispute_lost" : "transfer_not_reversed", `${id}.${undecidedMinor}`, {
+    problem(isDispute(source) ? "dispute_lost" : "transfer_not_reversed", keyAfter(earlier, id, undecidedMinor), {
       amountMinor: undecidedMinor,
       about: stripeIdOf(cost),
       commands: [assign(id, undecidedMinor, "organization"), assign(id, undecidedMinor, "platform")],
@@ -150,7 +158,8 @@ const overdue = (moneyBack: MoneyBack, account: Account): ReadonlyArray<MoneyPro
     )
     restMinor -= unreversedMinor
     if (unreversedMinor <= 0 || lastFailure.at < Math.max(since, cost.since) + dayMs) return []
-    return problem("transfer_not_reversed", `${cost.id}.debt.${unreversedMinor}`, {
+    const earlier = ofKind(moneyBack.decisions, "Waived").filter(({ costId }) => costId === cost.id)
+    return problem("transfer_not_reversed", keyAfter(earlier, `${cost.id}.debt`, unreversedMinor), {
       amountMinor: Math.min(unreversedMinor, account.owedMinor),
       about: stripeIdOf(cost),
       code: lastFailure.code,
@@ -215,7 +224,7 @@ export const moneyProblemsOf = (moneyBack: MoneyBack): ReadonlyArray<MoneyProble
   return [
     ...unexplainedRefunds(moneyBack).map(unexplained),
     ...costs.flatMap(({ source }) => (isDispute(source) ? [] : unpaid(moneyBack, source))),
-    ...costs.flatMap(undecided),
+    ...costs.flatMap((cost) => undecided(moneyBack, cost)),
     ...overdue(moneyBack, account),
     ...guesses(moneyBack, account),
     ...overcharged(moneyBack, account),

@@ -30,6 +30,9 @@ const RefundRowSchema = Schema.Struct({
   nextAttemptAt: Schema.NullOr(StoredInstant),
   /** When it was last sent, for as long as nobody knows what came of that. */
   sentAt: maybe(StoredInstant),
+  /** When we first saw someone else's refund, and when we first saw that any refund had failed. */
+  seenAt: maybe(StoredInstant),
+  failedAt: maybe(StoredInstant),
   /** Part of the idempotency key. It rises only once it is certain that no request under the old key can succeed. */
   keyVersion: Schema.Natural,
   lastErrorCode: Schema.NullOr(Schema.String),
@@ -54,6 +57,10 @@ export const isUnsent = ({ state }: Refund): boolean =>
 
 /** Stripe had it, and the money came back. A refund that is FAILED with no id at Stripe was only withdrawn. */
 export const hasBounced = ({ state, stripeRefundId }: Refund): boolean => state === "FAILED" && stripeRefundId !== null
+
+/** The refund as it stood at an earlier time. Stripe does not date a failure, so it counts from when we saw it. */
+export const asItStoodAt = (refund: Refund, at: Instant): Refund =>
+  at < (refund.failedAt ?? -Infinity) ? { ...refund, state: "PENDING" } : refund
 
 export const refundKey = ({ id, keyVersion }: Refund): string => `${id}:REFUND:${keyVersion}`
 

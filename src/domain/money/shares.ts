@@ -2,7 +2,7 @@
 import * as Num from "effect/Number"
 import type { Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
-import { type Decision, ofKind, totalOf } from "./decisions.ts"
+import { type Bearer, type Decision, ofKind, type Promised, totalOf } from "./decisions.ts"
 import type { Books, Dispute, MoneyBack, Reversal } from "./money-back.ts"
 import { owedToCustomer, type Standing, standingsOf } from "./promises.ts"
 
@@ -23,19 +23,35 @@ export interface Cost {
 
 export const isDispute = (source: Standing | Dispute): source is Dispute => "round" in source
 
-/** A promise names the bearer of its own amount. If it has been overpaid, nobody has said who bears the excess. */
-const namedBy = (source: Standing | Dispute) => {
-  if (isDispute(source) || source.promise.borneBy === null) return []
-  const { borneBy, amountMinor, at } = source.promise
-  return [{ borneBy, amountMinor: amountMinor === "all" ? Infinity : amountMinor, at }]
+/** The part of a cost whose bearer has been named. */
+interface Named {
+  readonly borneBy: Bearer
+  readonly amountMinor: number
+  readonly at: Instant
+}
+
+/**
+ * A promise names the bearer of its own amount. If it has been overpaid, nobody has said who bears the excess. "all"
+ * is what the other promises have left of the payment, and it dates from when a late win last made it grow.
+ */
+const namedBy = (
+  { borneBy, amountMinor, at }: Promised,
+  leftMinor: number,
+  { disputes }: Books,
+): ReadonlyArray<Named> => {
+  if (borneBy === null) return []
+  if (amountMinor !== "all") return [{ borneBy, amountMinor, at }]
+  const grewAt = Math.max(at, ...disputes.map(({ earlierLoss }) => earlierLoss?.until ?? at))
+  return [{ borneBy, amountMinor: Math.max(0, leftMinor), at: grewAt }]
 }
 
 const costOf = (
   decisions: ReadonlyArray<Decision>,
   cost: Pick<Cost, "id" | "createdAt" | "amountMinor" | "source">,
+  named: ReadonlyArray<Named> = [],
 ): Cost => {
-  const { id, createdAt, amountMinor, source } = cost
-  const assigned = [...namedBy(source), ...ofKind(decisions, "Assigned").filter(({ costId }) => costId === id)]
+  const { id, createdAt, amountMinor } = cost
+  const assigned = [...named, ...ofKind(decisions, "Assigned").filter(({ costId }) => costId === id)]
   const toOrganization = assigned.filter(({ borneBy }) => borneBy === "organization")
   const waivedMinor = totalOf(ofKind(decisions, "Waived").filter(({ costId }) => costId === id))
   return {
@@ -49,10 +65,12 @@ const costOf = (
 /** In the order in which they became the organization's. */
 export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
   const { decisions, books } = moneyBack
-  const ofPromises = standingsOf(moneyBack).map((source) => {
+  const standings = standingsOf(moneyBack)
+  const unpaidMinor = books.receivedMinor - Num.sumAll(standings.map(({ paidMinor }) => paidMinor))
+  const ofPromises = standings.map((source) => {
     const { promise, paidMinor, owedMinor } = source
     const cost = { id: promise.id, createdAt: promise.at, amountMinor: paidMinor + owedMinor, source }
-    return costOf(decisions, cost)
+    return costOf(decisions, cost, namedBy(promise, unpaidMinor + paidMinor, books))
   })
   const ofDisputes = books.disputes.map((source) => {
     const amountMinor = source.state === "OPEN" ? source.amountMinor : source.lostMinor

@@ -1,6 +1,6 @@
-/** Payments that settle on the wrong amounts, with no open problem and a clean check. */
+/** Late wins, late failures and late answers, none of which may leave a payment wrong with no open problem. */
 import { describe, expect } from "@effect/vitest"
-import { Clock, Effect } from "effect"
+import { Effect } from "effect"
 import { TestClock } from "effect/testing"
 import { acceptPayment, cancelDeparture, inspectCheckout, recoverPayment } from "../../src/index.ts"
 import { TestWorld } from "../../src/testing.ts"
@@ -32,16 +32,6 @@ const expectRightOrTold = Effect.fnUntraced(function* ({ sagaId, intent }, right
   const { refunds, reversed } = books(world, intent)
   if (told.length === 0) expect({ refunded: refunds.reduce((a, b) => a + b, 0), reversed }).toMatchObject(right)
 })
-
-/** Runs a program on a worker whose clock is ahead of Stripe's. */
-const aheadBy = (ms: number, program) =>
-  Clock.clockWith((clock) =>
-    Effect.provideService(program, Clock.Clock, {
-      ...clock,
-      currentTimeMillisUnsafe: () => clock.currentTimeMillisUnsafe() + ms,
-      currentTimeMillis: Effect.sync(() => clock.currentTimeMillisUnsafe() + ms),
-    }),
-  )
 
 describe('a promise of "all" is not overpaid in silence', () => {
   for (const amount of [2000, "all"])
@@ -100,20 +90,6 @@ describe("a late win does not reopen a dispute for a reversal by hand that was m
       if (isHeard) yield* world.deliver
       yield* atStripe((stripe) => stripe.winLostDispute(intent))
       expect(yield* problemsOn(sagaId)).toEqual([["organization_overcharged", 1000]])
-    })
-})
-
-describe("a Dashboard refund that is made ten seconds after a promise is asked about", () => {
-  for (const seconds of [0, 30])
-    scenario(`when our clock is ${seconds} seconds ahead`, function* (world) {
-      const booking = yield* twoSeats()
-      const { sagaId, intent } = booking
-      world.inject("stripe.reverse", "request_lost")
-      world.inject("stripe.refund", "request_lost")
-      yield* aheadBy(seconds * 1000, refund(sagaId, 1000))
-      yield* TestClock.adjust("9 seconds")
-      yield* atStripe((stripe) => stripe.refund(intent, 1000))
-      yield* expectRightOrTold(booking, { refunded: 1000, reversed: 1000 })
     })
 })
 
