@@ -2,13 +2,13 @@
 import { describe, expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
-import { acceptPayment, cancelDeparture, inspectCheckout, recoverPayment } from "../../src/index.ts"
-import { TestWorld } from "../../src/testing.ts"
+import { acceptPayment, cancelDeparture, recoverPayment } from "../../src/index.ts"
 import {
   atStripe,
   books,
+  expectRightOrTold,
+  keyOf,
   findings,
-  openReasons,
   problemsOn,
   refund,
   sent,
@@ -18,20 +18,8 @@ import {
 } from "../support/money.ts"
 import { hook, scenario, sweepAfter } from "../support/scenario.ts"
 
-const keyOf = (sagaId: string, reason: string) =>
-  Effect.map(inspectCheckout({ sagaId }), ({ problems }) => problems.find((each) => each.reason === reason).key)
-
 const accept = (sagaId: string, reason: string, more = {}) =>
   Effect.flatMap(keyOf(sagaId, reason), (problem) => acceptPayment({ sagaId, problem, ...more }))
-
-/** After more sweeps, either Stripe's totals are the right ones, or an operator can see that something is wrong. */
-const expectRightOrTold = Effect.fnUntraced(function* ({ sagaId, intent }, right) {
-  const world = yield* TestWorld
-  yield* Effect.andThen(world.deliver, sweeps(world, 3, "13 hours"))
-  const told = [...(yield* problemsOn(sagaId)), ...(yield* openReasons), ...(yield* findings)]
-  const { refunds, reversed } = books(world, intent)
-  if (told.length === 0) expect({ refunded: refunds.reduce((a, b) => a + b, 0), reversed }).toMatchObject(right)
-})
 
 describe('a promise of "all" is not overpaid in silence', () => {
   for (const amount of [2000, "all"])

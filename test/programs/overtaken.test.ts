@@ -2,10 +2,11 @@
 import { expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
-import { acceptPayment, cancelDeparture, inspectCheckout, recoverPayment, retryPayment } from "../../src/index.ts"
+import { acceptPayment, cancelDeparture, recoverPayment, retryPayment } from "../../src/index.ts"
 import {
   atStripe,
   books,
+  keyOf,
   expectSquare,
   problemsOn,
   refund,
@@ -14,9 +15,6 @@ import {
   withFailedRefund,
 } from "../support/money.ts"
 import { reasonOf, scenario, sweepAfter } from "../support/scenario.ts"
-
-const keyOf = (sagaId: string, reason: string) =>
-  Effect.map(inspectCheckout({ sagaId }), ({ problems }) => problems.find((each) => each.reason === reason).key)
 
 scenario("a reversal by hand counts if a younger dispute is lost before it is read", function* (world) {
   const { sagaId, intent } = yield* twoSeats()
@@ -69,7 +67,7 @@ scenario("the key of a debt waives no more than was shown with it", function* (w
   expect(books(world, intent)).toMatchObject({ refunds: [4000], reversed: 4000 })
 })
 
-scenario("a refund after a late win has been paid back is reversed in full", function* (world) {
+scenario("a refund after a late win has been paid back is reversed in full", function* () {
   const booking = yield* twoSeats()
   const { sagaId, intent } = booking
   yield* atStripe((stripe) => stripe.dispute(intent, { amount: 1000 }) && stripe.closeDispute(intent, "lost"))
@@ -110,7 +108,7 @@ scenario("a reversal by hand counts if a younger separate refund takes its promi
   expect(yield* problemsOn(sagaId)).toEqual([["organization_overcharged", 1000]])
 })
 
-scenario("a reversal by hand counts if it is made after a refund that is unexplained", function* (world) {
+scenario("a reversal by hand counts if it is made after a refund that is unexplained", function* () {
   const { sagaId, intent } = yield* withFailedRefund(1000, { borneBy: "platform" })
   yield* atStripe((stripe) => stripe.refund(intent, 500, { reverseTransfer: false }))
   yield* atStripe((stripe) => stripe.reverseTransfer(intent, 500))

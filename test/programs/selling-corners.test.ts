@@ -99,6 +99,23 @@ describe("paying clears the time held", () => {
   )
 
   scenario(
+    "and not again by a card that is authorised and then let go",
+    function* (world) {
+      const tour = yield* publishedTour()
+      const holdAndLetGo = Effect.fnUntraced(function* (round: string) {
+        const { sagaId, paymentIntentId } = yield* tryFor(tour, `big-${round}`, 2)
+        yield* TestClock.adjust("6 minutes")
+        world.stripe.authorize(paymentIntentId)
+        yield* tryFor(tour, `cover-${round}`)
+        yield* cancelBooking({ sagaId, cause: "customer", refundMinor: 0 })
+      })
+      yield* Effect.forEach(["cleared", "kept"], holdAndLetGo)
+      expect(yield* outcomeOf(holdAndLetGo("refused"))).toBe("too_many_holds")
+    },
+    policy,
+  )
+
+  scenario(
     "and the wait for our own capture is not the customer's",
     function* () {
       const { tour } = yield* queued()
@@ -146,6 +163,11 @@ scenario("a type that one departure gives away is sold only with another", funct
   const order = { key: "k", customerId: "customer", listingId, date, startTime }
   expect(yield* outcomeOf(bookFree({ ...order, tickets: { child: 14 } }))).toBe("unaccompanied")
   expect((yield* startCheckout({ ...order, tickets: { adult: 1, child: 2 } })).amountMinor).toBe(2000)
+
+  const allFree = [{ startTime, capacity: 14, ticketPrices: { adult: 0, child: 0 } }]
+  yield* setAvailability({ listingId, days: [{ date: "2026-04-04", departures: allFree }] })
+  const { sagaId } = yield* bookFree({ ...order, key: "free", date: "2026-04-04", tickets: { child: 4 } })
+  expect(yield* outcomeOf(changeBooking({ sagaId, key: "move", date }))).toBe("unaccompanied")
 })
 
 describe("a dry run gives the real run's amount", () => {

@@ -82,3 +82,19 @@ export const expectSquare = Effect.fnUntraced(function* ({ sagaId, intent }, exp
   expect(yield* openReasons).toEqual([])
   expect(yield* findings).toEqual([])
 })
+
+/** The key of a payment's first open problem with this reason. */
+export const keyOf = (sagaId: string, reason: string) =>
+  Effect.map(
+    inspectCheckout({ sagaId }),
+    ({ problems }) => problems.find((each) => each.reason === reason)?.key ?? "none",
+  )
+
+/** After more sweeps, either Stripe's totals are the right ones, or an operator can see that something is wrong. */
+export const expectRightOrTold = Effect.fnUntraced(function* ({ sagaId, intent }, right) {
+  const world = yield* TestWorld
+  yield* Effect.andThen(world.deliver, sweeps(world, 3, "13 hours"))
+  const told = [...(yield* problemsOn(sagaId)), ...(yield* openReasons), ...(yield* findings)]
+  const { refunds, reversed } = books(world, intent)
+  if (told.length === 0) expect({ refunded: refunds.reduce((a, b) => a + b, 0), reversed }).toMatchObject(right)
+})

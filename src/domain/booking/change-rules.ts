@@ -70,7 +70,9 @@ export const checkChange = (
     const { before, after, kept, dropsTickets } = change
     if (listing._tag !== "Found") return yield* Result.fail(new Refused({ reason: "listing_not_found" }))
     const [there, here] = [typesOn(after, listing.value, days), typesOn(before, listing.value, days)]
-    if (dropsTickets) yield* checkParty(listing.value, there, kept)
+    // A party that breaks a newer rule may still move. One that keeps the rules here must keep them there.
+    if (dropsTickets || Result.isSuccess(checkParty(listing.value, here, kept)))
+      yield* checkParty(listing.value, there, kept)
     // What was paid in a currency that the listing no longer has cannot be compared with its prices.
     const paidForMinor = readable(checkout.stored.booking).currency === listing.value.currency ? change.paidForMinor : 0
     if (costAt(there, kept) > Math.max(costAt(here, kept), paidForMinor))

@@ -41,26 +41,28 @@ export const holderOf = ({ listingId, customerId }: Pick<Booking, "listingId" | 
 /** An hour counts until all of it is a day old. */
 const memoryMs = dayMs + hourMs
 
+/** The latest checkout counts until it ended or expired, or else until now. One that has been charged does not count. */
+const withLatest = (usage: Used["usage"], { stored }: CheckoutState, now: Instant): Used["usage"] => {
+  const { createdAt = null, cancellation } = readable(stored.booking)
+  if (createdAt === null || readable(stored.saga).status === "CAPTURED") return usage
+  const endedAt = Math.min(now, readable(stored.hold).expiresAt ?? now, cancellation?.at ?? now)
+  const hour = createdAt - (createdAt % hourMs)
+  const heldMs = Math.max(0, Math.round(endedAt - createdAt)) + (usage.find((each) => each.hour === hour)?.heldMs ?? 0)
+  return [...usage.filter((each) => each.hour !== hour), { hour, heldMs }]
+}
+
 const paidStatuses: ReadonlyArray<string | undefined> = ["AUTHORIZED", "RUNNING", "CAPTURED"]
 
 /**
- * The latest checkout counts until it ended or expired, or else until now. One that was paid does not count, and it
- * clears the others. It does that once in a day, or a cheap ticket that is later refunded would buy each new hour.
+ * Paying clears the count, but only once in a day. Otherwise a cheap ticket, or a card that is authorised and then let
+ * go, would buy one hour after another.
  */
-export const usedAfter = (holder: Snapshot<Holder>, { stored }: CheckoutState, now: Instant): Used => {
-  const { usage: all = [], clearedAt = null } = readable(holder)
-  const usage = all.filter(({ hour }) => now < hour + memoryMs)
-  if (paidStatuses.includes(readable(stored.saga).status)) {
-    const clears = usage.length > 0 && now >= (clearedAt ?? -Infinity) + dayMs
-    return clears ? { usage: [], clearedAt: now } : { usage, clearedAt }
-  }
-  const { createdAt, cancellation } = readable(stored.booking)
-  const startedAt = createdAt ?? 0
-  const hour = startedAt - (startedAt % hourMs)
-  if (now >= hour + memoryMs) return { usage, clearedAt }
-  const endedAt = Math.min(now, readable(stored.hold).expiresAt ?? now, cancellation?.at ?? now)
-  const heldMs = Math.max(0, Math.round(endedAt - startedAt)) + (usage.find((each) => each.hour === hour)?.heldMs ?? 0)
-  return { usage: [...usage.filter((each) => each.hour !== hour), { hour, heldMs }], clearedAt }
+export const usedAfter = (holder: Snapshot<Holder>, latest: CheckoutState, now: Instant): Used => {
+  const { usage: earlier = [], clearedAt = null } = readable(holder)
+  const usage = withLatest(earlier, latest, now).filter(({ hour }) => now < hour + memoryMs)
+  const hasPaid = paidStatuses.includes(readable(latest.stored.saga).status)
+  const clears = hasPaid && usage.length > 0 && now >= (clearedAt ?? -Infinity) + dayMs
+  return clears ? { usage: [], clearedAt: now } : { usage, clearedAt }
 }
 
 export const mayHoldAgain = ({ usage }: Used, { unpaidHoldMs, holdMs }: Moment["policy"]): boolean =>

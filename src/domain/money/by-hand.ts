@@ -22,9 +22,10 @@ const withoutDisputes = (moneyBack: MoneyBack): MoneyBack => ({
  * refund when we first saw it.
  */
 export const payableBy = (moneyBack: MoneyBack, refund: Refund): ReadonlyArray<Standing> => {
+  const seenAt = refund.seenAt ?? Infinity
   const refunds = moneyBack.refunds
-    .filter((each) => each.id !== refund.id && partsOf(moneyBack, each) !== null)
-    .map((each) => asItStoodAt(each, refund.seenAt ?? Infinity))
+    .filter((each) => each.id !== refund.id && partsOf(moneyBack, each) !== null && (each.seenAt ?? 0) <= seenAt)
+    .map((each) => asItStoodAt(each, seenAt))
   return standingsOf(withoutDisputes({ ...moneyBack, refunds })).filter(
     ({ promise, owedMinor }) => owedMinor > 0 && promise.at <= refund.createdAt,
   )
@@ -94,7 +95,6 @@ const credit = (
   moneyBack: MoneyBack,
   { id, amountMinor, createdAt }: Reversal,
   earlier: ReadonlyArray<Reversal>,
-  now: Instant,
 ): ReadonlyArray<Decision> => {
   const carriedOver = ofKind(moneyBack.decisions, "CarriedOver")[0]?.reversedMinor ?? 0
   if (totalOf(earlier) < carriedOver) return [{ _tag: "Credited", id, amountMinor }]
@@ -113,19 +113,19 @@ const credit = (
     { _tag: "Credited", id, amountMinor: counted },
     ...paid.map((cost): Decision => {
       const partMinor = paysAll ? cost.undecidedMinor : restMinor
-      return { _tag: "Assigned", id, costId: cost.id, amountMinor: partMinor, borneBy: "organization", at: now }
+      return { _tag: "Assigned", id, costId: cost.id, amountMinor: partMinor, borneBy: "organization", at: createdAt }
     }),
   ]
 }
 
 /** Decides, once for each, what the reversals by hand have paid. */
-export const creditReversalsByHand = (before: MoneyBack, now: Instant): MoneyBack => {
+export const creditReversalsByHand = (before: MoneyBack): MoneyBack => {
   const reversals = before.books.transfer?.reversals ?? []
   const credited = ofKind(before.decisions, "Credited").map(({ id }) => id)
   return reversals.reduce(
     (moneyBack, reversal, index) =>
       isByHand(reversal) && !credited.includes(reversal.id)
-        ? withDecisions(moneyBack, ...credit(moneyBack, reversal, reversals.slice(0, index), now))
+        ? withDecisions(moneyBack, ...credit(moneyBack, reversal, reversals.slice(0, index)))
         : moneyBack,
     before,
   )

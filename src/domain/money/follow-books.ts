@@ -19,12 +19,14 @@ const followDispute = (
   { returnedAt, ...after }: StripeDispute,
   seenAt: Instant,
 ): Dispute => {
+  const hasEscalated = before?.isInquiry === true && !after.isInquiry
+  const endedBefore = hasEscalated ? null : before?.endedAt
   const isWonLate = before !== undefined && after.lostMinor < before.lostMinor
   const earlierLoss = isWonLate ? { amountMinor: before.lostMinor, until: returnedAt ?? seenAt } : before?.earlierLoss
   return {
     ...after,
     round: before === undefined ? 0 : before.round + Number(asksAnew(before, after)),
-    endedAt: after.state === "OPEN" ? null : (before?.endedAt ?? returnedAt ?? seenAt),
+    endedAt: after.state === "OPEN" ? null : (endedBefore ?? returnedAt ?? seenAt),
     ...withoutUndefined({ earlierLoss }),
   }
 }
@@ -34,7 +36,7 @@ const isSameRefund = (refund: Refund, atStripe: StripeRefund): boolean =>
   refund.stripeRefundId === null ? refund.id === atStripe.refundId : refund.stripeRefundId === atStripe.id
 
 const followRefund = (refund: Refund, atStripe: StripeRefund, seenAt: Instant): Refund => ({
-  ...asStripeHasIt(refund, atStripe),
+  ...asStripeHasIt(refund, atStripe, seenAt),
   ...(atStripe.state === "FAILED" && !hasBounced(refund) ? { failedAt: seenAt } : {}),
 })
 
@@ -69,8 +71,9 @@ export const followBooks = (
 ): MoneyBack => {
   const { transfer, awaitsTransfer } = books
   const { owner } = before
-  // Our clock may be behind Stripe's, and this read is certainly no older than any reversal that it shows.
-  const seenAt = Math.max(moment.now, transfer?.reversals.at(-1)?.createdAt ?? 0)
+  // Our clock may be behind, and this read is certainly no older than a reversal that it shows, or an earlier read.
+  const earlierReads = before.refunds.flatMap(({ seenAt, failedAt }) => [seenAt ?? 0, failedAt ?? 0])
+  const seenAt = Math.max(moment.now, transfer?.reversals.at(-1)?.createdAt ?? 0, ...earlierReads)
   const refunds = before.refunds.map((refund) => {
     const atStripe = books.refunds.find((each) => isSameRefund(refund, each))
     return atStripe === undefined ? whenNotFound(refund, moment) : followRefund(refund, atStripe, seenAt)
@@ -100,7 +103,7 @@ export const followBooks = (
     .filter(({ id }) => !refunds.some(({ stripeRefundId }) => stripeRefundId === id))
     .map((atStripe) => {
       const terms = { id: derivedId(owner.sagaId, "stripe", atStripe.id), amountMinor: atStripe.amountMinor }
-      return followRefund({ ...newRefund(owner, terms, atStripe.createdAt), seenAt }, atStripe, seenAt)
+      return followRefund(newRefund(owner, terms, atStripe.createdAt), atStripe, seenAt)
     })
     .reduce(addRefundByHand, followed)
 }

@@ -125,7 +125,7 @@ export const afterRefund = (
 ): MoneyBack =>
   mapRefunds(moneyBack, (refund) => {
     if (refund.id !== sent.id || refund.lease?.owner !== sent.lease?.owner) return refund
-    if (!("_tag" in answer)) return asStripeHasIt(refund, answer)
+    if (!("_tag" in answer)) return asStripeHasIt(refund, answer, moment.now)
     const code = codeOfFailure(answer)
     return isDefinite(answer) ? declined(refund, code) : unanswered(refund, code, moment)
   })

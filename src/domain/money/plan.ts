@@ -45,7 +45,7 @@ const bearerOf = ({ source, undecidedMinor, organizationMinor }: Cost): Bearer |
 /** Nothing is sent or decided while a refund is unexplained, because the answer changes what is owed. */
 export const plan = (before: MoneyBack, now: Instant): MoneyBack => {
   if (isUnexplained(before)) return { ...before, debt: null }
-  const moneyBack = addAttempts(withdrawTooLarge(creditReversalsByHand(before, now)), now)
+  const moneyBack = addAttempts(withdrawTooLarge(creditReversalsByHand(before)), now)
   const { costs, toReverseMinor } = accountOf(moneyBack)
   const debt = moneyBack.debt ?? { since: now, nextAttemptAt: now, lastFailure: null }
   return mapRefunds({ ...moneyBack, debt: toReverseMinor > 0 ? debt : null }, (refund) => {

@@ -1,4 +1,5 @@
 /** What an operator must attend to about a payment's money. A problem is worked out, so it ends when it stops being true. */
+import * as Arr from "effect/Array"
 import { dayMs, type Instant } from "../base/time.ts"
 import type { MoneyReason } from "../payment/incident.ts"
 import { type Decision, ofKind, totalOf } from "./decisions.ts"
@@ -142,6 +143,23 @@ const selfReversedMinor = (moneyBack: MoneyBack, { id }: Cost): number =>
       .filter(({ promiseId }) => promiseId === id),
   )
 
+/** The organization's part of a cost, by when it arose. What a late win has added to "all" dates from that win. */
+const sharesIn = (moneyBack: MoneyBack, cost: Cost) => {
+  const { source, since } = cost
+  const amountMinor = Math.max(0, cost.organizationMinor - selfReversedMinor(moneyBack, cost))
+  const wins = moneyBack.books.disputes.flatMap(({ earlierLoss, lostMinor }) =>
+    earlierLoss && earlierLoss.until > since
+      ? [{ amountMinor: earlierLoss.amountMinor - lostMinor, at: earlierLoss.until }]
+      : [],
+  )
+  const isAll = !isDispute(source) && source.promise.amountMinor === "all"
+  const grownMinor = isAll ? Math.min(amountMinor, totalOf(wins)) : 0
+  return [
+    { cost, amountMinor: amountMinor - grownMinor, since },
+    { cost, amountMinor: grownMinor, since: Math.max(since, ...wins.map(({ at }) => at)) },
+  ]
+}
+
 /**
  * A debt is overdue once an attempt has failed a day after it arose. A reversal pays for the refund that it came with,
  * or else for the oldest cost, so what the organization still owes is for the youngest of the others.
@@ -150,13 +168,13 @@ const overdue = (moneyBack: MoneyBack, account: Account): ReadonlyArray<MoneyPro
   const { debt } = moneyBack
   if (!debt?.lastFailure) return []
   const { since, lastFailure } = debt
-  let restMinor = account.balanceMinor
+  const shares = account.costs.flatMap((cost) => sharesIn(moneyBack, cost)).toSorted((a, b) => a.since - b.since)
+  const [, unreversed] = Arr.mapAccum(shares.toReversed(), account.balanceMinor, (restMinor, share) => {
+    const amountMinor = Math.min(restMinor, share.amountMinor)
+    return [restMinor - amountMinor, { ...share, amountMinor }]
+  })
   return account.costs.toReversed().flatMap((cost) => {
-    const unreversedMinor = Math.min(
-      restMinor,
-      Math.max(0, cost.organizationMinor - selfReversedMinor(moneyBack, cost)),
-    )
-    restMinor -= unreversedMinor
+    const unreversedMinor = totalOf(unreversed.filter((share) => share.cost === cost))
     if (unreversedMinor <= 0 || lastFailure.at < Math.max(since, cost.since) + dayMs) return []
     const earlier = ofKind(moneyBack.decisions, "Waived").filter(({ costId }) => costId === cost.id)
     return problem("transfer_not_reversed", keyAfter(earlier, `${cost.id}.debt`, unreversedMinor), {

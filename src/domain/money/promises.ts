@@ -57,7 +57,9 @@ const sizeOf = ({ books, decisions }: MoneyBack, promise: Promised, older: Reado
   const known = amountMinor === "all" ? decisions.slice(0, decisions.indexOf(promise)) : decisions
   const taken = older.map((each) => Math.max(0, each.sizeMinor - endedMinor(known, "given_up", each.promise.id)))
   const leftMinor = Math.max(0, books.receivedMinor - lostMinorOf(books) - Num.sumAll(taken))
-  return amountMinor === "all" ? leftMinor : Math.min(amountMinor, leftMinor)
+  if (amountMinor === "all") return leftMinor
+  // What has been given up of it needs none of what is left.
+  return Math.min(amountMinor, leftMinor + endedMinor(decisions, "given_up", promise.id))
 }
 
 /** Each promise, oldest first, less what has paid it, as far as the payment has room. */

@@ -30,7 +30,7 @@ const RefundRowSchema = Schema.Struct({
   nextAttemptAt: Schema.NullOr(StoredInstant),
   /** When it was last sent, for as long as nobody knows what came of that. */
   sentAt: maybe(StoredInstant),
-  /** When we first saw someone else's refund, and when we first saw that any refund had failed. */
+  /** When we first saw it at Stripe, and when we first saw that it had failed. */
   seenAt: maybe(StoredInstant),
   failedAt: maybe(StoredInstant),
   /** Part of the idempotency key. It rises only once it is certain that no request under the old key can succeed. */
@@ -90,9 +90,14 @@ export const newRefund = (
 const atRest = { nextAttemptAt: null, lease: null }
 
 /** The only way for a refund to become PENDING or SUCCEEDED is for Stripe to show it so. */
-export const asStripeHasIt = (refund: Refund, { id, amountMinor, state, code }: StripeRefund): Refund => ({
+export const asStripeHasIt = (
+  refund: Refund,
+  { id, amountMinor, state, code }: StripeRefund,
+  now: Instant,
+): Refund => ({
   ...refund,
   ...atRest,
+  ...(refund.stripeRefundId === null ? { seenAt: now } : {}),
   amountMinor,
   state,
   stripeRefundId: id,

@@ -30,8 +30,7 @@ const remedy = (
 const nextId = ({ owner, decisions }: MoneyBack): string => derivedId(owner.sagaId, "decision", decisions.length)
 
 /** If an attempt landed after its promise had been ended or paid in another way, the customer would be paid twice. */
-const unlessInDoubt = (moneyBack: MoneyBack, standings: ReadonlyArray<Standing>, decided: MoneyBack): Decided => {
-  const attempts = standings.flatMap(({ refunds }) => refunds).filter((refund) => mayStillLand(moneyBack, refund))
+const unlessInDoubt = (attempts: ReadonlyArray<Refund>, decided: MoneyBack): Decided => {
   if (attempts.length === 0) return Result.succeed(decided)
   const until = new Date(Math.max(...attempts.map(({ sentAt }) => sentAt ?? 0)) + doubtMs).toISOString()
   const detail = `Stripe may still make a refund that we sent. Run this again after ${until}`
@@ -44,7 +43,8 @@ export const explain = (refund: Refund, as: "pays_what_is_owed" | "separate"): M
   as,
   decide: (moneyBack) => {
     const payable = as === "separate" ? [] : payableBy(moneyBack, refund)
-    return unlessInDoubt(moneyBack, payable, apply(moneyBack, refund, payable))
+    const attempts = payable.flatMap(({ refunds }) => refunds).filter((each) => mayStillLand(moneyBack, each))
+    return unlessInDoubt(attempts, apply(moneyBack, refund, payable))
   },
 })
 
@@ -54,7 +54,9 @@ export const end = (standing: Standing, amountMinor: number, as: "paid_elsewhere
   as,
   decide: (moneyBack) => {
     const ended = { _tag: "Ended", id: nextId(moneyBack), promiseId: standing.promise.id, amountMinor, as } as const
-    return unlessInDoubt(moneyBack, [standing], withDecisions(moneyBack, ended))
+    // Even an attempt that is too large now could land, if another refund were to fail.
+    const attempts = standing.refunds.filter(({ sentAt }) => typeof sentAt === "number")
+    return unlessInDoubt(attempts, withDecisions(moneyBack, ended))
   },
 })
 

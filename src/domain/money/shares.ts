@@ -31,19 +31,11 @@ interface Named {
 }
 
 /**
- * A promise names the bearer of its own amount. If it has been overpaid, nobody has said who bears the excess. "all"
- * is what the other promises have left of the payment, and it dates from when a late win last made it grow.
+ * A promise names the bearer of its own amount, which for "all" is what the other promises have left of the payment. If
+ * it has been overpaid, nobody has said who bears the excess.
  */
-const namedBy = (
-  { borneBy, amountMinor, at }: Promised,
-  leftMinor: number,
-  { disputes }: Books,
-): ReadonlyArray<Named> => {
-  if (borneBy === null) return []
-  if (amountMinor !== "all") return [{ borneBy, amountMinor, at }]
-  const grewAt = Math.max(at, ...disputes.map(({ earlierLoss }) => earlierLoss?.until ?? at))
-  return [{ borneBy, amountMinor: Math.max(0, leftMinor), at: grewAt }]
-}
+const namedBy = ({ borneBy, amountMinor, at }: Promised, leftMinor: number): ReadonlyArray<Named> =>
+  borneBy === null ? [] : [{ borneBy, amountMinor: amountMinor === "all" ? Math.max(0, leftMinor) : amountMinor, at }]
 
 const costOf = (
   decisions: ReadonlyArray<Decision>,
@@ -53,10 +45,12 @@ const costOf = (
   const { id, createdAt, amountMinor } = cost
   const assigned = [...named, ...ofKind(decisions, "Assigned").filter(({ costId }) => costId === id)]
   const toOrganization = assigned.filter(({ borneBy }) => borneBy === "organization")
+  // Of a promise that names the platform, the organization can bear only an excess, and only while there is one.
+  const atMostMinor = amountMinor - totalOf(named.filter(({ borneBy }) => borneBy === "platform"))
   const waivedMinor = totalOf(ofKind(decisions, "Waived").filter(({ costId }) => costId === id))
   return {
     ...cost,
-    organizationMinor: Math.max(0, Math.min(amountMinor, totalOf(toOrganization)) - waivedMinor),
+    organizationMinor: Math.max(0, Math.min(atMostMinor, totalOf(toOrganization)) - waivedMinor),
     since: toOrganization.at(-1)?.at ?? createdAt,
     undecidedMinor: Math.max(0, amountMinor - totalOf(assigned)),
   }
@@ -70,7 +64,7 @@ export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
   const ofPromises = standings.map((source) => {
     const { promise, paidMinor, owedMinor } = source
     const cost = { id: promise.id, createdAt: promise.at, amountMinor: paidMinor + owedMinor, source }
-    return costOf(decisions, cost, namedBy(promise, unpaidMinor + paidMinor, books))
+    return costOf(decisions, cost, namedBy(promise, unpaidMinor + paidMinor))
   })
   const ofDisputes = books.disputes.map((source) => {
     const amountMinor = source.state === "OPEN" ? source.amountMinor : source.lostMinor

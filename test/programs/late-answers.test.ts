@@ -1,4 +1,4 @@
-/** Payments that settle wrongly with no open problem. In each `describe`, the first scenario is the control. */
+/** Answers, waivers and endings that meet a later change, none of which may leave a payment wrong with no open problem. */
 import { describe, expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
@@ -7,8 +7,8 @@ import { TestWorld } from "../../src/testing.ts"
 import {
   atStripe,
   books,
-  findings,
-  openReasons,
+  expectRightOrTold,
+  keyOf,
   problemsOn,
   refund,
   sent,
@@ -24,10 +24,10 @@ const keysOf = (sagaId: string, reason: string) =>
   )
 
 const accept = (sagaId: string, reason: string, more = {}) =>
-  Effect.flatMap(keysOf(sagaId, reason), ([problem = "none"]) => acceptPayment({ sagaId, problem, ...more }))
+  Effect.flatMap(keyOf(sagaId, reason), (problem) => acceptPayment({ sagaId, problem, ...more }))
 
 const recover = (sagaId: string, reason: string) =>
-  Effect.flatMap(keysOf(sagaId, reason), ([problem = "none"]) => recoverPayment({ sagaId, problem }))
+  Effect.flatMap(keyOf(sagaId, reason), (problem) => recoverPayment({ sagaId, problem }))
 
 /** Lets the organization's debts become overdue, and waives each by its key. */
 const waiveEveryDebt = Effect.fnUntraced(function* (sagaId: string) {
@@ -35,15 +35,6 @@ const waiveEveryDebt = Effect.fnUntraced(function* (sagaId: string) {
   const keys = yield* keysOf(sagaId, "transfer_not_reversed")
   expect(keys).not.toEqual([])
   for (const problem of keys) yield* acceptPayment({ sagaId, problem })
-})
-
-/** After more sweeps, either Stripe's totals are the right ones, or an operator can see that something is wrong. */
-const expectRightOrTold = Effect.fnUntraced(function* ({ sagaId, intent }, right) {
-  const world = yield* TestWorld
-  yield* Effect.andThen(world.deliver, sweeps(world, 3, "13 hours"))
-  const told = [...(yield* problemsOn(sagaId)), ...(yield* openReasons), ...(yield* findings)]
-  const { refunds, reversed } = books(world, intent)
-  if (told.length === 0) expect({ refunded: refunds.reduce((a, b) => a + b, 0), reversed }).toMatchObject(right)
 })
 
 describe("a reversal by hand counts for a chargeback that began as an inquiry and had closed", () => {
