@@ -8,6 +8,12 @@ const expected = {
     "retry, recover, accept, accept as paid_elsewhere, accept as given_up, accept as pays_what_is_owed, accept as separate",
   ending:
     "confirmed, refunded, released uncharged, canceled with all back, canceled with part or none back, confirmed with no card, canceled with no card",
+  refusal: "party_size, unaccompanied, too_many_holds",
+  "change refused": "departure_left, departure_closed, party_size, unaccompanied, payment_required",
+  "cancel refused": "departure_left",
+  "storm refused": "departure_left",
+  override: "change, cancel",
+  "two tabs": "one abandoned, both confirmed",
 }
 
 /** A campaign of at least this many runs must reach them all. */

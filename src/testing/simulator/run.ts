@@ -8,6 +8,7 @@ import { type StoreView, viewOf } from "../store-view.ts"
 import { BrokenRule, demand } from "./model/rule.ts"
 import { bankDecides, endAProblem } from "./people/afterwards.ts"
 import { runCrowd, type Workload } from "./people/crowd.ts"
+import { callOffLate } from "./people/sellers.ts"
 import { Platform, startOfRun } from "./platform/platform.ts"
 import { brief } from "./platform/timeline.ts"
 import { drawWeather } from "./platform/weather.ts"
@@ -75,6 +76,7 @@ const everyFiveMinutes = (platform: Platform): Effect.Effect<never> =>
  */
 const theNextDay = Effect.fnUntraced(function* (platform: Platform) {
   yield* Effect.sleep(26 * hourMs)
+  if (platform.dice.chance(0.2)) yield* callOffLate(platform, "tour1")
   for (const { id } of platform.stripe.intents()) bankDecides(platform, id, 0.25)
   platform.weather = { ...platform.weather, scheduleMissed: 0 }
   yield* sweepAfter(platform, 0, "redrive", "reconcile")

@@ -22,6 +22,8 @@ export interface RawListing {
     readonly id: string
     readonly priceMinor: number
     readonly seats?: number
+    readonly accompanied?: boolean
+    readonly maxCount?: number
   }> | null
 }
 
@@ -80,15 +82,19 @@ export interface RawDocuments {
     readonly currency: string
     readonly title: string
     readonly startsAt: Date
+    readonly earliestStartsAt?: Date
+    readonly createdAt: Date
+    readonly details?: Readonly<Record<string, unknown>>
     readonly tickets: ReadonlyArray<{ readonly id: string; readonly count: number }>
     readonly noCard?: string
     readonly paidMinor?: number
     readonly refundedMinor?: number
     readonly refundOwedMinor?: number
     readonly dispute?: string | null
-    readonly cancellation?: { readonly cause: string }
+    readonly cancellation?: { readonly cause: string; readonly at: Date }
   }
   holds: Place & { readonly status: string; readonly quantity: number; readonly expiresAt: Date }
+  checkoutHolders: { readonly sagaId: string }
   fees: { readonly amountMinor: number }
   paymentSagas: RawLeased & {
     readonly status: string
@@ -116,7 +122,7 @@ export interface RawDocuments {
     readonly outboxId?: string | null
     readonly outcome?: string | null
   }
-  outbox: { readonly type: string; readonly payload: Readonly<Record<string, string | number | null | undefined>> }
+  outbox: { readonly type: string; readonly payload: Readonly<Record<string, unknown>> }
 }
 
 type Name = keyof RawDocuments

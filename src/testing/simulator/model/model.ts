@@ -7,33 +7,37 @@ import type { Change } from "../../../layers/firestore/memory-database.ts"
 import type { StripeRequest } from "../../../layers/stripe/requests.ts"
 import { type Books, lostOn } from "./books.ts"
 import { CallOrder } from "./calls.ts"
+import { applyChange, judgeRefusal } from "./changes.ts"
 import { CommitView, type Evidence, type RawDocuments, type RawInspection } from "./evidence.ts"
+import { Holds } from "./holds.ts"
 import { Leases } from "./leases.ts"
 import type { Meaning } from "./ledger.ts"
 import { judgeBalances, judgeFee, judgeRecords, judgeSquare, judgeStatus } from "./money.ts"
 import { judgeProblems } from "./problems.ts"
 import { demand } from "./rule.ts"
-import { type Actor, type Asked, isSamePlace, type ModelSale, type Wish } from "./sale.ts"
-import { applyChange, countsIn, judgeBooking, judgeCounters, openSale } from "./seats.ts"
+import { type Actor, type Asked, dayMs, isSamePlace, type ModelSale, mostSkewMs, type Wish } from "./sale.ts"
+import { countsIn, judgeBooking, judgeCounters, openSale } from "./seats.ts"
+import { faultsOf, leavesAt } from "./shop.ts"
 import { demandNothingSensitive, judgeSignal } from "./signals.ts"
 
 interface Settings {
   readonly feeBps: number
   readonly leaseMs: number
   readonly maxAttempts: number
+  readonly unpaidHoldMs: number
 }
 
-/** No worker's clock is further off than this. */
-const mostSkewMs = 120_000
-const almostADayMs = 86_400_000 - 2 * mostSkewMs
+const almostADayMs = dayMs - 2 * mostSkewMs
 
 export class Model {
   readonly evidence: Evidence
-  /** What each buyer has asked for, by customer id. */
+  /** What each buyer has asked for, by the name that the order has in its `details`. */
   readonly wishes: Map<string, Wish> = new Map()
   readonly sales: Map<string, ModelSale> = new Map()
   readonly #settings: Settings
   readonly #leases: Leases
+  readonly #holds: Holds
+  readonly #ordered = new Set<Wish>()
   readonly #calls: CallOrder
   readonly #organizationChangedAt = new Map<string, number>()
   readonly #projected = new Set<string>()
@@ -45,6 +49,7 @@ export class Model {
     this.evidence = evidence
     this.#settings = settings
     this.#leases = new Leases(evidence, settings)
+    this.#holds = new Holds(evidence, settings.unpaidHoldMs)
     this.#calls = new CallOrder(evidence, almostADayMs)
   }
 
@@ -66,6 +71,10 @@ export class Model {
       const { amount, metadata } = request.parameters
       if (books !== undefined)
         this.#saleOn(books.id)?.payment.beforeReversalCall(books, metadata["reversalId"] ?? "", amount, actor.since)
+    }
+    if (request.operation === "cancel") {
+      const sale = this.#saleOn(request.intentId)
+      if (sale !== undefined) this.#holds.beforeCanceling(actor, sale, request.intentId)
     }
     if (request.operation === "create") {
       const { amount, currency, application_fee_amount: fee = 0, transfer_data, metadata } = request.parameters
@@ -106,6 +115,7 @@ export class Model {
     )
     if (intent === undefined) return
     if (request.operation === "refund") sale?.payment.afterRefundCall(intent, actor.since)
+    if (request.operation === "retrieve") this.#holds.afterReading(actor, intentId)
     const isDeciding = actor.asked !== null || actor.answer !== null
     if (isDeciding && request.operation === "retrieve" && status === 200 && intent.received > 0)
       this.#readBy.set(actor, structuredClone(intent))
@@ -117,10 +127,25 @@ export class Model {
     if (books !== undefined) this.#saleOn(intentId)?.payment.afterDeed(books, meant)
   }
 
+  /** A buyer who asked at `since` has been refused. */
+  afterOrderRefused(customerId: string, wish: Wish, reason: string, since: number): void {
+    if (reason === "too_many_holds") this.#holds.afterRefusal(customerId, wish.listingId, since)
+    const listing = this.evidence.read("listings", wish.listingId)
+    if (listing === undefined || (reason !== "party_size" && reason !== "unaccompanied")) return
+    const isTrue = wish.payment !== "external" && faultsOf(listing, wish.tickets).includes(reason)
+    demand(isTrue, "a refusal is true", reason, wish)
+  }
+
+  afterRequestRefused(sagaId: string, asked: Asked, reason: string): void {
+    const sale = this.sales.get(sagaId)
+    if (sale !== undefined) judgeRefusal(this.evidence, sale, asked, reason)
+  }
+
   afterCommit(actor: Actor, changes: ReadonlyArray<Change>): void {
     const { evidence } = this
     const commit = new CommitView(changes)
     for (const { path, before, after } of changes) {
+      if (path.startsWith("checkoutHolders/") && after === undefined) this.#holds.afterForgetting(before?.["sagaId"])
       if (!/^(outbox|audit|fees|catalogProjections)\//.test(path)) continue
       demand(before === undefined, "a journal row never changes", path)
       demandNothingSensitive(after, path)
@@ -129,9 +154,10 @@ export class Model {
       if (before !== undefined) this.#organizationChangedAt.set(id, evidence.now())
     for (const { id, before, after } of commit.to("experiences"))
       demand(after.version >= (before?.version ?? 0), "the catalogue never goes back a version", id)
-    for (const { id, before, after } of commit.to("bookings")) if (before === undefined) this.#open(id, after, actor)
+    for (const { id, before, after } of commit.to("bookings"))
+      if (before === undefined) this.#open(id, after, commit, actor)
     for (const { before, after } of commit.to("departureCancellations"))
-      if (before === undefined) this.#noteStorm(after)
+      if (before === undefined) this.#noteStorm(after, actor)
     for (const { before, after } of commit.to("paymentRefunds")) {
       const books = before === undefined ? evidence.intentOf(after.sagaId) : undefined
       if (books !== undefined) this.sales.get(after.sagaId)?.payment.firstSees(books, after.stripeRefundId)
@@ -159,22 +185,26 @@ export class Model {
     }
   }
 
-  #open(id: string, booking: RawDocuments["bookings"], actor: Actor): void {
-    const wish = this.wishes.get(booking.customerId) ?? {
+  #open(id: string, booking: RawDocuments["bookings"], commit: CommitView, actor: Actor): void {
+    const wish = this.wishes.get(String(booking.details?.["order"])) ?? {
       ...booking,
       tickets: countsIn(booking),
       payment: booking.noCard ?? "card",
     }
     const organizationId = this.evidence.read("listings", wish.listingId)?.organizationId ?? ""
     const stoppedTradingAt = (this.#organizationChangedAt.get(organizationId) ?? -Infinity) + mostSkewMs
-    const hasBought =
-      this.wishes.has(booking.customerId) &&
-      this.evidence.list("bookings").some((other) => other.id !== id && other.data.customerId === booking.customerId)
-    demand(!hasBought, "a key has its effect once", id)
-    this.sales.set(id, openSale(this.evidence, id, wish, actor, { feeBps: this.#settings.feeBps, stoppedTradingAt }))
+    demand(!this.#ordered.has(wish), "a key has its effect once", id)
+    this.#ordered.add(wish)
+    const sale = openSale(this.evidence, id, wish, actor, { feeBps: this.#settings.feeBps, stoppedTradingAt })
+    this.sales.set(id, sale)
+    if (sale.isByCard) this.#holds.afterOpening(sale, booking.customerId, commit, actor)
   }
 
-  #noteStorm(departure: RawDocuments["departureCancellations"]): void {
+  /** A worker that is called a storm has no `override`. */
+  #noteStorm(departure: RawDocuments["departureCancellations"], actor: Actor): void {
+    const leftAt = leavesAt(departure, this.evidence.read("listings", departure.listingId)?.timeZone ?? "UTC")
+    const isInTime = !actor.name.startsWith("storm") || actor.startedAt <= leftAt + dayMs
+    demand(isInTime, "a change obeys the rules of a sale", departure.date, "was canceled over a day after it left")
     for (const sale of this.sales.values()) {
       if (isSamePlace(sale.place, departure) && (sale.status === "PENDING" || sale.status === "CONFIRMED"))
         sale.isStormed = true
@@ -195,17 +225,8 @@ export class Model {
       demand(!this.#done.has(actor.asked), "a key has its effect once", sale.id, actor.asked)
       this.#done.add(actor.asked)
     }
+    if (action === "changeBooking") applyChange(this.evidence, sale, commit, actor)
     this.#noteMoney(sale, action, commit, actor)
-    if (action !== "changeBooking") return
-    const [place, seats] = [sale.place, sale.seats]
-    applyChange(this.evidence, sale, actor)
-    const events = commit.to("outbox").filter(({ after }) => after.type === "booking.changed")
-    demand(
-      events.length === Number(sale.place !== place || sale.seats !== seats || commit.to("holds").length > 0),
-      "the host is told once",
-      sale.id,
-      "booking.changed",
-    )
   }
 
   /** Tells the payment of the promise or the decision that has taken effect in this commit. */

@@ -4,6 +4,10 @@
 import type { Place } from "./evidence.ts"
 import type { Answer, Payment } from "./payment.ts"
 
+/** No worker's clock is further off than this. */
+export const mostSkewMs = 120_000
+export const dayMs = 86_400_000
+
 export type TicketCounts = Readonly<Record<string, number>>
 
 /** What a buyer asked for. */
@@ -21,6 +25,7 @@ export interface Asked {
   readonly cause?: string
   readonly moveTo?: Place
   readonly keeps?: TicketCounts
+  readonly override?: boolean
 }
 
 export interface Actor {
@@ -43,10 +48,17 @@ export interface ModelSale {
   readonly currency: string
   readonly account: string | undefined
   readonly seatsPerTicket: TicketCounts
+  /** What one ticket of each type was sold for. */
+  readonly prices: TicketCounts
+  tickets: TicketCounts
   place: Place
   departsAt: number
+  /** When the earliest departure that it has been on leaves. */
+  earliestAt: number
   seats: number
   status: string
+  /** What it became when it stopped being PENDING, and when. */
+  decided: { readonly status: string; readonly at: number } | null
   /** Its departure was canceled while it had seats there. */
   isStormed: boolean
   readonly payment: Payment

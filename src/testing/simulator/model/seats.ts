@@ -4,18 +4,15 @@ import type { CommitView, Evidence, Place, RawChange, RawDocuments } from "./evi
 import { Payment } from "./payment.ts"
 import { demand } from "./rule.ts"
 import { type Actor, isSamePlace, type ModelSale, type TicketCounts, type Wish } from "./sale.ts"
-import { isTrading, leavesAt, saleEndsAt, ticketsOn } from "./shop.ts"
+import { faultsOf, isTrading, leavesAt, pricesOn, saleEndsAt, totalOf, typesOf } from "./shop.ts"
 
 type RawBooking = RawDocuments["bookings"]
 
 export const countsIn = ({ tickets }: RawBooking): TicketCounts =>
   Object.fromEntries(tickets.map(({ id, count }) => [id, count]))
 
-const seatsFor = (tickets: TicketCounts, seatsPerTicket: TicketCounts): number =>
-  sum(Object.entries(tickets), ([id, count]) => count * (seatsPerTicket[id] ?? Number.NaN))
-
 /** A commit can land long after it was decided, so the time that counts is the one at which its worker began. */
-const demandOpen = (evidence: Evidence, place: Place, actor: Actor, ignoresCutOff: boolean): void => {
+export const demandOpen = (evidence: Evidence, place: Place, actor: Actor, ignoresCutOff: boolean): void => {
   const [listing, departure] = [evidence.read("listings", place.listingId), evidence.departureAt(place)]
   const isOpen = listing !== undefined && departure !== undefined && departure.closed !== true
   demand(
@@ -40,19 +37,11 @@ export const openSale = (
   const mayTrade = isTrading(evidence, listing) || actor.startedAt <= terms.stoppedTradingAt
   demand(listing.status === "PUBLISHED" && mayTrade, "only what is on sale is sold", wish.listingId, listing.status)
 
-  const types = ticketsOn(listing, departure)
-  const seatsPerTicket = Object.fromEntries(types.map((type) => [type.id, type.seats]))
-  const seats = seatsFor(wish.tickets, seatsPerTicket)
-  const priceMinor = sum(types, (type) => type.priceMinor * (wish.tickets[type.id] ?? 0))
-  const fitsParty = seats >= (listing.minQuantity ?? 1) && seats <= (listing.maxQuantity ?? Infinity)
-  demand(
-    seats >= 1 && (fitsParty || wish.payment === "external"),
-    "only what is on sale is sold",
-    id,
-    "is for",
-    seats,
-    "seats",
-  )
+  const seatsPerTicket = Object.fromEntries(typesOf(listing).map((type) => [type.id, type.seats]))
+  const prices = pricesOn(listing, departure)
+  const [seats, priceMinor] = [totalOf(wish.tickets, seatsPerTicket), totalOf(wish.tickets, prices)]
+  const faults = wish.payment === "external" ? [] : faultsOf(listing, wish.tickets)
+  demand(seats >= 1 && faults.length === 0, "only what is on sale is sold", id, "is for", wish.tickets, faults)
   demand(
     (wish.expectedAmountMinor ?? priceMinor) === priceMinor,
     "the price is right",
@@ -69,10 +58,14 @@ export const openSale = (
     currency: listing.currency,
     account: evidence.read("organizations", listing.organizationId)?.stripeAccountId,
     seatsPerTicket,
+    prices,
+    tickets: wish.tickets,
     place: { listingId: wish.listingId, date: wish.date, startTime: wish.startTime },
     departsAt: leavesAt(wish, listing.timeZone),
+    earliestAt: leavesAt(wish, listing.timeZone),
     seats,
     status: "NEW",
+    decided: null,
     isStormed: false,
     payment: new Payment(id, evidence),
     actions: [],
@@ -81,26 +74,6 @@ export const openSale = (
     announced: [],
     wasAcceptedUnconfirmed: false,
   }
-}
-
-/** Applies a change that has just been committed. */
-export const applyChange = (evidence: Evidence, sale: ModelSale, actor: Actor): void => {
-  const stored = evidence.read("bookings", sale.id)
-  const { moveTo = sale.place, keeps } = actor.asked ?? { moveTo: stored, keeps: stored && countsIn(stored) }
-  const seats = keeps === undefined ? sale.seats : seatsFor(keeps, sale.seatsPerTicket)
-  demand(
-    sale.status === "CONFIRMED" && seats >= 1 && seats <= sale.seats,
-    "a change adds no seats",
-    sale.id,
-    sale.status,
-    seats,
-  )
-  demand(!sale.isStormed, "a canceled departure keeps nobody", sale.id, "was changed after its cancellation")
-  sale.seats = seats
-  if (isSamePlace(moveTo, sale.place)) return
-  demandOpen(evidence, moveTo, actor, false)
-  sale.place = { listingId: moveTo.listingId, date: moveTo.date, startTime: moveTo.startTime }
-  sale.departsAt = leavesAt(moveTo, evidence.read("listings", moveTo.listingId)?.timeZone ?? "UTC")
 }
 
 const nextStatuses: Readonly<Record<string, ReadonlyArray<string>>> = {
@@ -156,6 +129,13 @@ const judgeEnding = (
   demand(isJustified, "seats go back only on Stripe's word", sale.id, "while", intent?.status)
   if (booking.status === "CANCELED" && cause !== undefined)
     demand(booking.cancellation?.cause === cause, "a cancellation gives its cause", sale.id, cause)
+  if (cause === "customer" && actor.asked?.override !== true)
+    demand(
+      actor.startedAt < sale.departsAt,
+      "a change obeys the rules of a sale",
+      sale.id,
+      "was canceled after it left",
+    )
 }
 
 export const judgeBooking = (
@@ -194,6 +174,7 @@ export const judgeBooking = (
     if (booking.status !== "CONFIRMED") judgeEnding(evidence, sale, booking, commit.actionOn(sale.id), actor)
     else if (sale.isByCard) judgeConfirmation(evidence, sale, booking)
   }
+  if (sale.status === "PENDING") sale.decided = { status: booking.status, at: evidence.now() }
   sale.status = booking.status
 }
 

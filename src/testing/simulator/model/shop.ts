@@ -1,7 +1,9 @@
 /** What is on sale and at what price, and so what the catalogue and the calendar should show. */
 import { isDeepStrictEqual } from "node:util"
+import { sum } from "./books.ts"
 import type { Evidence, Place, RawDeparture, RawListing } from "./evidence.ts"
 import { demand } from "./rule.ts"
+import type { TicketCounts } from "./sale.ts"
 
 const instants = new Map<string, number>()
 
@@ -20,17 +22,63 @@ export const leavesAt = ({ date, startTime }: Omit<Place, "listingId">, timeZone
 export const saleEndsAt = (place: Omit<Place, "listingId">, listing: RawListing): number =>
   leavesAt(place, listing.timeZone) - (listing.cutoffMinutes ?? 0) * 60_000
 
-export const ticketsOn = (
-  listing: RawListing,
-  departure: RawDeparture,
-): ReadonlyArray<{ readonly id: string; readonly priceMinor: number; readonly seats: number }> =>
-  (listing.ticketTypes ?? [{ id: "standard", priceMinor: listing.priceMinor }]).map(
-    ({ id, priceMinor, seats = 1 }) => ({
-      id,
-      seats,
-      priceMinor: departure.ticketPrices?.[id] ?? priceMinor,
-    }),
+interface TicketType {
+  readonly id: string
+  readonly priceMinor: number
+  readonly seats: number
+  readonly maxCount: number
+  readonly needsCompany: boolean
+}
+
+export const typesOf = (listing: RawListing): ReadonlyArray<TicketType> => {
+  const types = listing.ticketTypes ?? [{ id: "standard", priceMinor: listing.priceMinor }]
+  const hasPricedCompany = types.some((type) => type.priceMinor > 0 && type.seats !== 0 && type.accompanied !== true)
+  return types.map(({ id, priceMinor, seats = 1, maxCount = Infinity, accompanied }) => ({
+    id,
+    priceMinor,
+    seats,
+    maxCount,
+    needsCompany: accompanied ?? (priceMinor === 0 && hasPricedCompany),
+  }))
+}
+
+const isCompany = ({ seats, needsCompany }: TicketType): boolean => seats > 0 && !needsCompany
+
+/** The price of each type on a departure, or the type's own if there is no departure. */
+export const pricesOn = (listing: RawListing, departure: RawDeparture | undefined): TicketCounts =>
+  Object.fromEntries(typesOf(listing).map(({ id, priceMinor }) => [id, departure?.ticketPrices?.[id] ?? priceMinor]))
+
+/** What the tickets come to, in seats or in money. */
+export const totalOf = (tickets: TicketCounts, perTicket: TicketCounts): number =>
+  sum(Object.entries(tickets), ([id, count]) => count * (perTicket[id] ?? Number.NaN))
+
+/** Each reason for which the listing would not sell these tickets as one order. */
+export const faultsOf = (listing: RawListing, tickets: TicketCounts): ReadonlyArray<string> => {
+  const countOf = ({ id }: TicketType): number => tickets[id] ?? 0
+  const party = typesOf(listing).filter((type) => countOf(type) > 0)
+  const seats = sum(party, (type) => type.seats * countOf(type))
+  const isOfSize =
+    seats >= (listing.minQuantity ?? 1) &&
+    seats <= (listing.maxQuantity ?? Infinity) &&
+    party.every((type) => countOf(type) <= type.maxCount)
+  const isAccompanied = party.some(isCompany) || !party.some(({ needsCompany }) => needsCompany)
+  return [...(isOfSize ? [] : ["party_size"]), ...(isAccompanied ? [] : ["unaccompanied"])]
+}
+
+/** Tries every order that fits in the seats, until the listing accepts one. */
+const someOrderFits = (listing: RawListing, seats: number): boolean => {
+  const fits = ([type, ...others]: ReadonlyArray<TicketType>, left: number, tickets: TicketCounts): boolean => {
+    if (type === undefined) return faultsOf(listing, tickets).length === 0
+    for (let count = 0; count * type.seats <= left; count++)
+      if (fits(others, left - count * type.seats, { ...tickets, [type.id]: count })) return true
+    return false
+  }
+  return fits(
+    typesOf(listing).filter((type) => type.seats > 0),
+    seats,
+    {},
   )
+}
 
 export const isTrading = (evidence: Evidence, { organizationId }: RawListing): boolean => {
   const organization = evidence.read("organizations", organizationId)
@@ -62,7 +110,7 @@ export const expectedCalendar = (
         const { startTime, capacity, held, booked, closed } = departure
         const left = capacity - held - booked
         const bookableUntil = saleEndsAt({ date, startTime }, listing)
-        const ifOpen = left === 0 ? "SOLD_OUT" : left >= capacity / 2 ? "AVAILABLE" : "LIMITED"
+        const ifOpen = !someOrderFits(listing, left) ? "SOLD_OUT" : left >= capacity / 2 ? "AVAILABLE" : "LIMITED"
         return {
           date,
           startTime,
@@ -70,7 +118,7 @@ export const expectedCalendar = (
           bookableUntil,
           status: closed === true || evidence.now() >= bookableUntil ? "CLOSED" : ifOpen,
           remainingCapacity: left,
-          ticketPrices: Object.fromEntries(ticketsOn(listing, departure).map(({ id, priceMinor }) => [id, priceMinor])),
+          ticketPrices: pricesOn(listing, departure),
         }
       }),
     )
@@ -94,9 +142,10 @@ export const judgeCatalog = (evidence: Evidence): void => {
     const next = expectedCalendar(evidence, id, listing).find(
       ({ status }) => status === "AVAILABLE" || status === "LIMITED",
     )
+    const prices = next?.ticketPrices ?? pricesOn(listing, undefined)
     const card = {
       title: listing.title,
-      priceMinor: listing.priceMinor,
+      priceMinor: prices[typesOf(listing).find(isCompany)?.id ?? ""],
       availability: next?.status ?? "SOLD_OUT",
       serviceDate: next?.date ?? null,
       startsAt: next === undefined ? null : new Date(next.startsAt),

@@ -33,9 +33,10 @@ export const hostAsks = Effect.fnUntraced(function* (
   program: Effect.Effect<BookingUpdate, unknown, TestServices>,
   clicks: number = platform.dice.chance(0.12) ? 2 : 1,
 ): Effect.fn.Return<boolean> {
-  const answers = yield* Effect.replicateEffect(askUntilAnswered(platform, asked.kind, program, asked), clicks, {
-    concurrency: clicks,
-  })
+  const ask = askUntilAnswered(platform, asked.kind, program, asked, (reason) =>
+    platform.model.afterRequestRefused(sagaId, asked, reason),
+  )
+  const answers = yield* Effect.replicateEffect(ask, clicks, { concurrency: clicks })
   for (const { refund, booking } of answers.filter((answer) => answer !== null)) {
     const { evidence } = platform.model
     const stripeId = evidence.read("paymentRefunds", refund?.refundId ?? "")?.stripeRefundId
@@ -49,12 +50,14 @@ export const hostAsks = Effect.fnUntraced(function* (
       refund,
     )
   }
-  return answers.some((answer) => answer !== null)
+  const isDone = answers.some((answer) => answer !== null)
+  if (isDone && asked.override === true) platform.count(`override: ${asked.kind}`)
+  return isDone
 })
 
-const hostRequest = (platform: Platform, sagaId: string): Effect.Effect<boolean> => {
+const hostRequest = (platform: Platform, sagaId: string, kind: Asked["kind"]): Effect.Effect<boolean> => {
   const { dice, model } = platform
-  const { priceMinor = 0, place, seatsPerTicket = {} } = model.sales.get(sagaId) ?? {}
+  const { priceMinor = 0, place, seatsPerTicket = {}, tickets = {} } = model.sales.get(sagaId) ?? {}
   const key = `key-${dice.word()}`
   const borneBy = dice.chance(0.75) ? "organization" : "platform"
   const amountMinor = dice.pick([
@@ -64,7 +67,7 @@ const hostRequest = (platform: Platform, sagaId: string): Effect.Effect<boolean>
     Math.ceil(priceMinor * 0.6) || 1,
   ] as const)
   const refundMinor = dice.chance(0.3) ? 0 : amountMinor
-  const kind = dice.pick(["refund", "refund", "cancel", "change"] as const)
+  const override = dice.chance(0.25)
   switch (kind) {
     case "refund":
       return hostAsks(
@@ -78,21 +81,20 @@ const hostRequest = (platform: Platform, sagaId: string): Effect.Effect<boolean>
       return hostAsks(
         platform,
         sagaId,
-        { kind, refundMinor, borneBy, cause },
-        cancelBooking({ sagaId, cause, refundMinor, borneBy }),
+        { kind, refundMinor, borneBy, cause, override },
+        cancelBooking({ sagaId, cause, refundMinor, borneBy, override }),
       )
     }
     case "change": {
       const when = dice.chance(0.75) ? dice.pick(timetable) : undefined
-      const keeps =
-        when === undefined || dice.chance(0.3)
-          ? { ["adult" in seatsPerTicket ? "adult" : "standard"]: dice.pick([1, 1, 2]) }
-          : undefined
+      const type = "child" in tickets && dice.chance(0.4) ? "child" : "adult" in seatsPerTicket ? "adult" : "standard"
+      const keeps = when === undefined || dice.chance(0.3) ? { [type]: dice.pick([1, 1, 2]) } : undefined
       const back = dice.chance(0.6) ? 0 : amountMinor
       const asked: Asked = {
         kind,
         refundMinor: back,
         borneBy,
+        override,
         ...(when && place && { moveTo: { ...place, ...when } }),
         ...(keeps && { keeps }),
       }
@@ -100,11 +102,23 @@ const hostRequest = (platform: Platform, sagaId: string): Effect.Effect<boolean>
         platform,
         sagaId,
         asked,
-        changeBooking({ sagaId, key, ...when, tickets: keeps, refundMinor: back, borneBy }),
+        changeBooking({ sagaId, key, ...when, tickets: keeps, refundMinor: back, borneBy, override }),
       )
     }
   }
 }
+
+/** Some customers go on changing a booking that is confirmed, and some wait until its departure is leaving. */
+export const rearrange = Effect.fnUntraced(function* (platform: Platform, sagaId: string): Effect.fn.Return<void> {
+  const { dice, model, time } = platform
+  yield* Effect.sleep(minuteMs)
+  const sale = model.sales.get(sagaId)
+  for (let times = 0; times < 3 && sale?.status === "CONFIRMED"; times++) {
+    const isLeaving = sale.departsAt < time.now + 20 * minuteMs && dice.chance(0.6)
+    if (isLeaving) yield* Effect.sleep(Math.max(0, sale.departsAt - time.now + dice.between(-minuteMs, 3 * minuteMs)))
+    yield* hostRequest(platform, sagaId, isLeaving && dice.chance(0.4) ? "cancel" : "change")
+  }
+})
 
 const staffDeed = ({ dice }: Platform): Deed =>
   dice.chance(0.25)
@@ -158,7 +172,7 @@ export const meddle = Effect.fnUntraced(function* (
       ? dice.between(0, dice.pick([2, 12]) * weather.slowestCallMs)
       : dice.between(20 * weather.slowestCallMs, 4 * minuteMs),
   )
-  const host = () => hostRequest(platform, sagaId)
+  const host = () => hostRequest(platform, sagaId, dice.pick(["refund", "refund", "cancel", "change"] as const))
   const does = (deed: Deed) => Effect.sync(() => id !== null && platform.does(deed, id))
   const opening = () => dice.pick(Object.values(openings))
   const moves: ReadonlyArray<() => Effect.Effect<unknown>> = [

@@ -13,12 +13,16 @@ export const askUntilAnswered = Effect.fnUntraced(function* <A, E>(
   kind: string,
   program: Effect.Effect<A, E, TestServices>,
   asked: Asked | null = null,
+  onRefusal?: (reason: string) => void,
 ): Effect.fn.Return<A | null> {
   for (let tries = 0; tries < 3; tries++) {
     const result = yield* platform.request(kind, program, asked)
     if (result !== null && Result.isSuccess(result)) return result.success
     if (result?.failure instanceof Refused) {
-      platform.count(`refusal: ${(result.failure as Refused).reason}`)
+      const { reason } = result.failure as Refused
+      platform.count(`refusal: ${reason}`)
+      if (asked !== null) platform.count(`${asked.kind} refused: ${reason}`)
+      platform.watch(() => onRefusal?.(reason))
       break
     }
   }

@@ -22,7 +22,11 @@ const parties: ReadonlyArray<TicketCounts> = [
   { adult: 1, child: 1, infant: 1 },
   { adult: 1, guide: 1 },
   { cabin: 1 },
+  { adult: 1, child: 1 },
 ]
+
+/** Only a walk-up may have these. */
+const oddParties: ReadonlyArray<TicketCounts> = [{ child: 2 }, { carer: 1 }, { adult: 1, infant: 2 }]
 
 export const drawWish = (
   dice: Dice,
@@ -30,14 +34,22 @@ export const drawWish = (
   favourite: Omit<Place, "listingId">,
 ): Wish => {
   const payment = dice.chance(0.85) ? "card" : dice.pick(["external", "free"])
-  const paid = hasTickets ? dice.pick(parties) : { standard: dice.between(1, 2) }
+  const paid = hasTickets ? dice.pick(dice.chance(0.06) ? oddParties : parties) : { standard: dice.between(1, 2) }
   const tickets = payment === "free" && hasTickets && dice.chance(0.8) ? { guide: dice.between(1, 2) } : paid
   return { listingId, ...(dice.chance(0.7) ? favourite : dice.pick(schedule)), tickets, payment }
 }
 
+/** An order's name is its customer's id. A customer's later orders add a slash and a number. */
+const customerOf = (name: string): string => name.replace(/\/.*/, "")
+
 /** Gives the id of the booking, and of its intent if it has one. */
-export const order = (customerId: string, { payment, ...wish }: Wish): Effect.Effect<Bought, unknown, TestServices> => {
-  const input = { ...wish, key: "key", customerId, details: { lead: privateMark } }
+export const order = (name: string, { payment, ...wish }: Wish): Effect.Effect<Bought, unknown, TestServices> => {
+  const input = {
+    ...wish,
+    key: name.replace("/", "-"),
+    customerId: customerOf(name),
+    details: { lead: privateMark, order: name },
+  }
   if (payment === "card") return startCheckout(input)
   return Effect.map(payment === "free" ? bookFree(input) : recordExternalBooking(input), ({ sagaId }) => ({
     sagaId,
@@ -55,13 +67,16 @@ export interface Bought {
 /** Orders, perhaps with a double click. Whatever the buyer is told must be what the store has. */
 export const buy = Effect.fnUntraced(function* (
   platform: Platform,
-  customerId: string,
+  name: string,
   wish: Wish,
   clicks: number = 1,
 ): Effect.fn.Return<Bought | null> {
-  platform.model.wishes.set(customerId, wish)
+  const [{ model }, since] = [platform, platform.time.now]
+  model.wishes.set(name, wish)
   const answers = yield* Effect.replicateEffect(
-    askUntilAnswered(platform, "checkout", order(customerId, wish)),
+    askUntilAnswered(platform, "checkout", order(name, wish), null, (reason) =>
+      model.afterOrderRefused(customerOf(name), wish, reason, since),
+    ),
     clicks,
     { concurrency: clicks },
   )
@@ -81,8 +96,8 @@ export const buyTogether = Effect.fnUntraced(function* (
   platform: Platform,
   wishes: ReadonlyMap<string, Wish>,
 ): Effect.fn.Return<ReadonlyArray<Bought>> {
-  for (const [customerId, wish] of wishes) platform.model.wishes.set(customerId, wish)
-  const orders = Effect.forEach(wishes, ([customerId, wish]) => Effect.result(order(customerId, wish)), {
+  for (const [name, wish] of wishes) platform.model.wishes.set(name, wish)
+  const orders = Effect.forEach(wishes, ([name, wish]) => Effect.result(order(name, wish)), {
     concurrency: wishes.size,
   })
   const bought = Arr.getSuccesses((yield* askUntilAnswered(platform, "rush", orders)) ?? [])

@@ -7,9 +7,10 @@ import type { TestServices } from "../../world.ts"
 import type { Wish } from "../model/sale.ts"
 import type { Dice } from "../platform/dice.ts"
 import type { Platform } from "../platform/platform.ts"
-import { meddle } from "./afterwards.ts"
+import { meddle, rearrange } from "./afterwards.ts"
 import { type Bought, buy, buyTogether, drawWish, payOrLeave, withQuote } from "./buyers.ts"
 import { resell } from "./desk.ts"
+import { hoard, inTwoTabs } from "./returning.ts"
 import { callOff, type Offer, openListing, runSeller, timetable } from "./sellers.ts"
 
 /** What a user's workload is given. */
@@ -36,19 +37,25 @@ const marketOf = (platform: Platform, { listingId, hasTickets, schedule }: Offer
   write: (path, data) => Effect.sync(() => platform.database.put(path, data)),
 })
 
-const drawOffer = (dice: Dice, listingId: string): Offer => ({
+const drawOffer = (dice: Dice, listingId: string, mayHaveLeast: boolean): Offer => ({
   listingId,
   hasTickets: dice.chance(0.6),
   capacity: dice.between(2, 7),
   schedule: timetable.slice(dice.chance(0.4) ? 0 : 1),
   peakMinor: dice.chance(0.15) ? dice.pick([0, 5500, 5500]) : undefined,
+  lastMinor: dice.chance(0.3) ? dice.pick([1500, 6500, 6500]) : undefined,
   isEstablished: dice.chance(0.9),
-  rules: { cutoffMinutes: dice.pick([0, 0, 15]), maxQuantity: dice.pick([null, null, 2]) },
+  rules: {
+    cutoffMinutes: dice.pick([0, 0, 15]),
+    minQuantity: mayHaveLeast && dice.chance(0.12) ? 2 : null,
+    maxQuantity: dice.pick([null, null, 2]),
+  },
 })
 
 const afterBuying = Effect.fnUntraced(function* (platform: Platform, bought: Bought) {
   yield* payOrLeave(platform, bought)
   if (bought.paymentIntentId === null && platform.dice.chance(0.25)) yield* resell(platform, bought.sagaId)
+  if (platform.dice.chance(0.2)) yield* rearrange(platform, bought.sagaId)
   for (let times = 0; times < 4 && platform.dice.chance(0.6); times++) yield* meddle(platform, bought)
 })
 
@@ -70,8 +77,9 @@ export const runCrowd = Effect.fnUntraced(function* (
   workload: Workload | undefined,
 ): Effect.fn.Return<void> {
   const { dice, stripe } = platform
-  const first = drawOffer(dice, "tour1")
-  const offers = dice.chance(0.05) ? [first, drawOffer(dice, "tour2")] : [first]
+  // A user's workload is promised that one ticket is an order.
+  const first = drawOffer(dice, "tour1", workload === undefined)
+  const offers = dice.chance(0.05) ? [first, drawOffer(dice, "tour2", true)] : [first]
   if (dice.chance(0.2))
     stripe.accountCurrencies.set("acct_tour1", { currency: "cad", rate: 1.342, includesFee: dice.chance(0.5) })
   if (dice.chance(0.3)) stripe.platformCurrency = { currency: "sek", rate: 11 }
@@ -95,8 +103,11 @@ export const runCrowd = Effect.fnUntraced(function* (
           ),
         ]
       : [...wishes].map(([customerId, wish]) => runBuyer(platform, customerId, wish))
+  const [wish, afterwards] = [() => drawWish(dice, first, favourite), (each: Bought) => afterBuying(platform, each)]
   const people: ReadonlyArray<Effect.Effect<unknown>> = [
     ...buyers,
+    ...(dice.chance(0.15) ? [inTwoTabs(platform, wish, afterwards)] : []),
+    ...(dice.chance(0.03) ? [hoard(platform, wish(), afterwards)] : []),
     ...offers.map((offer) => runSeller(platform, offer)),
     ...(hasStorm ? [callOff(platform, { listingId: first.listingId, ...favourite })] : []),
     ...(workload === undefined

@@ -13,6 +13,7 @@ import { updateDeparture } from "../../../programs/listings/update-departure.ts"
 import { cancelDeparture } from "../../../programs/refunds/cancel-departure.ts"
 import type { TestServices } from "../../world.ts"
 import type { Place } from "../model/evidence.ts"
+import { demand } from "../model/rule.ts"
 import { privateMark } from "../model/signals.ts"
 import type { Platform } from "../platform/platform.ts"
 import { askUntilAnswered } from "./ask.ts"
@@ -27,10 +28,11 @@ export const timetable: ReadonlyArray<Omit<Place, "listingId">> = [
 const farDate = "2027-06-01"
 
 const ticketTypes = [
+  { id: "child", title: "Child", priceMinor: 1999, accompanied: true },
   { id: "adult", title: "Adult", priceMinor: 4500 },
-  { id: "child", title: "Child", priceMinor: 1999 },
-  { id: "infant", title: "Infant", priceMinor: 0, seats: 0 },
-  { id: "guide", title: "Guide", priceMinor: 0 },
+  { id: "infant", title: "Infant", priceMinor: 0, seats: 0, maxCount: 1 },
+  { id: "carer", title: "Carer", priceMinor: 0 },
+  { id: "guide", title: "Guide", priceMinor: 0, accompanied: false },
   { id: "cabin", title: "Cabin", priceMinor: 12_000, seats: 3 },
 ]
 
@@ -48,11 +50,13 @@ export interface Offer {
   readonly schedule: typeof timetable
   /** The price that its departures have of their own, for the ticket that most orders include. */
   readonly peakMinor?: number | undefined
+  /** The same for its last two departures alone, so that a move may be to a dearer one. */
+  readonly lastMinor?: number | undefined
   /**
    * It was published before the run began. Most are, since opening a listing would otherwise be a fifth of each run.
    */
   readonly isEstablished: boolean
-  readonly rules?: Pick<ListingCreateInput, "cutoffMinutes" | "maxQuantity">
+  readonly rules?: Pick<ListingCreateInput, "cutoffMinutes" | "minQuantity" | "maxQuantity">
 }
 
 const putEstablished = (
@@ -81,7 +85,7 @@ const putEstablished = (
 
 export const openListing = Effect.fnUntraced(function* (
   platform: Platform,
-  { listingId, hasTickets, capacity, schedule, peakMinor, rules, isEstablished }: Offer,
+  { listingId, hasTickets, capacity, schedule, peakMinor, lastMinor, rules, isEstablished }: Offer,
 ): Effect.fn.Return<void> {
   platform.database.put(`organizations/of-${listingId}`, organization(listingId, true))
   const content = {
@@ -92,12 +96,15 @@ export const openListing = Effect.fnUntraced(function* (
     timeZone: "America/New_York",
     ...rules,
   }
-  const ownPrices = peakMinor !== undefined && { ticketPrices: { [hasTickets ? "adult" : "standard"]: peakMinor } }
+  const ownPrices = (departure: (typeof schedule)[number]) => {
+    const priceMinor = schedule.slice(-2).includes(departure) ? (lastMinor ?? peakMinor) : peakMinor
+    return priceMinor !== undefined && { ticketPrices: { [hasTickets ? "adult" : "standard"]: priceMinor } }
+  }
   const days = [...new Set(schedule.map(({ date }) => date))].map((date) => ({
     date,
     departures: schedule
       .filter((each) => each.date === date)
-      .map(({ startTime }) => ({ startTime, capacity, ...ownPrices })),
+      .map((each) => ({ startTime: each.startTime, capacity, ...ownPrices(each) })),
   }))
   const listing = { ...content, ...(hasTickets && { ticketTypes }), slug: listingId, organizationId: `of-${listingId}` }
   if (isEstablished) return putEstablished(platform, listingId, listing, days)
@@ -165,3 +172,13 @@ export const callOff = Effect.fnUntraced(function* (platform: Platform, departur
   yield* platform.request("storm", cancelDeparture(departure))
   platform.weather = weather
 })
+
+/** Somebody cancels the first departure more than a day after it has left, which only staff may do. */
+export const callOffLate = (platform: Platform, listingId: string): Effect.Effect<unknown> => {
+  const override = platform.dice.chance(0.5)
+  const calledOff = timetable.slice(0, 1).map((when) => cancelDeparture({ listingId, ...when, override }))
+  return askUntilAnswered(platform, override ? "staff" : "storm", Effect.all(calledOff), null, (reason) => {
+    platform.count(`storm refused: ${reason}`)
+    demand(!override || reason !== "departure_left", "a refusal is true", reason, "in spite of an override")
+  })
+}

@@ -96,11 +96,12 @@ export class Platform {
     const dice = new Dice(seed)
     this.dice = dice
     this.policy = policy
-    const { feeBps = 0, leaseMs, maxAttempts } = policy
+    const { feeBps = 0, leaseMs, maxAttempts, holdMs, unpaidHoldMs = 4 * holdMs } = policy
     this.model = new Model(new Evidence(this.database, this.stripe, this.#now), {
       feeBps,
       leaseMs,
       maxAttempts,
+      unpaidHoldMs,
     })
     this.#context = Context.make(Scheduler, this.time.scheduler).pipe(
       Context.add(Random.Random, { nextIntUnsafe: () => dice.word(), nextDoubleUnsafe: () => dice.fraction() }),

@@ -1,0 +1,81 @@
+/** A change obeys the rules of a sale, unless staff override them. */
+import { isDeepStrictEqual } from "node:util"
+import { sum } from "./books.ts"
+import type { CommitView, Evidence, Place, RawListing } from "./evidence.ts"
+import { demand } from "./rule.ts"
+import { type Actor, type Asked, isSamePlace, type ModelSale, mostSkewMs, type TicketCounts } from "./sale.ts"
+import { countsIn, demandOpen } from "./seats.ts"
+import { faultsOf, leavesAt, pricesOn, totalOf } from "./shop.ts"
+
+const rule = "a change obeys the rules of a sale"
+
+/** What earlier changes have returned goes to the tickets that were dropped first, and the rest was for these. */
+const paidFor = (evidence: Evidence, { id, payment, priceMinor, prices }: ModelSale, tickets: TicketCounts): number => {
+  const books = evidence.intentOf(id)
+  const standings = books === undefined || payment.isUnclear ? [] : payment.ledger.standings(books)
+  const returnedMinor = sum(standings, (each) =>
+    each.promise.source === "change" ? each.paidMinor + each.owedMinor : 0,
+  )
+  const paidMinor = totalOf(tickets, prices)
+  return paidMinor - Math.max(0, returnedMinor - (priceMinor - paidMinor))
+}
+
+const judgeRules = (
+  evidence: Evidence,
+  sale: ModelSale,
+  listing: RawListing,
+  { moveTo = sale.place, keeps = sale.tickets }: Asked,
+  actor: Actor,
+): void => {
+  demand(actor.startedAt < sale.departsAt, rule, sale.id, "has left")
+  const dropsTickets = Object.entries(sale.tickets).some(([id, count]) => (keeps[id] ?? 0) < count)
+  demand(!dropsTickets || faultsOf(listing, keeps).length === 0, rule, sale.id, "could not buy", keeps)
+  const costOn = (place: Place): number => totalOf(keeps, pricesOn(listing, evidence.departureAt(place)))
+  const mostMinor = Math.max(paidFor(evidence, sale, keeps), costOn(sale.place))
+  demand(costOn(moveTo) <= mostMinor, rule, sale.id, "has moved where it costs", costOn(moveTo), "and not", mostMinor)
+}
+
+/** Judges and applies a change that has just been committed, before its own refund is promised. */
+export const applyChange = (evidence: Evidence, sale: ModelSale, commit: CommitView, actor: Actor): void => {
+  const { asked } = actor
+  const [stored, listing] = [evidence.read("bookings", sale.id), evidence.read("listings", sale.place.listingId)]
+  if (stored === undefined || listing === undefined) throw new RangeError("A change has no booking or no listing")
+  const { moveTo = sale.place, keeps = sale.tickets } = asked ?? { moveTo: stored, keeps: countsIn(stored) }
+  const seats = totalOf(keeps, sale.seatsPerTicket)
+  const isWithin = sale.status === "CONFIRMED" && seats >= 1 && seats <= sale.seats
+  demand(isWithin, "a change adds no seats", sale.id, sale.status, seats)
+  demand(!sale.isStormed, "a canceled departure keeps nobody", sale.id, "was changed after its cancellation")
+  // The model is not told whether a user's own program gave `override`.
+  const obeysRules = asked !== null && asked.override !== true
+  if (obeysRules) judgeRules(evidence, sale, listing, asked, actor)
+
+  const isMove = !isSamePlace(moveTo, sale.place)
+  const events = commit.to("outbox").filter(({ after }) => after.type === "booking.changed")
+  const from = { date: sale.place.date, startTime: sale.place.startTime, quantity: sale.seats }
+  const isToldRightly =
+    events.length === Number(isMove || sale.seats !== seats || commit.to("holds").length > 0) &&
+    events.every(({ after }) => isDeepStrictEqual(after.payload["from"], from))
+  demand(isToldRightly, "the host is told once", sale.id, "booking.changed from", from)
+  sale.seats = seats
+  sale.tickets = keeps
+  if (!isMove) return
+  demandOpen(evidence, moveTo, actor, !obeysRules)
+  sale.place = { listingId: moveTo.listingId, date: moveTo.date, startTime: moveTo.startTime }
+  sale.departsAt = leavesAt(moveTo, listing.timeZone)
+  sale.earliestAt = Math.min(sale.earliestAt, sale.departsAt)
+  demand(stored.earliestStartsAt?.getTime() === sale.earliestAt, "a booking keeps its earliest departure", sale.id)
+}
+
+/** A host's request has been refused. Prices may have changed meanwhile, so a dearer move is not worked out again. */
+export const judgeRefusal = (evidence: Evidence, sale: ModelSale, asked: Asked, reason: string): void => {
+  const listing = evidence.read("listings", sale.place.listingId)
+  const faults = listing === undefined || asked.keeps === undefined ? [] : faultsOf(listing, asked.keeps)
+  const hasLeft = evidence.now() + mostSkewMs >= sale.earliestAt
+  const grounds: Readonly<Record<string, boolean>> = {
+    departure_left: hasLeft && (asked.kind === "change" || asked.cause === "customer"),
+    party_size: faults.includes("party_size"),
+    unaccompanied: faults.includes("unaccompanied"),
+    payment_required: asked.moveTo !== undefined,
+  }
+  if (reason in grounds) demand(grounds[reason] === true && asked.override !== true, "a refusal is true", reason, asked)
+}
