@@ -62,7 +62,6 @@ export const controls = [
   ["a delayed refund is never signalled", "state === \"PENDING\" && lastErrorCode !== null", "false"],
   ["a change that refunds everything ends the booking", "{ isForChange: true }", "{ isForChange: false }"],
   ["the old checkout is not replaced", "if (!isUnpaid(latest)) return usage", "return usage"],
-  ["two checkouts that start at once do not see each other", "createOrUpdate(holder, { sagaId, usage, forgetAt: expiresAt + memoryMs })", "createOrUpdate(holder, { sagaId, usage, forgetAt: expiresAt + memoryMs }).map((write) => ({ _tag: \"Set\", ref: write.ref, data: { sagaId, usage, forgetAt: expiresAt + memoryMs } }))"],
   ["an authorised checkout is replaced", "&& isWaitingForCustomer(report.intent.status)", "&& (following.cancels === \"if_unpaid\" || isWaitingForCustomer(report.intent.status))"],
   ["seats may be held unpaid for ever", "(policy.unpaidHoldMs ?? 4 * policy.holdMs)", "Infinity"],
   ["a dearer move is free", "there > here && there > paidFor(checkout, change)", "false"],

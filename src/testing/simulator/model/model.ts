@@ -121,6 +121,11 @@ export class Model {
       this.#readBy.set(actor, structuredClone(intent))
   }
 
+  /** A host's request goes on when Stripe cannot be read, and then it does not know what the books say. */
+  afterFailedRead(actor: Actor): void {
+    if (actor.asked !== null) this.#readBy.delete(actor)
+  }
+
   /** Someone other than the package has done something to an intent. */
   afterDeed(intentId: string, meant: Meaning): void {
     const books = this.evidence.stripe.intent(intentId)

@@ -157,6 +157,11 @@ export class SimulatedWorker implements Actor {
       const platform = this.#platform
       platform.watch(() => platform.model.beforeStripeCall(this, request, this.clock.currentTimeMillisUnsafe()))
       const arrive = (): StripeReply => platform.answerStripeCall(this, request, this.#stripeFailure(request.operation))
-      return this.network(`stripe.${request.operation}`, arrive, noAnswer)
+      return Effect.onExit(this.network(`stripe.${request.operation}`, arrive, noAnswer), (exit) =>
+        Effect.sync(() => {
+          const isAnswered = exit._tag === "Success" && exit.value.status === 200
+          if (request.operation === "retrieve" && !isAnswered) platform.model.afterFailedRead(this)
+        }),
+      )
     })
 }
