@@ -74,6 +74,7 @@ export const onRefundRequest = (
     )
   if (isUnpaidCard(checkout)) return notApplicable("the card has not been charged")
   const moneyBack = moneyBackOf(checkout)
+  // Even with nothing left to promise, a request for "all" has work to do if a refund has failed: it sends that again.
   const hasFailed = owedToCustomer(moneyBack) > 0 && standingsOf(moneyBack).some(({ failures }) => failures.length > 0)
   if (leftToPromise(moneyBack) === 0 && !hasFailed && !isUnexplained(moneyBack)) return tooLarge(0)
   return Result.map(promiseRefund(checkout, request, { isForChange: false }, now), (changes) => ({
@@ -120,7 +121,7 @@ export const refundedIfCanceled = (
 ): number => {
   if (!isByCard(checkout)) return 0
   const { moneyBack = moneyBackOf(checkout) } = onDepartureCanceled(checkout, departure, now)
-  const sendable = standingsOf(moneyBack).map((standing) => sendableMinor(moneyBack, standing))
+  const sendable = isUnexplained(moneyBack) ? [] : standingsOf(moneyBack).map((each) => sendableMinor(moneyBack, each))
   return (checkout.saga.value.refundedMinor ?? 0) + Num.sumAll(sendable)
 }
 

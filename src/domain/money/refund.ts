@@ -30,6 +30,9 @@ const RefundRowSchema = Schema.Struct({
   nextAttemptAt: Schema.NullOr(StoredInstant),
   /** When it was last sent, for as long as nobody knows what came of that. */
   sentAt: maybe(StoredInstant),
+  /** When we first saw someone else's refund, and when we first saw that any refund had failed. */
+  seenAt: maybe(StoredInstant),
+  failedAt: maybe(StoredInstant),
   /** Part of the idempotency key. It rises only once it is certain that no request under the old key can succeed. */
   keyVersion: Schema.Natural,
   lastErrorCode: Schema.NullOr(Schema.String),
@@ -54,6 +57,10 @@ export const isUnsent = ({ state }: Refund): boolean =>
 
 /** Stripe had it, and the money came back. A refund that is FAILED with no id at Stripe was only withdrawn. */
 export const hasBounced = ({ state, stripeRefundId }: Refund): boolean => state === "FAILED" && stripeRefundId !== null
+
+/** The refund as it stood at an earlier time. Stripe does not date a failure, so it counts from when we saw it. */
+export const asItStoodAt = (refund: Refund, at: Instant): Refund =>
+  at < (refund.failedAt ?? -Infinity) ? { ...refund, state: "PENDING" } : refund
 
 export const refundKey = ({ id, keyVersion }: Refund): string => `${id}:REFUND:${keyVersion}`
 
@@ -140,7 +147,10 @@ export const withdrawn = (refund: Refund): Refund => ({
 export const attemptDueAt = ({ state, nextAttemptAt, lease }: Refund): Instant | null =>
   state === "REQUESTED" ? Math.max(nextAttemptAt ?? 0, lease?.expiresAt ?? 0) : null
 
-/** Stores a refund's new value. A change of its lease or its state raises the token, which fences out any worker. */
+/**
+ * Stores a refund's new value. A change of its lease or its state raises the token. Our own workers are fenced by the
+ * lease's owner, but those of version 0.2 compare the token, and they can still be running during a deployment.
+ */
 export const rewriteRefund = (row: Found<RefundRow>, { fencingToken: _, ...next }: RefundRow): ReadonlyArray<Write> => {
   const isFenced = next.state !== row.value.state || next.lease?.owner !== row.value.lease?.owner
   return updateUnfenced(row, isFenced ? { ...next, fencingToken: nextToken(row.value) } : next)
