@@ -5,11 +5,14 @@ import type { CommitView, Evidence, Place, RawListing } from "./evidence.ts"
 import { demand } from "./rule.ts"
 import { type Actor, type Asked, isSamePlace, type ModelSale, mostSkewMs, type TicketCounts } from "./sale.ts"
 import { countsIn, demandOpen } from "./seats.ts"
-import { faultsOf, leavesAt, pricesOn, totalOf } from "./shop.ts"
+import { faultsOf, leavesAt, mayRefuse, pricesOn, totalOf } from "./shop.ts"
 
 const rule = "a change obeys the rules of a sale"
 
-/** What earlier changes have returned goes to the tickets that were dropped first, and the rest was for these. */
+const dropsTickets = ({ tickets }: ModelSale, keeps: TicketCounts): boolean =>
+  Object.entries(tickets).some(([id, count]) => (keeps[id] ?? 0) < count)
+
+/** What changes have returned goes to the tickets that were dropped first, and the rest was for these. */
 const paidFor = (evidence: Evidence, { id, payment, priceMinor, prices }: ModelSale, tickets: TicketCounts): number => {
   const books = evidence.intentOf(id)
   const standings = books === undefined || payment.isUnclear ? [] : payment.ledger.standings(books)
@@ -28,14 +31,19 @@ const judgeRules = (
   actor: Actor,
 ): void => {
   demand(actor.startedAt < sale.departsAt, rule, sale.id, "has left")
-  const dropsTickets = Object.entries(sale.tickets).some(([id, count]) => (keeps[id] ?? 0) < count)
-  demand(!dropsTickets || faultsOf(listing, keeps).length === 0, rule, sale.id, "could not buy", keeps)
+  demand(
+    !dropsTickets(sale, keeps) || faultsOf(listing, keeps, evidence.departureAt(moveTo)).length === 0,
+    rule,
+    sale.id,
+    "could not buy",
+    keeps,
+  )
   const costOn = (place: Place): number => totalOf(keeps, pricesOn(listing, evidence.departureAt(place)))
   const mostMinor = Math.max(paidFor(evidence, sale, keeps), costOn(sale.place))
   demand(costOn(moveTo) <= mostMinor, rule, sale.id, "has moved where it costs", costOn(moveTo), "and not", mostMinor)
 }
 
-/** Judges and applies a change that has just been committed, before its own refund is promised. */
+/** Judges and applies a change that has just been committed, once its own refund has been promised. */
 export const applyChange = (evidence: Evidence, sale: ModelSale, commit: CommitView, actor: Actor): void => {
   const { asked } = actor
   const [stored, listing] = [evidence.read("bookings", sale.id), evidence.read("listings", sale.place.listingId)]
@@ -53,7 +61,7 @@ export const applyChange = (evidence: Evidence, sale: ModelSale, commit: CommitV
   const events = commit.to("outbox").filter(({ after }) => after.type === "booking.changed")
   const from = { date: sale.place.date, startTime: sale.place.startTime, quantity: sale.seats }
   const isToldRightly =
-    events.length === Number(isMove || sale.seats !== seats || commit.to("holds").length > 0) &&
+    events.length === Number(isMove || dropsTickets(sale, keeps)) &&
     events.every(({ after }) => isDeepStrictEqual(after.payload["from"], from))
   demand(isToldRightly, "the host is told once", sale.id, "booking.changed from", from)
   sale.seats = seats
@@ -69,12 +77,12 @@ export const applyChange = (evidence: Evidence, sale: ModelSale, commit: CommitV
 /** A host's request has been refused. Prices may have changed meanwhile, so a dearer move is not worked out again. */
 export const judgeRefusal = (evidence: Evidence, sale: ModelSale, asked: Asked, reason: string): void => {
   const listing = evidence.read("listings", sale.place.listingId)
-  const faults = listing === undefined || asked.keeps === undefined ? [] : faultsOf(listing, asked.keeps)
+  const isFaulty = listing !== undefined && asked.keeps !== undefined && mayRefuse(listing, asked.keeps, reason)
   const hasLeft = evidence.now() + mostSkewMs >= sale.earliestAt
   const grounds: Readonly<Record<string, boolean>> = {
     departure_left: hasLeft && (asked.kind === "change" || asked.cause === "customer"),
-    party_size: faults.includes("party_size"),
-    unaccompanied: faults.includes("unaccompanied"),
+    party_size: isFaulty,
+    unaccompanied: isFaulty,
     payment_required: asked.moveTo !== undefined,
   }
   if (reason in grounds) demand(grounds[reason] === true && asked.override !== true, "a refusal is true", reason, asked)

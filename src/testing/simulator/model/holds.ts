@@ -22,6 +22,8 @@ export class Holds {
   readonly #holds: Array<Hold> = []
   /** Each worker's name with each intent that it has read as unpaid. */
   readonly #readAsUnpaid = new Set<string>()
+  /** The intents that any worker has read once a card was given for them. */
+  readonly #readAsPaid = new Set<string>()
 
   constructor(evidence: Evidence, limitMs: number) {
     this.#evidence = evidence
@@ -35,7 +37,7 @@ export class Holds {
   /** The clocks differ and commits land late, so this counts only the time that was held by any reckoning. */
   #leastHeldMs(holds: ReadonlyArray<Hold>, actor: Actor): number {
     const evidence = this.#evidence
-    const paid = holds.findLastIndex(({ sale }) => evidence.intentOf(sale.id)?.status === "succeeded")
+    const paid = holds.findLastIndex(({ sale }) => this.#readAsPaid.has(evidence.intentOf(sale.id)?.id ?? ""))
     return sum(holds.entries(), ([index, { sale, from, expiresAt }]) => {
       if (index <= paid || from < evidence.now() + mostSkewMs - dayMs) return 0
       const canceledAt = evidence.read("bookings", sale.id)?.cancellation?.at.getTime() ?? Infinity
@@ -69,7 +71,8 @@ export class Holds {
   /** A customer who asked at `since` was refused as `too_many_holds`. This counts all that may have been held. */
   afterRefusal(customerId: string, listingId: string, since: number): void {
     const holds = this.#of(customerId, listingId)
-    const paid = holds.findLastIndex(({ sale }) => sale.decided?.status === "CONFIRMED" && sale.decided.at < since)
+    // Paying clears the count only once in a day.
+    const paid = holds.findIndex(({ sale }) => sale.decided?.status === "CONFIRMED" && sale.decided.at < since)
     const heldMs = sum(
       holds.slice(paid + 1),
       ({ sale, from, expiresAt }) =>
@@ -79,7 +82,9 @@ export class Holds {
   }
 
   afterReading(actor: Actor, intentId: string): void {
-    if (isUnpaid(this.#evidence.stripe.intent(intentId)?.status)) this.#readAsUnpaid.add(`${actor.name} ${intentId}`)
+    const status = this.#evidence.stripe.intent(intentId)?.status
+    if (isUnpaid(status)) this.#readAsUnpaid.add(`${actor.name} ${intentId}`)
+    else if (status !== "canceled") this.#readAsPaid.add(intentId)
   }
 
   /** A new checkout's worker may cancel an authorised card only if it came after the read, or is not to be charged. */

@@ -17,7 +17,7 @@ import { judgeProblems } from "./problems.ts"
 import { demand } from "./rule.ts"
 import { type Actor, type Asked, dayMs, isSamePlace, type ModelSale, mostSkewMs, type Wish } from "./sale.ts"
 import { countsIn, judgeBooking, judgeCounters, openSale } from "./seats.ts"
-import { faultsOf, leavesAt } from "./shop.ts"
+import { leavesAt, mayRefuse } from "./shop.ts"
 import { demandNothingSensitive, judgeSignal } from "./signals.ts"
 
 interface Settings {
@@ -137,7 +137,7 @@ export class Model {
     if (reason === "too_many_holds") this.#holds.afterRefusal(customerId, wish.listingId, since)
     const listing = this.evidence.read("listings", wish.listingId)
     if (listing === undefined || (reason !== "party_size" && reason !== "unaccompanied")) return
-    const isTrue = wish.payment !== "external" && faultsOf(listing, wish.tickets).includes(reason)
+    const isTrue = wish.payment !== "external" && mayRefuse(listing, wish.tickets, reason)
     demand(isTrue, "a refusal is true", reason, wish)
   }
 
@@ -230,8 +230,8 @@ export class Model {
       demand(!this.#done.has(actor.asked), "a key has its effect once", sale.id, actor.asked)
       this.#done.add(actor.asked)
     }
-    if (action === "changeBooking") applyChange(this.evidence, sale, commit, actor)
     this.#noteMoney(sale, action, commit, actor)
+    if (action === "changeBooking") applyChange(this.evidence, sale, commit, actor)
   }
 
   /** Tells the payment of the promise or the decision that has taken effect in this commit. */

@@ -40,7 +40,7 @@ export const openSale = (
   const seatsPerTicket = Object.fromEntries(typesOf(listing).map((type) => [type.id, type.seats]))
   const prices = pricesOn(listing, departure)
   const [seats, priceMinor] = [totalOf(wish.tickets, seatsPerTicket), totalOf(wish.tickets, prices)]
-  const faults = wish.payment === "external" ? [] : faultsOf(listing, wish.tickets)
+  const faults = wish.payment === "external" ? [] : faultsOf(listing, wish.tickets, departure)
   demand(seats >= 1 && faults.length === 0, "only what is on sale is sold", id, "is for", wish.tickets, faults)
   demand(
     (wish.expectedAmountMinor ?? priceMinor) === priceMinor,

@@ -22,6 +22,8 @@ export const leavesAt = ({ date, startTime }: Omit<Place, "listingId">, timeZone
 export const saleEndsAt = (place: Omit<Place, "listingId">, listing: RawListing): number =>
   leavesAt(place, listing.timeZone) - (listing.cutoffMinutes ?? 0) * 60_000
 
+type Priced = Pick<RawDeparture, "ticketPrices">
+
 interface TicketType {
   readonly id: string
   readonly priceMinor: number
@@ -30,32 +32,36 @@ interface TicketType {
   readonly needsCompany: boolean
 }
 
-export const typesOf = (listing: RawListing): ReadonlyArray<TicketType> => {
-  const types = listing.ticketTypes ?? [{ id: "standard", priceMinor: listing.priceMinor }]
-  const hasPricedCompany = types.some((type) => type.priceMinor > 0 && type.seats !== 0 && type.accompanied !== true)
-  return types.map(({ id, priceMinor, seats = 1, maxCount = Infinity, accompanied }) => ({
+/** The types at a departure's prices, or at their own if there is no departure. */
+export const typesOf = (listing: RawListing, departure?: Priced): ReadonlyArray<TicketType> => {
+  const types = (listing.ticketTypes ?? [{ id: "standard", priceMinor: listing.priceMinor }]).map((type) => ({
+    ...type,
+    isFree: type.priceMinor === 0 || departure?.ticketPrices?.[type.id] === 0,
+    priceMinor: departure?.ticketPrices?.[type.id] ?? type.priceMinor,
+  }))
+  const hasPricedCompany = types.some((type) => !type.isFree && type.seats !== 0 && type.accompanied !== true)
+  return types.map(({ id, priceMinor, seats = 1, maxCount = Infinity, accompanied, isFree }) => ({
     id,
     priceMinor,
     seats,
     maxCount,
-    needsCompany: accompanied ?? (priceMinor === 0 && hasPricedCompany),
+    needsCompany: accompanied ?? (isFree && hasPricedCompany),
   }))
 }
 
 const isCompany = ({ seats, needsCompany }: TicketType): boolean => seats > 0 && !needsCompany
 
-/** The price of each type on a departure, or the type's own if there is no departure. */
 export const pricesOn = (listing: RawListing, departure: RawDeparture | undefined): TicketCounts =>
-  Object.fromEntries(typesOf(listing).map(({ id, priceMinor }) => [id, departure?.ticketPrices?.[id] ?? priceMinor]))
+  Object.fromEntries(typesOf(listing, departure).map(({ id, priceMinor }) => [id, priceMinor]))
 
 /** What the tickets come to, in seats or in money. */
 export const totalOf = (tickets: TicketCounts, perTicket: TicketCounts): number =>
   sum(Object.entries(tickets), ([id, count]) => count * (perTicket[id] ?? Number.NaN))
 
 /** Each reason for which the listing would not sell these tickets as one order. */
-export const faultsOf = (listing: RawListing, tickets: TicketCounts): ReadonlyArray<string> => {
+export const faultsOf = (listing: RawListing, tickets: TicketCounts, departure?: Priced): ReadonlyArray<string> => {
   const countOf = ({ id }: TicketType): number => tickets[id] ?? 0
-  const party = typesOf(listing).filter((type) => countOf(type) > 0)
+  const party = typesOf(listing, departure).filter((type) => countOf(type) > 0)
   const seats = sum(party, (type) => type.seats * countOf(type))
   const isOfSize =
     seats >= (listing.minQuantity ?? 1) &&
@@ -65,10 +71,19 @@ export const faultsOf = (listing: RawListing, tickets: TicketCounts): ReadonlyAr
   return [...(isOfSize ? [] : ["party_size"]), ...(isAccompanied ? [] : ["unaccompanied"])]
 }
 
+/**
+ * Whether the listing may have refused these tickets for this reason. A departure's prices can change while a request
+ * runs, so any one type may have been free there at the time.
+ */
+export const mayRefuse = (listing: RawListing, tickets: TicketCounts, reason: string): boolean =>
+  [{}, ...Object.keys(tickets).map((id) => ({ [id]: 0 }))].some((ticketPrices) =>
+    faultsOf(listing, tickets, { ticketPrices }).includes(reason),
+  )
+
 /** Tries every order that fits in the seats, until the listing accepts one. */
-const someOrderFits = (listing: RawListing, seats: number): boolean => {
+const someOrderFits = (listing: RawListing, departure: RawDeparture, seats: number): boolean => {
   const fits = ([type, ...others]: ReadonlyArray<TicketType>, left: number, tickets: TicketCounts): boolean => {
-    if (type === undefined) return faultsOf(listing, tickets).length === 0
+    if (type === undefined) return faultsOf(listing, tickets, departure).length === 0
     for (let count = 0; count * type.seats <= left; count++)
       if (fits(others, left - count * type.seats, { ...tickets, [type.id]: count })) return true
     return false
@@ -110,7 +125,11 @@ export const expectedCalendar = (
         const { startTime, capacity, held, booked, closed } = departure
         const left = capacity - held - booked
         const bookableUntil = saleEndsAt({ date, startTime }, listing)
-        const ifOpen = !someOrderFits(listing, left) ? "SOLD_OUT" : left >= capacity / 2 ? "AVAILABLE" : "LIMITED"
+        const ifOpen = !someOrderFits(listing, departure, left)
+          ? "SOLD_OUT"
+          : left >= capacity / 2
+            ? "AVAILABLE"
+            : "LIMITED"
         return {
           date,
           startTime,
@@ -142,10 +161,10 @@ export const judgeCatalog = (evidence: Evidence): void => {
     const next = expectedCalendar(evidence, id, listing).find(
       ({ status }) => status === "AVAILABLE" || status === "LIMITED",
     )
-    const prices = next?.ticketPrices ?? pricesOn(listing, undefined)
+    const types = typesOf(listing, next && evidence.departureAt({ listingId: id, ...next }))
     const card = {
       title: listing.title,
-      priceMinor: prices[typesOf(listing).find(isCompany)?.id ?? ""],
+      priceMinor: types.find(isCompany)?.priceMinor,
       availability: next?.status ?? "SOLD_OUT",
       serviceDate: next?.date ?? null,
       startsAt: next === undefined ? null : new Date(next.startsAt),
