@@ -31,13 +31,9 @@ const judgeRules = (
   actor: Actor,
 ): void => {
   demand(actor.startedAt < sale.departsAt, rule, sale.id, "has left")
-  demand(
-    !dropsTickets(sale, keeps) || faultsOf(listing, keeps, evidence.departureAt(moveTo)).length === 0,
-    rule,
-    sale.id,
-    "could not buy",
-    keeps,
-  )
+  const isSoldOn = (place: Place): boolean => faultsOf(listing, keeps, evidence.departureAt(place)).length === 0
+  const brokeRulesAlready = !dropsTickets(sale, keeps) && !isSoldOn(sale.place)
+  demand(isSoldOn(moveTo) || brokeRulesAlready, rule, sale.id, "could not buy", keeps)
   const costOn = (place: Place): number => totalOf(keeps, pricesOn(listing, evidence.departureAt(place)))
   const mostMinor = Math.max(paidFor(evidence, sale, keeps), costOn(sale.place))
   demand(costOn(moveTo) <= mostMinor, rule, sale.id, "has moved where it costs", costOn(moveTo), "and not", mostMinor)
@@ -77,12 +73,13 @@ export const applyChange = (evidence: Evidence, sale: ModelSale, commit: CommitV
 /** A host's request has been refused. Prices may have changed meanwhile, so a dearer move is not worked out again. */
 export const judgeRefusal = (evidence: Evidence, sale: ModelSale, asked: Asked, reason: string): void => {
   const listing = evidence.read("listings", sale.place.listingId)
-  const isFaulty = listing !== undefined && asked.keeps !== undefined && mayRefuse(listing, asked.keeps, reason)
+  if (listing === undefined) return
+  const isFaulty = asked.keeps !== undefined && mayRefuse(listing, asked.keeps, reason)
   const hasLeft = evidence.now() + mostSkewMs >= sale.earliestAt
   const grounds: Readonly<Record<string, boolean>> = {
     departure_left: hasLeft && (asked.kind === "change" || asked.cause === "customer"),
     party_size: isFaulty,
-    unaccompanied: isFaulty,
+    unaccompanied: isFaulty || (asked.moveTo !== undefined && mayRefuse(listing, sale.tickets, reason)),
     payment_required: asked.moveTo !== undefined,
   }
   if (reason in grounds) demand(grounds[reason] === true && asked.override !== true, "a refusal is true", reason, asked)
