@@ -134,6 +134,19 @@ describe("a move to a dearer date", () => {
     expect(yield* outcomeOf(changeBooking({ sagaId, key: "back", date: tour.date }))).toBe("payment_required")
   })
 
+  scenario("is refused although the booking's type of ticket is no longer sold", function* (world) {
+    const { tour, sagaId } = yield* twoSeats()
+    patch(world, `listings/${tour.listingId}`, { ticketTypes: [{ id: "adult", title: "Adult", priceMinor: 2500 }] })
+    const departures = [
+      { startTime: "10:00", capacity: 14, ticketPrices: { adult: 9000 } },
+      { startTime: "13:00", capacity: 14 },
+    ]
+    const date = "2026-04-04"
+    yield* setAvailability({ listingId: tour.listingId, days: [{ date, departures }] })
+    expect(yield* outcomeOf(changeBooking({ sagaId, key: "peak", date, startTime: "10:00" }))).toBe("payment_required")
+    expect(yield* outcomeOf(changeBooking({ sagaId, key: "alike", date }))).toBe("accepted")
+  })
+
   scenario("is not paid for by a seat that a booking in format 1 dropped", function* (world) {
     const { tour, sagaId } = yield* twoSeats()
     without(world, `holds/${sagaId}`, "ticketLines", "orderFingerprint")

@@ -53,11 +53,12 @@ const typesOn = ({ date, startTime }: Seats, listing: Listing, days: Inventory["
   return departure === undefined ? ticketTypesOf(listing) : ticketTypesOn(listing, departure)
 }
 
-/** What the tickets cost at these prices. A type that is no longer sold counts at the price that was paid. */
-const costAt = (types: ReadonlyArray<Offered>, kept: Change["kept"]): number =>
-  totalPriceOf(
-    kept.map((line) => ({ ...line, priceMinor: (types.find(({ id }) => id === line.id) ?? line).priceMinor })),
-  )
+/** What the tickets cost at these prices. A type that is no longer sold is taken to cost as much as the dearest that is. */
+const costAt = (types: ReadonlyArray<Offered>, kept: Change["kept"]): number => {
+  const dearestMinor = Math.max(0, ...types.map(({ priceMinor }) => priceMinor))
+  const priceOf = ({ id }: TicketLine): number => types.find((type) => type.id === id)?.priceMinor ?? dearestMinor
+  return totalPriceOf(kept.map((line) => ({ ...line, priceMinor: priceOf(line) })))
+}
 
 export type RuleRefusal = PartyRefusal | "payment_required" | "listing_not_found"
 

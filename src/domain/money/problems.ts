@@ -85,14 +85,13 @@ const delayed = ({ id, amountMinor, stripeRefundId, lastErrorCode, createdAt }: 
 
 /** Why a promise that is owed is not on its way, if it is not. */
 const unpaid = (moneyBack: MoneyBack, standing: Standing): ReadonlyArray<MoneyProblem> => {
-  const { promise, sizeMinor, unpaidMinor, owedMinor, refunds, attempt, failures } = standing
+  const { promise, unpaidMinor, owedMinor, refunds, attempt, failures } = standing
   const isRefusedForGood = moneyBack.books.disputes.some((each) => each.state === "LOST" && blocksRefunds(each))
   const of = (reason: MoneyReason, id: string, amountMinor: number, fields: Partial<MoneyProblem>) => {
     // Giving up takes no room. So what the payment has no room for is given up too, or it would be owed at once.
-    const uncoveredMinor = promise.amountMinor === "all" ? 0 : promise.amountMinor - sizeMinor
     const endings = [
       end(standing, amountMinor, "paid_elsewhere"),
-      end(standing, amountMinor + unpaidMinor - owedMinor + uncoveredMinor, "given_up"),
+      end(standing, amountMinor + unpaidMinor - owedMinor, "given_up"),
     ]
     const commands = isRefusedForGood ? endings : [sendAgain(standing), ...endings]
     const earlier = ofKind(moneyBack.decisions, "Ended").filter(({ promiseId }) => promiseId === promise.id)

@@ -26,7 +26,7 @@ export const isUnexplained = (moneyBack: MoneyBack): boolean => unexplainedRefun
  */
 export interface Standing {
   readonly promise: Promised
-  /** Its amount, or as much of it as the payment can ever cover after the older promises. */
+  /** Its amount. That of "all" is what the older promises and the lost disputes have left of the payment. */
   readonly sizeMinor: number
   /** What the customer has had of it, from Stripe or elsewhere. */
   readonly paidMinor: number
@@ -48,18 +48,12 @@ const endedMinor = (decisions: ReadonlyArray<Decision>, as: "paid_elsewhere" | "
 const roomOf = ({ books, refunds, decisions }: MoneyBack): number =>
   books.receivedMinor - totalOf(refunds.filter(isSent)) - lostMinorOf(books) - endedMinor(decisions, "paid_elsewhere")
 
-/**
- * Money that was given up can be promised again. But "all" must not bring back what is given up after it, so it takes
- * only the earlier decisions into account.
- */
+/** "all" includes money that was given up before it was promised, but must not bring back what is given up afterwards. */
 const sizeOf = ({ books, decisions }: MoneyBack, promise: Promised, older: ReadonlyArray<Standing>): number => {
-  const { amountMinor } = promise
-  const known = amountMinor === "all" ? decisions.slice(0, decisions.indexOf(promise)) : decisions
-  const taken = older.map((each) => Math.max(0, each.sizeMinor - endedMinor(known, "given_up", each.promise.id)))
-  const leftMinor = Math.max(0, books.receivedMinor - lostMinorOf(books) - Num.sumAll(taken))
-  if (amountMinor === "all") return leftMinor
-  // What has been given up of it needs none of what is left.
-  return Math.min(amountMinor, leftMinor + endedMinor(decisions, "given_up", promise.id))
+  if (promise.amountMinor !== "all") return promise.amountMinor
+  const earlier = decisions.slice(0, decisions.indexOf(promise))
+  const taken = older.map((each) => Math.max(0, each.sizeMinor - endedMinor(earlier, "given_up", each.promise.id)))
+  return Math.max(0, books.receivedMinor - lostMinorOf(books) - Num.sumAll(taken))
 }
 
 /** Each promise, oldest first, less what has paid it, as far as the payment has room. */

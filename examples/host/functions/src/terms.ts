@@ -3,8 +3,8 @@ import type { Booking } from "effect-bookings"
 
 const dayMs = 86_400_000
 
-/** A booking from before release 0.2.0 has only its local date. */
-const startOf = ({ startsAt, date }: Booking): number => startsAt ?? Date.parse(date)
+/** A booking from before release 0.2.0 has only its local date, which begins 14 hours early in the easternmost zone. */
+const startOf = ({ startsAt, date }: Booking): number => startsAt ?? Date.parse(`${date}T00:00+14:00`)
 
 /** The package itself refuses a move to a dearer departure, or from one that has left. */
 export const mayMove = (booking: Booking, now: number): boolean => startOf(booking) - now >= dayMs

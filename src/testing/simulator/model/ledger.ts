@@ -83,8 +83,7 @@ export class Ledger {
     let leftMinor = books.received - lostOn(books)
     return this.promises.filter(isKnown).map((promise) => {
       const paidMinor = sum(live, ({ id }) => promise.parts.get(id) ?? 0) + promise.elsewhereMinor
-      const wholeMinor =
-        promise.amountMinor === Infinity ? leftMinor - promise.leftOutMinor : Math.min(leftMinor, promise.amountMinor)
+      const wholeMinor = promise.amountMinor === Infinity ? leftMinor - promise.leftOutMinor : promise.amountMinor
       const unpaidMinor = Math.max(0, wholeMinor - promise.givenUpMinor - paidMinor)
       const owedMinor = Math.min(roomMinor, unpaidMinor)
       roomMinor -= owedMinor
