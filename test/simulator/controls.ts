@@ -32,7 +32,7 @@ export const controls = [
   ["a canceled departure misses a checkout", ".filter(isLive)", ".filter((hold) => readable(hold).status === \"BOOKED\")"],
   ["a capture after the departure", "if (hasDeparted(departsAt, now) && !isApprovedLate)", "if (false)"],
   ["a capture under review", "intent.underReview ? \"UnderReview\" : \"Capturable\"", "\"Capturable\""],
-  ["the platform's refund is taken from the organization", "return [{ borneBy, amountMinor, at }]", "return [{ borneBy: \"organization\", amountMinor, at }]"],
+  ["the platform's refund is taken from the organization", "borneBy === null ? [] : [{ borneBy,", "borneBy === null ? [] : [{ borneBy: \"organization\","],
   ["the fee is not returned", "transfer.feeRefundedMinor < transfer.feeMinor", "false"],
   ["no catching up on lost webhooks", "catchUpOnEvents(sweep.hasTime),", ""],
   ["a departure's own price is ignored", "ownPriceOf(departure, type.id) ??", ""],
@@ -65,7 +65,7 @@ export const controls = [
   ["an authorised checkout is replaced", "&& isWaitingForCustomer(report.intent.status)", "&& (following.cancels === \"if_unpaid\" || isWaitingForCustomer(report.intent.status))"],
   ["seats may be held unpaid for ever", "(unpaidHoldMs ?? 4 * holdMs)", "Infinity"],
   ["a dearer move is free", "costAt(there, kept) > Math.max(costAt(here, kept), paidForMinor)", "false"],
-  ["a change leaves a party that could not be bought", "if (dropsTickets) yield* checkParty(listing.value, there, kept)", ""],
+  ["a change leaves a party that could not be bought", "dropsTickets || Result.isSuccess(checkParty(listing.value, here, kept))", "false"],
   ["a departed booking can be moved", "!override && hasDeparted(departsAtOf(checkout, before, listing), now)", "false"],
   ["the catalogue shows the listing's price", "shownPriceOf(listing, departure)", "listing.priceMinor"],
 ].map(([bug, original, replacement]) => ({ bug, original, replacement }))

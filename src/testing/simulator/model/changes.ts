@@ -77,7 +77,9 @@ export const applyChange = (evidence: Evidence, sale: ModelSale, commit: CommitV
 /** A host's request has been refused. Prices may have changed meanwhile, so a dearer move is not worked out again. */
 export const judgeRefusal = (evidence: Evidence, sale: ModelSale, asked: Asked, reason: string): void => {
   const listing = evidence.read("listings", sale.place.listingId)
-  const isFaulty = listing !== undefined && asked.keeps !== undefined && mayRefuse(listing, asked.keeps, reason)
+  // A move alone can leave a party unaccompanied, if its company is free on the new departure.
+  const party = asked.keeps ?? (reason === "unaccompanied" && asked.moveTo !== undefined ? sale.tickets : undefined)
+  const isFaulty = listing !== undefined && party !== undefined && mayRefuse(listing, party, reason)
   const hasLeft = evidence.now() + mostSkewMs >= sale.earliestAt
   const grounds: Readonly<Record<string, boolean>> = {
     departure_left: hasLeft && (asked.kind === "change" || asked.cause === "customer"),
