@@ -159,3 +159,33 @@ for (const borneBy of ["organization", "platform"])
       yield* expectRightOrTold(booking, { reversed: borneBy === "organization" ? 1000 : 0 })
     },
   )
+
+describe("giving up a promise that has been cut down sends nothing more", () => {
+  scenario("when a lost dispute has cut it, and is then won", function* (world) {
+    const booking = yield* twoSeats()
+    const { sagaId, intent } = booking
+    world.stripe.failNext("refund", { status: 400, stored: true })
+    yield* refund(sagaId, 3000, { borneBy: "platform" })
+    yield* atStripe((stripe) => stripe.dispute(intent, { amount: 2000 }) && stripe.closeDispute(intent, "lost"))
+    yield* accept(sagaId, "dispute_lost")
+    expect(yield* problemsOn(sagaId)).toEqual([["refund_refused", 2000]])
+    yield* accept(sagaId, "refund_refused", { as: "given_up" })
+    yield* atStripe((stripe) => stripe.winLostDispute(intent))
+    yield* expectRightOrTold(booking, { refunded: 0 })
+  })
+
+  scenario("when an older refund that we had not seen has cut it", function* (world) {
+    const booking = yield* twoSeats()
+    const { sagaId, intent } = booking
+    expect(world.stripe.refund(intent, 2000)).toBe(true)
+    yield* TestClock.adjust("5 seconds")
+    world.stripe.failNext("retrieve", { status: 500 }, 100)
+    yield* refund(sagaId, 3000, { borneBy: "platform" })
+    world.stripe.heal()
+    world.stripe.failNext("refund", { status: 400, stored: true })
+    yield* Effect.andThen(world.deliver, sweeps(world, 1))
+    expect(yield* problemsOn(sagaId)).toEqual([["refund_refused", 2000]])
+    yield* accept(sagaId, "refund_refused", { as: "given_up" })
+    yield* expectRightOrTold(booking, { refunded: 2000 })
+  })
+})
