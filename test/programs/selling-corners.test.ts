@@ -136,7 +136,11 @@ describe("a move to a dearer date", () => {
 
   scenario("is refused although the booking's type of ticket is no longer sold", function* (world) {
     const { tour, sagaId } = yield* twoSeats()
-    patch(world, `listings/${tour.listingId}`, { ticketTypes: [{ id: "adult", title: "Adult", priceMinor: 2500 }] })
+    const ticketTypes = [
+      { id: "adult", title: "Adult", priceMinor: 2500 },
+      { id: "family", title: "Family", priceMinor: 12_000, seats: 4 },
+    ]
+    patch(world, `listings/${tour.listingId}`, { ticketTypes })
     const departures = [
       { startTime: "10:00", capacity: 14, ticketPrices: { adult: 9000 } },
       { startTime: "13:00", capacity: 14 },

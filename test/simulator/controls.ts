@@ -64,7 +64,7 @@ export const controls = [
   ["the old checkout is not replaced", "if (!isUnpaid(latest)) return used", "return used"],
   ["an authorised checkout is replaced", "&& isWaitingForCustomer(report.intent.status)", "&& (following.cancels === \"if_unpaid\" || isWaitingForCustomer(report.intent.status))"],
   ["seats may be held unpaid for ever", "(unpaidHoldMs ?? 4 * holdMs)", "Infinity"],
-  ["a dearer move is free", "costAt(there, kept) > Math.max(costAt(here, kept), paidForMinor)", "false"],
+  ["a dearer move is free", "costThere > Math.max(costHere, paidForMinor)", "false"],
   ["a change leaves a party that could not be bought", "dropsTickets || Result.isSuccess(checkParty(listing.value, here, kept))", "false"],
   ["a departed booking can be moved", "!override && hasDeparted(departsAtOf(checkout, before, listing), now)", "false"],
   ["the catalogue shows the listing's price", "shownPriceOf(listing, departure)", "listing.priceMinor"],

@@ -53,12 +53,12 @@ const typesOn = ({ date, startTime }: Seats, listing: Listing, days: Inventory["
   return departure === undefined ? ticketTypesOf(listing) : ticketTypesOn(listing, departure)
 }
 
-/** What the tickets cost at these prices. A type that is no longer sold is taken to cost as much as the dearest that is. */
-const costAt = (types: ReadonlyArray<Offered>, kept: Change["kept"]): number => {
-  const dearestMinor = Math.max(0, ...types.map(({ priceMinor }) => priceMinor))
-  const priceOf = ({ id }: TicketLine): number => types.find((type) => type.id === id)?.priceMinor ?? dearestMinor
-  return totalPriceOf(kept.map((line) => ({ ...line, priceMinor: priceOf(line) })))
-}
+/** What the tickets cost at these prices. It is NaN if one of their types is no longer sold. */
+const costAt = (types: ReadonlyArray<Offered>, kept: Change["kept"]): number =>
+  totalPriceOf(kept.map((line) => ({ ...line, priceMinor: priceIn(types, line.id) })))
+
+const priceIn = (types: ReadonlyArray<Offered>, ticketId: string): number =>
+  types.find(({ id }) => id === ticketId)?.priceMinor ?? Number.NaN
 
 export type RuleRefusal = PartyRefusal | "payment_required" | "listing_not_found"
 
@@ -76,6 +76,10 @@ export const checkChange = (
       yield* checkParty(listing.value, there, kept)
     // What was paid in a currency that the listing no longer has cannot be compared with its prices.
     const paidForMinor = readable(checkout.stored.booking).currency === listing.value.currency ? change.paidForMinor : 0
-    if (costAt(there, kept) > Math.max(costAt(here, kept), paidForMinor))
-      return yield* Result.fail(new Refused({ reason: "payment_required" }))
+    const [costThere, costHere] = [costAt(there, kept), costAt(here, kept)]
+    // Tickets that have no price any more may move only to where nothing is dearer.
+    const isDearer = Number.isNaN(costThere + costHere)
+      ? there.some(({ id, priceMinor }) => priceMinor > priceIn(here, id))
+      : costThere > Math.max(costHere, paidForMinor)
+    if (isDearer) return yield* Result.fail(new Refused({ reason: "payment_required" }))
   })
