@@ -19,6 +19,8 @@ export const stories = {
   "an accepted inquiry becomes a chargeback": "inquiry,accept,escalate",
   "an unexplained refund fails, and staff repeat it": "refund-late,dashboard,fail-oldest,dashboard-pays",
   "an unexplained refund fails, and a second takes all the room": "refund-unknown,dashboard-pays,fail,dashboard-rest",
+  "an older refund fails while a Dashboard refund is unexplained":
+    "refund-platform,refund-refused,dashboard-pays,fail-oldest",
   "a reversal by hand is seen before the inquiry that it was for": "outage,inquiry,reverse,win",
   "Stripe holds a refund for lack of funds": "platform-short,refund,day",
 }

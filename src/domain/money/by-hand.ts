@@ -77,10 +77,10 @@ const disputeAt = (dispute: Dispute, at: Instant): Dispute => {
 }
 
 /**
- * The costs that whoever made a reversal could see. Later refunds and disputes are left out, so that they take up no
+ * The costs as anyone could see them at an earlier time. Later refunds and disputes are left out, so that they take up no
  * room, and the others are taken as they stood then.
  */
-const costsAt = (moneyBack: MoneyBack, at: Instant): ReadonlyArray<Cost> => {
+export const costsAt = (moneyBack: MoneyBack, at: Instant): ReadonlyArray<Cost> => {
   const existed = ({ createdAt }: { readonly createdAt: Instant }): boolean => createdAt <= at
   const disputes = moneyBack.books.disputes.filter(existed).map((each) => disputeAt(each, at))
   const refunds = moneyBack.refunds.filter(existed).map((each) => asItStoodAt(each, at))

@@ -1,10 +1,9 @@
 /** What an operator must attend to about a payment's money. A problem is worked out, so it ends when it stops being true. */
-import * as Arr from "effect/Array"
 import { dayMs, type Instant } from "../base/time.ts"
 import type { MoneyReason } from "../payment/incident.ts"
 import { type Decision, ofKind, totalOf } from "./decisions.ts"
-import { blocksRefunds, cameWithReversal, type Dispute, type MoneyBack } from "./money-back.ts"
-import { isUnexplained, leftToPromise, partsOf, type Standing, unexplainedRefunds } from "./promises.ts"
+import { blocksRefunds, type Dispute, type MoneyBack } from "./money-back.ts"
+import { isUnexplained, leftToPromise, type Standing, unexplainedRefunds } from "./promises.ts"
 import { hasBounced, type Refund } from "./refund.ts"
 import {
   assign,
@@ -20,6 +19,7 @@ import {
   waive,
 } from "./remedies.ts"
 import { type Account, accountOf, type Cost, isDispute } from "./shares.ts"
+import { unreversedShares } from "./unreversed.ts"
 
 export interface Problem {
   /**
@@ -134,45 +134,12 @@ const undecided = ({ decisions }: MoneyBack, cost: Cost): ReadonlyArray<MoneyPro
   ]
 }
 
-/** How much of a cost was paid by refunds that came with a reversal of their own. */
-const selfReversedMinor = (moneyBack: MoneyBack, { id }: Cost): number =>
-  totalOf(
-    moneyBack.refunds
-      .filter((refund) => cameWithReversal(moneyBack.books, refund))
-      .flatMap((refund) => partsOf(moneyBack, refund) ?? [])
-      .filter(({ promiseId }) => promiseId === id),
-  )
-
-/** The organization's part of a cost, by when it arose. What a late win has added to "all" dates from that win. */
-const sharesIn = (moneyBack: MoneyBack, cost: Cost) => {
-  const { source, since } = cost
-  const amountMinor = Math.max(0, cost.organizationMinor - selfReversedMinor(moneyBack, cost))
-  const wins = moneyBack.books.disputes.flatMap(({ earlierLoss, lostMinor }) =>
-    earlierLoss && earlierLoss.until > since
-      ? [{ amountMinor: earlierLoss.amountMinor - lostMinor, at: earlierLoss.until }]
-      : [],
-  )
-  const isAll = !isDispute(source) && source.promise.amountMinor === "all"
-  const grownMinor = isAll ? Math.min(amountMinor, totalOf(wins)) : 0
-  return [
-    { cost, amountMinor: amountMinor - grownMinor, since },
-    { cost, amountMinor: grownMinor, since: Math.max(since, ...wins.map(({ at }) => at)) },
-  ]
-}
-
-/**
- * A debt is overdue once an attempt has failed a day after it arose. A reversal pays for the refund that it came with,
- * or else for the oldest cost, so what the organization still owes is for the youngest of the others.
- */
+/** A debt is overdue once an attempt has failed a day after it arose. */
 const overdue = (moneyBack: MoneyBack, account: Account): ReadonlyArray<MoneyProblem> => {
   const { debt } = moneyBack
   if (!debt?.lastFailure) return []
   const { since, lastFailure } = debt
-  const shares = account.costs.flatMap((cost) => sharesIn(moneyBack, cost)).toSorted((a, b) => a.since - b.since)
-  const [, unreversed] = Arr.mapAccum(shares.toReversed(), account.balanceMinor, (restMinor, share) => {
-    const amountMinor = Math.min(restMinor, share.amountMinor)
-    return [restMinor - amountMinor, { ...share, amountMinor }]
-  })
+  const unreversed = unreversedShares(moneyBack, account)
   return account.costs.toReversed().flatMap((cost) => {
     const unreversedMinor = totalOf(unreversed.filter((share) => share.cost === cost))
     if (unreversedMinor <= 0 || lastFailure.at < Math.max(since, cost.since) + dayMs) return []

@@ -3,7 +3,7 @@ import * as Num from "effect/Number"
 import type { Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
 import { type Bearer, type Decision, ofKind, type Promised, totalOf } from "./decisions.ts"
-import type { Books, Dispute, MoneyBack, Reversal } from "./money-back.ts"
+import { type Books, type Dispute, lostMinorOf, type MoneyBack, type Reversal } from "./money-back.ts"
 import { owedToCustomer, type Standing, standingsOf } from "./promises.ts"
 
 /** A promise or a dispute, as money that someone must bear. Its amounts are in the payment's currency. */
@@ -14,7 +14,9 @@ export interface Cost {
   readonly amountMinor: number
   /** The organization's part, less what an operator has waived. */
   readonly organizationMinor: number
-  /** When that part became the organization's. */
+  /** Each decision that put some of it to the organization, oldest first. */
+  readonly putToOrganization: ReadonlyArray<Named>
+  /** The time of the last of those. */
   readonly since: Instant
   /** The part of which nobody has said who bears it. */
   readonly undecidedMinor: number
@@ -24,7 +26,7 @@ export interface Cost {
 export const isDispute = (source: Standing | Dispute): source is Dispute => "round" in source
 
 /** The part of a cost whose bearer has been named. */
-interface Named {
+export interface Named {
   readonly borneBy: Bearer
   readonly amountMinor: number
   readonly at: Instant
@@ -51,6 +53,7 @@ const costOf = (
   return {
     ...cost,
     organizationMinor: Math.max(0, Math.min(atMostMinor, totalOf(toOrganization)) - waivedMinor),
+    putToOrganization: toOrganization,
     since: toOrganization.at(-1)?.at ?? createdAt,
     undecidedMinor: Math.max(0, amountMinor - totalOf(assigned)),
   }
@@ -62,9 +65,10 @@ export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
   const standings = standingsOf(moneyBack)
   const unpaidMinor = books.receivedMinor - Num.sumAll(standings.map(({ paidMinor }) => paidMinor))
   const ofPromises = standings.map((source) => {
-    const { promise, paidMinor, owedMinor } = source
+    const { promise, sizeMinor, paidMinor, owedMinor } = source
     const cost = { id: promise.id, createdAt: promise.at, amountMinor: paidMinor + owedMinor, source }
-    return costOf(decisions, cost, namedBy(promise, unpaidMinor + paidMinor))
+    const leftMinor = Math.min(unpaidMinor + paidMinor, sizeMinor + lostMinorOf(books))
+    return costOf(decisions, cost, namedBy(promise, leftMinor))
   })
   const ofDisputes = books.disputes.map((source) => {
     const amountMinor = source.state === "OPEN" ? source.amountMinor : source.lostMinor

@@ -188,13 +188,12 @@ export class Ledger {
     this.place(refund, refund.amount, older, madeAt)
   }
 
-  /** By the time that a separate refund is seen, the customer may have come to end with everything either way. */
+  /** If the customer ends with everything either way when a refund is first seen, it pays the oldest debt of that time. */
   reconsider(books: Books, refund: FakeRefund, madeAt: number): void {
     const before = this.#before(books, refund)
     const payableMinor = sum(this.standings(before), (each) => (each.promise.madeAt <= madeAt ? each.owedMinor : 0))
     const endsWithAll = this.owedToCustomer(before) + Math.max(0, refund.amount - payableMinor) >= this.roomIn(before)
-    if (this.meanings.get(refund.id) === "separate" && payableMinor > 0 && endsWithAll)
-      this.placeAgain(books, refund, madeAt)
+    if (payableMinor > 0 && endsWithAll) this.placeAgain(books, refund, madeAt)
   }
 
   /** It is meant for what the organization owes, then for what is undecided, and the rest for an unrelated debt. */

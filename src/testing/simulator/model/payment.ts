@@ -41,6 +41,8 @@ export class Payment {
   readonly #evidence: Evidence
   /** When each refund and reversal was made, by its id. */
   readonly #madeAt = new Map<string, number>()
+  /** The books as they were when the package first saw each Dashboard refund. */
+  readonly #firstSeenIn = new Map<string, Books>()
   /** When somebody last refunded or reversed by hand, and the latest time that a promise's clock may have given. */
   #lastByHandAt = 0
   #lastPromisedAt = 0
@@ -100,9 +102,11 @@ export class Payment {
     const { ledger } = this
     if (command === "accept") this.accepted.push(problem)
     if (problem.reason === "organization_overcharged") ledger.paidBackMinor -= Math.min(0, ledger.balance(books))
-    const refund = books.refunds.find(({ id }) => id === problem.about)
+    // The answer is about what was owed when the refund was first seen.
+    const then = this.#firstSeenIn.get(problem.about ?? "") ?? books
+    const refund = then.refunds.find(({ id }) => id === problem.about)
     if (as === "pays_what_is_owed" && refund !== undefined)
-      ledger.placeAgain(books, refund, this.#madeAt.get(refund.id) ?? 0)
+      ledger.placeAgain(then, refund, this.#madeAt.get(refund.id) ?? 0)
     if (as === "paid_elsewhere" || as === "given_up") {
       const promise = this.#promiseCalled(idIn(problem.key))
       if (promise !== undefined) ledger.end(books, promise, as)
@@ -137,7 +141,9 @@ export class Payment {
   /** The package has seen a Dashboard refund for the first time, which is the moment that the contract goes by. */
   firstSees(books: Books, refundId: string | null): void {
     const refund = books.refunds.find(({ id }) => id === refundId)
-    if (refund !== undefined && !isOurs(refund)) this.ledger.reconsider(books, refund, this.#madeAt.get(refund.id) ?? 0)
+    if (refund === undefined || isOurs(refund)) return
+    this.#firstSeenIn.set(refund.id, structuredClone(books))
+    this.ledger.reconsider(books, refund, this.#madeAt.get(refund.id) ?? 0)
   }
 
   /** Stripe dates the end of a dispute to the second if money came back then, and otherwise not at all. */
