@@ -151,6 +151,16 @@ describe("a move to a dearer date", () => {
     expect(yield* outcomeOf(changeBooking({ sagaId, key: "alike", date }))).toBe("accepted")
   })
 
+  scenario("is refused although the booking's type of ticket has been made smaller and cheaper", function* (world) {
+    const group = { id: "group", title: "Group", priceMinor: 12_000, seats: 4 }
+    const tour = yield* publishedTour({ ticketTypes: [group], capacity: 14 })
+    const { sagaId } = yield* book(tour, "customer", { quantity: undefined, tickets: { group: 1 } })
+    patch(world, `listings/${tour.listingId}`, { ticketTypes: [{ ...group, priceMinor: 6000, seats: 2 }] })
+    const departures = [{ startTime: "13:00", capacity: 14, ticketPrices: { group: 12_000 } }]
+    yield* setAvailability({ listingId: tour.listingId, days: [{ date: "2026-04-04", departures }] })
+    expect(yield* outcomeOf(changeBooking({ sagaId, key: "peak", date: "2026-04-04" }))).toBe("payment_required")
+  })
+
   scenario("is not paid for by a seat that a booking in format 1 dropped", function* (world) {
     const { tour, sagaId } = yield* twoSeats()
     without(world, `holds/${sagaId}`, "ticketLines", "orderFingerprint")

@@ -21,6 +21,7 @@ export const stories = {
   "an unexplained refund fails, and a second takes all the room": "refund-unknown,dashboard-pays,fail,dashboard-rest",
   "an older refund fails while a Dashboard refund is unexplained":
     "refund-platform,refund-refused,dashboard-pays,fail-oldest",
+  "everything is paid elsewhere, and more is refunded in the Dashboard": "all,fail,paid-elsewhere,dashboard",
   "a reversal by hand is seen before the inquiry that it was for": "outage,inquiry,reverse,win",
   "Stripe holds a refund for lack of funds": "platform-short,refund,day",
 }

@@ -53,12 +53,12 @@ const typesOn = ({ date, startTime }: Seats, listing: Listing, days: Inventory["
   return departure === undefined ? ticketTypesOf(listing) : ticketTypesOn(listing, departure)
 }
 
-/** What the tickets cost at these prices. It is NaN if one of their types is no longer sold. */
-const costAt = (types: ReadonlyArray<Offered>, kept: Change["kept"]): number =>
-  totalPriceOf(kept.map((line) => ({ ...line, priceMinor: priceIn(types, line.id) })))
+/** It is NaN if the type is no longer sold, or has come to take another number of seats. */
+const priceIn = (types: ReadonlyArray<Offered>, { id, seats }: Pick<TicketLine, "id" | "seats">): number =>
+  types.find((type) => type.id === id && type.seats === seats)?.priceMinor ?? Number.NaN
 
-const priceIn = (types: ReadonlyArray<Offered>, ticketId: string): number =>
-  types.find(({ id }) => id === ticketId)?.priceMinor ?? Number.NaN
+const costAt = (types: ReadonlyArray<Offered>, kept: Change["kept"]): number =>
+  totalPriceOf(kept.map((line) => ({ ...line, priceMinor: priceIn(types, line) })))
 
 export type RuleRefusal = PartyRefusal | "payment_required" | "listing_not_found"
 
@@ -79,7 +79,7 @@ export const checkChange = (
     const [costThere, costHere] = [costAt(there, kept), costAt(here, kept)]
     // Tickets that have no price any more may move only to where nothing is dearer.
     const isDearer = Number.isNaN(costThere + costHere)
-      ? there.some(({ id, priceMinor }) => priceMinor > priceIn(here, id))
+      ? there.some((type) => type.priceMinor > priceIn(here, type))
       : costThere > Math.max(costHere, paidForMinor)
     if (isDearer) return yield* Result.fail(new Refused({ reason: "payment_required" }))
   })

@@ -2,7 +2,7 @@
 import * as Num from "effect/Number"
 import type { Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
-import { type Bearer, type Decision, ofKind, type Promised, totalOf } from "./decisions.ts"
+import { type Bearer, type Decision, ofKind, totalOf } from "./decisions.ts"
 import { type Books, type Dispute, lostMinorOf, type MoneyBack, type Reversal } from "./money-back.ts"
 import { owedToCustomer, type Standing, standingsOf } from "./promises.ts"
 
@@ -33,11 +33,13 @@ export interface Named {
 }
 
 /**
- * A promise names the bearer of its own amount, which for "all" is what the other promises have left of the payment. If
- * it has been overpaid, nobody has said who bears the excess.
+ * A promise names the bearer of its own amount. For "all", that is the most that it could come to, if every dispute were
+ * won. If it has been overpaid, nobody has said who bears the excess.
  */
-const namedBy = ({ borneBy, amountMinor, at }: Promised, leftMinor: number): ReadonlyArray<Named> =>
-  borneBy === null ? [] : [{ borneBy, amountMinor: amountMinor === "all" ? Math.max(0, leftMinor) : amountMinor, at }]
+const namedBy = ({ promise: { borneBy, amountMinor, at }, sizeMinor }: Standing, books: Books): ReadonlyArray<Named> =>
+  borneBy === null
+    ? []
+    : [{ borneBy, amountMinor: amountMinor === "all" ? sizeMinor + lostMinorOf(books) : amountMinor, at }]
 
 const costOf = (
   decisions: ReadonlyArray<Decision>,
@@ -62,13 +64,10 @@ const costOf = (
 /** In the order in which they became the organization's. */
 export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
   const { decisions, books } = moneyBack
-  const standings = standingsOf(moneyBack)
-  const unpaidMinor = books.receivedMinor - Num.sumAll(standings.map(({ paidMinor }) => paidMinor))
-  const ofPromises = standings.map((source) => {
-    const { promise, sizeMinor, paidMinor, owedMinor } = source
+  const ofPromises = standingsOf(moneyBack).map((source) => {
+    const { promise, paidMinor, owedMinor } = source
     const cost = { id: promise.id, createdAt: promise.at, amountMinor: paidMinor + owedMinor, source }
-    const leftMinor = Math.min(unpaidMinor + paidMinor, sizeMinor + lostMinorOf(books))
-    return costOf(decisions, cost, namedBy(promise, leftMinor))
+    return costOf(decisions, cost, namedBy(source, books))
   })
   const ofDisputes = books.disputes.map((source) => {
     const amountMinor = source.state === "OPEN" ? source.amountMinor : source.lostMinor
