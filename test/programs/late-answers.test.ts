@@ -8,9 +8,9 @@ import {
   atStripe,
   books,
   expectRightOrTold,
-  keyOf,
   problemsOn,
   refund,
+  runByKey,
   sent,
   sweeps,
   twoSeats,
@@ -22,12 +22,6 @@ const keysOf = (sagaId: string, reason: string) =>
   Effect.map(inspectCheckout({ sagaId }), ({ problems }) =>
     problems.filter((each) => each.reason === reason).map(({ key }) => key),
   )
-
-const accept = (sagaId: string, reason: string, more = {}) =>
-  Effect.flatMap(keyOf(sagaId, reason), (problem) => acceptPayment({ sagaId, problem, ...more }))
-
-const recover = (sagaId: string, reason: string) =>
-  Effect.flatMap(keyOf(sagaId, reason), (problem) => recoverPayment({ sagaId, problem }))
 
 /** Lets the organization's debts become overdue, and waives each by its key. */
 const waiveEveryDebt = Effect.fnUntraced(function* (sagaId: string) {
@@ -57,14 +51,14 @@ scenario("what was given up of a promise takes none of the room that a lost disp
   const booking = yield* withFailedRefund(3000, { borneBy: "platform" })
   const { sagaId, intent } = booking
   yield* atStripe((stripe) => stripe.refund(intent, 2000, { reverseTransfer: false }))
-  yield* accept(sagaId, "refund_unexplained", { as: "pays_what_is_owed" })
-  yield* accept(sagaId, "refund_failed", { as: "given_up" })
+  yield* runByKey(acceptPayment, sagaId, "refund_unexplained", { as: "pays_what_is_owed" })
+  yield* runByKey(acceptPayment, sagaId, "refund_failed", { as: "given_up" })
   yield* atStripe((stripe) => stripe.failRefund(intent))
   expect(yield* problemsOn(sagaId)).toEqual([["refund_failed", 2000]])
 
   // 2000 is still unpaid, and the payment has room for 1000 of it.
   yield* atStripe((stripe) => stripe.dispute(intent, { amount: 3000 }) && stripe.closeDispute(intent, "lost"))
-  yield* accept(sagaId, "dispute_lost")
+  yield* runByKey(acceptPayment, sagaId, "dispute_lost")
   yield* expectRightOrTold(booking, { refunded: 1000 })
 })
 
@@ -72,12 +66,12 @@ for (const failed of ["the Dashboard's", "ours"])
   scenario(`the excess of the platform's promise is no cost once a refund fails (${failed})`, function* (world) {
     const booking = yield* withFailedRefund(2000, { borneBy: "platform" })
     const { sagaId, intent } = booking
-    yield* accept(sagaId, "refund_failed", { as: "paid_elsewhere" })
+    yield* runByKey(acceptPayment, sagaId, "refund_failed", { as: "paid_elsewhere" })
     const byHand = yield* hook(atStripe((stripe) => stripe.refund(intent, 2000, { reverseTransfer: false })))
     world.inject("stripe.refund", { before: byHand })
     yield* refund(sagaId, 2000, { key: "rest", borneBy: "platform" })
     yield* world.deliver
-    yield* recover(sagaId, "transfer_not_reversed")
+    yield* runByKey(recoverPayment, sagaId, "transfer_not_reversed")
     expect(books(world, intent)).toMatchObject({ refunds: [2000, 2000], reversed: 2000 })
 
     // What is left is exactly the two promises, and the platform bears both.
@@ -93,14 +87,14 @@ describe('the waiver of a dispute does not pass to "all"', () => {
       const { sagaId, intent, tour } = booking
       const lose = atStripe((stripe) => stripe.dispute(intent, { amount: 1000 }) && stripe.closeDispute(intent, "lost"))
       const win = atStripe((stripe) => stripe.winLostDispute(intent))
-      yield* Effect.andThen(lose, accept(sagaId, "dispute_lost"))
+      yield* Effect.andThen(lose, runByKey(acceptPayment, sagaId, "dispute_lost"))
       yield* Effect.andThen(lose, cancelDeparture(tour))
       yield* Effect.andThen(world.deliver, sweeps(world, 1))
       expect(books(world, intent).reversed).toBe(2000)
 
       // Unreversed, and then waived, are 1000 of the second dispute and the 1000 by which "all" grows.
       world.stripe.shortAccounts.add("acct_harbour")
-      const recovery = recover(sagaId, "dispute_lost")
+      const recovery = runByKey(recoverPayment, sagaId, "dispute_lost")
       yield* isRecoveredFirst ? Effect.andThen(recovery, win) : Effect.andThen(win, recovery)
       yield* waiveEveryDebt(sagaId)
       world.stripe.shortAccounts.clear()
@@ -125,7 +119,7 @@ describe("the waiver of a promise does not pass to a refund that a reversal by h
 
       // The organization was excused the 1000, and has paid 500 for a refund that the customer never gets.
       yield* atStripe((stripe) => stripe.failRefund(intent, separate.id))
-      yield* accept(sagaId, "refund_failed", { as: "given_up" })
+      yield* runByKey(acceptPayment, sagaId, "refund_failed", { as: "given_up" })
       yield* expectRightOrTold(booking, { refunded: 1000, reversed: 0 })
     })
 })
@@ -139,7 +133,7 @@ scenario("an attempt that was too large for a while does not pay what was given 
   world.stripe.failNext("refund", { status: 400, stored: true })
   yield* atStripe((stripe) => stripe.refund(intent, 1000, { reverseTransfer: false }))
   expect(yield* problemsOn(sagaId)).toEqual([["refund_refused", 3000]])
-  const isGivenUp = yield* Effect.isSuccess(accept(sagaId, "refund_refused", { as: "given_up" }))
+  const isGivenUp = yield* Effect.isSuccess(runByKey(acceptPayment, sagaId, "refund_refused", { as: "given_up" }))
   yield* atStripe((stripe) => stripe.failRefund(intent))
   world.stripe.handle(late)
   yield* expectRightOrTold(booking, { refunded: isGivenUp ? 1000 : 4000 })
@@ -155,7 +149,7 @@ for (const borneBy of ["organization", "platform"])
       yield* refund(sagaId, 1000, { borneBy })
       yield* world.deliver
       expect(yield* problemsOn(sagaId)).toEqual([["refund_unexplained", 1000]])
-      yield* accept(sagaId, "refund_unexplained", { as: "pays_what_is_owed" })
+      yield* runByKey(acceptPayment, sagaId, "refund_unexplained", { as: "pays_what_is_owed" })
       yield* expectRightOrTold(booking, { reversed: borneBy === "organization" ? 1000 : 0 })
     },
   )
@@ -167,9 +161,9 @@ describe("giving up a promise that has been cut down sends nothing more", () => 
     world.stripe.failNext("refund", { status: 400, stored: true })
     yield* refund(sagaId, 3000, { borneBy: "platform" })
     yield* atStripe((stripe) => stripe.dispute(intent, { amount: 2000 }) && stripe.closeDispute(intent, "lost"))
-    yield* accept(sagaId, "dispute_lost")
+    yield* runByKey(acceptPayment, sagaId, "dispute_lost")
     expect(yield* problemsOn(sagaId)).toEqual([["refund_refused", 2000]])
-    yield* accept(sagaId, "refund_refused", { as: "given_up" })
+    yield* runByKey(acceptPayment, sagaId, "refund_refused", { as: "given_up" })
     yield* atStripe((stripe) => stripe.winLostDispute(intent))
     yield* expectRightOrTold(booking, { refunded: 0 })
   })
@@ -185,7 +179,7 @@ describe("giving up a promise that has been cut down sends nothing more", () => 
     world.stripe.failNext("refund", { status: 400, stored: true })
     yield* Effect.andThen(world.deliver, sweeps(world, 1))
     expect(yield* problemsOn(sagaId)).toEqual([["refund_refused", 2000]])
-    yield* accept(sagaId, "refund_refused", { as: "given_up" })
+    yield* runByKey(acceptPayment, sagaId, "refund_refused", { as: "given_up" })
     yield* expectRightOrTold(booking, { refunded: 2000 })
   })
 })

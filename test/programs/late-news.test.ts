@@ -7,10 +7,11 @@ import {
   atStripe,
   books,
   expectRightOrTold,
-  keyOf,
   findings,
+  keyOf,
   problemsOn,
   refund,
+  runByKey,
   sent,
   sweeps,
   twoSeats,
@@ -18,15 +19,12 @@ import {
 } from "../support/money.ts"
 import { hook, scenario, sweepAfter } from "../support/scenario.ts"
 
-const accept = (sagaId: string, reason: string, more = {}) =>
-  Effect.flatMap(keyOf(sagaId, reason), (problem) => acceptPayment({ sagaId, problem, ...more }))
-
 describe('a promise of "all" is not overpaid in silence', () => {
   for (const amount of [2000, "all"])
     scenario(`when a Dashboard refund crosses ours, and half was paid elsewhere (${amount})`, function* (world) {
       const booking = yield* withFailedRefund(2000)
       const { sagaId, intent } = booking
-      yield* accept(sagaId, "refund_failed", { as: "paid_elsewhere" })
+      yield* runByKey(acceptPayment, sagaId, "refund_failed", { as: "paid_elsewhere" })
       const byHand = yield* hook(atStripe((stripe) => stripe.refund(intent, 2000, { reverseTransfer: false })))
       world.inject("stripe.refund", { before: byHand })
       yield* refund(sagaId, amount, { key: "rest" })
@@ -42,7 +40,9 @@ describe('a promise of "all" is not overpaid in silence', () => {
     world.stripe.failNext("refund", { status: 400, stored: true })
     yield* atStripe((stripe) => stripe.refund(intent, 1000, { reverseTransfer: false }))
     expect(yield* problemsOn(sagaId)).toEqual([["refund_refused", 3000]])
-    const isPaidElsewhere = yield* Effect.isSuccess(accept(sagaId, "refund_refused", { as: "paid_elsewhere" }))
+    const isPaidElsewhere = yield* Effect.isSuccess(
+      runByKey(acceptPayment, sagaId, "refund_refused", { as: "paid_elsewhere" }),
+    )
     yield* atStripe((stripe) => stripe.failRefund(intent))
     world.stripe.handle(late)
     yield* expectRightOrTold(booking, { refunded: isPaidElsewhere ? 1000 : 4000 })
@@ -58,7 +58,7 @@ describe("a reversal by hand counts for a pending refund that then fails beside 
       world.stripe.isPlatformShort = true
       yield* refund(sagaId, 1000)
       yield* atStripe((stripe) => stripe.dispute(intent) && stripe.closeDispute(intent, "lost"))
-      yield* accept(sagaId, "dispute_lost")
+      yield* runByKey(acceptPayment, sagaId, "dispute_lost")
       world.stripe.shortAccounts.clear()
       expect(world.stripe.reverseTransfer(intent, 1000)).toBe(true)
       if (isHeard) yield* world.deliver
@@ -87,7 +87,7 @@ describe("what a late win of one of two lost disputes frees is still owed after 
       const { sagaId, intent, tour } = yield* twoSeats()
       for (const amount of [1000, 2000]) {
         yield* atStripe((stripe) => stripe.dispute(intent, { amount }) && stripe.closeDispute(intent, "lost"))
-        yield* accept(sagaId, "dispute_lost")
+        yield* runByKey(acceptPayment, sagaId, "dispute_lost")
       }
       yield* cancelDeparture(tour)
       expect(yield* problemsOn(sagaId)).toEqual([["refund_refused", 1000]])
@@ -107,7 +107,7 @@ scenario(
     const booking = yield* twoSeats()
     const { sagaId, intent, tour } = booking
     const lose = atStripe((stripe) => stripe.dispute(intent, { amount: 1000 }) && stripe.closeDispute(intent, "lost"))
-    yield* Effect.andThen(lose, accept(sagaId, "dispute_lost"))
+    yield* Effect.andThen(lose, runByKey(acceptPayment, sagaId, "dispute_lost"))
     yield* Effect.andThen(lose, cancelDeparture(tour))
     yield* TestClock.adjust("1 minute")
     yield* recoverPayment({ sagaId, problem: yield* keyOf(sagaId, "dispute_lost") })
@@ -118,7 +118,7 @@ scenario(
     yield* atStripe((stripe) => stripe.winLostDispute(intent))
     yield* sweepAfter(world, "25 hours")
     expect(yield* problemsOn(sagaId)).toContainEqual(["transfer_not_reversed", 1000])
-    yield* accept(sagaId, "transfer_not_reversed")
+    yield* runByKey(acceptPayment, sagaId, "transfer_not_reversed")
     world.stripe.shortAccounts.clear()
     yield* atStripe((stripe) => stripe.winLostDispute(intent))
     yield* expectRightOrTold(booking, { refunded: 4000, reversed: 3000 })
@@ -139,7 +139,7 @@ describe("the excess of a Dashboard refund does not pay for a refund that fails 
       yield* atStripe((stripe) => stripe.refund(intent, 1500, { reverseTransfer: false }))
       const problem = yield* keyOf(sagaId, "refund_unexplained")
       const answer = Effect.ignore(acceptPayment({ sagaId, problem, as: "pays_what_is_owed" }))
-      if (isAnswered) yield* Effect.andThen(answer, accept(sagaId, "transfer_not_reversed"))
+      if (isAnswered) yield* Effect.andThen(answer, runByKey(acceptPayment, sagaId, "transfer_not_reversed"))
       expect(world.stripe.failRefund(intent, second)).toBe(true)
       if (!isAnswered) yield* answer
       yield* expectRightOrTold(booking, { refunded: 2000 })

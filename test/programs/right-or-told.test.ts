@@ -11,13 +11,12 @@ import {
   releaseBooking,
   retryPayment,
 } from "../../src/index.ts"
-import { TestWorld } from "../../src/testing.ts"
 import {
   atStripe,
   books,
+  expectRightOrTold,
   expectSquare,
   findings,
-  openReasons,
   problemsOn,
   refund,
   sent,
@@ -28,15 +27,6 @@ import {
 import { hook, scenario, sweepAfter, waiting } from "../support/scenario.ts"
 
 const problems = (sagaId: string) => Effect.map(inspectCheckout({ sagaId }), (each) => each.problems)
-
-/** After more sweeps, either Stripe's totals are the right ones, or an operator can see that something is wrong. */
-const expectRightOrTold = Effect.fnUntraced(function* ({ sagaId, intent }, right) {
-  const world = yield* TestWorld
-  yield* Effect.andThen(world.deliver, sweeps(world, 3, "13 hours"))
-  const told = [...(yield* problemsOn(sagaId)), ...(yield* openReasons), ...(yield* findings)]
-  const { refunds, reversed } = books(world, intent)
-  if (told.length === 0) expect({ refunded: refunds.reduce((a, b) => a + b, 0), reversed }).toMatchObject(right)
-})
 
 describe("a reversal by hand for a dispute that is then partly won", () => {
   scenario("is an overcharge when the webhooks are lost", function* (world) {

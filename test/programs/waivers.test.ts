@@ -3,11 +3,8 @@ import { describe, expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { acceptPayment, inspectCheckout, recoverPayment, retryPayment } from "../../src/index.ts"
 import { TestWorld } from "../../src/testing.ts"
-import { atStripe, books, expectRightOrTold, keyOf, problemsOn, refund, twoSeats } from "../support/money.ts"
+import { atStripe, books, expectRightOrTold, problemsOn, refund, runByKey, twoSeats } from "../support/money.ts"
 import { hook, scenario, sweepAfter } from "../support/scenario.ts"
-
-const run = (command, sagaId: string, reason: string, more = {}) =>
-  Effect.flatMap(keyOf(sagaId, reason), (problem) => command({ sagaId, problem, ...more }))
 
 /** Lets the organization's debts become overdue, and waives each by its key. */
 const waiveEveryDebt = Effect.fnUntraced(function* (sagaId: string) {
@@ -26,7 +23,7 @@ describe("the waiver of a promise does not pass to a cost that a reversal by han
       const [separate] = world.stripe.intent(intent).refunds
       yield* atStripe((stripe) => stripe.reverseTransfer(intent, 500))
       world.stripe.shortAccounts.add("acct_harbour")
-      const recovery = run(recoverPayment, sagaId, "transfer_not_reversed")
+      const recovery = runByKey(recoverPayment, sagaId, "transfer_not_reversed")
       for (const step of isRecoveredFirst ? [recovery, refund(sagaId, 1000)] : [refund(sagaId, 1000), recovery]) {
         yield* step
         yield* sweepAfter(world, "1 minute")
@@ -36,7 +33,7 @@ describe("the waiver of a promise does not pass to a cost that a reversal by han
 
       // The organization was excused the whole promise, and has paid 500 for a refund that the customer never gets.
       yield* atStripe((stripe) => stripe.failRefund(intent, separate.id))
-      yield* run(acceptPayment, sagaId, "refund_failed", { as: "given_up" })
+      yield* runByKey(acceptPayment, sagaId, "refund_failed", { as: "given_up" })
       yield* expectRightOrTold(booking, { refunded: 1000, reversed: 0 })
     })
 })
@@ -50,14 +47,14 @@ describe("the organization does not bear what overpays its promise, where anothe
       world.stripe.failNext("refund", { status: 400, stored: true })
       yield* refund(sagaId, amount, { key: "rest" })
       yield* atStripe((stripe) => stripe.failRefund(intent))
-      yield* run(acceptPayment, sagaId, "refund_failed", { as: "given_up" })
+      yield* runByKey(acceptPayment, sagaId, "refund_failed", { as: "given_up" })
       expect(yield* problemsOn(sagaId)).toEqual([["refund_refused", 3000]])
 
       const byHand = yield* hook(atStripe((stripe) => stripe.refund(intent, 1000, { reverseTransfer: false })))
       world.inject("stripe.refund", { before: byHand })
-      yield* run(retryPayment, sagaId, "refund_refused")
+      yield* runByKey(retryPayment, sagaId, "refund_refused")
       yield* world.deliver
-      yield* run(acceptPayment, sagaId, "refund_unexplained", { as: "pays_what_is_owed" })
+      yield* runByKey(acceptPayment, sagaId, "refund_unexplained", { as: "pays_what_is_owed" })
       expect(books(world, intent).refunds).toEqual([1000, 3000])
       yield* expectRightOrTold(booking, { reversed: 3000 })
     })
@@ -72,7 +69,7 @@ describe("the waiver of a promise does not pass to a dispute that a reversal by 
     world.stripe.shortAccounts.add("acct_harbour")
     yield* refund(sagaId, 1000)
     yield* atStripe((stripe) => stripe.escalateInquiry(intent) && stripe.closeDispute(intent, "lost"))
-    yield* run(recoverPayment, sagaId, "dispute_lost")
+    yield* runByKey(recoverPayment, sagaId, "dispute_lost")
     yield* sweepAfter(world, "25 hours")
     for (const { key } of (yield* inspectCheckout({ sagaId })).problems) yield* acceptPayment({ sagaId, problem: key })
     expect(yield* problemsOn(sagaId)).toEqual([])
@@ -89,12 +86,12 @@ scenario("the waiver of what a late win adds to a promise of an amount does not 
   world.stripe.shortAccounts.add("acct_harbour")
   world.stripe.failNext("refund", { status: 400, stored: true })
   yield* refund(sagaId, 3000)
-  yield* Effect.andThen(lose, run(acceptPayment, sagaId, "dispute_lost"))
+  yield* Effect.andThen(lose, runByKey(acceptPayment, sagaId, "dispute_lost"))
   yield* lose
   world.stripe.shortAccounts.clear()
   yield* sweepAfter(world, "1 hour")
   expect(books(world, intent).reversed).toBe(2000)
-  yield* run(recoverPayment, sagaId, "dispute_lost")
+  yield* runByKey(recoverPayment, sagaId, "dispute_lost")
   yield* sweepAfter(world, "1 hour")
   expect(books(world, intent).reversed).toBe(3000)
 
@@ -102,7 +99,7 @@ scenario("the waiver of what a late win adds to a promise of an amount does not 
   world.stripe.shortAccounts.add("acct_harbour")
   yield* win
   yield* sweepAfter(world, "25 hours")
-  yield* run(acceptPayment, sagaId, "transfer_not_reversed")
+  yield* runByKey(acceptPayment, sagaId, "transfer_not_reversed")
   world.stripe.shortAccounts.clear()
   yield* win
   yield* expectRightOrTold(booking, { refunded: 3000, reversed: 2000 })

@@ -72,6 +72,10 @@ export const findings = Effect.gen(function* () {
   return (yield* checkRecordsAndStripe()).findings
 })
 
+/** Runs an operator's command on that problem, by its key. */
+export const runByKey = (command, sagaId: string, reason: string, more = {}) =>
+  Effect.flatMap(keyOf(sagaId, reason), (problem) => command({ sagaId, problem, ...more }))
+
 /** After more sweeps, Stripe's books are as given, nothing waits for an operator, and `check --stripe` is clean. */
 export const expectSquare = Effect.fnUntraced(function* ({ sagaId, intent }, expected) {
   const world = yield* TestWorld
