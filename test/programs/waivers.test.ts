@@ -104,3 +104,31 @@ scenario("the waiver of what a late win adds to a promise of an amount does not 
   yield* win
   yield* expectRightOrTold(booking, { refunded: 3000, reversed: 2000 })
 })
+
+describe("the waiver of a promise does not pass to a cost that a reversal by hand could have been for", () => {
+  for (const [byHand, waived] of [
+    [1000, [1000]],
+    [600, [400, 1000]],
+  ])
+    scenario(`when ${byHand} of its 1000 was reversed`, function* (world) {
+      const booking = yield* twoSeats()
+      const { sagaId, intent } = booking
+      for (const amount of [1000, 500])
+        yield* atStripe((stripe) => stripe.refund(intent, amount, { reverseTransfer: false }))
+      const [first] = world.stripe.intent(intent).refunds
+      yield* atStripe((stripe) => stripe.reverseTransfer(intent, byHand))
+      world.stripe.shortAccounts.add("acct_harbour")
+      yield* refund(sagaId, 1000)
+      yield* sweepAfter(world, "1 minute")
+      yield* runByKey(recoverPayment, sagaId, "transfer_not_reversed")
+      yield* runByKey(acceptPayment, sagaId, "transfer_not_reversed")
+      yield* sweepAfter(world, "25 hours")
+      const { problems } = yield* inspectCheckout({ sagaId })
+      expect(problems.map(({ amountMinor }) => amountMinor)).toEqual(waived)
+      for (const { key } of problems) yield* acceptPayment({ sagaId, problem: key })
+
+      yield* atStripe((stripe) => stripe.failRefund(intent, first.id))
+      yield* runByKey(acceptPayment, sagaId, "refund_failed", { as: "given_up" })
+      expect(yield* problemsOn(sagaId)).toEqual([["organization_overcharged", byHand]])
+    })
+})

@@ -5,7 +5,7 @@
 import * as Num from "effect/Number"
 import { type Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
-import { type Decision, ofKind, type Part, totalOf } from "./decisions.ts"
+import { type Assigned, type Decision, ofKind, type Part, totalOf } from "./decisions.ts"
 import { cameWithReversal, type Dispute, type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
 import { isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } from "./promises.ts"
 import { asItStoodAt, type Refund } from "./refund.ts"
@@ -97,7 +97,7 @@ const credit = (
   earlier: ReadonlyArray<Reversal>,
 ): ReadonlyArray<Decision> => {
   const carriedOver = ofKind(moneyBack.decisions, "CarriedOver")[0]?.reversedMinor ?? 0
-  if (totalOf(earlier) < carriedOver) return [{ _tag: "Credited", id, amountMinor }]
+  if (totalOf(earlier) < carriedOver) return [{ _tag: "Credited", id, amountMinor, forUndecidedMinor: 0 }]
 
   const costs = costsAt(moneyBack, createdAt)
   const undecided = costs.filter(({ undecidedMinor }) => undecidedMinor > 0)
@@ -107,15 +107,28 @@ const credit = (
   const counted = Math.min(amountMinor, Math.round((owed + undecidedMinor) / rate))
 
   const paysAll = counted >= Math.floor((owed + undecidedMinor) / rate)
-  const restMinor = Math.round(counted * rate - owed)
-  const paid = paysAll || (undecided.length === 1 && restMinor > 0) ? undecided : []
+  const forUndecidedMinor = Math.max(0, Math.round(counted * rate - owed))
+  const paid = paysAll || (undecided.length === 1 && forUndecidedMinor > 0) ? undecided : []
   return [
-    { _tag: "Credited", id, amountMinor: counted },
+    { _tag: "Credited", id, amountMinor: counted, forUndecidedMinor },
     ...paid.map((cost): Decision => {
-      const partMinor = paysAll ? cost.undecidedMinor : restMinor
+      const partMinor = paysAll ? cost.undecidedMinor : forUndecidedMinor
       return { _tag: "Assigned", id, costId: cost.id, amountMinor: partMinor, borneBy: "organization", at: createdAt }
     }),
   ]
+}
+
+/** Putting a cost to the organization also says what a reversal that could have been for that cost was for. */
+export const paidByHand = ({ books, decisions }: MoneyBack, cost: Cost): ReadonlyArray<Assigned> => {
+  const parts: Array<Assigned> = []
+  for (const { id, createdAt: at } of books.transfer?.reversals ?? []) {
+    const creditMinor = ofKind(decisions, "Credited").find((each) => each.id === id)?.forUndecidedMinor ?? 0
+    const usedMinor = totalOf(ofKind(decisions, "Assigned").filter((each) => each.id === id))
+    const amountMinor = Math.min(creditMinor - usedMinor, cost.undecidedMinor - totalOf(parts))
+    if (amountMinor > 0 && cost.createdAt <= at)
+      parts.push({ _tag: "Assigned", id, costId: cost.id, amountMinor, borneBy: "organization", at })
+  }
+  return parts
 }
 
 /** Decides, once for each, what the reversals by hand have paid. */

@@ -53,12 +53,18 @@ const costFields = { id: Id, costId: Id, amountMinor: Positive }
 
 /** Says who bears this much of a cost that named nobody. */
 const Assigned = Schema.TaggedStruct("Assigned", { ...costFields, borneBy: Bearer, at: Schema.Finite })
+export type Assigned = typeof Assigned.Type
 
 /** An operator has excused the organization from this much of one cost. */
 const Waived = Schema.TaggedStruct("Waived", costFields)
 
 /** This much of a reversal by hand counts towards the organization's share. Its id and currency are the reversal's. */
-const Credited = Schema.TaggedStruct("Credited", { id: Id, amountMinor: Schema.Natural })
+const Credited = Schema.TaggedStruct("Credited", {
+  id: Id,
+  amountMinor: Schema.Natural,
+  /** The part that was for costs with no bearer, in the payment's currency. */
+  forUndecidedMinor: Schema.Natural,
+})
 
 /** An operator has paid the organization back for an overcharge. */
 const PaidBack = Schema.TaggedStruct("PaidBack", { id: Id, amountMinor: Positive })

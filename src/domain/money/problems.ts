@@ -129,7 +129,7 @@ const undecided = ({ decisions }: MoneyBack, cost: Cost): ReadonlyArray<MoneyPro
     problem(isDispute(source) ? "dispute_lost" : "transfer_not_reversed", keyAfter(earlier, id, undecidedMinor), {
       amountMinor: undecidedMinor,
       about: stripeIdOf(cost),
-      commands: [assign(id, undecidedMinor, "organization"), assign(id, undecidedMinor, "platform")],
+      commands: [assign(cost, "organization"), assign(cost, "platform")],
     }),
   ]
 }

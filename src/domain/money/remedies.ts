@@ -4,11 +4,12 @@ import { Refused } from "../base/errors.ts"
 import { derivedId } from "../base/ids.ts"
 import type { Instant } from "../base/time.ts"
 import { isStuck } from "../payment/documents.ts"
-import { apply, payableBy } from "./by-hand.ts"
-import type { Answer, Bearer } from "./decisions.ts"
+import { apply, paidByHand, payableBy } from "./by-hand.ts"
+import { type Answer, type Bearer, totalOf } from "./decisions.ts"
 import { doubtMs, mapRefunds, type MoneyBack, withDecisions } from "./money-back.ts"
 import { mayStillLand, promise, resend, type Standing } from "./promises.ts"
 import { type Refund, restarted } from "./refund.ts"
+import type { Cost } from "./shares.ts"
 
 /** A command that ends a problem. */
 export interface Remedy {
@@ -69,10 +70,13 @@ export const sendAgain = (standing: Standing): MoneyRemedy =>
   )
 
 /** `recover` puts an undecided cost to the organization, and `accept` to the platform. */
-export const assign = (costId: string, amountMinor: number, borneBy: Bearer): MoneyRemedy =>
-  remedy(borneBy === "organization" ? "recover" : "accept", (moneyBack, at) =>
-    withDecisions(moneyBack, { _tag: "Assigned", id: nextId(moneyBack), costId, amountMinor, borneBy, at }),
-  )
+export const assign = (cost: Cost, borneBy: Bearer): MoneyRemedy =>
+  remedy(borneBy === "organization" ? "recover" : "accept", (moneyBack, at) => {
+    const paid = borneBy === "organization" ? paidByHand(moneyBack, cost) : []
+    const amountMinor = cost.undecidedMinor - totalOf(paid)
+    const rest = { _tag: "Assigned", id: nextId(moneyBack), costId: cost.id, amountMinor, borneBy, at } as const
+    return withDecisions(moneyBack, ...paid, ...(amountMinor > 0 ? [rest] : []))
+  })
 
 /** Whatever the organization owes is tried for at once. */
 export const collectNow: MoneyRemedy = remedy("recover", (moneyBack, now) => ({
