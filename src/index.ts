@@ -3,7 +3,8 @@
 // Programs
 export { type CaptureError, capturePayment } from "./programs/capture/capture-payment.ts"
 export { redriveCaptures } from "./programs/capture/redrive-captures.ts"
-export { type DeliveredEvent, projectOutboxEvent } from "./programs/catalog/project-outbox-event.ts"
+export type { DeliveredEvent } from "./programs/catalog/plan-projection.ts"
+export { projectOutboxEvent } from "./programs/catalog/project-outbox-event.ts"
 export { rebuildCatalog, type RebuildOptions, refreshOrganization } from "./programs/catalog/rebuild-catalog.ts"
 export { sweepCatalog } from "./programs/catalog/sweep-catalog.ts"
 export { bookFree, recordExternalBooking } from "./programs/checkout/book-without-card.ts"

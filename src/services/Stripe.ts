@@ -1,5 +1,6 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
+import type * as Semaphore from "effect/Semaphore"
 import type { ProviderUnavailable, Refused, StripeRefusal } from "../domain/base/errors.ts"
 import type { Instant } from "../domain/base/time.ts"
 import type { CreateOptions } from "../domain/payment/create-options.ts"
@@ -44,8 +45,10 @@ export type StripeError = ProviderUnavailable | Refused<StripeRefusal>
 
 export type StripeCall<A = Intent> = Effect.Effect<A, StripeError>
 
-/** Each request is sent once and has a deadline. Whether to try again is the caller's choice. */
+/** Each request has a deadline. One with an unknown result is not sent again, unless the caller chooses to. */
 export interface StripeCalls {
+  /** Work that nobody is waiting for takes turns with this, so that together it stays within Stripe's rate limit. */
+  readonly pace: Semaphore.Semaphore
   readonly create: (intent: NewIntent, idempotencyKey: string) => StripeCall
   /** A reply under an idempotency key may be a replay of an old one. This call always gives the intent as it is now. */
   readonly retrieve: (intentId: string, depth?: Depth, restId?: RestId) => StripeCall

@@ -32,6 +32,13 @@ export const withinAttempt: <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.
     )
   })
 
+/** What is left of Stripe's share of the attempt. */
+export const timeForStripe: Effect.Effect<number> = Effect.zipWith(
+  StripeDeadline,
+  Clock.currentTimeMillis,
+  (deadline, now) => deadline - now,
+)
+
 /**
  * Bounds a wait for Stripe by `mostMs`, and by what is left of Stripe's share of the attempt. If a slow store has used
  * that share up, Stripe still gets a tenth of a call's time, so that it is not blamed without having been asked.
@@ -40,7 +47,6 @@ export const waitingForStripe =
   (mostMs: number) =>
   <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E | ProviderUnavailable, R> =>
     Effect.gen(function* () {
-      const { stripeCallMs } = yield* Policy
-      const leftMs = Math.max((yield* StripeDeadline) - (yield* Clock.currentTimeMillis), stripeCallMs / 10)
+      const leftMs = Math.max(yield* timeForStripe, (yield* Policy).stripeCallMs / 10)
       return yield* withDeadline(Math.min(mostMs, leftMs), ProviderUnavailable)(effect)
     })

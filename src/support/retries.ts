@@ -1,10 +1,10 @@
 /** The kinds of retry. Each takes only the failures that it can mend, so a refusal is never tried again. */
+import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schedule from "effect/Schedule"
 import {
   type ProviderCode,
-  type ProviderUnavailable,
   type Refused,
   type StoreCode,
   StoreUnavailable,
@@ -13,7 +13,8 @@ import {
 import type { CheckedPolicy } from "../domain/base/policy.ts"
 import type { Conflict } from "../services/Firestore.ts"
 import { Policy } from "../services/Policy.ts"
-import { waitingForStripe } from "./deadlines.ts"
+import type { StripeCall, StripeError } from "../services/Stripe.ts"
+import { timeForStripe } from "./deadlines.ts"
 
 /** Failures that a moment's wait will not mend. */
 const lasting = new Set<ProviderCode | StoreCode>([
@@ -41,13 +42,28 @@ const afterLostRace = ({ retryDelayMs }: CheckedPolicy): Schedule.Schedule<unkno
 export const retryTransient = <A, E extends Transient, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
   Effect.flatMap(Policy, (policy) => Effect.retry(effect, { schedule: backoff(policy), while: mayPass }))
 
-/** Sends an idempotent Stripe call again while its result is unknown, for as long as the program has time to wait. */
-export const retryWhileUnknown = <A, E extends Refused | ProviderUnavailable>(
-  call: Effect.Effect<A, E>,
-): Effect.Effect<A, E | ProviderUnavailable> =>
-  Effect.flatMap(Policy, (policy) =>
-    call.pipe(Effect.retry({ schedule: backoff(policy), while: mayPass }), waitingForStripe(Infinity)),
-  )
+/**
+ * Sends a Stripe call again after these pauses. It stops while there is still time for an answer, since a call that the
+ * deadline cut short would have an unknown result.
+ */
+const retryingStripe =
+  (pauses: (policy: CheckedPolicy) => Schedule.Schedule<unknown>, mayRetry: (error: StripeError) => boolean) =>
+  <A>(call: StripeCall<A>): StripeCall<A> =>
+    Effect.flatMap(Policy, (policy) => {
+      const schedule = Schedule.while(pauses(policy), ({ duration }) =>
+        Effect.map(timeForStripe, (leftMs) => leftMs - Duration.toMillis(duration) > policy.stripeCallMs / 4),
+      )
+      return Effect.retry(call, { schedule, while: mayRetry })
+    })
+
+/** For an idempotent call, whose result is unknown. */
+export const retryWhileUnknown: <A>(call: StripeCall<A>) => StripeCall<A> = retryingStripe(backoff, mayPass)
+
+/** A 429 has done nothing. Stripe counts calls by the second, so the tries are spread over some eight seconds. */
+export const retryWhileBusy: <A>(call: StripeCall<A>) => StripeCall<A> = retryingStripe(
+  ({ retryDelayMs }) => Schedule.exponential(retryDelayMs, 1.5).pipe(Schedule.jittered, Schedule.upTo({ times: 7 })),
+  (error) => error._tag === "ProviderUnavailable" && error.code === "rate_limited",
+)
 
 /**
  * Runs a transaction or a commit again after it has lost a race for locks. It takes only a call to the store, so it
@@ -75,3 +91,18 @@ export const retryOnConflict = <A, E, R>(
       isConflict(error) ? new StoreUnavailable({ code: "contention" }) : (error as Exclude<E, Conflict>),
     ),
   )
+
+/**
+ * The same for a caller that has the documents in hand. They have nearly always stayed as it knows them, so they are
+ * read again only after a conflict.
+ */
+export const onLatest = <Known, A, E, R, R2>(
+  known: Known,
+  readAgain: Effect.Effect<Known, StoreUnavailable, R2>,
+  attempt: (latest: Known) => Effect.Effect<A, E | Conflict, R>,
+): Effect.Effect<A, Exclude<E, Conflict> | StoreUnavailable, R | R2> =>
+  Effect.suspend(() => {
+    const unused = [known]
+    const latest = Effect.suspend(() => (unused.pop() === undefined ? readAgain : Effect.succeed(known)))
+    return retryOnConflict<A, E | StoreUnavailable, R | R2>(Effect.flatMap(latest, attempt))
+  }) as Effect.Effect<A, Exclude<E, Conflict> | StoreUnavailable, R | R2>

@@ -37,11 +37,9 @@ it.live("every query in the source has its composite index, or uses no field tha
     ).toEqual([])
 
     // So that a new query cannot be left out of the run: each field that the source filters on was seen.
-    const sources = readdirSync("src/programs", { recursive: true }).filter((path) => path.endsWith(".ts"))
+    const sources = readdirSync("src", { recursive: true }).filter((path) => /^(domain|programs).*\.ts$/.test(path))
     const filtered = sources.flatMap((path) =>
-      [...readFileSync(`src/programs/${path}`, "utf8").matchAll(/\["(\w+)", "(?:==|<=?|>=|in)",/g)].map(
-        ([, field]) => field,
-      ),
+      [...readFileSync(`src/${path}`, "utf8").matchAll(/\["(\w+)", "(?:==|<=?|>=|in)",/g)].map(([, field]) => field),
     )
     expect(new Set([...filtered, "__name__"])).toEqual(
       new Set([...shapes].flatMap((shape) => shape.split(" ").slice(1))),

@@ -211,8 +211,9 @@ describe.each(["retrieve", "capture"])("a failure of %s", (operation) => {
   ]) {
     scenario(`${JSON.stringify(failure)} leaves the row REQUESTED, never FROZEN`, function* (world) {
       yield* seed(world)
-      world.stripe.failNext(operation, failure)
+      world.stripe.failNext(operation, failure, Infinity)
       expect(yield* Effect.flip(capturePayment("s1"))).toMatchObject({ _tag: "ProviderUnavailable", code })
+      world.heal()
       expect(row(world)).toMatchObject({
         state: "REQUESTED",
         outcome: "PROVIDER_UNAVAILABLE",

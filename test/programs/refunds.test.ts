@@ -558,7 +558,13 @@ describe("catching up on lost webhooks", () => {
     expect(logged(world, "catch_up_failed")).toMatchObject([{ code: "no_answer" }])
     yield* sweeps(world, 1)
     expect(world.read(`paymentSagas/${sagaId}`).refundedMinor).toBe(1000)
-    expect(sent(world, "listEvents")).toHaveLength(3)
+    // The backlog has three pages, and the second sweep first asks for what has happened since.
+    expect(sent(world, "listEvents").map(({ parameters }) => parameters.created.gte === 0)).toEqual([
+      true,
+      false,
+      true,
+      true,
+    ])
   })
 
   scenario("a restricted key is named in an alert, and the rest of the sweep still runs", function* (world) {

@@ -119,7 +119,13 @@ describe("the way to CONFIRMED", () => {
 
   scenario("succeeded while the worker holds the lease ends as the other order does", function* (world) {
     const endState = ({ id }) => {
-      const { fencingToken: _, paymentIntentId: __, steps, ...saga } = world.read(`paymentSagas/${id}`)
+      const {
+        fencingToken: _,
+        paymentIntentId: __,
+        feeTakenMinor: ___,
+        steps,
+        ...saga
+      } = world.read(`paymentSagas/${id}`)
       return [
         saga,
         Object.keys(steps),
@@ -277,6 +283,7 @@ describe("a read that has gone stale", () => {
 
   scenario("does not confirm past a part refund that has been signalled", function* (world) {
     const { id, intent } = yield* queued()
+    world.stripe.capture(intent)
     yield* capturePayment(id)
     world.inject("stripe.retrieve", {
       after: yield* hook(
@@ -293,6 +300,7 @@ describe("a read that has gone stale", () => {
 
   scenario("does not leave open, on a refunded booking, an incident that was raised after its read", function* (world) {
     const { id, intent } = yield* queued()
+    world.stripe.capture(intent)
     yield* capturePayment(id)
     const refund = (amount?: number) => Effect.sync(() => world.stripe.refund(intent, amount))
     world.inject("stripe.retrieve", {
@@ -305,6 +313,7 @@ describe("a read that has gone stale", () => {
 
   scenario("does not take a settlement that another worker has just made for an inconsistent day", function* (world) {
     const { id, intent } = yield* queued()
+    world.stripe.capture(intent)
     yield* capturePayment(id)
     world.inject("stripe.retrieve", { after: yield* hook(webhook(world, "succeeded", intent)) })
     expect(yield* webhook(world, "succeeded", intent)).toMatchObject({ change: "NONE", booking: "CONFIRMED" })

@@ -229,6 +229,7 @@ describe("an open dispute", () => {
   scenario("on a payment that is not confirmed yet is where inspect and check both lead", function* (world) {
     const { id, intent } = yield* waiting()
     world.stripe.authorize(intent, { fate: "dispute" })
+    world.stripe.capture(intent)
     yield* world.deliver
     expect(yield* adviceOn(id)).toMatchObject({ command: "accept", why: expect.stringContaining("in the Dashboard") })
     expect(yield* findings).toMatchObject([{ detail: "has an open incident (disputed); run inspect" }])
@@ -237,6 +238,7 @@ describe("an open dispute", () => {
   scenario("that is lost before the booking is confirmed leaves two decisions, one for each accept", function* (world) {
     const { id: sagaId, intent } = yield* waiting()
     world.stripe.authorize(intent, { fate: "dispute" })
+    world.stripe.capture(intent)
     yield* world.deliver
     yield* atStripe((stripe) => stripe.closeDispute(intent, "lost"))
     yield* acceptPayment({ sagaId, problem: "dispute_lost" })

@@ -29,6 +29,7 @@ export const runEveryQuery = Effect.fnUntraced(function* (put, stripe) {
     Bookings.refreshOrganization({ organizationId: "org" }),
     Bookings.listIncidents,
     Bookings.listBookings({ listingId: "l1", date }),
+    Bookings.listBookings({ listingId: "l1", date, startTime: "10:00" }),
     Bookings.findBookings({ reference: "K7QM-29XF" }),
     Bookings.inspectCheckout({ sagaId: "s1" }),
     Bookings.checkRecords(),

@@ -88,7 +88,7 @@ export const storeContract = (fresh: () => { layer; put; read }) => {
         yield* put("paymentCaptureRequests/a", request({ host: { kept: true } }))
         const [before] = yield* store.get(a)
         const writes = update(before, { attempts: 1 })
-        const after = afterCommit(before, writes, yield* store.commit(writes))
+        const after = afterCommit(before, { writes, versions: yield* store.commit(writes) })
         yield* store.commit(update(after, { attempts: 2 }))
         expect(yield* read("paymentCaptureRequests/a")).toEqual(request({ host: { kept: true }, attempts: 2 }))
       },

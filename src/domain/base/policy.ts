@@ -32,7 +32,7 @@ export interface PolicySettings {
   readonly sweepMs: number
   /** How many rows a sweep works on at once. */
   readonly sweepConcurrency: number
-  /** The gap between the payments that a sweep starts on. The default keeps it under Stripe's 25 calls a second. */
+  /** The gap between the reads of Stripe that a process's sweeps make. The default takes half of Stripe's 25 a second. */
   readonly sweepSpacingMs: number
   /** The shortest wait before reconciliation reads an open payment again. */
   readonly recheckMs: number
@@ -66,7 +66,7 @@ const defaults: Settings = {
   triggerGraceMs: 2 * minuteMs,
   sweepMs: 230 * secondMs,
   sweepConcurrency: 16,
-  sweepSpacingMs: 150,
+  sweepSpacingMs: 80,
   recheckMs: 5 * minuteMs,
   recheckMaxMs: hourMs,
   overdueMs: hourMs,

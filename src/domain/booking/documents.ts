@@ -14,7 +14,7 @@ import {
 import { cancelCauses } from "../payment/documents.ts"
 import { added } from "../store/added-field.ts"
 import { type Collection, collection } from "../store/collection.ts"
-import type { Query } from "../store/query.ts"
+import type { Condition } from "../store/query.ts"
 import type { Restricted } from "../store/write.ts"
 
 const SeatsSchema = Schema.Struct({ listingId: DocumentId, date: LocalDate, startTime: LocalTime, quantity: Positive })
@@ -60,13 +60,12 @@ export type Hold = typeof HoldSchema.Type
 
 export const holds: Collection<Hold> = collection("holds", HoldSchema)
 
-export const holdsOnDay = (listingId: string, date: string): Omit<Query<Hold>, "limit"> => ({
-  collection: holds,
-  where: [
-    ["date", "==", date],
-    ["listingId", "==", listingId],
-  ],
-})
+/** The conditions for the holds or the bookings of one day, or of one departure. */
+export const onDay = (listingId: string, date: string, startTime?: string): ReadonlyArray<Condition<keyof Seats>> => [
+  ["date", "==", date],
+  ["listingId", "==", listingId],
+  ...(startTime === undefined ? [] : [["startTime", "==", startTime] as const]),
+]
 
 /**
  * No decision compares a booking's status with one value. Each uses a `switch` or a table that covers them all, so that

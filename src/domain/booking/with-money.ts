@@ -85,7 +85,7 @@ export const withMoney = (checkout: CheckoutState, changes: Changes, { now }: Mo
   }
 }
 
-/** The checkout's money as it would stand after following this intent. It is for those who must not write. */
+/** The checkout's money as it would stand after following this intent, which is what `inspect` shows. */
 export const withFreshBooks = (checkout: CheckoutState, intent: Intent | null, moment: Moment): CheckoutState => {
   if (!isByCard(checkout) || !intent?.books) return checkout
   const { receivedMinor, books } = intent

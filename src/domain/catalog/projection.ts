@@ -242,7 +242,7 @@ export const clearingWrites = (
 
 /** Records what came of an outbox row. The receipt turns a later delivery of the same row into a duplicate. */
 export const receiptWrites = (
-  { outboxId, listingId }: ProjectionCause & { readonly outboxId: string },
+  { outboxId, listingId }: Pick<ProjectionCause, "listingId"> & { readonly outboxId: string },
   projection: Projection,
   stamp: Stamp,
 ): ReadonlyArray<Write> => {

@@ -1,6 +1,6 @@
 /** The inputs that name a departure, or some of a listing's days. */
 import * as Schema from "effect/Schema"
-import { IdInput } from "../base/input.ts"
+import { IdInput, wholeNumber } from "../base/input.ts"
 import { dateAfter } from "../base/time.ts"
 import { LocalDate, LocalTime } from "../base/values.ts"
 
@@ -23,5 +23,12 @@ export const GetAvailabilityInput = Schema.Struct({ listingId: IdInput, from: Lo
 )
 export type GetAvailabilityInput = typeof GetAvailabilityInput.Type
 
-export const ListBookingsInput = Schema.Struct({ ...DepartureInput.fields, startTime: Schema.optional(LocalTime) })
+export const ListBookingsInput = Schema.Struct({
+  ...DepartureInput.fields,
+  startTime: Schema.optional(LocalTime),
+  /** Asks for one page, of at most this many bookings. Pages are in the order of their ids. */
+  limit: Schema.optional(wholeNumber(1, 500)),
+  /** The `sagaId` of the last booking of the page before. */
+  after: Schema.optional(IdInput),
+})
 export type ListBookingsInput = typeof ListBookingsInput.Type

@@ -11,6 +11,7 @@ import { derivedId } from "../base/ids.ts"
 import type { Moment } from "../base/policy.ts"
 import { earliest, type Instant } from "../base/time.ts"
 import type { Intent, StripeRefund, StripeTransfer } from "../payment/intent.ts"
+import { followBooks } from "./follow-books.ts"
 import { type Debt, doubtMs, mapRefunds, type MoneyBack, type SentReversal } from "./money-back.ts"
 import { plan, sendableMinor } from "./plan.ts"
 import { isUnexplained, standingsOf } from "./promises.ts"
@@ -44,10 +45,9 @@ export type Action =
   | { readonly _tag: "Reverse"; readonly reversal: SentReversal }
   | { readonly _tag: "SendRefund"; readonly refund: Refund; readonly intentId: string }
 
-/** An action, and the record that claims it. Only the worker that commits this record may take the action. */
+/** Some actions, and the record that claims them. Only the worker that commits this record may take them. */
 export interface Claim {
-  /** Null if nothing is due. */
-  readonly action: Action | null
+  readonly actions: ReadonlyArray<Action>
   readonly moneyBack: MoneyBack
 }
 
@@ -57,53 +57,57 @@ const putOff = (debt: Debt, { now, policy }: Moment): Debt => ({
   nextAttemptAt: now + Num.clamp(now - debt.since, { minimum: policy.leaseMs, maximum: policy.recheckMaxMs }),
 })
 
-const claimReversal = (moneyBack: MoneyBack, transfer: StripeTransfer, now: Instant): Claim => {
-  const reversalCount = moneyBack.reversalCount + (moneyBack.sentReversal === null ? 1 : 0)
+/** The debt is put off before it is tried, so that no other worker tries it meanwhile. */
+const claimReversal = (before: MoneyBack, transfer: StripeTransfer | null, moment: Moment): Claim => {
+  const { now } = moment
+  if (before.debt === null || (reversalDueAt(before) ?? Infinity) > now) return { actions: [], moneyBack: before }
+  const debt = putOff(before.debt, moment)
+  if (transfer === null)
+    return {
+      actions: [],
+      moneyBack: { ...before, debt: { ...debt, lastFailure: { code: "transfer_missing", at: now } } },
+    }
+
+  const reversalCount = before.reversalCount + (before.sentReversal === null ? 1 : 0)
   const reversal = {
-    ...(moneyBack.sentReversal ?? {
-      id: derivedId(moneyBack.owner.sagaId, "reversal", reversalCount),
+    ...(before.sentReversal ?? {
+      id: derivedId(before.owner.sagaId, "reversal", reversalCount),
       transferId: transfer.id,
-      amountMinor: accountOf(moneyBack).toReverseMinor,
+      amountMinor: accountOf(before).toReverseMinor,
       // Stripe refuses to return a fee that was never taken, or that has all been returned.
       refundsFee: transfer.feeRefundedMinor < transfer.feeMinor,
     }),
     sentAt: now,
   }
-  return { action: { _tag: "Reverse", reversal }, moneyBack: { ...moneyBack, reversalCount, sentReversal: reversal } }
+  return {
+    actions: [{ _tag: "Reverse", reversal }],
+    moneyBack: { ...before, debt, reversalCount, sentReversal: reversal },
+  }
 }
 
 const isDue = (refund: Refund, now: Instant): boolean => (attemptDueAt(refund) ?? Infinity) <= now
 
 /**
- * Chooses the next action and claims it for `worker`. The record must have just followed Stripe, which is what shows
- * that an earlier request has not landed. An idempotency key cannot show that, because it expires after a day.
+ * Claims for `worker` the reversal and the oldest refund that are due. It takes an intent that has just been read,
+ * because only that shows that an earlier request has not landed. An idempotency key cannot, since it expires after a day.
  */
-export const nextAction = (
+export const claimWhatIsDue = (
   before: MoneyBack,
-  { id: intentId, books }: Intent,
+  { id: intentId, receivedMinor, books }: Intent,
   worker: string,
   moment: Moment,
 ): Claim => {
-  const { now } = moment
   if (books === null)
-    return { action: null, moneyBack: afterFailedRead(before, new ProviderUnavailable({ code: "unsettled" }), moment) }
-  // What Stripe has just shown can change what is to be sent, so the work is planned before it is chosen from. The
-  // commit plans again, as every commit does, and finds nothing to change.
-  let moneyBack = plan(before, now)
-  if (isUnexplained(moneyBack)) return { action: null, moneyBack }
+    return { actions: [], moneyBack: afterFailedRead(before, new ProviderUnavailable({ code: "unsettled" }), moment) }
+  const planned = plan(followBooks(before, receivedMinor, books, moment), moment.now)
+  if (isUnexplained(planned)) return { actions: [], moneyBack: planned }
 
-  // The debt is put off before it is tried. So if its reversal fails, the next turn goes on to the refund.
-  if (moneyBack.debt !== null && (reversalDueAt(moneyBack) ?? Infinity) <= now) {
-    const debt = putOff(moneyBack.debt, moment)
-    if (books.transfer !== null) return claimReversal({ ...moneyBack, debt }, books.transfer, now)
-    moneyBack = { ...moneyBack, debt: { ...debt, lastFailure: { code: "transfer_missing", at: now } } }
-  }
-
-  const due = sendableRefunds(moneyBack).find((refund) => isDue(refund, now))
-  if (due === undefined) return { action: null, moneyBack }
+  const { actions, moneyBack } = claimReversal(planned, books.transfer, moment)
+  const due = sendableRefunds(moneyBack).find((refund) => isDue(refund, moment.now))
+  if (due === undefined) return { actions, moneyBack }
   const refund = claimed(due, worker, moment)
   return {
-    action: { _tag: "SendRefund", refund, intentId },
+    actions: [...actions, { _tag: "SendRefund", refund, intentId }],
     moneyBack: mapRefunds(moneyBack, (each) => (each === due ? refund : each)),
   }
 }

@@ -6,7 +6,8 @@ import { type Existing, type Found, readable, type Snapshot, undecodable } from 
 import type { Proven } from "../store/proven.ts"
 import { captureOutcomes, type CaptureRequest, type Saga } from "./documents.ts"
 import { hasLiveLease } from "./fence.ts"
-import { type Irregularity, storedProof, type Verdict } from "./proof.ts"
+import type { Intent } from "./intent.ts"
+import { examine, type Irregularity, storedProof, type Verdict } from "./proof.ts"
 
 export interface CaptureRecords {
   readonly request: Snapshot<CaptureRequest>
@@ -24,7 +25,8 @@ export type FreezeReason =
 
 /** How one attempt has ended. */
 export type CaptureResult =
-  | { readonly outcome: "CAPTURED" | "ADOPTED_ALREADY_CAPTURED"; readonly captured: Proven<"CAPTURED"> }
+  | { readonly outcome: "CAPTURED"; readonly captured: Proven<"CAPTURED">; readonly feeTakenMinor: number }
+  | { readonly outcome: "ADOPTED_ALREADY_CAPTURED"; readonly captured: Proven<"CAPTURED"> }
   | { readonly outcome: "SKIPPED_NOT_REQUESTED" | "SKIPPED_NOT_AUTHORIZED" }
   | { readonly outcome: "LEASE_BUSY"; readonly sagaId: string }
   | { readonly outcome: "FROZEN"; readonly refusal: Refused<FreezeReason> }
@@ -130,8 +132,9 @@ export const permitCapture = (
 }
 
 /** What the reply to our own capture call means. Only an intent that has succeeded is a definite answer. */
-export const resultOfCapture = (verdict: Verdict): CaptureResult => {
-  if (verdict._tag === "Paid") return { outcome: "CAPTURED", captured: verdict.captured }
+export const resultOfCapture = (reply: Intent, { saga }: Ready): CaptureResult => {
+  const verdict = examine(reply, saga)
+  if (verdict._tag === "Paid") return { outcome: "CAPTURED", captured: verdict.captured, feeTakenMinor: reply.feeMinor }
   return verdict._tag === "Irregular" ? frozen(verdict.reason) : unsettled
 }
 

@@ -27,6 +27,8 @@ const SagaSchema = Schema.Struct({
   amountMinor: Positive,
   currency: Currency,
   feeMinor: maybe(Schema.Natural),
+  /** The fee that Stripe took, as its answer to our own capture gave it. A capture that was adopted has none. */
+  feeTakenMinor: added(Schema.Natural),
   /** What an operator agreed to keep of a payment that was not as the checkout priced it. */
   acceptedMinor: maybe(Schema.Natural),
   /** The refunds that are pending or have succeeded. This and the next two are as Stripe last reported them. */

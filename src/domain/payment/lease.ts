@@ -38,9 +38,10 @@ export const finish = (
   saga: Snapshot<Saga>,
   status: StatusAfterCapture,
   at: Instant,
+  fields: Patch<Saga> = {},
 ): ReadonlyArray<Write> | null =>
   saga._tag === "Found" && fence.admits(saga)
-    ? updateUnfenced(saga, { status, lease: null, ...stepsAfter(saga.value, status, at) })
+    ? updateUnfenced(saga, { ...fields, status, lease: null, ...stepsAfter(saga.value, status, at) })
     : null
 
 /**

@@ -45,7 +45,9 @@ export interface Hint {
   /** The saga that the intent's metadata names, if the event carries that. */
   readonly sagaId: string | null
   readonly livemode: boolean
-  readonly isCancellation: boolean
+  readonly type: string
+  /** The intent, refund, charge or transfer as the event shows it. It is compared with our records, and never stored. */
+  readonly object: DocumentData
   /** How much of the payment must be read to see what the event is about. */
   readonly depth: Depth
 }
@@ -73,7 +75,8 @@ export const hintOf = (body: unknown): Hint | null => {
     intentId,
     sagaId: namesSaga(data.object) ? data.object.metadata.sagaId : null,
     livemode,
-    isCancellation: type === "payment_intent.canceled",
+    type,
+    object: data.object,
     depth: type.startsWith("charge.dispute.")
       ? "disputes"
       : paymentEventTypes.some((each) => each === type)

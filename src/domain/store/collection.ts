@@ -103,6 +103,8 @@ interface Undecodable<A> extends Stored<A> {
 export type Existing<A> = Found<A> | Undecodable<A>
 export type Snapshot<A> = Missing<A> | Existing<A>
 
+export const missing = <A>(ref: Ref<A>): Snapshot<A> => ({ _tag: "Missing", ref })
+
 /** Whatever can be read of a document: all of it, the fields that decode, or nothing. */
 export const readable = <A>(snapshot: Snapshot<A>): Partial<A> => {
   if (snapshot._tag === "Missing") return {}

@@ -132,20 +132,25 @@ export const guarded = (
   return [...writes, ...guards]
 }
 
+/** Stands for the version of a document whose commit has landed, although its reply was lost. No condition holds of it. */
+export const unknownVersion: Version = {}
+
+/** What a commit has written, and the version that each write has given its document. */
+export interface Landed {
+  readonly writes: ReadonlyArray<Write>
+  readonly versions: ReadonlyArray<Version>
+}
+
 /** A document as a successful commit has left it. This saves the round trip of reading it back. */
-export const afterCommit = <A>(
-  snapshot: Snapshot<A>,
-  writes: ReadonlyArray<Write>,
-  versions: ReadonlyArray<Version>,
-): Snapshot<A> => {
+export const afterCommit = <A>(snapshot: Snapshot<A>, { writes, versions }: Landed): Snapshot<A> => {
   const { ref } = snapshot
-  const index = writes.findIndex((write) => write.ref.id === ref.id && documentPath(write.ref) === documentPath(ref))
-  const [write, version] = [writes[index], versions[index]]
-  if (version === undefined || (write?._tag !== "Update" && write?._tag !== "Create")) return snapshot
-  return ref.collection.decode(ref.id, version, {
-    ...(snapshot._tag === "Missing" ? {} : snapshot.data),
-    ...write.data,
-  })
+  const index = writes.findIndex(
+    (write) => write._tag !== "Guard" && write.ref.id === ref.id && documentPath(write.ref) === documentPath(ref),
+  )
+  const write = writes[index]
+  if (write?._tag !== "Update" && write?._tag !== "Create") return snapshot
+  const data = { ...(snapshot._tag === "Missing" ? {} : snapshot.data), ...write.data }
+  return ref.collection.decode(ref.id, versions[index] ?? unknownVersion, data)
 }
 
 /** Whether a write's condition holds of its document as that has just been read. */

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
+import * as Semaphore from "effect/Semaphore"
 import { withoutUndefined } from "../../domain/base/fields.ts"
 import { type Instant, secondMs } from "../../domain/base/time.ts"
 import { OpenMap, StripeId } from "../../domain/base/values.ts"
@@ -17,11 +18,15 @@ const EventList = listOf(Schema.StructWithRest(Schema.Struct({ id: StripeId }), 
 
 const inSeconds = (at: Instant): number => Math.floor(at / secondMs)
 
-export const makeStripe = (transport: StripeTransport): Stripe["Service"] => {
+export const makeStripe = (
+  transport: StripeTransport,
+  pace: Semaphore.Semaphore = Semaphore.makeUnsafe(1),
+): Stripe["Service"] => {
   const send = sendOn(transport)
   const change = (request: Extract<StripeRequest, { operation: "capture" | "cancel" }>): StripeCall =>
     Effect.flatMap(send(request, IntentJson), (intent) => Effect.map(intentWithId(intent, request.intentId), intentOf))
   return seal<StripeCalls>({
+    pace,
     create: (intent, idempotencyKey) =>
       Effect.map(
         send({ operation: "create", parameters: createParameters(intent), idempotencyKey }, IntentJson),

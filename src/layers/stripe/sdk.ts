@@ -8,6 +8,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
+import * as Semaphore from "effect/Semaphore"
 import { ProviderUnavailable, Refused } from "../../domain/base/errors.ts"
 import { seal } from "../../services/sealed.ts"
 import { Stripe } from "../../services/Stripe.ts"
@@ -109,12 +110,15 @@ const sdkTransport =
       )
     }).pipe(Effect.filterOrFail(Predicate.isNotUndefined, () => new ProviderUnavailable({ code: "no_answer" })))
 
+/** Stripe's limit is the account's, so a process has one pace, however often it builds the layer. */
+const pace = Semaphore.makeUnsafe(1)
+
 /** Reads `STRIPE_SECRET_KEY`, and `STRIPE_API_URL` if it is set. */
 export const stripeLayer: Layer.Layer<Stripe, Config.ConfigError> = Layer.effect(
   Stripe,
   Effect.gen(function* () {
     const [key, origin] = [yield* secretKey, yield* apiUrl]
-    return makeStripe(sdkTransport(yield* loadSdk, key, origin))
+    return makeStripe(sdkTransport(yield* loadSdk, key, origin), pace)
   }),
 )
 

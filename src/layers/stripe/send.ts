@@ -7,6 +7,7 @@ import { Policy } from "../../services/Policy.ts"
 import type { StripeCall } from "../../services/Stripe.ts"
 import { waitingForStripe } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
+import { retryWhileBusy } from "../../support/retries.ts"
 import { failureOf } from "./failures.ts"
 import type { StripeOperation, StripeRequest, StripeTransport } from "./requests.ts"
 
@@ -26,6 +27,12 @@ const permissions: Readonly<Record<StripeOperation, string>> = {
   listDisputes: "Disputes: read",
   listEvents: "Events: read",
 }
+
+/**
+ * These requests are decided on what Stripe has only just said, so a late repeat could be out of date. The others wait
+ * for their turn when Stripe is busy.
+ */
+const sentOnce = new Set<StripeOperation>(["capture", "cancel", "refund", "reverse"])
 
 export const sendOn = (transport: StripeTransport): Send =>
   Effect.fnUntraced(
@@ -48,4 +55,5 @@ export const sendOn = (transport: StripeTransport): Send =>
     },
     (sending, { operation }) =>
       Effect.withSpan(sending, `Stripe.${operation}`, { kind: "client", captureStackTrace: false }),
+    (sending, { operation }) => (sentOnce.has(operation) ? sending : retryWhileBusy(sending)),
   )

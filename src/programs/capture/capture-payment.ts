@@ -86,7 +86,7 @@ const captureUnder = Effect.fnUntraced(function* (
   const reply = yield* failureAsResult(
     Effect.suspend(() => stripe.capture(ready.intentId, captureKey(ready.saga.ref.id))),
   )
-  if (Result.isSuccess(reply)) return resultOfCapture(examine(reply.success, ready.saga))
+  if (Result.isSuccess(reply)) return resultOfCapture(reply.success, ready)
   if (reply.failure.outcome !== "FROZEN" || reply.failure.refusal.reason !== "unexpected_state") return reply.failure
 
   // Stripe gives this one error whether the intent was captured, was canceled or has expired. A fresh read tells which.

@@ -26,7 +26,7 @@ import { audited, outbox, type Stamp } from "../../domain/store/journal.ts"
 import { afterCommit, guarded, update, type Write } from "../../domain/store/write.ts"
 import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
-import { retryOnConflict } from "../../support/retries.ts"
+import { onLatest } from "../../support/retries.ts"
 import { commit, newStamp } from "../shared/commit.ts"
 
 /** A request nearly always has the same id as its saga, so both are read at once. */
@@ -117,8 +117,8 @@ export const claimLease = Effect.fn("claimLease")(function* (ready: Ready): Reco
   const writes = guarded([...claim(saga, owner, at + leaseMs), ...update(request, { attempts })], request)
   const claimed = yield* store.commit(writes).pipe(
     Effect.map((versions) => ({
-      request: afterCommit(request, writes, versions),
-      saga: afterCommit(saga, writes, versions),
+      request: afterCommit(request, { writes, versions }),
+      saga: afterCommit(saga, { writes, versions }),
     })),
     // If the claim landed and its reply was lost, it was sent again and conflicted with itself. The lease then has our
     // name.
@@ -152,8 +152,7 @@ export const finishLease = Effect.fn("finishLease")(function* (
   found: CaptureResult,
 ): Effect.fn.Return<CaptureResult, StoreUnavailable, Firestore> {
   const result = stallIfLast(found, ready)
-  const onFreshRead = Effect.flatMap(readCaptureRecords(ready.request.ref.id), (fresh) =>
-    finishOn(fresh, fence, result),
+  return yield* onLatest(claimed, readCaptureRecords(ready.request.ref.id), (records) =>
+    finishOn(records, fence, result),
   )
-  return yield* Effect.catchTag(finishOn(claimed, fence, result), "Conflict", () => retryOnConflict(onFreshRead))
 })

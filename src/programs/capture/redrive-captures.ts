@@ -5,6 +5,7 @@ import type { Counts } from "../../domain/store/sweep-cursor.ts"
 import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
+import { awaitTurn } from "../shared/pace.ts"
 import { pageSize, pagesOf } from "../shared/pages.ts"
 import { sweeping } from "../shared/sweep.ts"
 import { handleCaptureRequest } from "./handle-capture-request.ts"
@@ -18,7 +19,6 @@ import { handleCaptureRequest } from "./handle-capture-request.ts"
  */
 export const redriveCaptures: Effect.Effect<Counts, StoreUnavailable, Firestore | Stripe> = sweeping(
   "redriveCaptures",
-  { callsStripe: true },
   Effect.fnUntraced(function* (sweep) {
     const { triggerGraceMs } = yield* Policy
     const open = pagesOf(yield* useStore, {
@@ -30,6 +30,10 @@ export const redriveCaptures: Effect.Effect<Counts, StoreUnavailable, Firestore 
       orderBy: "createdAt",
       limit: pageSize,
     })
-    yield* sweep.runPages(open, ({ ref }) => Effect.map(handleCaptureRequest(ref.id), ({ outcome }) => outcome))
+    yield* sweep.runPages(
+      open,
+      ({ ref }) => Effect.map(handleCaptureRequest(ref.id), ({ outcome }) => outcome),
+      () => awaitTurn(1),
+    )
   }),
 )

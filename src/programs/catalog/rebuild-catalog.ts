@@ -14,7 +14,7 @@ import { retryOnConflict } from "../../support/retries.ts"
 import { commit } from "../shared/commit.ts"
 import { allRows, listingPageSize, pageSize, pagesOf } from "../shared/pages.ts"
 import { longProgram, type Program } from "../shared/program.ts"
-import { makeSweep, type Sweep, unlimited } from "../shared/sweep.ts"
+import { makeSweep, type Sweep } from "../shared/sweep.ts"
 import { refresh, type RefreshTarget } from "./refresh.ts"
 import { type Position, roundStart, targetOfListing, targetsOfExperience, walkCatalog } from "./round.ts"
 
@@ -103,7 +103,7 @@ export const rebuildCatalog: Program<RebuildOptions | void, Counts, Refused<"lis
   "rebuildCatalog",
   optionally(RebuildOptions),
   Effect.fnUntraced(function* ({ listingId, ...options }) {
-    const sweep = yield* makeSweep("rebuildCatalog", unlimited)
+    const sweep = yield* makeSweep("rebuildCatalog")
     yield* listingId === undefined ? rebuildAll(sweep, options) : rebuildOne(sweep, listingId)
     return sweep.counts
   }),
@@ -121,7 +121,7 @@ export const refreshOrganization: Program<typeof OrganizationInput.Type, Counts>
   "refreshOrganization",
   OrganizationInput,
   Effect.fnUntraced(function* ({ organizationId }) {
-    const sweep = yield* makeSweep("refreshOrganization", unlimited)
+    const sweep = yield* makeSweep("refreshOrganization")
     const owned = pagesOf(yield* useStore, {
       collection: listings,
       where: [["organizationId", "==", organizationId]],

@@ -22,7 +22,6 @@ import type { Firestore, Reader } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { commitPlanned } from "../shared/commit.ts"
-import { inTurn } from "./in-turn.ts"
 import { readCatalog, reverify } from "./reverify.ts"
 
 /**
@@ -109,8 +108,7 @@ export const refresh = Effect.fn("refreshListing")(
     target: RefreshTarget,
     options: RefreshOptions,
   ): Effect.fn.Return<RefreshOutcome, StoreUnavailable, Firestore> {
-    const committing = commitPlanned((reader, stamp) => planRefresh(reader, target, options, stamp))
-    return yield* inTurn(target.slug, committing)
+    return yield* commitPlanned((reader, stamp) => planRefresh(reader, target, options, stamp))
   },
   withinAttempt,
   (refreshing, { listingId }) =>

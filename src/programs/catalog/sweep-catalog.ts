@@ -12,7 +12,7 @@ import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import { commit, newStamp } from "../shared/commit.ts"
 import { listingPageSize, pageSize, pagesOf } from "../shared/pages.ts"
-import { type Sweep, sweeping } from "../shared/sweep.ts"
+import { sideBySide, type Sweep, sweeping } from "../shared/sweep.ts"
 import { handleOutboxEvent } from "./project-outbox-event.ts"
 import { refresh } from "./refresh.ts"
 import { roundEnd, roundStart, targetsOfExperience, walkCatalog } from "./round.ts"
@@ -136,14 +136,9 @@ const sweepRound = Effect.fnUntraced(function* (sweep: Sweep, stored: Snapshot<S
  */
 export const sweepCatalog: Effect.Effect<Counts, StoreUnavailable, Firestore> = sweeping(
   "sweepCatalog",
-  { callsStripe: false },
   Effect.fnUntraced(function* (sweep) {
     const store = yield* useStore
     const [outboxCursor, roundCursor] = yield* store.get(sweepCursors.doc("outbox"), sweepCursors.doc("round"))
-    // The three parts run at once, and each runs to its own end, so a backlog or a failure in one does not hold up the
-    // others.
-    const parts = [sweepOutbox(sweep, outboxCursor), sweepDeparted(sweep), sweepRound(sweep, roundCursor)]
-    const exits = yield* Effect.forEach(parts, Effect.exit, { concurrency: parts.length })
-    yield* Effect.all(exits)
+    yield* sideBySide([sweepOutbox(sweep, outboxCursor), sweepDeparted(sweep), sweepRound(sweep, roundCursor)])
   }),
 )

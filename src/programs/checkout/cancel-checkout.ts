@@ -28,11 +28,12 @@ export const cancelCheckout: Program<
   "cancelCheckout",
   SagaIdInput,
   Effect.fnUntraced(function* ({ sagaId }) {
-    const prefetched = yield* requireCheckout(sagaId)
+    const checkout = yield* requireCheckout(sagaId)
     // A card that was authorised in time may be that of a customer who travelled, so only an operator lets it go.
-    const isAuthorized = isUndecided(prefetched.bookingStatus) && !isUnpaid(prefetched)
-    if (isAuthorized && hasDeparted(yield* readDeparture(prefetched.stored.saga), yield* Clock.currentTimeMillis))
+    const isAuthorized = isUndecided(checkout.bookingStatus) && !isUnpaid(checkout)
+    if (isAuthorized && hasDeparted(yield* readDeparture(checkout.stored.saga), yield* Clock.currentTimeMillis))
       return yield* new Refused({ reason: "departure_left" })
-    return settlementOf(yield* followStripe(sagaId, { cancels: "always", prefetched }))
+    const settled = yield* followStripe(checkout, { cancels: "always" })
+    return settlementOf(settled, settled.changes.answer?.intent)
   }),
 )

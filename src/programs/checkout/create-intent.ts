@@ -11,23 +11,26 @@ import { type Snapshot, undecodable } from "../../domain/store/collection.ts"
 import { update } from "../../domain/store/write.ts"
 import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
-import { retryOnConflict, retryWhileUnknown } from "../../support/retries.ts"
-import { settle } from "../settlement/settle.ts"
+import { onLatest, retryWhileUnknown } from "../../support/retries.ts"
+import { readCheckout } from "../settlement/read-checkout.ts"
+import { record } from "../settlement/settle.ts"
 import { commit } from "../shared/commit.ts"
 import { reportRejection } from "./report-rejection.ts"
 
 /** Records the intent if the saga is still PENDING and has none. It returns the intent that the saga has afterwards. */
 const recordIntent = Effect.fnUntraced(function* (known: Snapshot<Saga>, paymentIntentId: string) {
   const store = yield* useStore
-  const recordOn = Effect.fnUntraced(function* (saga: Snapshot<Saga>) {
-    if (saga._tag !== "Found") return yield* undecodable(saga)
-    if (saga.value.paymentIntentId !== null || saga.value.status !== "PENDING") return saga.value.paymentIntentId
-    yield* commit(update(saga, { paymentIntentId }))
-    return paymentIntentId
-  })
-  const onFreshRead = retryOnConflict(Effect.flatMap(store.get(known.ref), ([saga]) => recordOn(saga)))
-  // The saga has nearly always stayed as the hold left it, so it is read again only after a conflict.
-  return yield* known._tag === "Found" ? Effect.catchTag(recordOn(known), "Conflict", () => onFreshRead) : onFreshRead
+  const readAgain = Effect.map(store.get(known.ref), ([saga]) => saga)
+  return yield* onLatest(
+    known,
+    readAgain,
+    Effect.fnUntraced(function* (saga) {
+      if (saga._tag !== "Found") return yield* undecodable(saga)
+      if (saga.value.paymentIntentId !== null || saga.value.status !== "PENDING") return saga.value.paymentIntentId
+      yield* commit(update(saga, { paymentIntentId }))
+      return paymentIntentId
+    }),
+  )
 })
 
 /**
@@ -35,10 +38,11 @@ const recordIntent = Effect.fnUntraced(function* (known: Snapshot<Saga>, payment
  * cannot be paid, and the seats can go back. If that fails too, the hold expires in the usual way.
  */
 const giveSeatsBack = (sagaId: string): Effect.Effect<void, never, Firestore> =>
-  Effect.ignore(
-    settle({ sagaId, action: "paymentSettle" }, (checkout) =>
-      Effect.succeed(isByCard(checkout) ? onNoIntent(checkout) : {}),
+  readCheckout(sagaId).pipe(
+    Effect.flatMap((known) =>
+      record(known, { action: "paymentSettle" }, (checkout) => (isByCard(checkout) ? onNoIntent(checkout) : {})),
     ),
+    Effect.ignore,
   )
 
 /**

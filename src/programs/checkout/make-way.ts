@@ -13,7 +13,7 @@ import { isSameVersion, readable } from "../../domain/store/collection.ts"
 import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
-import { followStripe, statusAfter } from "../settlement/follow-stripe.ts"
+import { followStripe } from "../settlement/follow-stripe.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
 import type { Unplaced } from "./place-order.ts"
 
@@ -43,12 +43,12 @@ const cancelIntentAlone = Effect.fnUntraced(function* ({ stored }: CheckoutState
   if (isWaitingForCustomer((yield* stripe.retrieve(paymentIntentId)).status)) yield* stripe.cancel(paymentIntentId)
 })
 
-/** It tells whether the checkout has ended. One that Stripe does not know cannot be charged, and is an operator's. */
+/** It gives the checkout afterwards. One that Stripe does not know cannot be charged, and is an operator's. */
 const cancelIfUnpaid = (latest: CheckoutState) =>
-  followStripe(latest.sagaId, { cancels: "if_unpaid", prefetched: latest }).pipe(
-    Effect.map((settled) => statusAfter(settled) === "CANCELED"),
-    Effect.catchIf(Refused.is(...damageReasons), () => Effect.as(cancelIntentAlone(latest), false)),
-    Effect.catchIf(Refused.is("intent_missing"), () => Effect.succeed(false)),
+  followStripe(latest, { cancels: "if_unpaid" }).pipe(
+    Effect.map(({ after }) => after),
+    Effect.catchIf(Refused.is(...damageReasons), () => Effect.as(cancelIntentAlone(latest), latest)),
+    Effect.catchIf(Refused.is("intent_missing"), () => Effect.succeed(latest)),
   )
 
 /**
@@ -73,6 +73,5 @@ export const makeWay = Effect.fnUntraced(function* <E>(
   if (!isUnpaid(latest)) return used
 
   yield* Effect.fromResult(check(yield* shelfWithout(latest, order, unplaced)))
-  const isCanceled = yield* cancelIfUnpaid(latest)
-  return isCanceled ? used : usedAfter(unplaced.holder, yield* readCheckout(sagaId), now)
+  return usedAfter(unplaced.holder, yield* cancelIfUnpaid(latest), now)
 })

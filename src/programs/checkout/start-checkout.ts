@@ -7,9 +7,9 @@ import { holderWrites } from "../../domain/booking/holder.ts"
 import { CheckoutInput } from "../../domain/booking/input.ts"
 import type { Order } from "../../domain/booking/order.ts"
 import { organizations } from "../../domain/catalog/documents.ts"
-import { isFromCheckout, type Saga, sagas } from "../../domain/payment/documents.ts"
+import { isFromCheckout, sagas } from "../../domain/payment/documents.ts"
 import type { Checkout } from "../../domain/results.ts"
-import { readable, undecodable } from "../../domain/store/collection.ts"
+import { missing, readable, undecodable } from "../../domain/store/collection.ts"
 import { afterCommit } from "../../domain/store/write.ts"
 import { useStore } from "../../services/Firestore.ts"
 import { HostIntentOptions } from "../../services/HostIntentOptions.ts"
@@ -69,10 +69,10 @@ const holdOrder = Effect.fnUntraced(function* (order: Order, terms: Terms) {
   })
   // Such a listing looks on sale, and only its buyers would see that nobody can pay for it.
   const rejection = { listingId, organizationId: found.listing.organizationId, code: "organization_unconnected" }
-  const { result, writes, versions } = yield* Effect.tapError(placing, (error) =>
+  const { result, ...landed } = yield* Effect.tapError(placing, (error) =>
     Refused.is("organization_unconnected")(error) ? reportRejection(sagaId, rejection) : Effect.void,
   )
-  return { ...result, stored: afterCommit<Saga>({ _tag: "Missing", ref: sagas.doc(sagaId) }, writes, versions) }
+  return { ...result, stored: afterCommit(missing(sagas.doc(sagaId)), landed) }
 }, retryOnConflict)
 
 type CheckoutRefusal = PlacingRefusal | CardSaleRefusal | StripeRefusal | "fee_not_set" | "too_many_holds"

@@ -6,7 +6,7 @@ import type { StoreUnavailable } from "../../domain/base/errors.ts"
 import { callback, optionally } from "../../domain/base/input.ts"
 import { LocalDate } from "../../domain/base/values.ts"
 import { hasEnded, isByCard } from "../../domain/booking/checkout-state.ts"
-import { type Booking, bookings, fees, holds, holdsOnDay } from "../../domain/booking/documents.ts"
+import { type Booking, bookings, fees, holds, onDay } from "../../domain/booking/documents.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
 import {
@@ -32,9 +32,9 @@ import { dayPagesOf } from "../listings/listing.ts"
 import { readIntent } from "../settlement/follow-stripe.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
 import { newStamp } from "../shared/commit.ts"
+import { awaitTurn } from "../shared/pace.ts"
 import { allRows, listingPageSize, pageSize, pagesOf } from "../shared/pages.ts"
 import { longProgram, type Program } from "../shared/program.ts"
-import { paced } from "../shared/sweep.ts"
 
 export type CheckProgress = Omit<CheckReport, "findings">
 
@@ -59,7 +59,7 @@ const recheckDay = (listingId: string, date: string): Findings =>
     store.transaction(
       Effect.fnUntraced(function* (reader) {
         const [day] = yield* reader.get(availabilityOf(listingId).doc(date))
-        const rows = yield* allRows(reader, holdsOnDay(listingId, date))
+        const rows = yield* allRows(reader, { collection: holds, where: onDay(listingId, date) })
         return { result: counterFindings(day, addToTally(new Map(), rows)), writes: [] }
       }),
     ),
@@ -126,6 +126,7 @@ const checkMoneyRecord = Effect.fnUntraced(function* (saga: Snapshot<Saga>) {
 const checkIntent = Effect.fnUntraced(function* (
   saga: Snapshot<Saga>,
 ): Effect.fn.Return<ReadonlyArray<Finding>, StoreUnavailable, Firestore | Stripe> {
+  if (typeof readable(saga).paymentIntentId === "string") yield* awaitTurn(1)
   const checkout = yield* readCheckout(saga.ref.id)
   // Any other damage is found by the check of the records.
   if (checkout._tag === "Damaged" && saga._tag === "Missing") return [damageFinding(saga)]
@@ -219,13 +220,7 @@ export const checkRecordsAndStripe: Program<CheckOptions | void, CheckReport, ne
   "checkRecordsAndStripe",
   optionally(CheckOptions),
   Effect.fnUntraced(function* (options) {
-    const { sweepSpacingMs, sweepConcurrency } = yield* Policy
-    return yield* check(options, (page) =>
-      paced(page, sweepSpacingMs).pipe(
-        Stream.mapEffect(checkIntent, { concurrency: sweepConcurrency }),
-        Stream.flattenIterable,
-        Stream.runCollect,
-      ),
-    )
+    const { sweepConcurrency: concurrency } = yield* Policy
+    return yield* check(options, (page) => Effect.map(Effect.forEach(page, checkIntent, { concurrency }), Arr.flatten))
   }),
 )

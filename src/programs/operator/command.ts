@@ -1,16 +1,13 @@
 /** What the commands that change a payment have in common. */
-import * as Effect from "effect/Effect"
-import type { Damage, RefusalReason, Refused, StoreUnavailable } from "../../domain/base/errors.ts"
+import type { Damage, RefusalReason, Refused } from "../../domain/base/errors.ts"
 import { type CheckoutState, isByCard, needsOperator } from "../../domain/booking/checkout-state.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
 import { type Balances, balancesOf, square } from "../../domain/money/shares.ts"
 import type { CaptureReport } from "../../domain/payment/capture.ts"
 import type { CommandResult, Statuses } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
-import type { Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import type { SettlementError } from "../settlement/follow-stripe.ts"
-import { readCheckout } from "../settlement/read-checkout.ts"
 import type { Occasion } from "../settlement/settle.ts"
 import type { Program } from "../shared/program.ts"
 
@@ -24,9 +21,9 @@ export type Command<Input, Reason extends RefusalReason = never> = Program<
   Stripe
 >
 
-export const asCommand = (action: string, command: CommandInput): Occasion => ({
-  ...command,
+export const asCommand = (action: string, { reason }: CommandInput): Occasion => ({
   action,
+  reason,
   outcome: null,
   isCommand: true,
 })
@@ -49,10 +46,10 @@ export const statusesOf = (checkout: CheckoutState): Statuses => {
   }
 }
 
-/** Reads the checkout once more, so that the result shows where the command has left it. */
+/** `checkout` is where the command has left it. For a dry run, that is where it found it. */
 export const commandResult = (
-  { sagaId, dryRun = false }: CommandInput,
+  { dryRun = false }: CommandInput,
+  checkout: CheckoutState,
   changes: ReadonlyArray<string>,
   capture: CaptureReport | null = null,
-): Effect.Effect<CommandResult, StoreUnavailable, Firestore> =>
-  Effect.map(readCheckout(sagaId), (checkout) => ({ ...statusesOf(checkout), dryRun, changes, capture }))
+): CommandResult => ({ ...statusesOf(checkout), dryRun, changes, capture })

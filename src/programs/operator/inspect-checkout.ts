@@ -2,15 +2,16 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
-import { Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
+import { Refused } from "../../domain/base/errors.ts"
 import { decodeInput, SagaIdInput } from "../../domain/base/input.ts"
 import { dayMs, hasDeparted, type Instant } from "../../domain/base/time.ts"
 import { StripeId } from "../../domain/base/values.ts"
 import { type CheckoutState, isByCard, isStored, needsOperator } from "../../domain/booking/checkout-state.ts"
 import { type Booking, bookings, type Fee, type Hold } from "../../domain/booking/documents.ts"
 import { ReferenceInput } from "../../domain/booking/reference.ts"
-import { seatChangeOf } from "../../domain/booking/seats.ts"
+import { changeDay, seatChangeOf } from "../../domain/booking/seats.ts"
 import { withFreshBooks } from "../../domain/booking/with-money.ts"
+import { availabilityOf } from "../../domain/inventory/documents.ts"
 import type { Problem } from "../../domain/money/problems.ts"
 import type { RefundRow } from "../../domain/money/refund.ts"
 import type { Balances } from "../../domain/money/shares.ts"
@@ -21,12 +22,11 @@ import type { PaymentIncident } from "../../domain/payment/incident.ts"
 import type { Intent } from "../../domain/payment/intent.ts"
 import { documentPath, readable, type Snapshot } from "../../domain/store/collection.ts"
 import { audit, type AuditRow } from "../../domain/store/journal.ts"
-import { type Firestore, useStore } from "../../services/Firestore.ts"
+import { useStore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import { type Stripe, useStripe } from "../../services/Stripe.ts"
 import { readIntent } from "../settlement/follow-stripe.ts"
 import { readCheckout, requireCheckout } from "../settlement/read-checkout.ts"
-import { tryOnDay } from "../settlement/settle.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { allRows } from "../shared/pages.ts"
 import { type Program, program } from "../shared/program.ts"
@@ -96,11 +96,13 @@ const viewStripe = Effect.fnUntraced(function* (checkout: CheckoutState): Effect
 })
 
 /** Why the checkout's seats could not be given back, if they could not. */
-const findSeatFault = (checkout: CheckoutState): Effect.Effect<Refused | null, StoreUnavailable, Firestore> =>
-  Effect.fromResult(seatChangeOf(checkout, { to: "free" })).pipe(
-    Effect.flatMap((change) => (change === null ? Effect.succeed(null) : Effect.as(tryOnDay(change), null))),
-    Effect.catchTag("Refused", Effect.succeed),
-  )
+const findSeatFault = Effect.fnUntraced(function* (checkout: CheckoutState) {
+  const change = seatChangeOf(checkout, { to: "free" })
+  if (Result.isFailure(change)) return change.failure
+  if (change.success === null) return null
+  const [day] = yield* (yield* useStore).get(availabilityOf(change.success.listingId).doc(change.success.date))
+  return Result.getOrNull(Result.flip(changeDay(day, change.success)))
+})
 
 /** An operator may have the checkout's id, its booking's reference, or its intent's id from the Dashboard. */
 const findCheckout = Effect.fnUntraced(function* (typed: string) {

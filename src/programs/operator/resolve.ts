@@ -22,11 +22,12 @@ export const cancelPayment: Command<CommandInput> = program(
   "cancelPayment",
   CommandInput,
   Effect.fnUntraced(function* (command) {
-    const { written } = yield* settleAfterLook(asCommand("operatorCancel", command), null, (checkout) =>
+    const known = yield* requireCheckout(command.sagaId)
+    const { after, written } = yield* settle(known, asCommand("operatorCancel", command), (checkout) =>
       Effect.fromResult(onCancel(checkout)),
     )
-    if (command.dryRun !== true) yield* advance(command.sagaId, { cancels: "always" })
-    return yield* commandResult(command, written)
+    const latest = command.dryRun === true ? known : (yield* advance(after, { cancels: "always" })).after
+    return commandResult(command, latest, written)
   }),
 )
 
@@ -42,13 +43,14 @@ export const acceptPayment: Command<AcceptInput, "refund_unexplained"> = program
   "acceptPayment",
   AcceptInput,
   Effect.fnUntraced(function* (command) {
-    const { written } = yield* settleAfterLook(
+    const known = yield* requireCheckout(command.sagaId)
+    const { after, written } = yield* settleAfterLook(
+      known,
       asCommand("operatorAccept", command),
       "books",
-      (checkout, { now }, look) => Effect.fromResult(onAccept(checkout, { ...command, ...look }, now)),
+      (checkout, { now }, intent) => Effect.fromResult(onAccept(checkout, { ...command, before: known, intent }, now)),
     )
-    if (command.dryRun !== true) yield* tryToAdvance(command.sagaId)
-    return yield* commandResult(command, written)
+    return commandResult(command, command.dryRun === true ? known : yield* tryToAdvance(after), written)
   }),
 )
 
@@ -63,11 +65,14 @@ export const recoverPayment: Command<ProblemInput, "refund_unexplained"> = progr
   "recoverPayment",
   ProblemInput,
   Effect.fnUntraced(function* (command) {
-    const { written } = yield* settleAfterLook(asCommand("operatorRecover", command), "books", (checkout, { now }) =>
-      Effect.fromResult(onRecover(checkout, command.problem, now)),
+    const known = yield* requireCheckout(command.sagaId)
+    const { after, written } = yield* settleAfterLook(
+      known,
+      asCommand("operatorRecover", command),
+      "books",
+      (checkout, { now }) => Effect.fromResult(onRecover(checkout, command.problem, now)),
     )
-    if (command.dryRun !== true) yield* advance(command.sagaId)
-    return yield* commandResult(command, written)
+    return commandResult(command, command.dryRun === true ? known : (yield* advance(after)).after, written)
   }),
 )
 
@@ -81,10 +86,10 @@ export const releaseBooking: Program<CommandInput, CommandResult, Refused<Comman
   "releaseBooking",
   CommandInput,
   Effect.fnUntraced(function* (command) {
-    const prefetched = yield* requireCheckout(command.sagaId)
-    const { written } = yield* settle({ ...asCommand("operatorRelease", command), prefetched }, (checkout, moment) =>
+    const known = yield* requireCheckout(command.sagaId)
+    const { after, written } = yield* settle(known, asCommand("operatorRelease", command), (checkout, moment) =>
       Effect.fromResult(onRelease(checkout, moment)),
     )
-    return yield* commandResult(command, written)
+    return commandResult(command, command.dryRun === true ? known : after, written)
   }),
 )

@@ -2,10 +2,11 @@
 import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
-import * as Stream from "effect/Stream"
 import { callback, optionally } from "../../domain/base/input.ts"
 import { hasDeparted } from "../../domain/base/time.ts"
+import type { CheckoutState } from "../../domain/booking/checkout-state.ts"
 import { CommandOptions, ProblemInput } from "../../domain/booking/input.ts"
 import { onRetry } from "../../domain/operator/commands.ts"
 import { isStuck } from "../../domain/payment/documents.ts"
@@ -17,9 +18,10 @@ import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
 import { advance, tryToAdvance } from "../settlement/advance.ts"
 import { followStripe } from "../settlement/follow-stripe.ts"
 import { settleAfterLook } from "../settlement/look-first.ts"
+import { readAgain, requireCheckout } from "../settlement/read-checkout.ts"
 import { readDeparture } from "../shared/departure.ts"
+import { awaitTurn } from "../shared/pace.ts"
 import { longProgram, type Program } from "../shared/program.ts"
-import { paced, refundWeight } from "../shared/sweep.ts"
 import { asCommand, type Command, commandResult } from "./command.ts"
 import { listPaymentIncidents } from "./list-incidents.ts"
 
@@ -27,8 +29,9 @@ import { listPaymentIncidents } from "./list-incidents.ts"
  * A key may be from `inspect`, which sees Stripe's books before the records do, so Stripe is followed first for it. With
  * no key, only what is recorded is tried again, since the operator cannot have meant a failure that they have not seen.
  */
-const reopen = (command: ProblemInput, isNamed: boolean) =>
+const reopen = (known: CheckoutState, command: ProblemInput, isNamed: boolean) =>
   settleAfterLook(
+    known,
     asCommand("operatorRetry", command),
     command.problem?.startsWith("refund_") === true ? "books" : null,
     Effect.fnUntraced(function* (checkout, moment) {
@@ -37,32 +40,39 @@ const reopen = (command: ProblemInput, isNamed: boolean) =>
     }),
   ).pipe(withinAttempt)
 
-const retry = Effect.fnUntraced(function* (command: ProblemInput, isNamed: boolean) {
-  const { sagaId } = command
-  const { checkout, changes, written } = yield* reopen(command, isNamed)
-  if (command.dryRun === true) return yield* commandResult(command, written)
-  if (changes.request === undefined) return yield* Effect.andThen(tryToAdvance(sagaId), commandResult(command, written))
+const retry = Effect.fnUntraced(function* (known: CheckoutState, command: ProblemInput, isNamed: boolean) {
+  const { changes, after, written } = yield* reopen(known, command, isNamed)
+  if (command.dryRun === true) return commandResult(command, known, written)
+  if (changes.request === undefined) return commandResult(command, yield* tryToAdvance(after), written)
 
   // If the authorisation's webhook was lost too, there is no request yet, and settlement is what creates it.
-  const { request, saga } = checkout.stored
-  if (request._tag === "Missing") yield* withinAttempt(followStripe(sagaId))
-  const capture = yield* handleCaptureRequest(sagaId)
-  if (capture.code === null && saga._tag !== "Missing") yield* withinAttempt(advance(sagaId))
-  return yield* commandResult(command, written, capture)
+  const { request, saga } = after.stored
+  if (request._tag === "Missing") yield* withinAttempt(followStripe(after))
+  const capture = yield* handleCaptureRequest(command.sagaId)
+  const captured = yield* readAgain(after)
+  const maySettle = capture.code === null && saga._tag !== "Missing"
+  return commandResult(
+    command,
+    maySettle ? (yield* withinAttempt(advance(captured))).after : captured,
+    written,
+    capture,
+  )
 })
 
-/** Nothing is known to be wrong, but the records may be behind Stripe. The refusal stands only if they are not. */
-const retryOrCatchUp = (command: ProblemInput, isNamed: boolean) =>
-  Effect.catchTag(
-    retry(command, isNamed),
+/** If nothing is known to be wrong, the records may be behind Stripe. The refusal stands only if they are not. */
+const retryOrCatchUp = Effect.fnUntraced(function* (command: ProblemInput, isNamed: boolean) {
+  const known = yield* withinAttempt(requireCheckout(command.sagaId))
+  return yield* Effect.catchTag(
+    retry(known, command, isNamed),
     "Refused",
     Effect.fnUntraced(function* (refusal) {
       const mayBeBehind = refusal.reason === "not_applicable" && command.problem === undefined
       if (!mayBeBehind || command.dryRun === true) return yield* refusal
-      const { isNews, written } = yield* withinAttempt(advance(command.sagaId, { depth: "disputes" }))
-      return isNews ? yield* commandResult(command, written) : yield* refusal
+      const { after, isNews, written } = yield* withinAttempt(advance(known, { depth: "disputes" }))
+      return isNews ? commandResult(command, after, written) : yield* refusal
     }),
   )
+})
 
 /**
  * Tries again whatever has stopped. A stalled or frozen capture has its attempts reset, and is run at once. So is a
@@ -105,26 +115,20 @@ export const retryAllPayments: Program<RetryAllOptions | void, RetryAllResult, n
   "retryAllPayments",
   optionally(RetryAllOptions),
   Effect.fnUntraced(function* ({ onProgress, ...options }) {
-    const { sweepConcurrency, sweepSpacingMs } = yield* Policy
+    const { sweepConcurrency: concurrency } = yield* Policy
     const now = yield* Clock.currentTimeMillis
     const incidents = yield* listPaymentIncidents
     const departed = incidents.filter((each) => hasStuckCapture(each) && hasDeparted(each.departsAt, now))
     const due = incidents.filter((each) => (hasStuckCapture(each) ? !departed.includes(each) : each.hasStuckRefund))
 
-    // A retry also settles, which is one more call to Stripe than the re-drive makes, and a refund makes more still.
-    const weight = due.some(({ hasStuckRefund }) => hasStuckRefund) ? refundWeight : 1.5
-    const results = yield* paced(due, options.dryRun === true ? 0 : sweepSpacingMs * weight).pipe(
-      Stream.mapEffect(
-        ({ sagaId }) =>
-          Effect.result(
-            Effect.mapError(retryOrCatchUp({ ...options, sagaId }, false), ({ message }) => ({ sagaId, message })),
-          ),
-        { concurrency: sweepConcurrency },
-      ),
-      Stream.zipWithIndex,
-      Stream.mapEffect(([result, index]) => Effect.as(onProgress?.(index + 1, due.length) ?? Effect.void, result)),
-      Stream.runCollect,
-    )
+    let done = 0
+    const retryOne = Effect.fnUntraced(function* ({ sagaId }: PaymentIncidentSummary) {
+      if (options.dryRun !== true) yield* awaitTurn(2)
+      const result = yield* Effect.result(retryOrCatchUp({ ...options, sagaId }, false))
+      if (onProgress !== undefined) yield* onProgress(++done, due.length)
+      return Result.mapError(result, ({ message }) => ({ sagaId, message }))
+    })
+    const results = yield* Effect.forEach(due, retryOne, { concurrency })
     return {
       retried: Arr.getSuccesses(results),
       departed: departed.map(({ sagaId }) => sagaId),

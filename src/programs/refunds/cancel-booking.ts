@@ -13,6 +13,7 @@ import type { BookingUpdate } from "../../domain/results.ts"
 import { useStore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { followStripe } from "../settlement/follow-stripe.ts"
+import { readCheckout } from "../settlement/read-checkout.ts"
 import { program, type Program } from "../shared/program.ts"
 import { carryOut, type HostRefusal } from "./host-request.ts"
 
@@ -48,12 +49,14 @@ export const cancelBooking: Program<
   CancelBookingInput,
   Effect.fnUntraced(function* ({ cause, override = false, ...command }) {
     const args = { ...command, action: "cancelBooking", fingerprintParts: [cause] }
-    const first = yield* carryOut({ ...args, lookDepth: "intent" }, decideCancellation(cause, override))
+    const first = yield* carryOut(
+      { ...args, lookDepth: command.refundMinor === 0 ? "intent" : "books" },
+      decideCancellation(cause, override),
+    )
     if (!isUndecided(first.booking)) return first
-    if (first.dryRun) return { ...first, booking: "CANCELED" } as const
 
     // The checkout was unpaid. Stripe either cancels it, or says that the money was taken meanwhile, which confirms it.
-    yield* followStripe(command.sagaId, { cancels: "always" })
+    yield* followStripe(yield* readCheckout(command.sagaId), { cancels: "always" })
     const second = yield* carryOut({ ...args, lookDepth: null }, decideCancellation(cause, override))
     return isUndecided(second.booking) ? yield* new ProviderUnavailable({ code: "unsettled" }) : second
   }),

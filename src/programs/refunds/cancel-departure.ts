@@ -11,25 +11,27 @@ import { CancelDepartureInput } from "../../domain/booking/input.ts"
 import { refundedIfCanceled } from "../../domain/booking/on-request.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import { refreshWrites } from "../../domain/catalog/events.ts"
-import { availabilityOf, cancellationOf } from "../../domain/inventory/documents.ts"
+import { availabilityOf, cancellationOf, type DepartureCancellation } from "../../domain/inventory/documents.ts"
 import type { DepartureInput } from "../../domain/inventory/input.ts"
 import { markCanceled } from "../../domain/inventory/ledger.ts"
 import { capturedMinorOf, type Saga, sagas } from "../../domain/payment/documents.ts"
 import type { CancelDepartureResult } from "../../domain/results.ts"
-import { readable, type Snapshot } from "../../domain/store/collection.ts"
+import { type Found, readable, type Snapshot } from "../../domain/store/collection.ts"
 import { audited } from "../../domain/store/journal.ts"
-import { create, guarded, update } from "../../domain/store/write.ts"
+import { afterCommit, create, guarded, update } from "../../domain/store/write.ts"
 import { type Reader, useStore } from "../../services/Firestore.ts"
 import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
+import { withinAttempt } from "../../support/deadlines.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { cancelCheckoutsOn, holdsOn, isLive } from "../settlement/departure-checkouts.ts"
-import { foreseeMoney } from "../settlement/look-first.ts"
+import { followStripe } from "../settlement/follow-stripe.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
 import { reconcilePayment } from "../settlement/reconcile-payment.ts"
 import { commit, newStamp } from "../shared/commit.ts"
-import { type Program, program } from "../shared/program.ts"
-import { makeSweep, refundWeight } from "../shared/sweep.ts"
+import { awaitTurn } from "../shared/pace.ts"
+import { longProgram, type Program } from "../shared/program.ts"
+import { makeSweep, type Sweep } from "../shared/sweep.ts"
 
 /** Marks the departure as canceled and creates its cancellation, in one commit. A repeat finds that cancellation. */
 const takeOffSale = Effect.fnUntraced(function* ({
@@ -37,13 +39,12 @@ const takeOffSale = Effect.fnUntraced(function* ({
   date,
   startTime,
   reason,
-  dryRun,
   override,
 }: CancelDepartureInput) {
   const store = yield* useStore
   const ref = cancellationOf({ listingId, date, startTime })
   const [listing, day, earlier] = yield* store.get(listings.doc(listingId), availabilityOf(listingId).doc(date), ref)
-  if (earlier._tag !== "Missing") return ref
+  if (earlier._tag !== "Missing") return earlier
   const departures = yield* Effect.fromResult(markCanceled(day, startTime))
   const stamp = yield* newStamp
   // Bad weather is often recorded after the hour has passed. Much later, its customers have most likely travelled.
@@ -55,8 +56,7 @@ const takeOffSale = Effect.fnUntraced(function* ({
     ...refreshWrites(listing, stamp),
     audited(stamp, { action: "cancelDeparture", listingId, reason: reason ?? null }),
   ]
-  if (dryRun !== true) yield* commit(guarded(writes, day))
-  return ref
+  return afterCommit(earlier, yield* commit(guarded(writes, day)))
 }, retryOnConflict)
 
 interface Affected {
@@ -104,18 +104,53 @@ const affectedBy = (
   )
 
 /** Only Stripe can say whether the card of an undecided checkout has been charged. */
-const foreseeRefund = Effect.fnUntraced(function* (sagaId: string, departure: DepartureInput, now: Instant) {
-  const recorded = yield* readCheckout(sagaId)
-  const checkout = isUndecided(recorded.bookingStatus) ? yield* foreseeMoney(recorded) : recorded
-  return refundedIfCanceled(checkout, departure, now)
+const foreseeRefund = Effect.fnUntraced(function* (affected: Affected, departure: DepartureInput, now: Instant) {
+  const recorded = yield* readCheckout(affected.sagaId)
+  const checkout = isUndecided(recorded.bookingStatus)
+    ? yield* Effect.orElseSucceed(
+        Effect.map(followStripe(recorded), ({ after }) => after),
+        () => recorded,
+      )
+    : recorded
+  return { ...affected, refundedMinor: refundedIfCanceled(checkout, departure, now) }
 })
+
+/** Cancels the checkouts, and then sends their refunds for as long as there is time. */
+const finish = Effect.fnUntraced(function* (cancellation: Found<DepartureCancellation>, sweep: Sweep) {
+  if (cancellation.value.open) yield* cancelCheckoutsOn(cancellation, sweep.hasTime)
+  const now = yield* Clock.currentTimeMillis
+  const due = Stream.map(
+    affectedBy(yield* useStore, cancellation.value),
+    Arr.filter(({ dueAt, isCanceled }) => isCanceled && dueAt !== null && dueAt <= now),
+  )
+  yield* sweep.runPages(
+    due,
+    ({ sagaId }) => reconcilePayment(sagaId),
+    () => awaitTurn(2),
+  )
+})
+
+const isUnfinished = ({ dueAt, isCanceled, isStillOwed }: Affected): boolean =>
+  !isCanceled || isStillOwed || dueAt !== null
+
+const resultOf = (affected: ReadonlyArray<Affected>, dryRun: boolean): CancelDepartureResult => {
+  const [currency = null, ...others] = new Set(affected.flatMap((each) => each.currency ?? []))
+  return {
+    checkouts: affected.length,
+    refundedMinor: Num.sumAll(affected.map(({ refundedMinor }) => refundedMinor)),
+    currency: others.length === 0 ? currency : null,
+    unfinished: affected.filter(isUnfinished).length,
+    dryRun,
+  }
+}
 
 /**
  * Takes a departure off sale for good. Every checkout on it ends either never charged or wholly refunded, and the
  * organization bears the refunds. Once its first commit has landed, reconciliation finishes the work even if the caller
  * dies. A departure that left more than a day ago needs `override`.
  *
- * It sends refunds within Stripe's rate limit for as long as one program may run. `unfinished` counts what is left.
+ * It sends refunds within Stripe's rate limit for as long as one program may run, and `unfinished` counts what is left.
+ * It does not fail after its first commit. If Firestore then stops answering, `unfinished` is at least 1.
  *
  * @example
  * const { checkouts, unfinished } = yield* cancelDeparture({ listingId, date: "2027-06-12", startTime: "18:30" })
@@ -125,47 +160,29 @@ export const cancelDeparture: Program<
   CancelDepartureResult,
   Refused<"departure_not_found" | "day_inconsistent" | "departure_left">,
   Stripe
-> = program(
+> = longProgram(
   "cancelDeparture",
   CancelDepartureInput,
   Effect.fnUntraced(function* (departure) {
-    const { dryRun = false } = departure
-    const store = yield* useStore
-    const { attemptMs, stripeCallMs, sweepSpacingMs, sweepConcurrency } = yield* Policy
-    const sweep = yield* makeSweep("cancelDeparture", {
-      durationMs: attemptMs - 2 * stripeCallMs,
-      spacingMs: sweepSpacingMs,
+    const { attemptMs, stripeCallMs, sweepConcurrency: concurrency } = yield* Policy
+    const sweep = yield* makeSweep("cancelDeparture", attemptMs - 2 * stripeCallMs)
+    const cancellation = yield* withinAttempt(takeOffSale(departure))
+    const listAffected = Effect.map(Stream.runCollect(affectedBy(yield* useStore, departure)), Arr.flatten)
+    if (departure.dryRun === true) {
+      const foresee = (each: Affected) => foreseeRefund(each, departure, sweep.startedAt)
+      return resultOf(
+        yield* withinAttempt(Effect.flatMap(listAffected, Effect.forEach(foresee, { concurrency }))),
+        true,
+      )
+    }
+
+    const until = <A, R>(elapsedMs: number, work: Effect.Effect<A, StoreUnavailable, R>) =>
+      Effect.flatMap(Clock.currentTimeMillis, (now) => Effect.timeout(work, sweep.startedAt + elapsedMs - now))
+    if (cancellation._tag === "Found")
+      yield* Effect.ignore(until(attemptMs - stripeCallMs, finish(cancellation, sweep)))
+    return yield* Effect.match(until(attemptMs, listAffected), {
+      onSuccess: (affected) => resultOf(affected, false),
+      onFailure: () => ({ ...resultOf([], false), unfinished: 1 }),
     })
-
-    const [cancellation] = yield* store.get(yield* takeOffSale(departure))
-    if (!dryRun && cancellation._tag === "Found") {
-      if (cancellation.value.open) yield* cancelCheckoutsOn(cancellation, sweep.hasTime)
-      const now = yield* Clock.currentTimeMillis
-      const due = Stream.map(
-        affectedBy(store, departure),
-        Arr.filter(({ dueAt, isCanceled }) => isCanceled && dueAt !== null && dueAt <= now),
-      )
-      yield* sweep.runPages(
-        due,
-        ({ sagaId }) => reconcilePayment(sagaId),
-        () => refundWeight,
-      )
-    }
-
-    const affected = (yield* Stream.runCollect(affectedBy(store, departure))).flat()
-    const amounts = dryRun
-      ? yield* Effect.forEach(affected, ({ sagaId }) => foreseeRefund(sagaId, departure, sweep.startedAt), {
-          concurrency: sweepConcurrency,
-        })
-      : affected.map(({ refundedMinor }) => refundedMinor)
-    const [currency = null, ...others] = new Set(affected.flatMap((each) => each.currency ?? []))
-    return {
-      checkouts: affected.length,
-      refundedMinor: Num.sumAll(amounts),
-      currency: others.length === 0 ? currency : null,
-      unfinished: affected.filter(({ dueAt, isCanceled, isStillOwed }) => !isCanceled || isStillOwed || dueAt !== null)
-        .length,
-      dryRun,
-    }
   }),
 )

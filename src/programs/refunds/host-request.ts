@@ -1,6 +1,6 @@
 /** What `refundBooking`, `cancelBooking` and `changeBooking` have in common. Start with `carryOut`. */
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
+import * as Result from "effect/Result"
 import { type Damage, Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
 import { derivedId } from "../../domain/base/ids.ts"
 import type { Instant } from "../../domain/base/time.ts"
@@ -10,20 +10,19 @@ import type { CommandInput } from "../../domain/booking/input.ts"
 import type { HostRequest, RequestRefusal } from "../../domain/booking/on-request.ts"
 import { type Bearer, ofKind } from "../../domain/money/decisions.ts"
 import type { MoneyBack } from "../../domain/money/money-back.ts"
-import { workDueAt } from "../../domain/money/next-action.ts"
+import { type Claim, claimWhatIsDue, workDueAt } from "../../domain/money/next-action.ts"
 import { standingsOf } from "../../domain/money/promises.ts"
 import { hasBounced, isSent } from "../../domain/money/refund.ts"
 import type { Depth } from "../../domain/payment/intent.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { Conflict, type Firestore } from "../../services/Firestore.ts"
-import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { tryToAdvance } from "../settlement/advance.ts"
-import { statusAfter } from "../settlement/follow-stripe.ts"
 import { settleAfterLook } from "../settlement/look-first.ts"
-import { readCheckout } from "../settlement/read-checkout.ts"
+import { requireCheckout } from "../settlement/read-checkout.ts"
 import { requireSound } from "../settlement/settle.ts"
+import { newId } from "../shared/commit.ts"
 
 /** The reasons for which any of them can be refused. */
 export type HostRefusal = RequestRefusal | Damage | "checkout_not_found" | "key_reused"
@@ -81,6 +80,8 @@ const refundOf = (moneyBack: MoneyBack, id: string): BookingUpdate["refund"] => 
   }
 }
 
+const unclaimed: Changes & Pick<Claim, "actions"> = { actions: [] }
+
 /** One request, from its input to its result. `decide` says what it changes, and what it promises. */
 export const carryOut = Effect.fnUntraced(function* <E, R>(
   args: Arguments,
@@ -92,35 +93,38 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
 > {
   const { sagaId, dryRun = false } = args
   const request = requestOf(args)
+  const known = yield* requireCheckout(sagaId, request.id)
 
   // 1. The records catch up with Stripe. One commit then has the promise, the refund and the debt that follow from it,
-  // and any change to the booking.
-  const settled = yield* settleAfterLook(
-    { ...args, operationId: request.id },
+  // this worker's claim to send those, and any change to the booking.
+  const { before, changes, after } = yield* settleAfterLook(
+    known,
+    args,
     args.lookDepth,
-    Effect.fnUntraced(function* (state, { now }) {
+    Effect.fnUntraced(function* (state, moment, look) {
       const checkout = yield* requireSound(state)
       const { operation } = checkout.stored
       // A repeat is recognised before any rule is applied, and changes nothing.
-      if (operation === undefined || operation._tag === "Missing") return yield* decide(checkout, request, now)
-      return readable(operation).fingerprint === request.fingerprint ? {} : yield* askedOtherwise(args)
+      if (operation !== undefined && operation._tag !== "Missing")
+        return readable(operation).fingerprint === request.fingerprint ? unclaimed : yield* askedOtherwise(args)
+      const decided = yield* decide(checkout, request, moment.now)
+      const intent = dryRun ? null : Result.getOrNull(look)
+      if (decided.moneyBack === undefined || !intent?.books) return { ...unclaimed, ...decided }
+      return { ...decided, ...claimWhatIsDue(decided.moneyBack, intent, yield* newId, moment) }
     }),
   )
-  const recorded = settled.changes.moneyBack
 
   // 2. The request has now succeeded. The reversal and the refund are sent at once, or else by reconciliation.
-  const hasWork = !dryRun && recorded !== undefined && workDueAt(recorded) !== null
-  if (hasWork) yield* tryToAdvance(sagaId)
+  const hasWork = !dryRun && changes.moneyBack !== undefined && workDueAt(changes.moneyBack) !== null
+  const latest = hasWork ? yield* tryToAdvance(after, changes.actions) : after
 
-  // 3. The result says how far that got. If the checkout cannot be read again, it describes what was recorded.
-  const read = readCheckout(sagaId).pipe(Effect.timeout((yield* Policy).storeCallMs / 2), Effect.option)
-  const after = hasWork ? Option.getOrNull(Option.filter(yield* read, isByCard)) : null
-  const moneyBack = after?.moneyBack ?? recorded
+  // 3. The result says how far that got.
+  const moneyBack = (isByCard(latest) ? latest.moneyBack : null) ?? changes.moneyBack
   return {
     sagaId,
-    booking: after?.bookingStatus ?? statusAfter(settled),
+    booking: latest.bookingStatus,
     refund: moneyBack === undefined ? null : refundOf(moneyBack, request.id),
-    repeated: settled.checkout.stored.operation?._tag !== "Missing",
+    repeated: before.stored.operation?._tag !== "Missing",
     dryRun,
   }
 })

@@ -16,9 +16,9 @@ import {
 import { catalogWrites } from "../../domain/catalog/staleness.ts"
 import { availabilityOf, type Departure } from "../../domain/inventory/documents.ts"
 import { type LedgerDay, turnsBack, withDepartures } from "../../domain/inventory/ledger.ts"
-import { documentPath, isSameVersion, type Ref, type Snapshot, type Version } from "../../domain/store/collection.ts"
+import { documentPath, isSameVersion, type Ref, type Snapshot } from "../../domain/store/collection.ts"
 import type { Stamp } from "../../domain/store/journal.ts"
-import { canApply, guarded, type Plan, update, type Write } from "../../domain/store/write.ts"
+import { canApply, guarded, type Landed, type Plan, update, type Write } from "../../domain/store/write.ts"
 import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { commit, newStamp } from "../shared/commit.ts"
 
@@ -49,17 +49,13 @@ export interface DayChange<A, E> {
   ) => Result.Result<Plan<A> & { readonly departures: ReadonlyArray<Departure> | null }, E>
 }
 
-export interface Committed<A> {
+/** A change's own result, with the whole commit that carried it. */
+export interface Committed<A> extends Landed {
   readonly result: A
-  /** All of the commit's writes with their new versions, for `afterCommit`. */
-  readonly writes: ReadonlyArray<Write>
-  readonly versions: ReadonlyArray<Version>
 }
 
 export interface Job {
   readonly change: DayChange<unknown, unknown>
-  /** False once its caller has run out of time. No seat is to be taken for someone who has gone. */
-  readonly isWaiting: () => boolean
   /**
    * What it added to the last try. A conflict does not say which write caused it, so the next try checks these, and
    * one stale job cannot fail all the others again.
@@ -96,7 +92,7 @@ const readBatch = Effect.fnUntraced(function* (jobs: Batch) {
     day: fresh(day),
     experience: experience && fresh(experience),
     organization: organization && fresh(organization),
-    current: jobs.filter((job) => job.isWaiting() && isCurrent(job)),
+    current: jobs.filter(isCurrent),
   }
 })
 
@@ -143,14 +139,19 @@ const isSale = ({ change }: Job): boolean => change.organizationId !== null
 
 /** Gives what each job is to be told. A job that has no answer is left for the next commit. */
 export const commitBatch = Effect.fnUntraced(function* (
-  jobs: ReadonlyArray<Job>,
+  jobs: Batch,
+  isWaiting: (job: Job) => boolean,
 ): Effect.fn.Return<ReadonlyMap<Job, Answer>, Conflict | StoreUnavailable, Firestore> {
-  if (!Arr.isReadonlyArrayNonEmpty(jobs)) return new Map()
   const isRetry = jobs.some(({ lastWrites }) => lastWrites.length > 0)
 
-  // 1. One read serves every job, and each is planned on what the jobs before it have done.
+  // 1. One read serves every job, and each is planned on what the jobs before it have done. No seat is taken for a
+  // caller who has gone.
   const { listing, day: stored, experience, organization, current } = yield* readBatch(jobs)
-  const { accepted, refused, day } = yield* planInOrder(current, { listing, day: stored, organization })
+  const { accepted, refused, day } = yield* planInOrder(current.filter(isWaiting), {
+    listing,
+    day: stored,
+    organization,
+  })
   for (const [job, { writes }] of accepted) job.lastWrites = writes
 
   // 2. One commit has the jobs' own writes, the day's new counts, and whatever keeps the catalogue right.
@@ -161,13 +162,12 @@ export const commitBatch = Effect.fnUntraced(function* (
       ? []
       : catalogWrites({ listing, experience, before: stored, after: day, isRetry }, yield* newStamp)
   const premises = Iterable.some(accepted.keys(), isSale) ? [listing] : []
-  const writes = guarded([...ownWrites, ...dayWrites, ...refresh], ...premises)
-  const versions = yield* commit(writes)
+  const landed = yield* commit(guarded([...ownWrites, ...dayWrites, ...refresh], ...premises))
 
   // 3. Even a refusal is answered only now, since it may depend on the jobs before it. A stale job's caller reads again.
   return new Map<Job, Answer>([
     ...jobs.filter((job) => !current.includes(job)).map((job) => [job, Exit.fail(new Conflict())] as const),
     ...refused,
-    ...[...accepted].map(([job, { result }]) => [job, Exit.succeed({ result, writes, versions })] as const),
+    ...[...accepted].map(([job, { result }]) => [job, Exit.succeed({ result, ...landed })] as const),
   ])
 })

@@ -1,12 +1,12 @@
 /**
  * The one loop that moves money back. The host's requests, the webhook, reconciliation and an operator's commands all
- * enter it. Start with `sendWhatIsDue`, which is its whole path.
+ * enter it. Start with `tryToAdvance`, which is its whole path.
  */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { codeOfError, codeOfFailure, damageReasons, Refused } from "../../domain/base/errors.ts"
 import type { Moment } from "../../domain/base/policy.ts"
-import { isByCard } from "../../domain/booking/checkout-state.ts"
+import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
 import type { MoneyBack, SentReversal } from "../../domain/money/money-back.ts"
 import { type Action, afterFailedRead, afterFailedReversal, afterRefund } from "../../domain/money/next-action.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
@@ -15,38 +15,44 @@ import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.
 import { waitingForStripe, withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { type Followed, type Following, followStripe, type SettlementError } from "./follow-stripe.ts"
-import { type Occasion, settle, type Settled } from "./settle.ts"
+import { type Occasion, record, type Settled } from "./settle.ts"
 
-const record = (occasion: Occasion, change: (moneyBack: MoneyBack, moment: Moment) => MoneyBack) =>
-  settle(occasion, (checkout, moment) =>
-    Effect.succeed(isByCard(checkout) && checkout.moneyBack ? { moneyBack: change(checkout.moneyBack, moment) } : {}),
+const recordMoney = (
+  known: CheckoutState,
+  occasion: Occasion,
+  change: (moneyBack: MoneyBack, moment: Moment) => MoneyBack,
+) =>
+  record(known, occasion, (checkout, moment) =>
+    isByCard(checkout) && checkout.moneyBack ? { moneyBack: change(checkout.moneyBack, moment) } : {},
   )
 
 const isStripeError = (error: SettlementError): error is StripeError =>
   error._tag !== "StoreUnavailable" && !Refused.is(...damageReasons)(error)
 
 /** Nothing is sent without a read of Stripe first, so a read that fails is recorded as a failed attempt. */
-const followAndClaim = (sagaId: string, following: Following = {}) =>
-  Effect.tapError(followStripe(sagaId, { ...following, claimsNextAction: true }), (error) =>
+const followAndClaim = (checkout: CheckoutState, following: Following = {}) =>
+  Effect.tapError(followStripe(checkout, { ...following, claims: true }), (error) =>
     isStripeError(error)
-      ? record(
-          { sagaId, action: "refundLookup", outcome: "UNKNOWN", reason: codeOfFailure(error) },
+      ? recordMoney(
+          checkout,
+          { action: "refundLookup", outcome: "UNKNOWN", reason: codeOfFailure(error) },
           (moneyBack, moment) => afterFailedRead(moneyBack, error, moment),
         )
       : Effect.void,
   )
 
 /** A success needs no record of its own, since the next read of Stripe shows it. */
-const sendReversal = Effect.fn("sendReversal")(function* (sagaId: string, reversal: SentReversal) {
-  yield* Effect.catch((yield* useStripe).reverse(reversal), (error) =>
-    record(
-      { sagaId, action: "transferReversal", outcome: "FAILED", reason: codeOfFailure(error) },
+const sendReversal = Effect.fn("sendReversal")(function* (checkout: CheckoutState, reversal: SentReversal) {
+  return yield* Effect.catch(Effect.as((yield* useStripe).reverse(reversal), checkout), (error) =>
+    recordMoney(
+      checkout,
+      { action: "transferReversal", outcome: "FAILED", reason: codeOfFailure(error) },
       (moneyBack, { now }) => afterFailedReversal(moneyBack, reversal, error, now),
     ),
   )
 })
 
-const sendRefund = Effect.fn("sendRefund")(function* (sagaId: string, intentId: string, refund: Refund) {
+const sendRefund = Effect.fn("sendRefund")(function* (checkout: CheckoutState, intentId: string, refund: Refund) {
   const reply = yield* Effect.result((yield* useStripe).refund(intentId, refund, refundKey(refund)))
   const entry = Result.match(reply, {
     onSuccess: () => ({ outcome: "SENT" }),
@@ -55,45 +61,54 @@ const sendRefund = Effect.fn("sendRefund")(function* (sagaId: string, intentId: 
       reason: codeOfFailure(error),
     }),
   })
-  yield* record({ sagaId, action: "refundAttempt", ...entry }, (moneyBack, moment) =>
+  return yield* recordMoney(checkout, { action: "refundAttempt", ...entry }, (moneyBack, moment) =>
     afterRefund(moneyBack, refund, Result.merge(reply), moment),
   )
 })
 
-/** Whatever is left after this many actions stays due for reconciliation. */
-const maxActions = 12
+/** Whatever is left after this many turns stays due for reconciliation. */
+const maxTurns = 10
 
-/** A refund takes three turns. The first reverses the transfer, the second refunds, and the third finds nothing to do. */
-const sendWhatIsDue = Effect.fnUntraced(function* (sagaId: string, alreadyClaimed: Action | null) {
-  for (let turn = 0; turn < maxActions; turn++) {
-    // 1. One commit records what Stripe says now, and claims what `nextAction` chooses. The caller may have done that.
-    const action = turn === 0 && alreadyClaimed ? alreadyClaimed : (yield* followAndClaim(sagaId)).changes.action
+/**
+ * Takes the actions that the caller has claimed, if any, and then whatever else is due. It gives the checkout as far as
+ * that got. What is owed is recorded and due, so work that fails, or runs short of time, is not the caller's failure.
+ */
+export const tryToAdvance = Effect.fnUntraced(function* (
+  known: CheckoutState,
+  claimed: ReadonlyArray<Action> = [],
+): Effect.fn.Return<CheckoutState, never, Firestore | Stripe> {
+  let [checkout, actions] = [known, claimed]
+  const loop = Effect.gen(function* () {
+    for (let turn = 1; turn <= maxTurns; turn++) {
+      // 1. Only the worker that made a claim asks Stripe, and it records the answer.
+      for (const action of actions)
+        checkout = yield* action._tag === "Reverse"
+          ? sendReversal(checkout, action.reversal)
+          : sendRefund(checkout, action.intentId, action.refund)
+      if (turn === maxTurns) return
 
-    // 2. With nothing due, the stored amounts are now Stripe's own.
-    if (action === null) return
+      // 2. One commit records what Stripe says now, and claims what is due next.
+      const { after, changes } = yield* followAndClaim(checkout)
+      ;[checkout, actions] = [after, changes.actions]
 
-    // 3. Only the worker that made the claim asks Stripe, and it records the answer.
-    if (action._tag === "Reverse") yield* sendReversal(sagaId, action.reversal)
-    else yield* sendRefund(sagaId, action.intentId, action.refund)
-  }
-})
-
-/** Whatever is owed is recorded, and is due. So work that fails, or runs short of time, is not the caller's failure. */
-export const tryToAdvance = (
-  sagaId: string,
-  alreadyClaimed: Action | null = null,
-): Effect.Effect<void, never, Firestore | Stripe> =>
-  sendWhatIsDue(sagaId, alreadyClaimed).pipe(
+      // 3. With nothing due, the stored amounts are now Stripe's own.
+      if (actions.length === 0) return
+    }
+  })
+  yield* loop.pipe(
     waitingForStripe(Infinity),
     withinAttempt,
-    Effect.catch((error) => log("Warn", "left_for_reconciliation", { sagaId, code: codeOfError(error) })),
+    Effect.catch((error) => log("Warn", "left_for_reconciliation", { sagaId: known.sagaId, code: codeOfError(error) })),
   )
+  return checkout
+})
 
 /** The same for a caller that must know what Stripe said. It fails if the first read does, and returns what came of it. */
-export const advance = (
-  sagaId: string,
+export const advance = Effect.fnUntraced(function* (
+  checkout: CheckoutState,
   following: Following = {},
-): Effect.Effect<Settled<Followed>, SettlementError, Firestore | Stripe> =>
-  Effect.tap(followAndClaim(sagaId, following), ({ changes: { action } }) =>
-    action === null ? Effect.void : tryToAdvance(sagaId, action),
-  )
+): Effect.fn.Return<Settled<Followed>, SettlementError, Firestore | Stripe> {
+  const settled = yield* followAndClaim(checkout, following)
+  const { actions } = settled.changes
+  return actions.length === 0 ? settled : { ...settled, after: yield* tryToAdvance(settled.after, actions) }
+})

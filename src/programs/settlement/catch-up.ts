@@ -4,9 +4,12 @@
  * bookings.
  */
 import * as Arr from "effect/Array"
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Stream from "effect/Stream"
 import { codeOfError } from "../../domain/base/errors.ts"
+import type { Instant } from "../../domain/base/time.ts"
+import { isRecorded } from "../../domain/booking/known-events.ts"
 import { onHint } from "../../domain/booking/on-poll.ts"
 import { type Saga, sagas } from "../../domain/payment/documents.ts"
 import type { Hint } from "../../domain/payment/stripe-events.ts"
@@ -14,37 +17,48 @@ import { type Existing, readable } from "../../domain/store/collection.ts"
 import { type SweepCursor, sweepCursors } from "../../domain/store/sweep-cursor.ts"
 import { replace } from "../../domain/store/write.ts"
 import { type Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
-import { Policy } from "../../services/Policy.ts"
+import { currentMoment, Policy } from "../../services/Policy.ts"
 import { type Stripe, useStripe } from "../../services/Stripe.ts"
 import { log } from "../../support/log.ts"
 import { commit } from "../shared/commit.ts"
 import { allRows } from "../shared/pages.ts"
 import type { SettlementError } from "./follow-stripe.ts"
-import { settle } from "./settle.ts"
+import { readCheckoutOf } from "./read-checkout.ts"
+import { record } from "./settle.ts"
 
-/** A sweep reads at most this many pages of a hundred events, so that a backlog leaves it time for its other work. */
-const maxPages = 30
+/** A sweep reads at most this many pages of a hundred events from its cursor, and this many of the newest. */
+const [maxPages, maxNewestPages] = [30, 10]
 
 /** Firestore's `in` takes at most this many values. */
 const idsPerQuery = 30
 
-/** Makes each of our payments that these events name due for a poll. */
+/** Makes each of our payments due for a poll, if one of these events shows more than it has recorded. */
 const markDue = Effect.fnUntraced(function* (hints: ReadonlyArray<Hint>) {
   const store = yield* useStore
   const { sweepConcurrency } = yield* Policy
-  const markOne = (saga: Existing<Saga>) => {
-    const namesDispute = hints.some(
-      ({ intentId, depth }) => depth === "disputes" && intentId === readable(saga).paymentIntentId,
-    )
-    return settle({ sagaId: saga.ref.id, action: "paymentHint" }, (checkout, moment) =>
-      Effect.succeed(onHint(checkout, namesDispute, moment)),
-    )
-  }
+  const markOne = Effect.fnUntraced(function* (saga: Existing<Saga>) {
+    const checkout = yield* readCheckoutOf(saga)
+    const news = hints.filter((hint) => hint.intentId === readable(saga).paymentIntentId && !isRecorded(checkout, hint))
+    const namesDispute = news.some(({ depth }) => depth === "disputes")
+    if (news.length > 0)
+      yield* record(checkout, { action: "paymentHint" }, (latest, moment) => onHint(latest, namesDispute, moment))
+  })
   for (const some of Arr.chunksOf(new Set(hints.map(({ intentId }) => intentId)), idsPerQuery)) {
     const found = yield* allRows(store, { collection: sagas, where: [["paymentIntentId", "in", some]] })
     yield* Effect.forEach(found, markOne, { concurrency: sweepConcurrency })
   }
 })
+
+/** Goes backwards through a stretch of time. Each page is given once its payments have been made due. */
+const pagesOfEvents = (from: Instant, until: Instant, afterId: string | null) =>
+  Stream.paginate(
+    afterId,
+    Effect.fnUntraced(function* (after) {
+      const page = yield* (yield* useStripe).listEvents(from, until, after)
+      yield* markDue(page.hints)
+      return [[page], Option.fromNullOr(page.afterId)] as const
+    }),
+  )
 
 /**
  * Stripe lists events newest first, so the cursor fixes a stretch of time and pages backwards through it. The next
@@ -53,27 +67,28 @@ const markDue = Effect.fnUntraced(function* (hints: ReadonlyArray<Hint>) {
  */
 export const catchUpOnEvents = Effect.fn("catchUpOnEvents")(
   function* (hasTime: Effect.Effect<boolean>): Effect.fn.Return<void, SettlementError | Conflict, Firestore | Stripe> {
-    const stripe = yield* useStripe
-    const { recheckMs } = yield* Policy
     const [stored] = yield* (yield* useStore).get(sweepCursors.doc("stripeEvents"))
-    const now = yield* Clock.currentTimeMillis
-    const { at: from = 0, afterId: resumeAfter = null, until: resumeUntil = null } = readable(stored)
-    const until = resumeUntil ?? now - recheckMs
+    const { now, policy } = yield* currentMoment
+    const { at: from = 0, afterId = null, until: unfinishedUntil = null } = readable(stored)
+    const newest = now - policy.recheckMs
+    const until = unfinishedUntil ?? newest
     const save = (cursor: SweepCursor) => commit([replace(stored.ref, cursor)])
 
-    let afterId = resumeAfter
-    for (let pages = 0; pages < maxPages && from < until && (yield* hasTime); pages++) {
-      // Stripe refuses a cursor whose event has dropped out of its list, so the stretch is then begun again.
-      const page = yield* Effect.tapErrorTag(stripe.listEvents(from, until, afterId), "Refused", () =>
-        save({ at: from, afterId: null }),
-      )
+    // A long stretch takes many sweeps, as on a busy account's first day. What has happened since must not wait for it.
+    if (until < newest)
+      yield* Stream.runForEachWhile(Stream.take(pagesOfEvents(until, newest, null), maxNewestPages), () => hasTime)
+
+    if (from >= until) return
+    yield* pagesOfEvents(from, until, afterId).pipe(
+      Stream.take(maxPages),
       // With no events there is nothing to remember, so an idle sweep writes nothing.
-      if (page.isEmpty && resumeUntil === null && pages === 0) return
-      yield* markDue(page.hints)
-      afterId = page.afterId
-      yield* save(afterId === null ? { at: until, afterId } : { at: from, until, afterId })
-      if (afterId === null) return
-    }
+      Stream.filter((page) => !page.isEmpty || unfinishedUntil !== null),
+      Stream.runForEachWhile(({ afterId }) =>
+        Effect.andThen(save(afterId === null ? { at: until, afterId } : { at: from, until, afterId }), hasTime),
+      ),
+      // Stripe refuses a cursor whose event has dropped out of its list, so the stretch is then begun again.
+      Effect.tapErrorTag("Refused", () => save({ at: from, afterId: null })),
+    )
   },
   // The cursor has not moved past whatever failed, so the next sweep reads it again.
   Effect.catch((error) =>

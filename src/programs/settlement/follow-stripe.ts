@@ -12,7 +12,7 @@ import {
 import type { Moment } from "../../domain/base/policy.ts"
 import type { Changes } from "../../domain/booking/changes.ts"
 import type { CardCheckout, CheckoutState } from "../../domain/booking/checkout-state.ts"
-import { type BookingStatus, bookingStatuses } from "../../domain/booking/documents.ts"
+import { intentAsCaptured } from "../../domain/booking/known-events.ts"
 import { isOutOfTime, onBlocked } from "../../domain/booking/on-poll.ts"
 import {
   isOrdinary,
@@ -21,7 +21,7 @@ import {
   onStripeReport,
   type Report,
 } from "../../domain/booking/on-stripe-report.ts"
-import { type Action, nextAction } from "../../domain/money/next-action.ts"
+import { type Action, claimWhatIsDue } from "../../domain/money/next-action.ts"
 import { type Depth, type Intent, isWaitingForCustomer } from "../../domain/payment/intent.ts"
 import type { Settlement } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
@@ -30,7 +30,8 @@ import { currentMoment } from "../../services/Policy.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
 import { newId } from "../shared/commit.ts"
 import { readDeparture } from "../shared/departure.ts"
-import { requireSound, type SeatRefusal, settle, type Settled } from "./settle.ts"
+import { readAgain } from "./read-checkout.ts"
+import { record, requireSound, settle, type Settled, type SettleError } from "./settle.ts"
 
 /** Reads as much as is asked for, and more if the payment's records or the intent itself call for it. */
 export const readIntent = Effect.fnUntraced(function* (
@@ -55,9 +56,10 @@ export interface Following {
    */
   readonly cancels?: "if_expired" | "if_unpaid" | "always"
   readonly depth?: Depth
-  /** The same commit also claims the next refund or reversal, which the caller must then send. */
-  readonly claimsNextAction?: boolean
-  readonly prefetched?: CheckoutState | undefined
+  /** The question is only whether the card was charged, so Stripe's answer to our own capture will do. */
+  readonly isAboutCapture?: boolean
+  /** The same commit also claims the reversal and the refund that are due, which the caller must then send. */
+  readonly claims?: boolean
 }
 
 interface Answer extends Report {
@@ -74,7 +76,8 @@ const askStripe = Effect.fnUntraced(function* (
   following: Following,
 ): Effect.fn.Return<Answer, StripeError | StoreUnavailable, Firestore | Stripe> {
   const departsAt = yield* readDeparture(checkout.saga)
-  const read = readIntent(checkout, intentId, following.depth)
+  const captured = following.isAboutCapture === true ? intentAsCaptured(checkout) : null
+  const read = captured === null ? readIntent(checkout, intentId, following.depth) : Effect.succeed(captured)
   if (following.cancels !== "always") {
     const report = { intent: yield* read, departsAt }
     // Nothing slow comes between this read and the cancel, so a card authorised at the last moment is rarely lost.
@@ -91,28 +94,28 @@ const askStripe = Effect.fnUntraced(function* (
   return { intent, departsAt, isOurDoing: true }
 })
 
-export const signalIfDamaged = (
-  sagaId: string,
+export const signalIfDamaged = Effect.fnUntraced(function* (
+  checkout: CheckoutState,
   { reason }: Refused,
-): Effect.Effect<unknown, Refused<SeatRefusal> | StoreUnavailable, Firestore> => {
+): Effect.fn.Return<void, SettleError, Firestore> {
   const damage = damageReasons.find((each) => each === reason)
-  if (damage === undefined) return Effect.void
-  return settle({ sagaId, action: "paymentSettle", reason: damage }, (checkout, moment) =>
-    Effect.succeed(onBlocked(checkout, damage, moment)),
+  if (damage === undefined) return
+  yield* record(yield* readAgain(checkout), { action: "paymentSettle", reason: damage }, (latest, moment) =>
+    onBlocked(latest, damage, moment),
   )
-}
+})
 
 export type SettlementError = ProviderUnavailable | Refused<StripeRefusal | Damage> | StoreUnavailable
 
 export interface Followed extends Changes {
   /** Null if the checkout has no intent to ask about. */
   readonly answer: Answer | null
-  readonly action: Action | null
+  readonly actions: ReadonlyArray<Action>
 }
 
 const decideOnStripe = Effect.fnUntraced(function* (state: CheckoutState, following: Following, { now }: Moment) {
   const checkout = yield* requireSound(state)
-  const unasked: Followed = { answer: null, action: null }
+  const unasked: Followed = { answer: null, actions: [] }
   if (checkout._tag === "WithoutCard") return unasked
   const intentId = checkout.saga.value.paymentIntentId
   if (intentId === null) return givesUp(checkout, following, now) ? { ...onNoIntent(checkout), ...unasked } : unasked
@@ -121,33 +124,31 @@ const decideOnStripe = Effect.fnUntraced(function* (state: CheckoutState, follow
   const moment = yield* currentMoment
   const changes = yield* Effect.fromResult(onStripeReport(checkout, answer, moment))
   const moneyBack = changes.moneyBack ?? checkout.moneyBack
-  if (following.claimsNextAction !== true || moneyBack === null) return { ...changes, answer, action: null }
-  return { ...changes, answer, ...nextAction(moneyBack, answer.intent, yield* newId, moment) }
+  if (following.claims !== true || moneyBack === null) return { ...changes, answer, actions: [] }
+  return { ...changes, answer, ...claimWhatIsDue(moneyBack, answer.intent, yield* newId, moment) }
 })
 
 /** Settles a checkout on what Stripe says now. It may be run any number of times, and by any number of workers at once. */
 export const followStripe = (
-  sagaId: string,
+  known: CheckoutState,
   following: Following = {},
 ): Effect.Effect<Settled<Followed>, SettlementError, Firestore | Stripe> =>
-  settle({ sagaId, action: "paymentSettle", prefetched: following.prefetched }, (checkout, moment) =>
-    decideOnStripe(checkout, following, moment),
-  ).pipe(Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(sagaId, refusal)))
-
-export const statusAfter = ({ checkout, changes }: Settled): BookingStatus =>
-  bookingStatuses.find((status) => status === changes.name) ?? checkout.bookingStatus
+  settle(known, { action: "paymentSettle" }, (checkout, moment) => decideOnStripe(checkout, following, moment)).pipe(
+    Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known, refusal)),
+  )
 
 /** What came of following Stripe, as the public programs report it. */
-export const settlementOf = (settled: Settled<Followed>): Settlement => {
-  const { checkout, changes, isNews } = settled
+export const settlementOf = (
+  { before, changes, after, isNews }: Settled,
+  intent: Pick<Intent, "status"> | undefined,
+): Settlement => {
   const change = isNews ? (changes.name ?? "RECORDED") : "NONE"
-  const intentStatus = changes.answer?.intent.status ?? null
-  const isDuplicate = readable(checkout.stored.saga).status === "CAPTURED" && intentStatus === "succeeded"
+  const isDuplicate = readable(before.stored.saga).status === "CAPTURED" && intent?.status === "succeeded"
   return {
-    sagaId: checkout.sagaId,
+    sagaId: before.sagaId,
     change,
     saga: isDuplicate ? "DUPLICATE" : change === "NONE" ? "UNCHANGED" : "UPDATED",
-    booking: statusAfter(settled),
-    intentStatus,
+    booking: after.bookingStatus,
+    intentStatus: intent?.status ?? null,
   }
 }

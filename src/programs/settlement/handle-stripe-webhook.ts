@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Refused } from "../../domain/base/errors.ts"
-import { type CheckoutState, isByCard, needsOperator, paidMinorOf } from "../../domain/booking/checkout-state.ts"
+import type { CheckoutState } from "../../domain/booking/checkout-state.ts"
+import { isRecorded } from "../../domain/booking/known-events.ts"
 import { sagas } from "../../domain/payment/documents.ts"
 import { type Hint, hintOf } from "../../domain/payment/stripe-events.ts"
 import type { WebhookResult } from "../../domain/results.ts"
@@ -15,7 +16,7 @@ import { measured } from "../../support/metrics.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
 import { advance } from "./advance.ts"
 import { type SettlementError, settlementOf } from "./follow-stripe.ts"
-import { readCheckout } from "./read-checkout.ts"
+import { readCheckout, readCheckoutOf } from "./read-checkout.ts"
 
 const hasBody: (request: unknown) => boolean = Schema.is(
   Schema.Struct({ rawBody: Schema.Union([Schema.String, Schema.Uint8Array]) }),
@@ -36,22 +37,26 @@ const findPayment = Effect.fnUntraced(function* ({ intentId, sagaId }: Hint) {
     where: [["paymentIntentId", "==", intentId]],
     limit: 1,
   })
-  return saga === undefined ? null : yield* readCheckout(saga.ref.id)
+  return saga === undefined ? null : yield* readCheckoutOf(saga)
+})
+
+/** Stripe is read unless our own records hold its answer already. */
+const settleOn = Effect.fnUntraced(function* (checkout: CheckoutState, hint: Hint) {
+  if (isRecorded(checkout, hint)) {
+    const status = hint.type === "payment_intent.canceled" ? "canceled" : "succeeded"
+    return settlementOf({ before: checkout, changes: {}, after: checkout, written: [], isNews: false }, { status })
+  }
+  const isAboutCapture = hint.type === "payment_intent.succeeded"
+  const settled = yield* advance(checkout, { depth: hint.depth, isAboutCapture })
+  // Only a new request fires the capture trigger. One that a closed review has reopened is captured from here.
+  const wasFrozen = readable(settled.before.stored.request).state === "FROZEN"
+  if (wasFrozen && settled.changes.request?.state === "REQUESTED") yield* handleCaptureRequest(checkout.sagaId)
+  return settlementOf(settled, settled.changes.answer?.intent)
 })
 
 /**
- * A canceled saga is polled until Stripe has had its last word. Once that has stopped, a canceled intent is not news.
- */
-const hasHeardOfCancellation = (checkout: CheckoutState): boolean =>
-  isByCard(checkout) &&
-  checkout.saga.value.status === "CANCELED" &&
-  (checkout.saga.value.nextCheckAt ?? null) === null &&
-  paidMinorOf(checkout, checkout.moneyBack) === 0 &&
-  !needsOperator(checkout)
-
-/**
  * Verifies a delivery from Stripe and settles the payment that it names. The event is only a hint: events repeat and
- * arrive in any order, so the payment is read from Stripe afresh, and nothing that the event claims is used.
+ * arrive in any order, so nothing that an event claims is ever recorded.
  *
  * @example
  * const result = yield* handleStripeWebhook({ rawBody: request.rawBody, signature: request.get("stripe-signature") })
@@ -80,23 +85,7 @@ export const handleStripeWebhook = Effect.fn("handleStripeWebhook")(
 
     const checkout = yield* findPayment(hint)
     if (checkout === null) return { _tag: "Ignored", why: "not_ours" }
-    const { sagaId } = checkout
-    if (hint.isCancellation && hasHeardOfCancellation(checkout)) {
-      return {
-        _tag: "Settled",
-        sagaId,
-        change: "NONE",
-        saga: "UNCHANGED",
-        booking: checkout.bookingStatus,
-        intentStatus: "canceled",
-      }
-    }
-
-    const settled = yield* advance(sagaId, { depth: hint.depth, prefetched: checkout })
-    // Only a new request fires the capture trigger. One that a closed review has reopened is captured from here.
-    const wasFrozen = readable(settled.checkout.stored.request).state === "FROZEN"
-    if (wasFrozen && settled.changes.request?.state === "REQUESTED") yield* handleCaptureRequest(sagaId)
-    return { _tag: "Settled", ...settlementOf(settled) }
+    return { _tag: "Settled", ...(yield* settleOn(checkout, hint)) }
   },
   withinAttempt,
   measured("handleStripeWebhook"),

@@ -1,7 +1,8 @@
 /** Reconciliation's work for one payment. */
 import * as Effect from "effect/Effect"
+import { codeOfError } from "../../domain/base/errors.ts"
 import type { SettlementChange } from "../../domain/booking/changes.ts"
-import { isByCard, isUndecided } from "../../domain/booking/checkout-state.ts"
+import { type CheckoutState, isByCard, isUndecided } from "../../domain/booking/checkout-state.ts"
 import { onPoll, type Poll } from "../../domain/booking/on-poll.ts"
 import { workDueAt } from "../../domain/money/next-action.ts"
 import type { Firestore } from "../../services/Firestore.ts"
@@ -10,7 +11,8 @@ import { withinAttempt } from "../../support/deadlines.ts"
 import { log, logDefect } from "../../support/log.ts"
 import { advance } from "./advance.ts"
 import { type SettlementError, settlementOf } from "./follow-stripe.ts"
-import { settle } from "./settle.ts"
+import { readAgain, readCheckout } from "./read-checkout.ts"
+import { record } from "./settle.ts"
 
 interface Polled extends Poll {
   readonly outcome: SettlementChange | "FAILED"
@@ -19,12 +21,12 @@ interface Polled extends Poll {
 }
 
 const pollStripe = Effect.fnUntraced(function* (
-  sagaId: string,
+  checkout: CheckoutState,
 ): Effect.fn.Return<Polled, SettlementError, Firestore | Stripe> {
-  const settled = yield* advance(sagaId, { cancels: "if_expired" })
-  const { change, booking, intentStatus } = settlementOf(settled)
+  const settled = yield* advance(checkout, { cancels: "if_expired" })
+  const { sagaId, change, booking, intentStatus } = settlementOf(settled, settled.changes.answer?.intent)
   // A payment that owes money is due for our own work on that, so a change to it is expected.
-  const moneyBack = isByCard(settled.checkout) ? settled.checkout.moneyBack : null
+  const moneyBack = isByCard(settled.before) ? settled.before.moneyBack : null
   const isExpected = (moneyBack && workDueAt(moneyBack)) !== null || settled.changes.answer?.isOurDoing !== false
   if (change !== "NONE" && !isExpected) yield* log("Warn", "webhook_missed", { sagaId, change })
   const isFinal =
@@ -50,7 +52,8 @@ export const reconcilePayment: (sagaId: string) => Effect.Effect<string, never, 
   "reconcilePayment",
 )(
   function* (sagaId: string) {
-    const { outcome, isOver, ...poll } = yield* pollStripe(sagaId).pipe(
+    const checkout = yield* readCheckout(sagaId)
+    const { outcome, isOver, ...poll } = yield* pollStripe(checkout).pipe(
       Effect.catchTags({
         Refused: ({ reason }) => failedPoll(sagaId, reason, true),
         ProviderUnavailable: ({ code }) => failedPoll(sagaId, code),
@@ -58,11 +61,12 @@ export const reconcilePayment: (sagaId: string) => Effect.Effect<string, never, 
       }),
       Effect.catchDefect((defect) => Effect.andThen(logDefect(defect), failedPoll(sagaId, "defect"))),
     )
-    const occasion = { sagaId, action: "paymentOverdue", outcome: null, reason: poll.errorCode }
-    if (!isOver) yield* settle(occasion, (checkout, moment) => Effect.succeed(onPoll(checkout, poll, moment)))
+    const occasion = { action: "paymentOverdue", outcome: null, reason: poll.errorCode }
+    if (!isOver) yield* record(yield* readAgain(checkout), occasion, (latest, moment) => onPoll(latest, poll, moment))
     return outcome
   },
   withinAttempt,
   // The next poll could not be recorded, so the payment is still due, and the next sweep will take it.
-  Effect.orElseSucceed(() => "FAILED"),
+  (reconciling, sagaId) =>
+    Effect.catch(reconciling, (error) => Effect.map(failedPoll(sagaId, codeOfError(error)), ({ outcome }) => outcome)),
 )

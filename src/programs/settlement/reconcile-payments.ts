@@ -9,9 +9,8 @@ import { holds } from "../../domain/booking/documents.ts"
 import { holders } from "../../domain/booking/holder.ts"
 import { onHint } from "../../domain/booking/on-poll.ts"
 import { departureCancellations } from "../../domain/inventory/documents.ts"
-import { rowIdsOn } from "../../domain/money/stored.ts"
 import { type Saga, sagas } from "../../domain/payment/documents.ts"
-import { isOpen, parseIncident, type PaymentIncident, paymentIncidents } from "../../domain/payment/incident.ts"
+import { isOpen, parseIncident, paymentIncidents } from "../../domain/payment/incident.ts"
 import { readable, type Snapshot } from "../../domain/store/collection.ts"
 import type { Counts } from "../../domain/store/sweep-cursor.ts"
 import { guard, remove } from "../../domain/store/write.ts"
@@ -19,14 +18,14 @@ import { type Firestore, type Reader, useStore } from "../../services/Firestore.
 import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { commit } from "../shared/commit.ts"
-import { allRows, type Page, pageSize, pagesOf } from "../shared/pages.ts"
-import { refundWeight, type Sweep, sweeping } from "../shared/sweep.ts"
+import { awaitTurn } from "../shared/pace.ts"
+import { allRows, pageSize, pagesOf } from "../shared/pages.ts"
+import { sideBySide, type Sweep, sweeping } from "../shared/sweep.ts"
 import { catchUpOnEvents } from "./catch-up.ts"
 import { cancelCheckoutsOn } from "./departure-checkouts.ts"
+import { readCheckout } from "./read-checkout.ts"
 import { reconcilePayment } from "./reconcile-payment.ts"
-import { settle } from "./settle.ts"
-
-const hasRefunds = (saga: Snapshot<Saga>): boolean => rowIdsOn(readable(saga)).length > 0
+import { record } from "./settle.ts"
 
 const finishCanceledDepartures = Effect.fnUntraced(function* (hasTime: Effect.Effect<boolean>) {
   const open = yield* allRows(yield* useStore, { collection: departureCancellations, where: [["open", "==", true]] })
@@ -43,13 +42,12 @@ const finishCanceledDepartures = Effect.fnUntraced(function* (hasTime: Effect.Ef
 const resumeBlockedByFormat2 = Effect.fnUntraced(function* (hasTime: Effect.Effect<boolean>) {
   const open = yield* allRows(yield* useStore, { collection: paymentIncidents, where: [["open", "==", true]] })
   for (const { ref } of open.filter((incident) => readable(incident).reasons?.includes("settlement_blocked"))) {
-    const resume = settle({ sagaId: ref.id, action: "paymentHint" }, (checkout, moment) =>
-      Effect.succeed({ ...onHint(checkout, true, moment), incident: checkout.incident }),
-    )
-    yield* Effect.when(
-      Effect.catchTag(resume, "Refused", () => Effect.void),
-      hasTime,
-    )
+    if (!(yield* hasTime)) return
+    const resume = record(yield* readCheckout(ref.id), { action: "paymentHint" }, (checkout, moment) => ({
+      ...onHint(checkout, true, moment),
+      incident: checkout.incident,
+    }))
+    yield* Effect.catchTag(resume, "Refused", () => Effect.void)
   }
 })
 
@@ -72,70 +70,68 @@ const forgetHolders = (
       ),
   )
 
-/** A sweep ranks at most this many expired holds, which is many times what it has time for. */
-const maxExpiredHolds = 20_000
+/** A payment that is due for a poll. */
+interface Due {
+  readonly sagaId: string
+  /** Whether it has a record of money back, and so may have some to send. */
+  readonly mayOwe: boolean
+  /** Its place among the unpaid checkouts, or null if it is not one of them. */
+  readonly rank: number | null
+}
 
-/** Giving up a checkout takes two calls to Stripe, where a capture and its webhook take three. */
-const expiryWeight = 2 / 3
+/** The seats of the nearest departure go back first. Those of one that has left can no longer be sold, so they are last. */
+const dueOf = (saga: Snapshot<Saga>, now: Instant): Due => {
+  const { status, seatsDepartAt = null, moneyBack = null } = readable(saga)
+  const rank = seatsDepartAt === null || hasDeparted(seatsDepartAt, now) ? Number.MAX_SAFE_INTEGER : seatsDepartAt
+  return { sagaId: saga.ref.id, mayOwe: moneyBack !== null, rank: status === "PENDING" ? rank : null }
+}
 
-/** The checkouts whose holds have expired and whose poll is due, with the nearest departure first. */
-const expiredCheckouts = (reader: Reader, now: Instant): Effect.Effect<ReadonlyArray<string>, StoreUnavailable> =>
-  pagesOf(reader, {
-    collection: holds,
-    where: [
-      ["status", "==", "HELD"],
-      ["expiresAt", "<=", new Date(now)],
-    ],
-    orderBy: "expiresAt",
-    limit: pageSize,
-  }).pipe(
-    Stream.take(maxExpiredHolds / pageSize),
-    Stream.mapEffect((page) => reader.get(...page.map(({ ref }) => sagas.doc(ref.id))), { concurrency: 4 }),
-    Stream.map(
-      Arr.flatMap((saga) => {
-        const { nextCheckAt = null, seatsDepartAt = null } = readable(saga)
-        // The seats of a departure that has left can no longer be sold, so those come last.
-        const rank = seatsDepartAt === null || hasDeparted(seatsDepartAt, now) ? Number.MAX_SAFE_INTEGER : seatsDepartAt
-        return nextCheckAt !== null && nextCheckAt <= now ? [{ sagaId: saga.ref.id, rank }] : []
-      }),
-    ),
-    Stream.runCollect,
-    Effect.map((pages) =>
-      pages
-        .flat()
-        .toSorted((a, b) => a.rank - b.rank)
-        .map(({ sagaId }) => sagaId),
-    ),
-  )
-
-const dueSagas = (reader: Reader, now: Instant): Stream.Stream<Page<Saga>, StoreUnavailable> =>
+const duePayments = (reader: Reader, now: Instant): Stream.Stream<ReadonlyArray<Due>, StoreUnavailable> =>
   pagesOf(reader, {
     collection: sagas,
     where: [["nextCheckAt", "<=", new Date(now)]],
     orderBy: "nextCheckAt",
     limit: pageSize,
-  })
+  }).pipe(Stream.map(Arr.map((saga) => dueOf(saga, now))))
+
+/** A sweep ranks the unpaid checkouts among this many pages, which is many times what it has time for. */
+const maxRankedPages = 200
+
+const unpaidByRank = (due: Stream.Stream<ReadonlyArray<Due>, StoreUnavailable>): typeof due =>
+  due.pipe(
+    Stream.take(maxRankedPages),
+    Stream.runCollect,
+    Effect.map((pages) => pages.flat().filter(({ rank }) => rank !== null)),
+    Effect.map((unpaid) =>
+      Arr.chunksOf(
+        unpaid.toSorted((a, b) => (a.rank ?? 0) - (b.rank ?? 0)),
+        pageSize,
+      ),
+    ),
+    Stream.fromIterableEffect,
+  )
 
 /**
- * Backstop: finds every long-expired hold, including those whose saga is missing or has no `nextCheckAt`, which the
- * main query cannot see. It gives their incident documents, leaving out the open ones, since an operator knows about
- * those.
+ * Backstop: finds every long-expired hold, even one whose saga is missing or has no `nextCheckAt`. It leaves out
+ * those with an open incident, since an operator knows about them.
  */
 const unwatchedHolds = (
   reader: Reader,
-  expiredBy: Instant,
-): Stream.Stream<ReadonlyArray<Snapshot<PaymentIncident>>, StoreUnavailable> =>
+  now: Instant,
+  overdueMs: number,
+): Stream.Stream<ReadonlyArray<Due>, StoreUnavailable> =>
   pagesOf(reader, {
     collection: holds,
     where: [
       ["status", "in", ["HELD", "AUTHORIZED"]],
-      ["expiresAt", "<=", new Date(expiredBy)],
+      ["expiresAt", "<=", new Date(now - overdueMs)],
     ],
     orderBy: "expiresAt",
     limit: pageSize,
   }).pipe(
     Stream.mapEffect((page) => reader.get(...page.map(({ ref }) => paymentIncidents.doc(ref.id)))),
     Stream.map(Arr.filter((incident) => !isOpen(parseIncident(incident)))),
+    Stream.map(Arr.map(({ ref }) => ({ sagaId: ref.id, mayOwe: false, rank: null }))),
   )
 
 /**
@@ -147,37 +143,40 @@ const unwatchedHolds = (
  */
 export const reconcilePayments: Effect.Effect<Counts, StoreUnavailable, Firestore | Stripe> = sweeping(
   "reconcilePayments",
-  { callsStripe: true },
   Effect.fnUntraced(function* (sweep) {
     const store = yield* useStore
-    const { overdueMs } = yield* Policy
-    const settleExpired = Effect.flatMap(expiredCheckouts(store, sweep.startedAt), (sagaIds) =>
-      sweep.runPages(Stream.fromIterable(Arr.chunksOf(sagaIds, pageSize)), reconcilePayment, () => expiryWeight),
+    const { overdueMs, sweepMs } = yield* Policy
+
+    // 1. These stages only make payments due, so they come first. They may take a quarter of the time.
+    const hasTime = Effect.map(Clock.currentTimeMillis, (now) => now < sweep.startedAt + sweepMs / 4)
+    const marked = yield* Effect.exit(
+      sideBySide([finishCanceledDepartures(hasTime), catchUpOnEvents(hasTime), resumeBlockedByFormat2(hasTime)]),
     )
-    const settleDue = Effect.flatMap(Clock.currentTimeMillis, (now) =>
+
+    // 2. Each kind of payment has a stage of its own, and the stages take turns at Stripe. So however many checkouts
+    // have been abandoned, a refund does not wait behind them, and nor do their seats wait behind refunds.
+    const now = yield* Clock.currentTimeMillis
+    const taken = new Set<string>()
+    const poll = (pages: Stream.Stream<ReadonlyArray<Due>, StoreUnavailable>) =>
       sweep.runPages(
-        dueSagas(store, now),
-        (saga) => reconcilePayment(saga.ref.id),
-        (saga) => (hasRefunds(saga) ? refundWeight : 1),
+        Stream.map(
+          pages,
+          Arr.filter(({ sagaId }) => !taken.has(sagaId) && Boolean(taken.add(sagaId))),
+        ),
+        ({ sagaId }) => reconcilePayment(sagaId),
+        ({ mayOwe }) => awaitTurn(mayOwe ? 2 : 1),
+      )
+    yield* sideBySide([
+      poll(unpaidByRank(duePayments(store, now))),
+      poll(
+        Stream.map(
+          duePayments(store, now),
+          Arr.filter(({ rank }) => rank === null),
+        ),
       ),
-    )
-    const settleUnwatched = sweep.runPages(unwatchedHolds(store, sweep.startedAt - overdueMs), ({ ref }) =>
-      reconcilePayment(ref.id),
-    )
-    const stages: ReadonlyArray<Effect.Effect<void, StoreUnavailable, Firestore | Stripe>> = [
-      // These three only make payments due, so they come first, and their payments are dealt with in this same sweep.
-      finishCanceledDepartures(sweep.hasTime),
-      catchUpOnEvents(sweep.hasTime),
-      resumeBlockedByFormat2(sweep.hasTime),
-      // Seats that nobody is paying for must go back on sale first, however many other payments are due.
-      settleExpired,
-      settleDue,
-      settleUnwatched,
+      poll(unwatchedHolds(store, now, overdueMs)),
       forgetHolders(store, sweep),
-    ]
-    // One stage can fail alone, as when its query has no index. That must not hold up the refunds that another sends,
-    // so the sweep fails only once every stage has had its turn.
-    const exits = yield* Effect.forEach(stages, (stage) => Effect.exit(Effect.when(stage, sweep.hasTime)))
-    yield* Effect.all(exits)
+    ])
+    yield* marked
   }),
 )

@@ -5,10 +5,10 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { type Refused, StoreUnavailable } from "../../domain/base/errors.ts"
-import type { Ref, Version } from "../../domain/store/collection.ts"
+import type { Ref } from "../../domain/store/collection.ts"
 import { audit, type AuditRow, outbox, type Stamp } from "../../domain/store/journal.ts"
 import { signalTypes } from "../../domain/store/signals.ts"
-import type { Plan, Write } from "../../domain/store/write.ts"
+import { type Landed, type Plan, unknownVersion, type Write } from "../../domain/store/write.ts"
 import { Conflict, type Firestore, type Reader, type Store, useStore } from "../../services/Firestore.ts"
 import { log, type LogFields } from "../../support/log.ts"
 import { retryOnConflict } from "../../support/retries.ts"
@@ -48,19 +48,18 @@ const hasLanded = (reader: Reader, writes: ReadonlyArray<Write>): Effect.Effect<
 /**
  * Commits writes that are conditional on the versions that were read. When a reply is lost, the store's layer sends the
  * commit again, and it conflicts with itself. If it has an audit row, that case is recognised here and is a success.
- * It gives the documents' new versions, which are lost along with such a reply.
  */
 export const commit = Effect.fnUntraced(function* (
   writes: ReadonlyArray<Write>,
-): Effect.fn.Return<ReadonlyArray<Version>, Conflict | StoreUnavailable, Firestore> {
-  if (writes.length === 0) return []
+): Effect.fn.Return<Landed, Conflict | StoreUnavailable, Firestore> {
+  if (writes.length === 0) return { writes, versions: [] }
+  if (writes.some((write) => "version" in write && write.version === unknownVersion)) return yield* new Conflict()
   const store = yield* useStore
-  return yield* store.commit(writes).pipe(
-    Effect.catchTag("Conflict", (conflict) =>
-      Effect.flatMap(hasLanded(store, writes), (isLanded) => (isLanded ? Effect.succeed([]) : Effect.fail(conflict))),
-    ),
-    Effect.tap(() => announceAll(writes)),
+  const versions = yield* Effect.catchTag(store.commit(writes), "Conflict", (conflict) =>
+    Effect.flatMap(hasLanded(store, writes), (isLanded) => (isLanded ? Effect.succeed([]) : Effect.fail(conflict))),
   )
+  if (store.isDryRun !== true) yield* announceAll(writes)
+  return { writes, versions }
 })
 
 /** Runs a body like a transaction's, but with no locks. Its writes must carry their own conditions. */

@@ -1,9 +1,7 @@
-/** A sweep works through many rows, within a deadline and within Stripe's rate limit, and counts how each one ended. */
+/** A sweep works through many rows within a deadline, and counts how each one ended. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Metric from "effect/Metric"
-import * as Schedule from "effect/Schedule"
-import * as Semaphore from "effect/Semaphore"
 import * as Stream from "effect/Stream"
 import { StoreUnavailable } from "../../domain/base/errors.ts"
 import type { Instant } from "../../domain/base/time.ts"
@@ -16,14 +14,8 @@ import { measured, sweptRows } from "../../support/metrics.ts"
 /** The work for one row. It must turn each of its errors into an outcome, so that one row cannot stop the others. */
 type RowWork<Row, R> = (row: Row) => Effect.Effect<string, never, R>
 
-/**
- * How many times `spacingMs` to wait before starting a row, so that rows which make more calls to Stripe wait longer.
- * The default is 1.
- */
-type Weigh<Row> = (row: Row) => number
-
-/** A refund, its reversal and their webhooks come to about eight calls, where a capture comes to three. */
-export const refundWeight: number = 3
+/** What a row must wait for before it is started, if anything. */
+type Turn<Row, R> = (row: Row) => Effect.Effect<void, never, R>
 
 export interface Sweep {
   readonly startedAt: Instant
@@ -34,73 +26,63 @@ export interface Sweep {
   readonly run: <Row, R>(
     rows: ReadonlyArray<Row>,
     work: RowWork<Row, R>,
-    weigh?: Weigh<Row>,
+    turn?: Turn<Row, R>,
   ) => Effect.Effect<ReadonlyArray<string>, never, R>
   /** Runs one page after another, until there are no more or the time is up. */
   readonly runPages: <Row, E, R1, R2>(
     pages: Stream.Stream<ReadonlyArray<Row>, E, R1>,
     work: RowWork<Row, R2>,
-    weigh?: Weigh<Row>,
+    turn?: Turn<Row, R2>,
   ) => Effect.Effect<void, E, R1 | R2>
 }
 
-interface SweepLimits {
-  /** No row is started after this long. */
-  readonly durationMs: number
-  /** Rows are started at least this far apart. */
-  readonly spacingMs: number
-}
-
-/** For work that an operator runs and waits for, and that does not call Stripe. */
-export const unlimited: SweepLimits = { durationMs: Infinity, spacingMs: 0 }
-
+/** No row is started after `durationMs`. Work that an operator runs and waits for has no such limit. */
 export const makeSweep = Effect.fnUntraced(function* (
   program: string,
-  { durationMs, spacingMs }: SweepLimits,
+  durationMs: number = Infinity,
 ): Effect.fn.Return<Sweep> {
-  const { sweepConcurrency } = yield* Policy
+  const { sweepConcurrency: concurrency } = yield* Policy
   const startedAt = yield* Clock.currentTimeMillis
   const counts: Record<string, number> = {}
-  const hasTime = Effect.map(Clock.currentTimeMillis, (now) => now < startedAt + durationMs)
+  const timeLeft = Effect.map(Clock.currentTimeMillis, (now) => startedAt + durationMs - now)
+  const hasTime = Effect.map(timeLeft, (leftMs) => leftMs > 0)
 
-  // Each row sleeps while it holds the only permit, so rows pass this gate one by one, `spacingMs` apart.
-  const gate = yield* Semaphore.make(1)
-  const waitForTurn = (weight: number): Effect.Effect<unknown> =>
-    spacingMs === 0 ? Effect.void : gate.withPermit(Effect.when(Effect.sleep(spacingMs * weight), hasTime))
-
-  const runRow = Effect.fnUntraced(function* <R>(work: Effect.Effect<string, never, R>, weight: number) {
-    yield* waitForTurn(weight)
+  const runRow = Effect.fnUntraced(function* <Row, R>(row: Row, work: RowWork<Row, R>, turn?: Turn<Row, R>) {
+    if (turn !== undefined && (yield* hasTime)) yield* Effect.timeoutOption(turn(row), yield* timeLeft)
     const outcome = (yield* hasTime)
-      ? yield* Effect.catchDefect(work, (defect) => Effect.as(logDefect(defect), "FAILED"))
+      ? yield* Effect.catchDefect(
+          Effect.suspend(() => work(row)),
+          (defect) => Effect.as(logDefect(defect), "FAILED"),
+        )
       : "DEFERRED"
     counts[outcome] = (counts[outcome] ?? 0) + 1
     yield* Metric.update(Metric.withAttributes(sweptRows, { program, outcome }), 1)
     return outcome
   })
 
-  const run: Sweep["run"] = (rows, work, weigh) =>
-    Effect.forEach(
-      rows,
-      (row) =>
-        runRow(
-          Effect.suspend(() => work(row)),
-          weigh?.(row) ?? 1,
-        ),
-      { concurrency: sweepConcurrency },
-    )
-  const runPages: Sweep["runPages"] = (pages, work, weigh) =>
-    Stream.runForEachWhile(pages, (page) => Effect.andThen(run(page, work, weigh), hasTime))
+  const run: Sweep["run"] = (rows, work, turn) =>
+    Effect.forEach(rows, (row) => runRow(row, work, turn), { concurrency })
+  const runPages: Sweep["runPages"] = (pages, work, turn) =>
+    Stream.runForEachWhile(pages, (page) => Effect.andThen(run(page, work, turn), hasTime))
   return { startedAt, counts, hasTime, run, runPages }
 })
+
+/**
+ * Runs a sweep's stages at once, each to its own end. So one that has a backlog, or fails for lack of an index, does not
+ * hold up the others. The first failure is reported when all have ended.
+ */
+export const sideBySide = <R>(
+  stages: ReadonlyArray<Effect.Effect<unknown, StoreUnavailable, R>>,
+): Effect.Effect<unknown, StoreUnavailable, R> =>
+  Effect.flatMap(Effect.forEach(stages, Effect.exit, { concurrency: "unbounded" }), (exits) => Effect.all(exits))
 
 /** Runs a scheduled sweep within its function's deadline, and logs one line of counts however it ends. */
 export const sweeping = Effect.fnUntraced(function* <R>(
   name: string,
-  { callsStripe }: { readonly callsStripe: boolean },
   body: (sweep: Sweep) => Effect.Effect<unknown, StoreUnavailable, R>,
 ): Effect.fn.Return<Counts, StoreUnavailable, R> {
-  const { sweepMs, attemptMs, sweepSpacingMs } = yield* Policy
-  const sweep = yield* makeSweep(name, { durationMs: sweepMs - attemptMs, spacingMs: callsStripe ? sweepSpacingMs : 0 })
+  const { sweepMs, attemptMs } = yield* Policy
+  const sweep = yield* makeSweep(name, sweepMs - attemptMs)
   yield* body(sweep).pipe(
     withDeadline(sweepMs, StoreUnavailable),
     Effect.tap(() => log("Info", "sweep_finished", { sweep: name, ...sweep.counts })),
@@ -110,7 +92,3 @@ export const sweeping = Effect.fnUntraced(function* <R>(
   )
   return sweep.counts
 })
-
-/** The rows one by one, each at least `spacingMs` after the last. */
-export const paced = <Row>(rows: ReadonlyArray<Row>, spacingMs: number): Stream.Stream<Row> =>
-  Stream.schedule(Stream.fromIterable(rows), Schedule.spaced(spacingMs))

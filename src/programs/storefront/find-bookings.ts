@@ -6,7 +6,7 @@ import type { ManifestEntry } from "../../domain/results.ts"
 import { useStore } from "../../services/Firestore.ts"
 import { allRows } from "../shared/pages.ts"
 import { type Program, program } from "../shared/program.ts"
-import { entriesOf } from "./list-bookings.ts"
+import { entriesOf, oldestFirst } from "./list-bookings.ts"
 
 /**
  * The bookings that have this reference, in any status, oldest first. There is nearly always one or none. The reference
@@ -23,8 +23,7 @@ export const findBookings: Program<
   "findBookings",
   FindBookingsInput,
   Effect.fnUntraced(function* ({ reference }) {
-    return yield* entriesOf(
-      yield* allRows(yield* useStore, { collection: bookings, where: [["reference", "==", reference]] }),
-    )
+    const rows = yield* allRows(yield* useStore, { collection: bookings, where: [["reference", "==", reference]] })
+    return (yield* entriesOf(rows)).toSorted(oldestFirst)
   }),
 )

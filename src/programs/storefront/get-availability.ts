@@ -2,7 +2,7 @@ import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import type { Refused } from "../../domain/base/errors.ts"
+import { Refused } from "../../domain/base/errors.ts"
 import { dateAfter, type Instant } from "../../domain/base/time.ts"
 import { checkOnSale, type NotOnSale } from "../../domain/booking/order.ts"
 import { type Listing, listings, organizations } from "../../domain/catalog/documents.ts"
@@ -24,9 +24,12 @@ const entriesOf = (day: Snapshot<Day>, listing: Listing, now: Instant): Readonly
     ticketPrices: Object.fromEntries(ticketTypesOn(listing, departure).map(({ id, priceMinor }) => [id, priceMinor])),
   }))
 
+/** A day can have 288 departures. A month of such days is the most that is read at once, or returned. */
+const [daysPerRead, maxDepartures] = [31, 9000]
+
 /**
  * The departures on up to 92 local dates, in order, for a calendar. A departure is AVAILABLE or LIMITED exactly when
- * the ledger would give a checkout one of its seats. It takes two round trips.
+ * the ledger would give a checkout one of its seats. A month takes two round trips.
  *
  * @example
  * const june = yield* getAvailability({ listingId, from: "2027-06-01", to: "2027-06-30" })
@@ -46,10 +49,18 @@ export const getAvailability: Program<
       date > to ? Option.none() : Option.some([date, dateAfter(date, 1)] as const),
     )
 
-    const dayRefs = dates.map((date) => availabilityOf(listingId).doc(date))
-    const [organization, ...days] = yield* store.get(organizations.doc(listing.organizationId), ...dayRefs)
-    yield* Effect.fromResult(checkOnSale(listing, organization))
     const now = yield* Clock.currentTimeMillis
-    return days.flatMap((day) => entriesOf(day, listing, now))
+    const calendar: Array<CalendarEntry> = []
+    for (const month of Arr.chunksOf(dates, daysPerRead)) {
+      const dayRefs = month.map((date) => availabilityOf(listingId).doc(date))
+      const [organization, ...days] = yield* store.get(organizations.doc(listing.organizationId), ...dayRefs)
+      yield* Effect.fromResult(checkOnSale(listing, organization))
+      for (const day of days) {
+        calendar.push(...entriesOf(day, listing, now))
+        const detail = `Expected a date before ${day.ref.id}, so that there are at most ${maxDepartures} departures`
+        if (calendar.length > maxDepartures) return yield* new Refused({ reason: "invalid_input", field: "to", detail })
+      }
+    }
+    return calendar
   }),
 )
