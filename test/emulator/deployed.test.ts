@@ -58,6 +58,7 @@ it("exports the six functions, and the catalogue's run with no secret and never 
     namespace: store.projectId,
     policy: { holdMs: 900_000 },
   })
+  expect(await store.read("sweepCursors/catalogSweep")).toEqual({ at: expect.any(Date), afterId: null })
 })
 
 it("the payment sweeps run, and log a signal as one JSON line at ERROR", async () => {
@@ -73,6 +74,9 @@ it("the payment sweeps run, and log a signal as one JSON line at ERROR", async (
     { sweep: "reconcilePayments" },
   ])
   expect(lines.at(-1).loadedStripe).toBe(true)
+  expect((await store.list("sweepCursors")).map(({ id }) => id)).toEqual(
+    expect.arrayContaining(["paymentsCaptureRedrive", "paymentsReconcile"]),
+  )
 })
 
 it("the ready-bundled entry follows the host's global options, and captures with only its own copies of the libraries", async () => {
@@ -116,4 +120,5 @@ it("a blank secret is logged by name, and costs a request no attempt", async () 
   })
   expect(end).toEqual({ rejected: true })
   expect((await store.read("paymentCaptureRequests/s1")).attempts).toBeUndefined()
+  expect(await store.list("sweepCursors")).toEqual([])
 })

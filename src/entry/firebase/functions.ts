@@ -11,6 +11,7 @@ import { makePolicy } from "../../domain/base/policy.ts"
 import { secondMs } from "../../domain/base/time.ts"
 import { checkedNames, defaultDatabase } from "../../layers/firestore/admin.ts"
 import type { Firestore } from "../../services/Firestore.ts"
+import type { ScheduledFunction } from "../../support/heartbeat.ts"
 import { bookingsLayer, type BookingsOptions } from "./layer.ts"
 import { type Runner, runnerOn } from "./runner.ts"
 
@@ -50,6 +51,7 @@ const load = {
   projection: Effect.promise(() => import("../../programs/catalog/project-outbox-event.ts")),
   catalogSweep: Effect.promise(() => import("../../programs/catalog/sweep-catalog.ts")),
   deployment: Effect.promise(() => import("../../programs/operator/deployment.ts")),
+  heartbeat: Effect.promise(() => import("../../support/heartbeat.ts")),
 }
 const stripeLayer = Layer.unwrap(Effect.map(load.stripe, (sdk) => sdk.stripeLayer))
 const stripeWebhooksLayer = Layer.unwrap(Effect.map(load.stripe, (sdk) => sdk.stripeWebhooksLayer))
@@ -100,11 +102,13 @@ export const makeFunctions = (options: FunctionsOptions = {}): BookingsFunctions
   const secrets = ["STRIPE_SECRET_KEY"]
   // A sweep has logged its own failure, and the next one is five minutes away.
   const scheduled = <R>(
+    name: ScheduledFunction,
     run: Runner<R | Firestore>,
     sweep: Effect.Effect<unknown, StoreUnavailable, R | Firestore>,
     bound: Array<string>,
   ): ScheduleFunction => {
-    const swept = Effect.catchTag(sweep, "StoreUnavailable", () => Effect.void)
+    const heartbeat = Effect.flatMap(load.heartbeat, ({ recordHeartbeat }) => recordHeartbeat(name))
+    const swept = Effect.catchTag(Effect.andThen(sweep, heartbeat), "StoreUnavailable", () => Effect.void)
     return onSchedule({ ...handler, schedule: "*/5 * * * *", timeoutSeconds: sweepSeconds, secrets: bound }, () =>
       run(Effect.asVoid(Effect.zip(swept, recordDeployment, { concurrent: true }))),
     )
@@ -122,11 +126,13 @@ export const makeFunctions = (options: FunctionsOptions = {}): BookingsFunctions
         ),
     ),
     paymentsCaptureRedrive: scheduled(
+      "paymentsCaptureRedrive",
       runPayments,
       Effect.flatMap(load.redrive, ({ redriveCaptures }) => redriveCaptures),
       secrets,
     ),
     paymentsReconcile: scheduled(
+      "paymentsReconcile",
       runPayments,
       Effect.flatMap(load.reconcile, ({ reconcilePayments }) => reconcilePayments),
       secrets,
@@ -150,6 +156,7 @@ export const makeFunctions = (options: FunctionsOptions = {}): BookingsFunctions
       },
     ),
     catalogSweep: scheduled(
+      "catalogSweep",
       runCatalog,
       Effect.flatMap(load.catalogSweep, ({ sweepCatalog }) => sweepCatalog),
       [],
