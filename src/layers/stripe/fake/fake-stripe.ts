@@ -5,6 +5,7 @@ import { dayMs, type Instant, secondMs } from "../../../domain/base/time.ts"
 import type { CreateParameters, StripeReply, StripeRequest } from "../requests.ts"
 import { type Denial, StripeBooks } from "./money-back.ts"
 import { disputeJson, intentJson, listedRefunds, listJson, refundJson, reversalJson } from "./objects.ts"
+import { FakePlatform } from "./platform.ts"
 
 /** An answer that Stripe gives in place of the usual one. */
 export interface StripeFailure {
@@ -83,6 +84,8 @@ export class FakeStripe extends StripeBooks {
   /** The key that the HTTP server accepts. Change it to rotate the key. */
   secretKey: string = "sk_test_fake"
   readonly webhookSecret: string = "whsec_fake"
+  /** The balance, webhook endpoints and connected accounts that `doctor` reads. */
+  readonly platform: FakePlatform = new FakePlatform(this.now)
   /** Connected accounts in another region than the platform. A charge for one of them needs `on_behalf_of`. */
   readonly accountsAbroad: Set<string> = new Set()
   /** Every request that arrived, in order. */

@@ -14,15 +14,16 @@ const answer = Effect.fnUntraced(
   function* (fake: FakeStripe, incoming: IncomingMessage, outgoing: ServerResponse) {
     const body = yield* Effect.tryPromise(() => text(incoming))
     const network = yield* Network
-    const request = route(incoming, body)
     const hasKey = incoming.headers.authorization === `Bearer ${fake.secretKey}`
+    const aboutPlatform = hasKey ? fake.platform.answer(incoming) : null
+    const request = aboutPlatform === null ? route(incoming, body) : null
     const refusal = hasKey
       ? errorReply(404, "The fake does not model this request")
       : errorReply(401, "The key is not the fake's")
     const reply =
       request !== null && hasKey
         ? yield* network(`stripe.${request.operation}`, () => fake.handle(request), Effect.fail("lost"))
-        : (answerOutsider(fake, incoming, body, hasKey) ?? refusal)
+        : (aboutPlatform ?? answerOutsider(fake, incoming, body, hasKey) ?? refusal)
     outgoing.writeHead(reply.status, {
       "content-type": "application/json",
       // A storefront under development confirms its payments from the browser.
