@@ -20,7 +20,7 @@ const reachedFrom = (...starts: ReadonlyArray<string>) => {
 
 const within = (parent: string, names: string) => names.split(" ").map((name) => join("src", parent, name))
 
-/** A folder may import only itself and those before it. Two files have a place of their own. */
+/** A folder may import only itself and those before it. A few files have a place of their own. */
 const order = [
   ...within("domain", "base store inventory catalog payment money booking operator ."),
   ...within(".", "services support"),
@@ -28,7 +28,7 @@ const order = [
   ...within("layers", ". stripe network.ts firestore stripe/fake"),
   ...within("testing", ". simulator/model simulator/platform simulator/people simulator"),
   "src/index.ts",
-  ...within("entry", "firebase cli http"),
+  ...within("entry", "firebase cli cli/doctor cli/commands.ts cli/main.ts http"),
   "src",
 ]
 

@@ -12,6 +12,7 @@ import { listIncidents, listPaymentIncidents } from "../../programs/operator/lis
 import { acceptPayment, cancelPayment, releaseBooking } from "../../programs/operator/resolve.ts"
 import { retryAllPayments, retryPayment } from "../../programs/operator/retry.ts"
 import { demo } from "./demo.ts"
+import { doctor } from "./doctor/command.ts"
 import { fakeStripeCommand } from "./fake-stripe.ts"
 import {
   changingFlags,
@@ -241,6 +242,7 @@ export const cli: Command.Command<"effect-bookings", object, object> = Command.m
     ...moneyCommands,
     rebuild,
     check,
+    doctor,
     story,
     fakeStripeCommand,
   ]),

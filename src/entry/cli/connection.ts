@@ -23,6 +23,8 @@ export interface Target {
   readonly project: Option.Option<string>
   readonly database: Option.Option<string>
   readonly collection: Option.Option<Record<string, string>>
+  /** A database with nothing of ours in it is refused as a mistyped one, unless this is set. */
+  readonly mayBeEmpty?: boolean
 }
 
 type Connection = Layer.Layer<Firestore, Refused | StoreUnavailable | Config.ConfigError>
@@ -67,8 +69,8 @@ const asRecorded = (options: StoreOptions, { namespace, collections, policy }: D
     policyLayer(Record.filter(policy, (_, name) => isSetting(name))),
   )
 
-const unrecorded = Effect.fnUntraced(function* (project: string, options: StoreOptions) {
-  if (!(yield* Effect.provide(hasAnyDocuments, firestoreLayer(options)))) {
+const unrecorded = Effect.fnUntraced(function* (project: string, options: StoreOptions, mayBeEmpty: boolean) {
+  if (!mayBeEmpty && !(yield* Effect.provide(hasAnyDocuments, firestoreLayer(options)))) {
     const detail = "Check --project and --database. A new deployment records itself at its first sweep"
     return yield* new Refused({ reason: "deployment_not_found", field: project, detail })
   }
@@ -91,6 +93,6 @@ export const connect = (target: Target): Connection =>
     }
     const recorded = yield* Effect.provide(readDeployments, firestoreLayer(options))
     return recorded.length === 0
-      ? yield* unrecorded(project, options)
+      ? yield* unrecorded(project, options, target.mayBeEmpty ?? false)
       : asRecorded(options, yield* Effect.fromResult(chooseDeployment(recorded, flags)))
   }).pipe(Layer.unwrap, Layer.merge(Logger.layer([troubleLogger])))

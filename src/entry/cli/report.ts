@@ -23,9 +23,11 @@ const hints: Readonly<Record<string, string>> = {
   rejected: "Check --project and --database.",
 }
 
+export const hintFor = (code: string): string => hints[code] ?? "It is safe to run the command again."
+
 const unavailable = ({ _tag, code, message }: ProviderUnavailable | StoreUnavailable) => ({
   exitCode: exitCodes.unavailable,
-  error: { type: _tag, code, message: `${message}. ${hints[code] ?? "It is safe to run the command again."}` },
+  error: { type: _tag, code, message: `${message}. ${hintFor(code)}` },
 })
 
 const explain = Match.typeTags<Failure>()({
@@ -49,6 +51,8 @@ export interface Presentation<A> {
   readonly asJson: boolean
   readonly view: (result: A) => string
   readonly isClean: (result: A) => boolean
+  /** For a result that is not clean. It is 1 unless this is given. */
+  readonly exitCodeOf?: (result: A) => number
 }
 
 /**
@@ -56,13 +60,13 @@ export interface Presentation<A> {
  */
 export const report = <A>(
   program: Effect.Effect<A, Failure>,
-  { asJson, view, isClean }: Presentation<A>,
+  { asJson, view, isClean, exitCodeOf = () => exitCodes.needsAttention }: Presentation<A>,
 ): Effect.Effect<void> =>
   Effect.matchEffect(program, {
     onSuccess: (result) =>
       Effect.andThen(
         Console.log(asJson ? json(result) : view(result)),
-        exitWith(isClean(result) ? exitCodes.ok : exitCodes.needsAttention),
+        exitWith(isClean(result) ? exitCodes.ok : exitCodeOf(result)),
       ),
     onFailure: (failure) => {
       const { exitCode, error } = explain(failure)

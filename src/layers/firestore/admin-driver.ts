@@ -56,7 +56,7 @@ const storeCodes = new Map<unknown, StoreCode>([
 ])
 
 /** Only the error's code is kept, because the SDK's message can quote a document. */
-const unavailable = (error: unknown): StoreUnavailable => {
+export const unavailable = (error: unknown): StoreUnavailable => {
   const lostItsLocks = error instanceof Error && /transaction (has expired|is invalid or closed)/i.test(error.message)
   return new StoreUnavailable({ code: lostItsLocks ? "contention" : (storeCodes.get(codeOf(error)) ?? "unreachable") })
 }

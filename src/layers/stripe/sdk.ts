@@ -87,8 +87,13 @@ const dispatch = (
 }
 
 const sdkTransport =
-  (Client: typeof Sdk, key: Redacted.Redacted, origin: URL): StripeTransport =>
-  (request) =>
+  <Request>(
+    Client: typeof Sdk,
+    key: Redacted.Redacted,
+    origin: URL,
+    send: (client: Sdk, request: Request) => Promise<unknown>,
+  ) =>
+  (request: Request): ReturnType<StripeTransport> =>
     Effect.promise(async (signal): Promise<StripeReply | undefined> => {
       let response: IncomingMessage | undefined
       const client = new Client(Redacted.value(key), {
@@ -97,7 +102,7 @@ const sdkTransport =
         telemetry: false,
       })
       // An SDK error embeds the intent, with its client secret. Its type and code are all that leaves here.
-      const body = await dispatch(client, request).catch((error: unknown) =>
+      const body = await send(client, request).catch((error: unknown) =>
         error instanceof Client.errors.StripeError ? { error: { type: error.rawType, code: error.code } } : null,
       )
       return (
@@ -114,9 +119,19 @@ export const stripeLayer: Layer.Layer<Stripe, Config.ConfigError> = Layer.effect
   Stripe,
   Effect.gen(function* () {
     const [key, origin] = [yield* secretKey, yield* apiUrl]
-    return makeStripe(sdkTransport(yield* loadSdk, key, origin))
+    return makeStripe(sdkTransport(yield* loadSdk, key, origin, dispatch))
   }),
 )
+
+/** Sends a GET for any path, on the same settings. It is for `doctor`, which reads things that no program does. */
+export const stripeGets: Effect.Effect<(path: string) => ReturnType<StripeTransport>, Config.ConfigError> = Effect.gen(
+  function* () {
+    const [key, origin] = [yield* secretKey, yield* apiUrl]
+    return sdkTransport(yield* loadSdk, key, origin, (client, path: string) => client.rawRequest("GET", path))
+  },
+)
+
+export const isLiveKey = (key: Redacted.Redacted): boolean => /^[a-z]+_(org_)?live_/.test(Redacted.value(key))
 
 const toleranceSeconds = 300
 
@@ -134,7 +149,7 @@ export const stripeWebhooksLayer: Layer.Layer<StripeWebhooks, Config.ConfigError
       return JSON.parse(body.toString())
     }
     return seal<Webhooks>({
-      livemode: /^[a-z]+_(org_)?live_/.test(Redacted.value(key)),
+      livemode: isLiveKey(key),
       verify: (request) =>
         Effect.flatMap(Clock.currentTimeMillis, (now) =>
           Effect.firstSuccessOf(
