@@ -5,6 +5,7 @@ import * as Predicate from "effect/Predicate"
 import * as Schedule from "effect/Schedule"
 import {
   type ProviderCode,
+  type ProviderUnavailable,
   type Refused,
   type StoreCode,
   StoreUnavailable,
@@ -13,7 +14,6 @@ import {
 import type { CheckedPolicy } from "../domain/base/policy.ts"
 import type { Conflict } from "../services/Firestore.ts"
 import { Policy } from "../services/Policy.ts"
-import type { StripeCall, StripeError } from "../services/Stripe.ts"
 import { timeForStripe } from "./deadlines.ts"
 
 /** Failures that a moment's wait will not mend. */
@@ -42,13 +42,18 @@ const afterLostRace = ({ retryDelayMs }: CheckedPolicy): Schedule.Schedule<unkno
 export const retryTransient = <A, E extends Transient, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
   Effect.flatMap(Policy, (policy) => Effect.retry(effect, { schedule: backoff(policy), while: mayPass }))
 
+type StripeRetry = <A, E extends Refused | ProviderUnavailable>(call: Effect.Effect<A, E>) => Effect.Effect<A, E>
+
 /**
  * Sends a Stripe call again after these pauses. It stops while there is still time for an answer, since a call that the
  * deadline cut short would have an unknown result.
  */
 const retryingStripe =
-  (pauses: (policy: CheckedPolicy) => Schedule.Schedule<unknown>, mayRetry: (error: StripeError) => boolean) =>
-  <A>(call: StripeCall<A>): StripeCall<A> =>
+  (
+    pauses: (policy: CheckedPolicy) => Schedule.Schedule<unknown>,
+    mayRetry: (error: Refused | ProviderUnavailable) => boolean,
+  ): StripeRetry =>
+  (call) =>
     Effect.flatMap(Policy, (policy) => {
       const schedule = Schedule.while(pauses(policy), ({ duration }) =>
         Effect.map(timeForStripe, (leftMs) => leftMs - Duration.toMillis(duration) > policy.stripeCallMs / 4),
@@ -57,10 +62,10 @@ const retryingStripe =
     })
 
 /** For an idempotent call, whose result is unknown. */
-export const retryWhileUnknown: <A>(call: StripeCall<A>) => StripeCall<A> = retryingStripe(backoff, mayPass)
+export const retryWhileUnknown: StripeRetry = retryingStripe(backoff, mayPass)
 
 /** A 429 has done nothing. Stripe counts calls by the second, so the tries are spread over some eight seconds. */
-export const retryWhileBusy: <A>(call: StripeCall<A>) => StripeCall<A> = retryingStripe(
+export const retryWhileBusy: StripeRetry = retryingStripe(
   ({ retryDelayMs }) => Schedule.exponential(retryDelayMs, 1.5).pipe(Schedule.jittered, Schedule.upTo({ times: 7 })),
   (error) => error._tag === "ProviderUnavailable" && error.code === "rate_limited",
 )

@@ -7,7 +7,7 @@ import { DepartureInput } from "../inventory/input.ts"
 import { maxDays } from "../inventory/ledger.ts"
 import { byTicket, PriceInput } from "./tickets.ts"
 
-const maxDeparturesPerDay = 288
+export const maxDeparturesPerDay: number = 288
 
 /** One call is one commit, and the SDK holds several copies of a commit in memory while it sends it. */
 const maxDeparturesPerCall = 10_000

@@ -4,26 +4,8 @@
  */
 import type { Stamp } from "../store/journal.ts"
 import { createOrUpdate, guard, type Write } from "../store/write.ts"
-import { refreshWrites } from "./events.ts"
-import { type CatalogRecords, isLiveAt, type Projection } from "./projection.ts"
-
-/**
- * A sale on a later departure sends no refresh. If this refresh moves the catalogue on to another departure, such a
- * sale may have been made since the days were read. So it asks for one more refresh, which sees every sale that was
- * made before it.
- */
-const followUpWrites = (
-  { listing, experience }: CatalogRecords,
-  projection: Projection,
-  stamp: Stamp,
-): ReadonlyArray<Write> => {
-  const movesOn =
-    projection.outcome === "PROJECTED" &&
-    experience._tag === "Found" &&
-    isLiveAt(experience, projection.listing.version) &&
-    experience.value.startsAt !== projection.next.startsAt
-  return movesOn ? refreshWrites(listing, stamp) : []
-}
+import type { CatalogRecords, Projection } from "./projection.ts"
+import { followUpWrites } from "./staleness.ts"
 
 /**
  * Makes a refresh's writes conditional. It rewrites the slug's mark even if it has nothing else to write, because it

@@ -1,6 +1,7 @@
 /**
- * Whether a change of seats needs a refresh of the catalogue. Most do not, because the catalogue shows only one
- * departure.
+ * The catalogue shows one departure, so most changes of seats need no refresh. That is safe until the catalogue moves on
+ * to another departure. A change that leaves its refresh out is therefore conditional on the experience, and a refresh
+ * that moves the catalogue on asks for one more. Each change thus either sees the move, or is seen by that next refresh.
  */
 import type { Instant } from "../base/time.ts"
 import { earliestBookable, isConsistent, type LedgerDay, type NextDeparture } from "../inventory/ledger.ts"
@@ -10,7 +11,7 @@ import { guard, type Write } from "../store/write.ts"
 import type { Experience, Listing } from "./documents.ts"
 import { refreshWrites } from "./events.ts"
 import { saleRulesOf } from "./offer.ts"
-import { isLiveAt } from "./projection.ts"
+import { type CatalogRecords, isLiveAt, type Projection } from "./projection.ts"
 
 const isSameView = (a: NextDeparture | undefined, b: NextDeparture | Experience | undefined): boolean =>
   a?.startsAt === b?.startsAt && a?.remainingCapacity === b?.remainingCapacity && a?.availability === b?.availability
@@ -62,7 +63,20 @@ export const catalogWrites = (
   if (experience === null || !leavesCatalogAlone(listing, experience, before, after, stamp.at)) return refresh
   // Seats that only go from held to booked change nothing that the catalogue could show.
   if (seatsTakenOn(before) === seatsTakenOn(after)) return []
-  // Leaving out the refresh is safe only while the catalogue shows the same departure, so the commit depends on the
-  // experience. A busy experience could make that fail again and again, so after a conflict the refresh is sent.
+  // A busy experience could make the condition fail again and again, so after a conflict the refresh is sent.
   return isRetry ? refresh : [guard(experience)]
+}
+
+/** What must be committed with a refresh, in case it moves the catalogue on. */
+export const followUpWrites = (
+  { listing, experience }: CatalogRecords,
+  projection: Projection,
+  stamp: Stamp,
+): ReadonlyArray<Write> => {
+  const movesOn =
+    projection.outcome === "PROJECTED" &&
+    experience._tag === "Found" &&
+    isLiveAt(experience, projection.listing.version) &&
+    experience.value.startsAt !== projection.next.startsAt
+  return movesOn ? refreshWrites(listing, stamp) : []
 }

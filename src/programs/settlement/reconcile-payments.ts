@@ -156,13 +156,16 @@ export const reconcilePayments: Effect.Effect<Counts, StoreUnavailable, Firestor
     // 2. Each kind of payment has a stage of its own, and the stages take turns at Stripe. So however many checkouts
     // have been abandoned, a refund does not wait behind them, and nor do their seats wait behind refunds.
     const now = yield* Clock.currentTimeMillis
+    // Two stages can find the same payment, and only the first polls it.
     const taken = new Set<string>()
+    const take = (page: ReadonlyArray<Due>): ReadonlyArray<Due> => {
+      const fresh = page.filter(({ sagaId }) => !taken.has(sagaId))
+      for (const { sagaId } of fresh) taken.add(sagaId)
+      return fresh
+    }
     const poll = (pages: Stream.Stream<ReadonlyArray<Due>, StoreUnavailable>) =>
       sweep.runPages(
-        Stream.map(
-          pages,
-          Arr.filter(({ sagaId }) => !taken.has(sagaId) && Boolean(taken.add(sagaId))),
-        ),
+        Stream.map(pages, take),
         ({ sagaId }) => reconcilePayment(sagaId),
         ({ mayOwe }) => awaitTurn(mayOwe ? 2 : 1),
       )

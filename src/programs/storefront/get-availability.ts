@@ -5,8 +5,9 @@ import * as Option from "effect/Option"
 import { Refused } from "../../domain/base/errors.ts"
 import { dateAfter, type Instant } from "../../domain/base/time.ts"
 import { checkOnSale, type NotOnSale } from "../../domain/booking/order.ts"
+import { maxDeparturesPerDay } from "../../domain/catalog/availability-input.ts"
 import { type Listing, listings, organizations } from "../../domain/catalog/documents.ts"
-import { saleRulesOf, ticketTypesOn } from "../../domain/catalog/offer.ts"
+import { saleRulesOf, ticketTypesOf, ticketTypesOn } from "../../domain/catalog/offer.ts"
 import { availabilityOf, type Day } from "../../domain/inventory/documents.ts"
 import { GetAvailabilityInput } from "../../domain/inventory/input.ts"
 import { saleStatesOn } from "../../domain/inventory/ledger.ts"
@@ -24,12 +25,12 @@ const entriesOf = (day: Snapshot<Day>, listing: Listing, now: Instant): Readonly
     ticketPrices: Object.fromEntries(ticketTypesOn(listing, departure).map(({ id, priceMinor }) => [id, priceMinor])),
   }))
 
-/** A day can have 288 departures. A month of such days is the most that is read at once, or returned. */
-const [daysPerRead, maxDepartures] = [31, 9000]
+/** Memory grows with the departures and their prices, so this is the most that is read at once, or returned. */
+const maxDeparturesOf = (listing: Listing): number => Math.floor(90_000 / Math.max(10, ticketTypesOf(listing).length))
 
 /**
  * The departures on up to 92 local dates, in order, for a calendar. A departure is AVAILABLE or LIMITED exactly when
- * the ledger would give a checkout one of its seats. A month takes two round trips.
+ * the ledger would give a checkout one of its seats. A month usually takes two round trips.
  *
  * @example
  * const june = yield* getAvailability({ listingId, from: "2027-06-01", to: "2027-06-30" })
@@ -51,8 +52,9 @@ export const getAvailability: Program<
 
     const now = yield* Clock.currentTimeMillis
     const calendar: Array<CalendarEntry> = []
-    for (const month of Arr.chunksOf(dates, daysPerRead)) {
-      const dayRefs = month.map((date) => availabilityOf(listingId).doc(date))
+    const maxDepartures = maxDeparturesOf(listing)
+    for (const some of Arr.chunksOf(dates, Math.floor(maxDepartures / maxDeparturesPerDay))) {
+      const dayRefs = some.map((date) => availabilityOf(listingId).doc(date))
       const [organization, ...days] = yield* store.get(organizations.doc(listing.organizationId), ...dayRefs)
       yield* Effect.fromResult(checkOnSale(listing, organization))
       for (const day of days) {
