@@ -38,7 +38,7 @@ export const controls = [
   ["a departure's own price is ignored", "ownPriceOf(departure, type.id) ??", ""],
   ["a paid order is booked free", "kind === \"external\" || amountMinor === 0", "true"],
   ["buyers in one commit do not see each other", "const state = { ...stored, day,", "const state = { ...stored,"],
-  ["a sale and a release cancel out in one commit", "if (turnsBack(stored.day, day, next)) continue", ""],
+  ["a sale and a release cancel out in one commit", "if (freesAndTakes(stored.day, day, next)) continue", ""],
   ["a slow refresh is not stopped", "...createOrUpdate(records.mark, { stampId: stamp.id }),", ""],
   ["a refresh is left out too often", "shown.serviceDate < after.ref.id", "shown.serviceDate <= after.ref.id"],
   ["a reversal is made twice", "shareMinor - totalOf(counted) * rate", "shareMinor - totalOf(counted.slice(1)) * rate"],

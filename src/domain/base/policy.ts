@@ -48,7 +48,10 @@ declare class Checked {
   protected readonly checked: never
 }
 
-/** The platform pays Stripe's own fee, so a silent fee of 0 would lose money on every sale. The other follows `holdMs`. */
+/**
+ * The platform pays Stripe's own fee, so a silent fee of 0 would lose money on every sale. `unpaidHoldMs` is worked out
+ * from `holdMs` unless it is given.
+ */
 const withoutDefault = ["feeBps", "unpaidHoldMs"] as const
 type Settings = Omit<PolicySettings, (typeof withoutDefault)[number]> & Partial<PolicySettings>
 

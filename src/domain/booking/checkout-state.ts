@@ -193,13 +193,13 @@ export const hasStopped = ({ incident, stored }: CheckoutState): boolean =>
 export const needsOperator = (checkout: CheckoutState): boolean => isOpen(checkout.incident) || hasStopped(checkout)
 
 /**
- * Every change to a checkout writes its saga, its request, its hold, its incident or one of its refunds. Checking the
- * versions of those therefore detects any concurrent change.
+ * Every change to a checkout writes its saga, its request, its hold, its incident or a refund that Stripe does not have
+ * yet. Once Stripe has a refund, its failure changes the saga's total. So checking these detects any concurrent change.
  */
 export const sentinelsOf = ({ stored }: CheckoutState): ReadonlyArray<Snapshot<unknown>> => [
   stored.saga,
   stored.request,
   stored.hold,
   stored.incident,
-  ...stored.refunds,
+  ...stored.refunds.filter((row) => (readable(row).stripeRefundId ?? null) === null),
 ]

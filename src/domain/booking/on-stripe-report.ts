@@ -10,7 +10,7 @@ import { freshRequest } from "../payment/documents.ts"
 import { close, raiseOnce, whenReadable } from "../payment/incident.ts"
 import { type Intent, keptMinor } from "../payment/intent.ts"
 import { examine, isAuthorized, type Verdict } from "../payment/proof.ts"
-import { unlessTheHosts } from "../store/added-field.ts"
+import { withoutHostsFields } from "../store/added-field.ts"
 import { readable } from "../store/collection.ts"
 import type { Proven } from "../store/proven.ts"
 import { cancel, type Changes, type Decided, freeze } from "./changes.ts"
@@ -91,7 +91,7 @@ const confirm = (checkout: CardCheckout, intent: Intent, proof: Extract<Verdict,
       status: proof.confirmed,
       amountMinor: keptMinor(intent),
       currency: intent.currency,
-      ...unlessTheHosts(checkout.stored.booking, { paidMinor: intent.receivedMinor }),
+      ...withoutHostsFields(checkout.stored.booking, { paidMinor: intent.receivedMinor }),
     },
   },
   hold: { status: "BOOKED" },
@@ -217,7 +217,7 @@ export const onStripeReport = (read: CardCheckout, report: Report, moment: Momen
     ...(checkout.incident.problems.length < read.incident.problems.length ? { incident: checkout.incident } : {}),
     ...changes,
     moneyBack: moneyBack ?? undefined,
-    saga: { ...changes.saga, ...unlessTheHosts(checkout.saga, transfer ?? {}) },
+    saga: { ...changes.saga, ...withoutHostsFields(checkout.saga, transfer ?? {}) },
   }))
 }
 

@@ -7,14 +7,14 @@ import { earliest } from "../base/time.ts"
 import { totalOf } from "../money/decisions.ts"
 import { followBooks } from "../money/follow-books.ts"
 import { lostMinorOf, type MoneyBack } from "../money/money-back.ts"
-import { workDueAt } from "../money/next-action.ts"
-import { plan } from "../money/plan.ts"
+import { type Claim, type Claimant, claimWhatIsDue, workDueAt } from "../money/next-action.ts"
+import { planWork } from "../money/plan.ts"
 import { type MoneyProblem, moneyProblemsOf } from "../money/problems.ts"
 import { owedToCustomer } from "../money/promises.ts"
 import { isSent } from "../money/refund.ts"
 import { attention, blockOf, type Incident } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
-import { unlessTheHosts } from "../store/added-field.ts"
+import { withoutHostsFields } from "../store/added-field.ts"
 import type { Changes } from "./changes.ts"
 import { type CheckoutState, isByCard, moneyBackOf, paidMinorOf } from "./checkout-state.ts"
 
@@ -55,11 +55,24 @@ const disputeShown = ({ books: { disputes } }: MoneyBack): "open" | "lost" | nul
   return disputes.some(({ state }) => state === "LOST") ? "lost" : null
 }
 
-export const withMoney = (checkout: CheckoutState, changes: Changes, { now }: Moment): Changes => {
-  if (!isByCard(checkout)) return changes
-  const decided = changes.moneyBack ?? checkout.moneyBack
-  if (decided === null) return changes
-  const moneyBack = plan(decided, now)
+export const withMoney = (
+  checkout: CheckoutState,
+  changes: Changes,
+  moment: Moment,
+  claimant: Claimant | null = null,
+): Changes & Pick<Claim, "actions"> => {
+  const decided = changes.moneyBack ?? (isByCard(checkout) ? checkout.moneyBack : null)
+  if (!isByCard(checkout) || decided === null) return { ...changes, actions: [] }
+  const { now } = moment
+
+  // 1. What is owed is summed afresh. This is where a promise gets its refund, and the organization its debt.
+  const planned = planWork(decided, now)
+
+  // 2. A worker who has just read Stripe claims those, if they are due.
+  const { moneyBack, actions } =
+    claimant === null ? { moneyBack: planned, actions: [] } : claimWhatIsDue(planned, claimant, moment)
+
+  // 3. New problems are signalled, the next poll is set, and the documents show the totals.
   const { books, refunds } = moneyBack
   const { nextCheckAt = checkout.saga.value.nextCheckAt ?? null, incident = checkout.incident } = changes
   const told = takeOverDisputeSignal(incident, moneyBackOf(checkout), moneyBack)
@@ -69,13 +82,14 @@ export const withMoney = (checkout: CheckoutState, changes: Changes, { now }: Mo
   return {
     ...changes,
     moneyBack,
+    actions,
     incident: followProblems(told, moneyProblemsOf(moneyBack)),
     // Work that is overdue is dated now, so that a payment that cannot be finished does not stay first in the queue.
     nextCheckAt: earliest(nextCheckAt, dueAt === null ? null : Math.max(dueAt, now)),
-    saga: { ...changes.saga, ...unlessTheHosts(checkout.saga, { ...refunded, ...lost }) },
+    saga: { ...changes.saga, ...withoutHostsFields(checkout.saga, { ...refunded, ...lost }) },
     booking: {
       ...changes.booking,
-      ...unlessTheHosts(checkout.stored.booking, {
+      ...withoutHostsFields(checkout.stored.booking, {
         ...refunded,
         paidMinor: paidMinorOf(checkout, moneyBack),
         refundOwedMinor: owedToCustomer(moneyBack),

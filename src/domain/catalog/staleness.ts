@@ -17,9 +17,8 @@ const isSameView = (a: NextDeparture | undefined, b: NextDeparture | Experience 
   a?.startsAt === b?.startsAt && a?.remainingCapacity === b?.remainingCapacity && a?.availability === b?.availability
 
 /**
- * True if the experience is right about this day, and the change does not alter what the day has to show. Being right
- * afterwards is not enough: a refresh for an earlier change may still be on its way, with counts that are now out of
- * date.
+ * True if the experience is right about this day, and the day has the same to show before and after the change. Otherwise
+ * a refresh that is already running could write older counts after this commit.
  */
 const leavesCatalogAlone = (
   listing: Snapshot<Listing>,

@@ -230,7 +230,7 @@ const seatsLeftOn = (day: LedgerDay): ReadonlyArray<number> =>
   day._tag === "Found" ? day.value.departures.map(seatsLeft) : []
 
 /** Whether the second of two steps takes seats on a departure where the first freed some, or the other way round. */
-export const turnsBack = (start: LedgerDay, middle: LedgerDay, end: LedgerDay): boolean => {
+export const freesAndTakes = (start: LedgerDay, middle: LedgerDay, end: LedgerDay): boolean => {
   const [before, after] = [seatsLeftOn(start), seatsLeftOn(end)]
   return seatsLeftOn(middle).some(
     (left, index) => (left - (before[index] ?? left)) * ((after[index] ?? left) - left) < 0,

@@ -11,9 +11,8 @@ import { derivedId } from "../base/ids.ts"
 import type { Moment } from "../base/policy.ts"
 import { earliest, type Instant } from "../base/time.ts"
 import type { Intent, StripeRefund, StripeTransfer } from "../payment/intent.ts"
-import { followBooks } from "./follow-books.ts"
 import { type Debt, doubtMs, mapRefunds, type MoneyBack, type SentReversal } from "./money-back.ts"
-import { plan, sendableMinor } from "./plan.ts"
+import { sendableMinor } from "./plan.ts"
 import { isUnexplained, standingsOf } from "./promises.ts"
 import { asStripeHasIt, attemptDueAt, claimed, declined, type Refund, unanswered } from "./refund.ts"
 import { accountOf } from "./shares.ts"
@@ -26,7 +25,10 @@ const sendableRefunds = (moneyBack: MoneyBack): ReadonlyArray<Refund> =>
       : [],
   )
 
-/** A reversal with an unknown result is sent again as it was. If it has become too large, the debt waits for it. */
+/**
+ * A reversal with an unknown result is sent again as it was. If the organization has come to owe less than that, nothing is
+ * sent until Stripe shows the reversal or a day has passed.
+ */
 const reversalDueAt = (moneyBack: MoneyBack): Instant | null => {
   const { debt, sentReversal } = moneyBack
   const isHeldUp = sentReversal !== null && sentReversal.amountMinor > accountOf(moneyBack).toReverseMinor
@@ -88,18 +90,19 @@ const claimReversal = (before: MoneyBack, transfer: StripeTransfer | null, momen
 const isDue = (refund: Refund, now: Instant): boolean => (attemptDueAt(refund) ?? Infinity) <= now
 
 /**
- * Claims for `worker` the reversal and the oldest refund that are due. It takes an intent that has just been read,
- * because only that shows that an earlier request has not landed. An idempotency key cannot, since it expires after a day.
+ * A worker, and the intent that it has just read and that the record has followed. Only such a read shows that an earlier
+ * request has not landed. An idempotency key cannot show that, because it expires after a day.
  */
-export const claimWhatIsDue = (
-  before: MoneyBack,
-  { id: intentId, receivedMinor, books }: Intent,
-  worker: string,
-  moment: Moment,
-): Claim => {
+export interface Claimant {
+  readonly worker: string
+  readonly intent: Intent
+}
+
+/** Claims the reversal and the oldest refund that are due. */
+export const claimWhatIsDue = (planned: MoneyBack, { worker, intent }: Claimant, moment: Moment): Claim => {
+  const { id: intentId, books } = intent
   if (books === null)
-    return { actions: [], moneyBack: afterFailedRead(before, new ProviderUnavailable({ code: "unsettled" }), moment) }
-  const planned = plan(followBooks(before, receivedMinor, books, moment), moment.now)
+    return { actions: [], moneyBack: afterFailedRead(planned, new ProviderUnavailable({ code: "unsettled" }), moment) }
   if (isUnexplained(planned)) return { actions: [], moneyBack: planned }
 
   const { actions, moneyBack } = claimReversal(planned, books.transfer, moment)
@@ -118,8 +121,8 @@ type Failure = ProviderUnavailable | Refused<StripeRefusal>
 const isDefinite = (failure: Failure): boolean => failure._tag === "Refused" && failure.reason !== "intent_missing"
 
 /**
- * Records Stripe's answer to a refund. A worker whose lease has been ended records nothing, because a newer read may
- * know more than it does. If Stripe did make its refund, the next read finds it.
+ * Records Stripe's answer to a refund. The lease's owner is its fence, since every claim has a new one. A worker whose lease
+ * has been ended records nothing, because a newer read may know more. If Stripe did make its refund, the next read finds it.
  */
 export const afterRefund = (
   moneyBack: MoneyBack,

@@ -43,7 +43,7 @@ const bearerOf = ({ source, undecidedMinor, organizationMinor }: Cost): Bearer |
 }
 
 /** Nothing is sent or decided while a refund is unexplained, because the answer changes what is owed. */
-export const plan = (before: MoneyBack, now: Instant): MoneyBack => {
+export const planWork = (before: MoneyBack, now: Instant): MoneyBack => {
   if (isUnexplained(before)) return { ...before, debt: null }
   const moneyBack = addAttempts(withdrawTooLarge(creditReversalsByHand(before)), now)
   const { costs, toReverseMinor } = accountOf(moneyBack)

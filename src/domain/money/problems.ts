@@ -88,7 +88,8 @@ const unpaid = (moneyBack: MoneyBack, standing: Standing): ReadonlyArray<MoneyPr
   const { promise, unpaidMinor, owedMinor, refunds, attempt, failures } = standing
   const isRefusedForGood = moneyBack.books.disputes.some((each) => each.state === "LOST" && blocksRefunds(each))
   const of = (reason: MoneyReason, id: string, amountMinor: number, fields: Partial<MoneyProblem>) => {
-    // Giving up takes no room. So what the payment has no room for is given up too, or it would be owed at once.
+    // Giving up does not lessen what the payment can still return. If only the part that is owed were given up, the
+    // rest of the promise would be owed at once, so both are.
     const endings = [
       end(standing, amountMinor, "paid_elsewhere"),
       end(standing, amountMinor + unpaidMinor - owedMinor, "given_up"),

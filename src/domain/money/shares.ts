@@ -15,7 +15,7 @@ export interface Cost {
   /** The organization's part, less what an operator has waived. */
   readonly organizationMinor: number
   /** Each decision that put some of it to the organization, oldest first. */
-  readonly putToOrganization: ReadonlyArray<Named>
+  readonly putToOrganization: ReadonlyArray<NamedBearer>
   /** The time of the last of those. */
   readonly since: Instant
   /** The part of which nobody has said who bears it. */
@@ -26,7 +26,7 @@ export interface Cost {
 export const isDispute = (source: Standing | Dispute): source is Dispute => "round" in source
 
 /** The part of a cost whose bearer has been named. */
-export interface Named {
+export interface NamedBearer {
   readonly borneBy: Bearer
   readonly amountMinor: number
   readonly at: Instant
@@ -36,7 +36,10 @@ export interface Named {
  * A promise names the bearer of its own amount. For "all", that is the most that it could come to, if every dispute were
  * won. If it has been overpaid, nobody has said who bears the excess.
  */
-const namedBy = ({ promise: { borneBy, amountMinor, at }, sizeMinor }: Standing, books: Books): ReadonlyArray<Named> =>
+const namedBy = (
+  { promise: { borneBy, amountMinor, at }, sizeMinor }: Standing,
+  books: Books,
+): ReadonlyArray<NamedBearer> =>
   borneBy === null
     ? []
     : [{ borneBy, amountMinor: amountMinor === "all" ? sizeMinor + lostMinorOf(books) : amountMinor, at }]
@@ -44,7 +47,7 @@ const namedBy = ({ promise: { borneBy, amountMinor, at }, sizeMinor }: Standing,
 const costOf = (
   decisions: ReadonlyArray<Decision>,
   cost: Pick<Cost, "id" | "createdAt" | "amountMinor" | "source">,
-  named: ReadonlyArray<Named> = [],
+  named: ReadonlyArray<NamedBearer> = [],
 ): Cost => {
   const { id, createdAt, amountMinor } = cost
   const assigned = [...named, ...ofKind(decisions, "Assigned").filter(({ costId }) => costId === id)]

@@ -48,7 +48,10 @@ const sharesIn = (moneyBack: MoneyBack, cost: Cost): ReadonlyArray<Share> => {
   return [...spread(totalMinor - totalOf(growth), decided), ...growth]
 }
 
-/** A reversal pays for the refund that it came with, or else for the oldest share. So the debt is for the youngest. */
+/**
+ * A reversal pays for the refund that it came with, and any other pays the oldest shares first. So whatever is still owed
+ * belongs to the newest shares.
+ */
 export const unreversedShares = (moneyBack: MoneyBack, { costs, balanceMinor }: Account): ReadonlyArray<Share> => {
   const shares = costs.flatMap((cost) => sharesIn(moneyBack, cost)).toSorted((a, b) => a.at - b.at)
   return spread(balanceMinor, shares.toReversed())

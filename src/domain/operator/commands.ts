@@ -89,7 +89,7 @@ const applyRemedies = (
 export interface Retry {
   readonly problem?: string | undefined
   /** Only when an operator has named this very payment may a card be charged late, or a failed refund be repeated. */
-  readonly isNamed: boolean
+  readonly isForOnePayment: boolean
   readonly departsAt: Instant | null
 }
 
@@ -99,7 +99,7 @@ export interface Retry {
  */
 const reopen = (
   checkout: CheckoutState,
-  { isNamed, departsAt }: Retry,
+  { isForOnePayment, departsAt }: Retry,
   { now, policy }: Moment,
 ): Decided<"not_applicable" | "hold_mismatch"> => {
   const { sagaId, stored, incident } = checkout
@@ -113,15 +113,15 @@ const reopen = (
     request: {
       // The id and the date are written too, which repairs a request that froze because they did not decode.
       ...(isStuck(state) ? { ...freshRequest, sagaId, createdAt } : {}),
-      ...(isNamed && hasDeparted(departsAt, now) ? { lateCaptureApprovedAt: now } : {}),
+      ...(isForOnePayment && hasDeparted(departsAt, now) ? { lateCaptureApprovedAt: now } : {}),
     },
     incident: forget(incident),
   })
 }
 
 /** Without a key, a retry leaves a guess of format 2 alone, because sending that is more money and not a repeat. */
-const isRetried = ({ reason }: MoneyProblem, { problem, isNamed }: Retry): boolean =>
-  problem !== undefined || (reason !== "refund_guessed" && (isNamed || reason !== "refund_failed"))
+const isRetried = ({ reason }: MoneyProblem, { problem, isForOnePayment }: Retry): boolean =>
+  problem !== undefined || (reason !== "refund_guessed" && (isForOnePayment || reason !== "refund_failed"))
 
 /** The changes name the capture request exactly when the payment itself is being tried again. */
 export const onRetry = (

@@ -14,7 +14,7 @@ export const added = <A>(schema: Codec<A>): Schema.optionalKey<Codec<A | null>> 
 /**
  * Leaves out of `fields` each one whose name the host has already used on this document for a value of another shape.
  */
-export const unlessTheHosts = <A, Fields extends Partial<A>>(
+export const withoutHostsFields = <A, Fields extends Partial<A>>(
   snapshot: Snapshot<A>,
   fields: Fields,
 ): Partial<Fields> => {

@@ -127,7 +127,7 @@ export const refreshOrganization: Program<typeof OrganizationInput.Type, Counts>
       where: [["organizationId", "==", organizationId]],
       limit: listingPageSize,
     })
-    yield* sweep.runPages(owned, (listing) => refresh(targetOfListing(listing), { stopsEarlier: true }))
+    yield* sweep.runPages(owned, (listing) => refresh(targetOfListing(listing), { stopsRunningRefreshes: true }))
     return sweep.counts
   }),
 )

@@ -39,7 +39,7 @@ export interface RefreshTarget {
 interface RefreshOptions {
   readonly checkEveryDay?: boolean
   /** Something has just changed for which there is no event, so a refresh that began before it must be stopped. */
-  readonly stopsEarlier?: boolean
+  readonly stopsRunningRefreshes?: boolean
 }
 
 const type = "listing.refresh_requested"
@@ -78,7 +78,7 @@ const refreshed = (records: CatalogRecords, projection: Projection, stamp: Stamp
 export const planRefresh = Effect.fnUntraced(function* (
   reader: Reader,
   { listingId, slug }: RefreshTarget,
-  { checkEveryDay = false, stopsEarlier = false }: RefreshOptions,
+  { checkEveryDay = false, stopsRunningRefreshes = false }: RefreshOptions,
   stamp: Stamp,
 ): Effect.fn.Return<Plan<RefreshOutcome>, StoreUnavailable> {
   const auditRows = ({ result: outcome, reason, writes }: Refreshed): ReadonlyArray<Write> =>
@@ -98,7 +98,8 @@ export const planRefresh = Effect.fnUntraced(function* (
   const records = yield* readCatalog(reader, listingId, slug)
   const projection = yield* reverify(reader, type, records, { now: stamp.at, checkEveryDay })
   const plan = refreshed(records, projection, stamp)
-  const writes = plan.writes.length > 0 || stopsEarlier ? withoutLocks(plan.writes, records, projection, stamp) : []
+  const writes =
+    plan.writes.length > 0 || stopsRunningRefreshes ? withoutLocks(plan.writes, records, projection, stamp) : []
   return { result: plan.result, writes: [...writes, ...auditRows(plan)] }
 })
 

@@ -1,14 +1,22 @@
 /** What the commands that change a payment have in common. */
-import type { Damage, RefusalReason, Refused } from "../../domain/base/errors.ts"
+import * as Effect from "effect/Effect"
+import type { Damage, RefusalReason, Refused, StoreUnavailable } from "../../domain/base/errors.ts"
+import type { Moment } from "../../domain/base/policy.ts"
+import type { Changes } from "../../domain/booking/changes.ts"
 import { type CheckoutState, isByCard, needsOperator } from "../../domain/booking/checkout-state.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
 import { type Balances, balancesOf, square } from "../../domain/money/shares.ts"
 import type { CaptureReport } from "../../domain/payment/capture.ts"
+import type { Depth } from "../../domain/payment/intent.ts"
 import type { CommandResult, Statuses } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
+import type { Conflict, Firestore } from "../../services/Firestore.ts"
+import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
-import type { SettlementError } from "../settlement/follow-stripe.ts"
-import type { Occasion } from "../settlement/settle.ts"
+import { onLatest } from "../../support/retries.ts"
+import { type CaughtUp, type SettlementError, tryToFollowStripe } from "../settlement/follow-stripe.ts"
+import { readAgain } from "../settlement/read-checkout.ts"
+import { commitDecision, type Occasion, type Settled, type SettleError } from "../settlement/settle.ts"
 import type { Program } from "../shared/program.ts"
 
 /** The reasons for which any command can be refused. */
@@ -28,6 +36,22 @@ export const asCommand = (action: string, { reason }: CommandInput): Occasion =>
   isCommand: true,
 })
 
+/** Commits a command's decision, on records that have first caught up with Stripe to the given depth. */
+export const decideCommand = <E, R>(
+  known: CheckoutState,
+  occasion: Occasion,
+  depth: Depth | null,
+  decide: (caughtUp: CaughtUp, moment: Moment) => Effect.Effect<Changes, E, R>,
+): Effect.Effect<Settled, Exclude<E | SettleError, Conflict> | StoreUnavailable, R | Firestore | Stripe> =>
+  onLatest(
+    known,
+    readAgain(known),
+    Effect.fnUntraced(function* (checkout) {
+      const caughtUp = yield* tryToFollowStripe(checkout, depth)
+      return yield* commitDecision(caughtUp.checkout, yield* decide(caughtUp, yield* currentMoment), occasion)
+    }),
+  )
+
 export const balancesOn = (checkout: CheckoutState): Balances =>
   isByCard(checkout) && checkout.moneyBack !== null ? balancesOf(checkout.moneyBack) : square
 
@@ -46,10 +70,10 @@ export const statusesOf = (checkout: CheckoutState): Statuses => {
   }
 }
 
-/** `checkout` is where the command has left it. For a dry run, that is where it found it. */
+/** The statuses are those that the command has left. A dry run shows those that it found, since they still stand. */
 export const commandResult = (
   { dryRun = false }: CommandInput,
-  checkout: CheckoutState,
+  [found, left]: readonly [CheckoutState, CheckoutState],
   changes: ReadonlyArray<string>,
   capture: CaptureReport | null = null,
-): CommandResult => ({ ...statusesOf(checkout), dryRun, changes, capture })
+): CommandResult => ({ ...statusesOf(dryRun ? found : left), dryRun, changes, capture })

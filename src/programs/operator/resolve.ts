@@ -5,11 +5,10 @@ import { AcceptInput, CommandInput, ProblemInput } from "../../domain/booking/in
 import { onAccept, onCancel, onRecover, onRelease } from "../../domain/operator/commands.ts"
 import type { CommandResult } from "../../domain/results.ts"
 import { advance, tryToAdvance } from "../settlement/advance.ts"
-import { settleAfterLook } from "../settlement/look-first.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
 import { settle } from "../settlement/settle.ts"
 import { program, type Program } from "../shared/program.ts"
-import { asCommand, type Command, type CommandRefusal, commandResult } from "./command.ts"
+import { asCommand, type Command, type CommandRefusal, commandResult, decideCommand } from "./command.ts"
 
 /**
  * Cancels the intent at Stripe, and then settles on what Stripe says. If the money was taken first, that confirms the
@@ -26,8 +25,7 @@ export const cancelPayment: Command<CommandInput> = program(
     const { after, written } = yield* settle(known, asCommand("operatorCancel", command), (checkout) =>
       Effect.fromResult(onCancel(checkout)),
     )
-    const latest = command.dryRun === true ? known : (yield* advance(after, { cancels: "always" })).after
-    return commandResult(command, latest, written)
+    return commandResult(command, [known, (yield* advance(after, { cancels: "always" })).after], written)
   }),
 )
 
@@ -44,13 +42,14 @@ export const acceptPayment: Command<AcceptInput, "refund_unexplained"> = program
   AcceptInput,
   Effect.fnUntraced(function* (command) {
     const known = yield* requireCheckout(command.sagaId)
-    const { after, written } = yield* settleAfterLook(
+    const { after, written } = yield* decideCommand(
       known,
       asCommand("operatorAccept", command),
       "books",
-      (checkout, { now }, intent) => Effect.fromResult(onAccept(checkout, { ...command, before: known, intent }, now)),
+      ({ checkout, intent }, { now }) =>
+        Effect.fromResult(onAccept(checkout, { ...command, before: known, intent }, now)),
     )
-    return commandResult(command, command.dryRun === true ? known : yield* tryToAdvance(after), written)
+    return commandResult(command, [known, yield* tryToAdvance(after)], written)
   }),
 )
 
@@ -66,13 +65,13 @@ export const recoverPayment: Command<ProblemInput, "refund_unexplained"> = progr
   ProblemInput,
   Effect.fnUntraced(function* (command) {
     const known = yield* requireCheckout(command.sagaId)
-    const { after, written } = yield* settleAfterLook(
+    const { after, written } = yield* decideCommand(
       known,
       asCommand("operatorRecover", command),
       "books",
-      (checkout, { now }) => Effect.fromResult(onRecover(checkout, command.problem, now)),
+      ({ checkout }, { now }) => Effect.fromResult(onRecover(checkout, command.problem, now)),
     )
-    return commandResult(command, command.dryRun === true ? known : (yield* advance(after)).after, written)
+    return commandResult(command, [known, (yield* advance(after)).after], written)
   }),
 )
 
@@ -90,6 +89,6 @@ export const releaseBooking: Program<CommandInput, CommandResult, Refused<Comman
     const { after, written } = yield* settle(known, asCommand("operatorRelease", command), (checkout, moment) =>
       Effect.fromResult(onRelease(checkout, moment)),
     )
-    return commandResult(command, command.dryRun === true ? known : after, written)
+    return commandResult(command, [known, after], written)
   }),
 )

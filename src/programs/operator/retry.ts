@@ -17,33 +17,33 @@ import { withinAttempt } from "../../support/deadlines.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
 import { advance, tryToAdvance } from "../settlement/advance.ts"
 import { followStripe } from "../settlement/follow-stripe.ts"
-import { settleAfterLook } from "../settlement/look-first.ts"
 import { readAgain, requireCheckout } from "../settlement/read-checkout.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { awaitTurn } from "../shared/pace.ts"
 import { longProgram, type Program } from "../shared/program.ts"
-import { asCommand, type Command, commandResult } from "./command.ts"
+import { asCommand, type Command, commandResult, decideCommand } from "./command.ts"
 import { listPaymentIncidents } from "./list-incidents.ts"
 
 /**
  * A key may be from `inspect`, which sees Stripe's books before the records do, so Stripe is followed first for it. With
  * no key, only what is recorded is tried again, since the operator cannot have meant a failure that they have not seen.
  */
-const reopen = (known: CheckoutState, command: ProblemInput, isNamed: boolean) =>
-  settleAfterLook(
+const reopen = (known: CheckoutState, command: ProblemInput, isForOnePayment: boolean) =>
+  decideCommand(
     known,
     asCommand("operatorRetry", command),
     command.problem?.startsWith("refund_") === true ? "books" : null,
-    Effect.fnUntraced(function* (checkout, moment) {
+    Effect.fnUntraced(function* ({ checkout }, moment) {
       const departsAt = yield* readDeparture(checkout.stored.saga)
-      return yield* Effect.fromResult(onRetry(checkout, { ...command, isNamed, departsAt }, moment))
+      return yield* Effect.fromResult(onRetry(checkout, { ...command, isForOnePayment, departsAt }, moment))
     }),
   ).pipe(withinAttempt)
 
-const retry = Effect.fnUntraced(function* (known: CheckoutState, command: ProblemInput, isNamed: boolean) {
-  const { changes, after, written } = yield* reopen(known, command, isNamed)
-  if (command.dryRun === true) return commandResult(command, known, written)
-  if (changes.request === undefined) return commandResult(command, yield* tryToAdvance(after), written)
+const retry = Effect.fnUntraced(function* (known: CheckoutState, command: ProblemInput, isForOnePayment: boolean) {
+  const { changes, after, written } = yield* reopen(known, command, isForOnePayment)
+  // A dry run cannot charge a card, so it goes no further than the refunds.
+  if (changes.request === undefined || command.dryRun === true)
+    return commandResult(command, [known, yield* tryToAdvance(after)], written)
 
   // If the authorisation's webhook was lost too, there is no request yet, and settlement is what creates it.
   const { request, saga } = after.stored
@@ -51,25 +51,21 @@ const retry = Effect.fnUntraced(function* (known: CheckoutState, command: Proble
   const capture = yield* handleCaptureRequest(command.sagaId)
   const captured = yield* readAgain(after)
   const maySettle = capture.code === null && saga._tag !== "Missing"
-  return commandResult(
-    command,
-    maySettle ? (yield* withinAttempt(advance(captured))).after : captured,
-    written,
-    capture,
-  )
+  const settled = maySettle ? (yield* withinAttempt(advance(captured))).after : captured
+  return commandResult(command, [known, settled], written, capture)
 })
 
 /** If nothing is known to be wrong, the records may be behind Stripe. The refusal stands only if they are not. */
-const retryOrCatchUp = Effect.fnUntraced(function* (command: ProblemInput, isNamed: boolean) {
+const retryOrCatchUp = Effect.fnUntraced(function* (command: ProblemInput, isForOnePayment: boolean) {
   const known = yield* withinAttempt(requireCheckout(command.sagaId))
   return yield* Effect.catchTag(
-    retry(known, command, isNamed),
+    retry(known, command, isForOnePayment),
     "Refused",
     Effect.fnUntraced(function* (refusal) {
       const mayBeBehind = refusal.reason === "not_applicable" && command.problem === undefined
-      if (!mayBeBehind || command.dryRun === true) return yield* refusal
+      if (!mayBeBehind) return yield* refusal
       const { after, isNews, written } = yield* withinAttempt(advance(known, { depth: "disputes" }))
-      return isNews ? commandResult(command, after, written) : yield* refusal
+      return isNews ? commandResult(command, [known, after], written) : yield* refusal
     }),
   )
 })
@@ -123,7 +119,7 @@ export const retryAllPayments: Program<RetryAllOptions | void, RetryAllResult, n
 
     let done = 0
     const retryOne = Effect.fnUntraced(function* ({ sagaId }: PaymentIncidentSummary) {
-      if (options.dryRun !== true) yield* awaitTurn(2)
+      yield* awaitTurn(2)
       const result = yield* Effect.result(retryOrCatchUp({ ...options, sagaId }, false))
       if (onProgress !== undefined) yield* onProgress(++done, due.length)
       return Result.mapError(result, ({ message }) => ({ sagaId, message }))

@@ -50,14 +50,14 @@ export const cancelBooking: Program<
   Effect.fnUntraced(function* ({ cause, override = false, ...command }) {
     const args = { ...command, action: "cancelBooking", fingerprintParts: [cause] }
     const first = yield* carryOut(
-      { ...args, lookDepth: command.refundMinor === 0 ? "intent" : "books" },
+      { ...args, readsStripe: command.refundMinor === 0 ? "intent" : "books" },
       decideCancellation(cause, override),
     )
     if (!isUndecided(first.booking)) return first
 
     // The checkout was unpaid. Stripe either cancels it, or says that the money was taken meanwhile, which confirms it.
     yield* followStripe(yield* readCheckout(command.sagaId), { cancels: "always" })
-    const second = yield* carryOut({ ...args, lookDepth: null }, decideCancellation(cause, override))
+    const second = yield* carryOut({ ...args, readsStripe: null }, decideCancellation(cause, override))
     return isUndecided(second.booking) ? yield* new ProviderUnavailable({ code: "unsettled" }) : second
   }),
 )

@@ -84,8 +84,13 @@ const affectedBy = (
   Stream.mapEffect(
     holdsOn(reader, departure),
     Effect.fnUntraced(function* (page) {
-      const ofSagas = yield* reader.get(...page.map(({ ref }) => sagas.doc(ref.id)))
-      const ofBookings = yield* reader.get(...page.map(({ ref }) => bookings.doc(ref.id)))
+      const [ofSagas, ofBookings] = yield* Effect.all(
+        [
+          reader.get(...page.map(({ ref }) => sagas.doc(ref.id))),
+          reader.get(...page.map(({ ref }) => bookings.doc(ref.id))),
+        ],
+        { concurrency: 2 },
+      )
       return Arr.zip(page, Arr.zip(ofSagas, ofBookings)).flatMap(([hold, [saga, booking]]) => {
         const { cancellation, refundOwedMinor = null } = readable(booking)
         // A booking with no card has no saga, so its own document gives the cause.

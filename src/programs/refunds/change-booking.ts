@@ -51,7 +51,7 @@ export const changeBooking: Program<
     const args = {
       ...command,
       action: "changeBooking",
-      lookDepth: refundMinor === 0 ? null : "books",
+      readsStripe: refundMinor === 0 ? null : "books",
       refundMinor,
       fingerprintParts,
     } as const

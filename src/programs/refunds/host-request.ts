@@ -1,4 +1,4 @@
-/** What `refundBooking`, `cancelBooking` and `changeBooking` have in common. Start with `carryOut`. */
+/** What `refundBooking`, `cancelBooking` and `changeBooking` have in common. Its five steps begin in `recordRequest`. */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { type Damage, Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
@@ -7,22 +7,23 @@ import type { Instant } from "../../domain/base/time.ts"
 import type { Changes } from "../../domain/booking/changes.ts"
 import { isByCard, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
-import type { HostRequest, RequestRefusal } from "../../domain/booking/on-request.ts"
+import { claimingOn, type HostRequest, type RequestRefusal } from "../../domain/booking/on-request.ts"
 import { type Bearer, ofKind } from "../../domain/money/decisions.ts"
 import type { MoneyBack } from "../../domain/money/money-back.ts"
-import { type Claim, claimWhatIsDue, workDueAt } from "../../domain/money/next-action.ts"
+import { workDueAt } from "../../domain/money/next-action.ts"
 import { standingsOf } from "../../domain/money/promises.ts"
 import { hasBounced, isSent } from "../../domain/money/refund.ts"
 import type { Depth } from "../../domain/payment/intent.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { Conflict, type Firestore } from "../../services/Firestore.ts"
+import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
+import { retryOnConflict } from "../../support/retries.ts"
 import { tryToAdvance } from "../settlement/advance.ts"
-import { settleAfterLook } from "../settlement/look-first.ts"
+import { tryToFollowStripe } from "../settlement/follow-stripe.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
-import { requireSound } from "../settlement/settle.ts"
-import { newId } from "../shared/commit.ts"
+import { commitDecision, requireSound } from "../settlement/settle.ts"
 
 /** The reasons for which any of them can be refused. */
 export type HostRefusal = RequestRefusal | Damage | "checkout_not_found" | "key_reused"
@@ -30,7 +31,7 @@ export type HostRefusal = RequestRefusal | Damage | "checkout_not_found" | "key_
 interface Arguments extends CommandInput {
   readonly action: string
   /** How much of the payment is read from Stripe first. It is null if nothing there could change the decision. */
-  readonly lookDepth: Depth | null
+  readonly readsStripe: Depth | null
   /** A cancellation has no key, since a booking can be canceled only once. */
   readonly key?: string
   readonly refundMinor: number | "all"
@@ -80,12 +81,31 @@ const refundOf = (moneyBack: MoneyBack, id: string): BookingUpdate["refund"] => 
   }
 }
 
-const unclaimed: Changes & Pick<Claim, "actions"> = { actions: [] }
+type Decide<E, R> = (checkout: SoundCheckout, request: HostRequest, now: Instant) => Effect.Effect<Changes, E, R>
+
+/** Commits what the request changes and promises. If the checkout changes meanwhile, it starts again. */
+const recordRequest = Effect.fnUntraced(function* <E, R>(args: Arguments, request: HostRequest, decide: Decide<E, R>) {
+  // 1. The records catch up with Stripe. That takes a commit only if Stripe has news.
+  const caughtUp = yield* tryToFollowStripe(yield* requireCheckout(args.sagaId, request.id), args.readsStripe)
+  const checkout = yield* requireSound(caughtUp.checkout)
+
+  // 2. A repeat is recognised before any rule is applied, and changes nothing.
+  const { operation } = checkout.stored
+  if (operation !== undefined && operation._tag !== "Missing")
+    return readable(operation).fingerprint === request.fingerprint
+      ? yield* commitDecision<Changes>(checkout, {}, args)
+      : yield* askedOtherwise(args)
+
+  // 3. One commit has the promise, any change to the booking, and this worker's claim to send what follows from them.
+  const moment = yield* currentMoment
+  const decided = yield* decide(checkout, request, moment.now)
+  return yield* commitDecision(checkout, claimingOn(decided, Result.getOrNull(caughtUp.intent), moment), args)
+}, retryOnConflict)
 
 /** One request, from its input to its result. `decide` says what it changes, and what it promises. */
 export const carryOut = Effect.fnUntraced(function* <E, R>(
   args: Arguments,
-  decide: (checkout: SoundCheckout, request: HostRequest, now: Instant) => Effect.Effect<Changes, E, R>,
+  decide: Decide<E, R>,
 ): Effect.fn.Return<
   BookingUpdate,
   Exclude<E, Conflict> | Refused<HostRefusal> | StoreUnavailable,
@@ -93,32 +113,13 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
 > {
   const { sagaId, dryRun = false } = args
   const request = requestOf(args)
-  const known = yield* requireCheckout(sagaId, request.id)
+  const { before, changes, after, actions } = yield* recordRequest(args, request, decide)
 
-  // 1. The records catch up with Stripe. One commit then has the promise, the refund and the debt that follow from it,
-  // this worker's claim to send those, and any change to the booking.
-  const { before, changes, after } = yield* settleAfterLook(
-    known,
-    args,
-    args.lookDepth,
-    Effect.fnUntraced(function* (state, moment, look) {
-      const checkout = yield* requireSound(state)
-      const { operation } = checkout.stored
-      // A repeat is recognised before any rule is applied, and changes nothing.
-      if (operation !== undefined && operation._tag !== "Missing")
-        return readable(operation).fingerprint === request.fingerprint ? unclaimed : yield* askedOtherwise(args)
-      const decided = yield* decide(checkout, request, moment.now)
-      const intent = dryRun ? null : Result.getOrNull(look)
-      if (decided.moneyBack === undefined || !intent?.books) return { ...unclaimed, ...decided }
-      return { ...decided, ...claimWhatIsDue(decided.moneyBack, intent, yield* newId, moment) }
-    }),
-  )
+  // 4. The request has now succeeded. The reversal and the refund are sent at once, or else by reconciliation.
+  const hasWork = changes.moneyBack !== undefined && workDueAt(changes.moneyBack) !== null
+  const latest = hasWork ? yield* tryToAdvance(after, actions) : after
 
-  // 2. The request has now succeeded. The reversal and the refund are sent at once, or else by reconciliation.
-  const hasWork = !dryRun && changes.moneyBack !== undefined && workDueAt(changes.moneyBack) !== null
-  const latest = hasWork ? yield* tryToAdvance(after, changes.actions) : after
-
-  // 3. The result says how far that got.
+  // 5. The result says how far that got.
   const moneyBack = (isByCard(latest) ? latest.moneyBack : null) ?? changes.moneyBack
   return {
     sagaId,

@@ -22,7 +22,7 @@ export const refundBooking: Program<RefundBookingInput, BookingUpdate, Refused<H
     const args = {
       ...command,
       action: "refundBooking",
-      lookDepth: "books",
+      readsStripe: "books",
       refundMinor: amountMinor,
       fingerprintParts: ["refund"],
     } as const

@@ -15,7 +15,7 @@ import {
 } from "../../domain/catalog/documents.ts"
 import { catalogWrites } from "../../domain/catalog/staleness.ts"
 import { availabilityOf, type Departure } from "../../domain/inventory/documents.ts"
-import { type LedgerDay, turnsBack, withDepartures } from "../../domain/inventory/ledger.ts"
+import { type LedgerDay, freesAndTakes, withDepartures } from "../../domain/inventory/ledger.ts"
 import { documentPath, isSameVersion, type Ref, type Snapshot } from "../../domain/store/collection.ts"
 import type { Stamp } from "../../domain/store/journal.ts"
 import { canApply, guarded, type Landed, type Plan, update, type Write } from "../../domain/store/write.ts"
@@ -127,7 +127,7 @@ const planInOrder = Effect.fnUntraced(function* (jobs: ReadonlyArray<Job>, store
 
     const { departures, writes } = planned.value
     const next = departures === null ? day : withDepartures(day, departures)
-    if (turnsBack(stored.day, day, next)) continue
+    if (freesAndTakes(stored.day, day, next)) continue
     accepted.set(job, planned.value)
     for (const { _tag, ref } of writes) if (_tag !== "Guard") written.add(documentPath(ref))
     day = next

@@ -79,20 +79,19 @@ export const tryToAdvance = Effect.fnUntraced(function* (
 ): Effect.fn.Return<CheckoutState, never, Firestore | Stripe> {
   let [checkout, actions] = [known, claimed]
   const loop = Effect.gen(function* () {
-    for (let turn = 1; turn <= maxTurns; turn++) {
-      // 1. Only the worker that made a claim asks Stripe, and it records the answer.
+    for (let turn = 0; turn < maxTurns; turn++) {
+      // 1. One commit records what Stripe says now, and claims what is due. The caller may have just made that commit.
+      if (actions.length === 0) ({ after: checkout, actions } = yield* followAndClaim(checkout))
+
+      // 2. With nothing due, the stored amounts are now Stripe's own.
+      if (actions.length === 0) return
+
+      // 3. Only the worker that made the claim asks Stripe, and it records the answer.
       for (const action of actions)
         checkout = yield* action._tag === "Reverse"
           ? sendReversal(checkout, action.reversal)
           : sendRefund(checkout, action.intentId, action.refund)
-      if (turn === maxTurns) return
-
-      // 2. One commit records what Stripe says now, and claims what is due next.
-      const { after, changes } = yield* followAndClaim(checkout)
-      ;[checkout, actions] = [after, changes.actions]
-
-      // 3. With nothing due, the stored amounts are now Stripe's own.
-      if (actions.length === 0) return
+      actions = []
     }
   })
   yield* loop.pipe(
@@ -109,6 +108,6 @@ export const advance = Effect.fnUntraced(function* (
   following: Following = {},
 ): Effect.fn.Return<Settled<Followed>, SettlementError, Firestore | Stripe> {
   const settled = yield* followAndClaim(checkout, following)
-  const { actions } = settled.changes
+  const { actions } = settled
   return actions.length === 0 ? settled : { ...settled, after: yield* tryToAdvance(settled.after, actions) }
 })

@@ -1,6 +1,7 @@
 /** Makes a checkout's documents agree with Stripe. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import {
   type Damage,
   damageReasons,
@@ -11,7 +12,7 @@ import {
 } from "../../domain/base/errors.ts"
 import type { Moment } from "../../domain/base/policy.ts"
 import type { Changes } from "../../domain/booking/changes.ts"
-import type { CardCheckout, CheckoutState } from "../../domain/booking/checkout-state.ts"
+import { type CardCheckout, type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
 import { intentAsCaptured } from "../../domain/booking/known-events.ts"
 import { isOutOfTime, onBlocked } from "../../domain/booking/on-poll.ts"
 import {
@@ -21,14 +22,12 @@ import {
   onStripeReport,
   type Report,
 } from "../../domain/booking/on-stripe-report.ts"
-import { type Action, claimWhatIsDue } from "../../domain/money/next-action.ts"
 import { type Depth, type Intent, isWaitingForCustomer } from "../../domain/payment/intent.ts"
 import type { Settlement } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
-import { newId } from "../shared/commit.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { readAgain } from "./read-checkout.ts"
 import { record, requireSound, settle, type Settled, type SettleError } from "./settle.ts"
@@ -110,22 +109,18 @@ export type SettlementError = ProviderUnavailable | Refused<StripeRefusal | Dama
 export interface Followed extends Changes {
   /** Null if the checkout has no intent to ask about. */
   readonly answer: Answer | null
-  readonly actions: ReadonlyArray<Action>
 }
 
 const decideOnStripe = Effect.fnUntraced(function* (state: CheckoutState, following: Following, { now }: Moment) {
   const checkout = yield* requireSound(state)
-  const unasked: Followed = { answer: null, actions: [] }
+  const unasked: Followed = { answer: null }
   if (checkout._tag === "WithoutCard") return unasked
   const intentId = checkout.saga.value.paymentIntentId
   if (intentId === null) return givesUp(checkout, following, now) ? { ...onNoIntent(checkout), ...unasked } : unasked
 
   const answer = yield* askStripe(checkout, intentId, following)
-  const moment = yield* currentMoment
-  const changes = yield* Effect.fromResult(onStripeReport(checkout, answer, moment))
-  const moneyBack = changes.moneyBack ?? checkout.moneyBack
-  if (following.claims !== true || moneyBack === null) return { ...changes, answer, actions: [] }
-  return { ...changes, answer, ...claimWhatIsDue(moneyBack, answer.intent, yield* newId, moment) }
+  const changes = yield* Effect.fromResult(onStripeReport(checkout, answer, yield* currentMoment))
+  return { ...changes, answer, claimsOn: following.claims === true ? answer.intent : null }
 })
 
 /** Settles a checkout on what Stripe says now. It may be run any number of times, and by any number of workers at once. */
@@ -139,7 +134,7 @@ export const followStripe = (
 
 /** What came of following Stripe, as the public programs report it. */
 export const settlementOf = (
-  { before, changes, after, isNews }: Settled,
+  { before, changes, after, isNews }: Omit<Settled, "actions" | "written">,
   intent: Pick<Intent, "status"> | undefined,
 ): Settlement => {
   const change = isNews ? (changes.name ?? "RECORDED") : "NONE"
@@ -152,3 +147,28 @@ export const settlementOf = (
     intentStatus: intent?.status ?? null,
   }
 }
+
+/** A checkout that has caught up with Stripe if it could. */
+export interface CaughtUp {
+  readonly checkout: CheckoutState
+  /** What Stripe said, or why it could not be read. It is null if Stripe was not asked, or has no intent. */
+  readonly intent: Result.Result<Intent | null, SettlementError>
+}
+
+/**
+ * A person's decision must take into account a refund that was made in the Dashboard a moment ago. But a promise can be
+ * recorded through an outage, so this does not fail. With no `depth`, Stripe is not asked.
+ */
+export const tryToFollowStripe = (
+  checkout: CheckoutState,
+  depth: Depth | null,
+): Effect.Effect<CaughtUp, never, Firestore | Stripe> =>
+  depth === null || !isByCard(checkout)
+    ? Effect.succeed({ checkout, intent: Result.succeed(null) })
+    : Effect.match(followStripe(checkout, { depth }), {
+        onSuccess: ({ after, changes }) => ({
+          checkout: after,
+          intent: Result.succeed(changes.answer?.intent ?? null),
+        }),
+        onFailure: (error) => ({ checkout, intent: Result.fail(error) }),
+      })

@@ -44,7 +44,7 @@ const findPayment = Effect.fnUntraced(function* ({ intentId, sagaId }: Hint) {
 const settleOn = Effect.fnUntraced(function* (checkout: CheckoutState, hint: Hint) {
   if (isRecorded(checkout, hint)) {
     const status = hint.type === "payment_intent.canceled" ? "canceled" : "succeeded"
-    return settlementOf({ before: checkout, changes: {}, after: checkout, written: [], isNews: false }, { status })
+    return settlementOf({ before: checkout, changes: {}, after: checkout, isNews: false }, { status })
   }
   const isAboutCapture = hint.type === "payment_intent.succeeded"
   const settled = yield* advance(checkout, { depth: hint.depth, isAboutCapture })

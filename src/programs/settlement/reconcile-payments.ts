@@ -51,7 +51,10 @@ const resumeBlockedByFormat2 = Effect.fnUntraced(function* (hasTime: Effect.Effe
   }
 })
 
-/** Deletes the records of customers' holds that no longer count. One that is used again meanwhile spares its whole page. */
+/**
+ * Deletes the records of customers' holds that no longer count. If one changes meanwhile, the commit fails, and the next
+ * sweep deletes that page.
+ */
 const forgetHolders = (
   reader: Reader,
   { startedAt, hasTime }: Sweep,

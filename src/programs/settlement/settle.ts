@@ -11,10 +11,11 @@ import { withMoney } from "../../domain/booking/with-money.ts"
 import { isNews, writesOf } from "../../domain/booking/writes.ts"
 import { refreshWrites } from "../../domain/catalog/events.ts"
 import type { LedgerDay } from "../../domain/inventory/ledger.ts"
+import type { Action } from "../../domain/money/next-action.ts"
 import { type Address, documentPath, readable } from "../../domain/store/collection.ts"
 import { audited, type Stamp } from "../../domain/store/journal.ts"
 import { guarded } from "../../domain/store/write.ts"
-import { Conflict, type Firestore } from "../../services/Firestore.ts"
+import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import { onLatest } from "../../support/retries.ts"
 import type { DayState } from "../seats/day-batch.ts"
@@ -36,6 +37,8 @@ export interface Settled<C extends Changes = Changes> {
   readonly before: CheckoutState
   readonly changes: C
   readonly after: CheckoutState
+  /** What the commit has claimed for this worker, who must now send it. */
+  readonly actions: ReadonlyArray<Action>
   /** The paths of the documents that were written. It is empty if the changes had been made already. */
   readonly written: ReadonlyArray<string>
   /** Whether anything changed besides the time of the next poll. */
@@ -108,10 +111,19 @@ export const commitDecision = Effect.fn("settle")(function* <C extends Changes>(
   occasion: Occasion,
 ): Effect.fn.Return<Settled<C>, Conflict | SettleError, Firestore> {
   yield* Effect.annotateCurrentSpan({ sagaId: before.sagaId })
-  // What is owed is worked out afresh. This is where a promise gets its refund, and a problem its signal.
-  const changes = { ...decided, ...withMoney(before, decided, yield* currentMoment) }
+  const { isDryRun = false, newId } = yield* useStore
+  const { claimsOn = null } = decided
+  // A dry run claims nothing, and so never has anything to send.
+  const claimant = claimsOn === null || isDryRun ? null : { intent: claimsOn, worker: yield* newId }
+  const { actions, ...changes } = withMoney(before, decided, yield* currentMoment, claimant)
   const { result, ...landed } = yield* commitWithSeats(before, changes, occasion)
-  return { ...result, before, changes, after: yield* checkoutAfter(before, landed) }
+  return {
+    ...result,
+    before,
+    changes: { ...decided, ...changes },
+    actions,
+    after: yield* checkoutAfter(before, landed),
+  }
 })
 
 /**
