@@ -1,6 +1,6 @@
 /**
- * A flash sale as it is in production: Firestore is 25 ms away, Stripe takes 200 ms, and triggers and webhooks are
- * delivered.
+ * A flash sale as it is in production: Firestore is 25 ms away, Stripe takes 200 ms and has its rate limits, and
+ * triggers and webhooks are delivered.
  */
 import { setTimeout as sleep } from "node:timers/promises"
 import * as Effect from "effect/Effect"
@@ -109,7 +109,9 @@ const runSale = async (report, name: string, listingCount: number, capacity: num
 
 const atStripesPace = (measure) => async (report) => {
   wire.latencyMs = 200
+  stripe.rateLimits = true
   await measure(report)
+  stripe.rateLimits = false
   wire.latencyMs = 0
 }
 

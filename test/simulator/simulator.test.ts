@@ -11,6 +11,7 @@ it("keeps the promise for 400 seeds", () => {
   const { runs, violations, reached } = Effect.runSync(simulate({ seed: 1, runs: 400 }))
   expect(violations.slice(0, 1).map(describeViolation)).toEqual([])
   expect(runs).toBe(400)
+  expect(reached["fault: rate limited"]).toBeGreaterThan(10)
   expect(unreached(reached).filter((name) => name.startsWith("ending"))).toEqual([])
 })
 

@@ -98,7 +98,7 @@ export const runSeed = (
   const platform = new Platform(seed, policy)
   if (invariants !== undefined) watchInvariants(platform, invariants)
   const script = Effect.gen(function* () {
-    const weather = drawWeather(platform.dice, startOfRun)
+    const weather = drawWeather(platform.dice, seed, startOfRun)
     platform.weather = weather
     platform.timeline.note("simulator", () => `weather ${brief(weather)}`)
     yield* Effect.raceFirst(runCrowd(platform, workload), everyFiveMinutes(platform))

@@ -6,6 +6,7 @@ import type { CreateParameters, StripeReply, StripeRequest } from "../requests.t
 import { type Denial, StripeBooks } from "./money-back.ts"
 import { disputeJson, intentJson, listedRefunds, listJson, refundJson, reversalJson } from "./objects.ts"
 import { FakePlatform } from "./platform.ts"
+import { liveRateLimits, RateLimiter, type RateLimits } from "./rate-limits.ts"
 
 /** An answer that Stripe gives in place of the usual one. */
 export interface StripeFailure {
@@ -90,6 +91,12 @@ export class FakeStripe extends StripeBooks {
   readonly accountsAbroad: Set<string> = new Set()
   /** Every request that arrived, in order. */
   readonly requests: Array<StripeRequest> = []
+  /**
+   * With `true`, a call beyond 25 a second on one endpoint, or 100 in all, is answered 429 and does nothing, as on a
+   * live account. It also takes limits of your own.
+   */
+  rateLimits: boolean | RateLimits = false
+  readonly #limiter = new RateLimiter()
   readonly #keys = new Map<string, { readonly request: string; readonly answer: Answer; readonly at: Instant }>()
   #failures: Array<{ readonly operation: StripeRequest["operation"]; readonly failure: StripeFailure; times: number }> =
     []
@@ -113,6 +120,8 @@ export class FakeStripe extends StripeBooks {
 
   handle(request: StripeRequest): StripeReply {
     this.requests.push(request)
+    // The limits come before the key is looked at, so even a replay can be turned away.
+    if (!this.#admits(request)) return { status: 429, body: errorBody(429, "rate_limit"), replayed: false }
     const key = "idempotencyKey" in request ? request.idempotencyKey : ""
     if (!isUsableKey(key)) return { status: 400, body: errorBody(400, undefined), replayed: false }
     const earlier = this.#keys.get(key)
@@ -124,6 +133,11 @@ export class FakeStripe extends StripeBooks {
     const answer = this.#scripted(request) ?? this.#execute(request)
     if (key !== "" && answer.stored) this.#keys.set(key, { request: JSON.stringify(request), answer, at: this.now() })
     return { ...answer, replayed: false }
+  }
+
+  #admits({ operation }: StripeRequest): boolean {
+    const limits = this.rateLimits === true ? liveRateLimits : this.rateLimits
+    return limits === false || this.#limiter.admits(operation, this.now(), limits)
   }
 
   #scripted(request: StripeRequest): Answer | undefined {

@@ -163,7 +163,10 @@ export class Platform {
     // A proxy's error can hide Stripe's own answer, which Stripe has kept under the key all the same.
     const hidesAnswer = failure?.applied === true && failure.stored !== true
     if (failure !== null && !hidesAnswer) this.stripe.failNext(request.operation, failure)
-    const reply = { ...this.stripe.handle(request), ...(hidesAnswer && { status: failure.status, body: failure.body }) }
+    this.stripe.rateLimits = this.weather.rateLimits
+    const answer = this.stripe.handle(request)
+    if (answer.status === 429 && failure?.status !== 429) this.count("fault: rate limited")
+    const reply = { ...answer, ...(hidesAnswer && { status: failure.status, body: failure.body }) }
     this.stripe.heal()
     if (request.operation !== "listEvents") {
       const moved =

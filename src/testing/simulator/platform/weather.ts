@@ -1,5 +1,6 @@
 import { hourMs, minuteMs, secondMs } from "../../../domain/base/time.ts"
-import type { Dice } from "./dice.ts"
+import type { RateLimits } from "../../../layers/stripe/fake/rate-limits.ts"
+import { Dice } from "./dice.ts"
 
 /** How often each thing goes wrong in one run. Each rate is a probability for one call or one delivery. */
 export interface Weather {
@@ -27,6 +28,7 @@ export interface Weather {
   readonly slowestCallMs: number
   /** Every call whose name starts with `of` is lost during this time. */
   readonly outage: { readonly of: string; readonly from: number; readonly until: number } | null
+  readonly rateLimits: RateLimits | false
   /** Every call of this name lands that much later. Only the explorer uses it. */
   readonly heldUp?: { readonly of: string; readonly forMs: number }
 }
@@ -50,10 +52,22 @@ export const calm: Weather = {
   skewMs: 0,
   slowestCallMs: 20,
   outage: null,
+  rateLimits: false,
+}
+
+/**
+ * Every tenth seed has rate limits. A run has only a few buyers, so they are far below Stripe's, or no call would meet
+ * them. They have dice of their own, and so take no draw from the rest of the run.
+ */
+const drawRateLimits = (seed: number): RateLimits | false => {
+  if (seed % 10 !== 5) return false
+  const dice = new Dice(-seed)
+  const perEndpoint = dice.pick([1, 1, 1, 2])
+  return { perEndpoint, total: perEndpoint + dice.pick([0, 0, 1]) }
 }
 
 /** Each seed leaves some faults out and makes others common, which finds more than one even mixture does. */
-export const drawWeather = (dice: Dice, start: number): Weather => {
+export const drawWeather = (dice: Dice, seed: number, start: number): Weather => {
   const rate = (most: number): number => (dice.chance(0.5) ? 0 : Math.round(1000 * most * dice.fraction() ** 2) / 1000)
   const from = start + dice.between(0, 12 * minuteMs)
   const until = from + (dice.chance(0.2) ? dice.between(hourMs, 3 * hourMs) : dice.between(minuteMs, 30 * minuteMs))
@@ -81,5 +95,6 @@ export const drawWeather = (dice: Dice, start: number): Weather => {
     outage: dice.chance(0.2)
       ? { of: dice.pick(["stripe", "stripe.capture", "stripe.refund", "firestore"]), from, until }
       : null,
+    rateLimits: drawRateLimits(seed),
   }
 }
