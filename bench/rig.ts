@@ -123,9 +123,6 @@ export const alternate = async (count: number, sample: (side: string) => Promise
 export const ratio = ({ product, baseline }) =>
   `${(product / baseline).toFixed(2)}x (${product.toFixed(1)} ms against ${baseline.toFixed(1)} ms)`
 
-/** A figure for work that was not done is no figure. */
-export const insist = (actual, expected, what: string) => {
-  if (actual !== expected) throw new Error(`${what}: expected ${expected}, and found ${actual}`)
-}
+export { insist } from "./insist.ts"
 
 export const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`

@@ -8,7 +8,7 @@ const file = resolve(".cache", `${basename(dirname(input))}.js`)
 await build({
   input,
   platform: "node",
-  external: [/^(firebase-|@google-cloud\/|stripe$)/],
+  external: [/^(firebase-|@google-cloud\/|stripe$|rolldown$)/],
   output: { file, codeSplitting: false },
 })
 await import(pathToFileURL(file).href)
