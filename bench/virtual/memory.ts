@@ -19,8 +19,10 @@ const inOwnProcess = async ({ database, time }: Cloud, name: string, input, dres
   const external = [/^firebase-/]
   await (built ??= build({ input: "bench/virtual/one-call.ts", platform: "node", external, output: { file: script } }))
   const child = fork(script, [JSON.stringify({ name, input, now: time.now })], {
+    // On Linux a child's peak starts at its parent's size, so a small shell stands between them.
+    execPath: "sh",
     // V8 takes half of a function's memory for its heap, and ends the process when that is full.
-    execArgv: ["--max-heap-size=128"],
+    execArgv: ["-c", '"$@"; exit $?', "sh", process.execPath, "--max-heap-size=128"],
     serialization: "advanced",
     stdio: ["ignore", "ignore", "pipe", "ipc"],
   })
