@@ -46,7 +46,7 @@ export interface Changes {
   readonly booking?: Omit<Patch<Booking>, "status">
   readonly fee?: Pick<Fee, "amountMinor" | "currency">
   readonly moneyBack?: MoneyBack | undefined
-  /** The intent as it has just been read. With it, the commit also claims the reversal and the refund that are due. */
+  /** The intent as it has just been read. With it, the commit also claims the next reversal or refund. */
   readonly claimsOn?: Intent | null
   readonly incident?: Incident
   /** Where the checkout's own seats go. */

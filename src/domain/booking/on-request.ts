@@ -10,8 +10,8 @@ import type { Bearer } from "../money/decisions.ts"
 import { followBooks } from "../money/follow-books.ts"
 import { blocksRefunds } from "../money/money-back.ts"
 import { sendableMinor } from "../money/plan.ts"
-import { isUnexplained, leftToPromise, owedToCustomer, promise, standingsOf } from "../money/promises.ts"
-import type { CancelCause } from "../payment/documents.ts"
+import { isUnexplained, leftToPromise, owedToCustomer, promise, type Standing, standingsOf } from "../money/promises.ts"
+import { type CancelCause, isStuck } from "../payment/documents.ts"
 import type { Intent } from "../payment/intent.ts"
 import type { Snapshot } from "../store/collection.ts"
 import { cancel, type Changes, type Decided, notApplicable, wrongStatus } from "./changes.ts"
@@ -124,8 +124,9 @@ export const refundedIfCanceled = (
 ): number => {
   if (!isByCard(checkout)) return 0
   const { moneyBack = moneyBackOf(checkout) } = onDepartureCanceled(checkout, departure, now)
-  const sendable = isUnexplained(moneyBack) ? [] : standingsOf(moneyBack).map((each) => sendableMinor(moneyBack, each))
-  return (checkout.saga.value.refundedMinor ?? 0) + Num.sumAll(sendable)
+  const waits = ({ attempt, failures }: Standing) => isStuck(attempt?.state) || failures.length > 0
+  const sent = isUnexplained(moneyBack) ? [] : standingsOf(moneyBack).filter((each) => !waits(each))
+  return (checkout.saga.value.refundedMinor ?? 0) + Num.sumAll(sent.map((each) => sendableMinor(moneyBack, each)))
 }
 
 export interface CancelRequest extends HostRequest {
@@ -177,7 +178,7 @@ export const onCancelRequest = (
 }
 
 /**
- * Lets a request that has made a promise claim its refund in the same commit. A payment keeps no copy of Stripe's books
+ * Lets a request that has made a promise claim its first action in the same commit. A payment keeps no copy of Stripe's books
  * before its first promise, so they are copied now.
  */
 export const claimingOn = (decided: Changes, intent: Intent | null, moment: Moment): Changes =>

@@ -6,6 +6,7 @@ import { hasDeparted, type Instant } from "../base/time.ts"
 import { followBooks } from "../money/follow-books.ts"
 import { lostMinorOf, type MoneyBack } from "../money/money-back.ts"
 import { standingsOf } from "../money/promises.ts"
+import { isSent } from "../money/refund.ts"
 import { freshRequest } from "../payment/documents.ts"
 import { close, raiseOnce, whenReadable } from "../payment/incident.ts"
 import { type Intent, keptMinor } from "../payment/intent.ts"
@@ -145,14 +146,12 @@ const whilePending = (
   }
 }
 
-/** A change never ends a booking, even when its refund is the one that completes the whole. */
-const isLastRefundForChange = ({ books }: Intent, moneyBack: MoneyBack): boolean => {
-  const last = books?.refunds.findLast(({ state }) => state !== "FAILED")
-  return standingsOf(moneyBack).some(
-    ({ promise, refunds }) =>
-      promise.isForChange === true && refunds.some(({ stripeRefundId }) => stripeRefundId === last?.id),
-  )
-}
+/**
+ * A change never ends a booking, even when its refund is the one that completes the whole. That goes by the order of the
+ * promises, since an outage can change the order in which their refunds reach Stripe.
+ */
+const isCompletedByChange = (moneyBack: MoneyBack): boolean =>
+  standingsOf(moneyBack).findLast(({ refunds }) => refunds.some(isSent))?.promise.isForChange === true
 
 /** A booking that was canceled on purpose may keep money. One that was only let go should never have been charged. */
 const afterCancellation = ({ saga, incident }: CardCheckout, verdict: Verdict, intent: Intent): Changes => {
@@ -181,7 +180,7 @@ const decideBooking = (
     case "PENDING":
       return whilePending(checkout, verdict, report, moment)
     case "CONFIRMED": {
-      const hasEnded = verdict._tag === "Refunded" && !isLastRefundForChange(intent, moneyBack)
+      const hasEnded = verdict._tag === "Refunded" && !isCompletedByChange(moneyBack)
       return ifCharged(hasEnded ? refunded(checkout, verdict.captured) : {})
     }
     case "REFUNDED":

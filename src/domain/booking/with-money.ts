@@ -7,7 +7,7 @@ import { earliest } from "../base/time.ts"
 import { totalOf } from "../money/decisions.ts"
 import { followBooks } from "../money/follow-books.ts"
 import { lostMinorOf, type MoneyBack } from "../money/money-back.ts"
-import { type Claim, type Claimant, claimWhatIsDue, workDueAt } from "../money/next-action.ts"
+import { type Claim, type Claimant, claimNextAction, workDueAt } from "../money/next-action.ts"
 import { planWork } from "../money/plan.ts"
 import { type MoneyProblem, moneyProblemsOf } from "../money/problems.ts"
 import { owedToCustomer } from "../money/promises.ts"
@@ -60,17 +60,17 @@ export const withMoney = (
   changes: Changes,
   moment: Moment,
   claimant: Claimant | null = null,
-): Changes & Pick<Claim, "actions"> => {
+): Changes & Pick<Claim, "action"> => {
   const decided = changes.moneyBack ?? (isByCard(checkout) ? checkout.moneyBack : null)
-  if (!isByCard(checkout) || decided === null) return { ...changes, actions: [] }
+  if (!isByCard(checkout) || decided === null) return { ...changes, action: null }
   const { now } = moment
 
   // 1. What is owed is summed afresh. This is where a promise gets its refund, and the organization its debt.
   const planned = planWork(decided, now)
 
-  // 2. A worker who has just read Stripe claims those, if they are due.
-  const { moneyBack, actions } =
-    claimant === null ? { moneyBack: planned, actions: [] } : claimWhatIsDue(planned, claimant, moment)
+  // 2. A worker who has just read Stripe claims the next of those to send.
+  const { moneyBack, action } =
+    claimant === null ? { moneyBack: planned, action: null } : claimNextAction(planned, claimant, moment)
 
   // 3. New problems are signalled, the next poll is set, and the documents show the totals.
   const { books, refunds } = moneyBack
@@ -82,7 +82,7 @@ export const withMoney = (
   return {
     ...changes,
     moneyBack,
-    actions,
+    action,
     incident: followProblems(told, moneyProblemsOf(moneyBack)),
     // Work that is overdue is dated now, so that a payment that cannot be finished does not stay first in the queue.
     nextCheckAt: earliest(nextCheckAt, dueAt === null ? null : Math.max(dueAt, now)),

@@ -45,11 +45,12 @@ export const workDueAt = (moneyBack: MoneyBack): Instant | null => {
 
 export type Action =
   | { readonly _tag: "Reverse"; readonly reversal: SentReversal }
-  | { readonly _tag: "SendRefund"; readonly refund: Refund; readonly intentId: string }
+  | { readonly _tag: "SendRefund"; readonly refund: Refund; readonly intent: Intent }
 
-/** Some actions, and the record that claims them. Only the worker that commits this record may take them. */
+/** An action, and the record that claims it. Only the worker that commits this record may take the action. */
 export interface Claim {
-  readonly actions: ReadonlyArray<Action>
+  /** Null if nothing is due. */
+  readonly action: Action | null
   readonly moneyBack: MoneyBack
 }
 
@@ -59,14 +60,14 @@ const putOff = (debt: Debt, { now, policy }: Moment): Debt => ({
   nextAttemptAt: now + Num.clamp(now - debt.since, { minimum: policy.leaseMs, maximum: policy.recheckMaxMs }),
 })
 
-/** The debt is put off before it is tried, so that no other worker tries it meanwhile. */
+/** The debt is put off before it is tried, so that if its reversal fails, the next turn goes on to the refund. */
 const claimReversal = (before: MoneyBack, transfer: StripeTransfer | null, moment: Moment): Claim => {
   const { now } = moment
-  if (before.debt === null || (reversalDueAt(before) ?? Infinity) > now) return { actions: [], moneyBack: before }
+  if (before.debt === null || (reversalDueAt(before) ?? Infinity) > now) return { action: null, moneyBack: before }
   const debt = putOff(before.debt, moment)
   if (transfer === null)
     return {
-      actions: [],
+      action: null,
       moneyBack: { ...before, debt: { ...debt, lastFailure: { code: "transfer_missing", at: now } } },
     }
 
@@ -82,7 +83,7 @@ const claimReversal = (before: MoneyBack, transfer: StripeTransfer | null, momen
     sentAt: now,
   }
   return {
-    actions: [{ _tag: "Reverse", reversal }],
+    action: { _tag: "Reverse", reversal },
     moneyBack: { ...before, debt, reversalCount, sentReversal: reversal },
   }
 }
@@ -98,19 +99,19 @@ export interface Claimant {
   readonly intent: Intent
 }
 
-/** Claims the reversal and the oldest refund that are due. */
-export const claimWhatIsDue = (planned: MoneyBack, { worker, intent }: Claimant, moment: Moment): Claim => {
-  const { id: intentId, books } = intent
+/** Claims the reversal if it is due, or else the oldest refund that is. */
+export const claimNextAction = (planned: MoneyBack, { worker, intent }: Claimant, moment: Moment): Claim => {
+  const { books } = intent
   if (books === null)
-    return { actions: [], moneyBack: afterFailedRead(planned, new ProviderUnavailable({ code: "unsettled" }), moment) }
-  if (isUnexplained(planned)) return { actions: [], moneyBack: planned }
+    return { action: null, moneyBack: afterFailedRead(planned, new ProviderUnavailable({ code: "unsettled" }), moment) }
+  if (isUnexplained(planned)) return { action: null, moneyBack: planned }
 
-  const { actions, moneyBack } = claimReversal(planned, books.transfer, moment)
+  const { action, moneyBack } = claimReversal(planned, books.transfer, moment)
   const due = sendableRefunds(moneyBack).find((refund) => isDue(refund, moment.now))
-  if (due === undefined) return { actions, moneyBack }
+  if (action !== null || due === undefined) return { action, moneyBack }
   const refund = claimed(due, worker, moment)
   return {
-    actions: [...actions, { _tag: "SendRefund", refund, intentId }],
+    action: { _tag: "SendRefund", refund, intent },
     moneyBack: mapRefunds(moneyBack, (each) => (each === due ? refund : each)),
   }
 }

@@ -113,3 +113,10 @@ export type Depth = "intent" | "books" | "disputes"
  * decides that. Later reads are given its answer, so that a real refund of the same amount is never taken for the rest.
  */
 export type RestId = string | null | undefined
+
+/** The intent once Stripe has answered that it has made this refund too. */
+export const withRefund = (intent: Intent, refund: StripeRefund): Intent => ({
+  ...intent,
+  refundedMinor: intent.refundedMinor + (refund.state === "FAILED" ? 0 : refund.amountMinor),
+  books: intent.books && { ...intent.books, refunds: [...intent.books.refunds, refund] },
+})

@@ -5,7 +5,6 @@ import * as Num from "effect/Number"
 import * as Stream from "effect/Stream"
 import { Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
 import { dayMs, earliestZone, type Instant, instantOf } from "../../domain/base/time.ts"
-import { isUndecided } from "../../domain/booking/checkout-state.ts"
 import { bookings } from "../../domain/booking/documents.ts"
 import { CancelDepartureInput } from "../../domain/booking/input.ts"
 import { refundedIfCanceled } from "../../domain/booking/on-request.ts"
@@ -25,7 +24,7 @@ import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { cancelCheckoutsOn, holdsOn, isLive } from "../settlement/departure-checkouts.ts"
-import { followStripe } from "../settlement/follow-stripe.ts"
+import { tryToFollowStripe } from "../settlement/follow-stripe.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
 import { reconcilePayment } from "../settlement/reconcile-payment.ts"
 import { commit, newStamp } from "../shared/commit.ts"
@@ -108,16 +107,12 @@ const affectedBy = (
     }),
   )
 
-/** Only Stripe can say whether the card of an undecided checkout has been charged. */
-const foreseeRefund = Effect.fnUntraced(function* (affected: Affected, departure: DepartureInput, now: Instant) {
-  const recorded = yield* readCheckout(affected.sagaId)
-  const checkout = isUndecided(recorded.bookingStatus)
-    ? yield* Effect.orElseSucceed(
-        Effect.map(followStripe(recorded), ({ after }) => after),
-        () => recorded,
-      )
-    : recorded
-  return { ...affected, refundedMinor: refundedIfCanceled(checkout, departure, now) }
+/** Stripe may know of a charge or a dispute that the records do not, so it is asked for as long as there is time. */
+const foreseeRefund = Effect.fnUntraced(function* (affected: Affected, departure: DepartureInput, sweep: Sweep) {
+  const hasTime = yield* sweep.hasTime
+  if (hasTime) yield* awaitTurn(1)
+  const { checkout } = yield* tryToFollowStripe(yield* readCheckout(affected.sagaId), hasTime ? "intent" : null)
+  return { ...affected, refundedMinor: refundedIfCanceled(checkout, departure, sweep.startedAt) }
 })
 
 /** Cancels the checkouts, and then sends their refunds for as long as there is time. */
@@ -174,7 +169,7 @@ export const cancelDeparture: Program<
     const cancellation = yield* withinAttempt(takeOffSale(departure))
     const listAffected = Effect.map(Stream.runCollect(affectedBy(yield* useStore, departure)), Arr.flatten)
     if (departure.dryRun === true) {
-      const foresee = (each: Affected) => foreseeRefund(each, departure, sweep.startedAt)
+      const foresee = (each: Affected) => foreseeRefund(each, departure, sweep)
       return resultOf(
         yield* withinAttempt(Effect.flatMap(listAffected, Effect.forEach(foresee, { concurrency }))),
         true,

@@ -96,7 +96,7 @@ const recordRequest = Effect.fnUntraced(function* <E, R>(args: Arguments, reques
       ? yield* commitDecision<Changes>(checkout, {}, args)
       : yield* askedOtherwise(args)
 
-  // 3. One commit has the promise, any change to the booking, and this worker's claim to send what follows from them.
+  // 3. One commit has the promise, any change to the booking, and this worker's claim on the first thing to send.
   const moment = yield* currentMoment
   const decided = yield* decide(checkout, request, moment.now)
   return yield* commitDecision(checkout, claimingOn(decided, Result.getOrNull(caughtUp.intent), moment), args)
@@ -113,11 +113,11 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
 > {
   const { sagaId, dryRun = false } = args
   const request = requestOf(args)
-  const { before, changes, after, actions } = yield* recordRequest(args, request, decide)
+  const { before, changes, after, action } = yield* recordRequest(args, request, decide)
 
   // 4. The request has now succeeded. The reversal and the refund are sent at once, or else by reconciliation.
   const hasWork = changes.moneyBack !== undefined && workDueAt(changes.moneyBack) !== null
-  const latest = hasWork ? yield* tryToAdvance(after, actions) : after
+  const latest = hasWork ? yield* tryToAdvance(after, action) : after
 
   // 5. The result says how far that got.
   const moneyBack = (isByCard(latest) ? latest.moneyBack : null) ?? changes.moneyBack

@@ -13,7 +13,6 @@ import {
 import type { Moment } from "../../domain/base/policy.ts"
 import type { Changes } from "../../domain/booking/changes.ts"
 import { type CardCheckout, type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
-import { intentAsCaptured } from "../../domain/booking/known-events.ts"
 import { isOutOfTime, onBlocked } from "../../domain/booking/on-poll.ts"
 import {
   isOrdinary,
@@ -55,9 +54,9 @@ export interface Following {
    */
   readonly cancels?: "if_expired" | "if_unpaid" | "always"
   readonly depth?: Depth
-  /** The question is only whether the card was charged, so Stripe's answer to our own capture will do. */
-  readonly isAboutCapture?: boolean
-  /** The same commit also claims the reversal and the refund that are due, which the caller must then send. */
+  /** Gives Stripe's answer if we have it already, as the reply to our own capture or refund. Stripe is then not read. */
+  readonly known?: (checkout: CheckoutState) => Intent | null
+  /** The same commit also claims the next reversal or refund, which the caller must then send. */
   readonly claims?: boolean
 }
 
@@ -75,8 +74,8 @@ const askStripe = Effect.fnUntraced(function* (
   following: Following,
 ): Effect.fn.Return<Answer, StripeError | StoreUnavailable, Firestore | Stripe> {
   const departsAt = yield* readDeparture(checkout.saga)
-  const captured = following.isAboutCapture === true ? intentAsCaptured(checkout) : null
-  const read = captured === null ? readIntent(checkout, intentId, following.depth) : Effect.succeed(captured)
+  const known = following.known?.(checkout) ?? null
+  const read = known === null ? readIntent(checkout, intentId, following.depth) : Effect.succeed(known)
   if (following.cancels !== "always") {
     const report = { intent: yield* read, departsAt }
     // Nothing slow comes between this read and the cancel, so a card authorised at the last moment is rarely lost.
@@ -134,7 +133,7 @@ export const followStripe = (
 
 /** What came of following Stripe, as the public programs report it. */
 export const settlementOf = (
-  { before, changes, after, isNews }: Omit<Settled, "actions" | "written">,
+  { before, changes, after, isNews }: Omit<Settled, "action" | "written">,
   intent: Pick<Intent, "status"> | undefined,
 ): Settlement => {
   const change = isNews ? (changes.name ?? "RECORDED") : "NONE"

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Refused } from "../../domain/base/errors.ts"
 import type { CheckoutState } from "../../domain/booking/checkout-state.ts"
-import { isRecorded } from "../../domain/booking/known-events.ts"
+import { intentAsCaptured, isRecorded } from "../../domain/booking/known-events.ts"
 import { sagas } from "../../domain/payment/documents.ts"
 import { type Hint, hintOf } from "../../domain/payment/stripe-events.ts"
 import type { WebhookResult } from "../../domain/results.ts"
@@ -46,8 +46,8 @@ const settleOn = Effect.fnUntraced(function* (checkout: CheckoutState, hint: Hin
     const status = hint.type === "payment_intent.canceled" ? "canceled" : "succeeded"
     return settlementOf({ before: checkout, changes: {}, after: checkout, isNews: false }, { status })
   }
-  const isAboutCapture = hint.type === "payment_intent.succeeded"
-  const settled = yield* advance(checkout, { depth: hint.depth, isAboutCapture })
+  const known = hint.type === "payment_intent.succeeded" ? { known: intentAsCaptured } : {}
+  const settled = yield* advance(checkout, { depth: hint.depth, ...known })
   // Only a new request fires the capture trigger. One that a closed review has reopened is captured from here.
   const wasFrozen = readable(settled.before.stored.request).state === "FROZEN"
   if (wasFrozen && settled.changes.request?.state === "REQUESTED") yield* handleCaptureRequest(checkout.sagaId)

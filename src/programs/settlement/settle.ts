@@ -38,7 +38,7 @@ export interface Settled<C extends Changes = Changes> {
   readonly changes: C
   readonly after: CheckoutState
   /** What the commit has claimed for this worker, who must now send it. */
-  readonly actions: ReadonlyArray<Action>
+  readonly action: Action | null
   /** The paths of the documents that were written. It is empty if the changes had been made already. */
   readonly written: ReadonlyArray<string>
   /** Whether anything changed besides the time of the next poll. */
@@ -115,13 +115,13 @@ export const commitDecision = Effect.fn("settle")(function* <C extends Changes>(
   const { claimsOn = null } = decided
   // A dry run claims nothing, and so never has anything to send.
   const claimant = claimsOn === null || isDryRun ? null : { intent: claimsOn, worker: yield* newId }
-  const { actions, ...changes } = withMoney(before, decided, yield* currentMoment, claimant)
+  const { action, ...changes } = withMoney(before, decided, yield* currentMoment, claimant)
   const { result, ...landed } = yield* commitWithSeats(before, changes, occasion)
   return {
     ...result,
     before,
     changes: { ...decided, ...changes },
-    actions,
+    action,
     after: yield* checkoutAfter(before, landed),
   }
 })

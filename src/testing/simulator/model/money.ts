@@ -75,13 +75,12 @@ export const judgeFee = (sale: ModelSale, { transfer, received, feeRefunded, fee
   demand(isInProportion, "the fee goes back in proportion", sale.id, feeRefunded, "of", dueMinor)
 }
 
-/** A booking is REFUNDED once the refunds reach what was paid, unless the last of them keeps a change's promise. */
+/** A booking is REFUNDED once the refunds reach what was paid, unless it was a change that promised the last of it. */
 export const judgeStatus = ({ id, status, payment }: ModelSale, books: Books): void => {
   const isWhole = books.refunded === books.received
-  const last = books.refunds.findLast((each) => each.status !== "failed")
-  const kept = payment.ledger.promises.filter(({ parts }) => parts.has(last?.id ?? ""))
-  const mayStay = !isWhole || payment.isUnclear || kept.some(({ source }) => source === "change")
-  const mayEnd = isWhole && (payment.isUnclear || kept.some(({ source }) => source !== "change"))
+  const last = payment.ledger.standings(books).findLast(({ paidMinor }) => paidMinor > 0)?.promise
+  const mayStay = !isWhole || payment.isUnclear || last?.source === "change"
+  const mayEnd = isWhole && (payment.isUnclear || last?.source !== "change")
   const isRight = status === "CANCELED" || (status === "REFUNDED" ? mayEnd : mayStay)
   demand(isRight, "every checkout ends as promised", id, "is", status, "with", books.refunded, "refunded")
 }

@@ -95,7 +95,7 @@ describe("a change that returns the rest does not end the booking", () => {
     })
 })
 
-describe("between the reversal and the refund of one claim", () => {
+describe("between a reversal and its refund", () => {
   for (const isShort of [false, true])
     scenario(`nothing is sent once a refund is unexplained (reversal refused: ${isShort})`, function* (world) {
       const { sagaId, intent } = yield* twoSeats()
