@@ -92,6 +92,7 @@ export const catalogProjectOnOutbox = onDocumentCreated("outbox/{id}", ({ params
       title,
       summary,
       keywords,
+      soldOut: shown.availability === "SOLD_OUT",
       priceMinor,
       currency,
       ...shown,

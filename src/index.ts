@@ -128,7 +128,7 @@ export {
   type TicketType,
 } from "./domain/catalog/documents.ts"
 export { formatMoney } from "./domain/base/currency.ts"
-export { keywordsOf } from "./domain/catalog/keywords.ts"
+export { keywordsOf, type Search, searchFor } from "./domain/catalog/keywords.ts"
 export { availabilityOf, type Day, type Departure } from "./domain/inventory/documents.ts"
 export {
   type CancelCause,

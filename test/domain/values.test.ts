@@ -5,7 +5,7 @@ import { decodeInput, fitsIn } from "../../src/domain/base/input.ts"
 import { makePolicy } from "../../src/domain/base/policy.ts"
 import { CurrencyInput, LocalDate, LocalTime, TimeZone } from "../../src/domain/base/values.ts"
 import { feeOf } from "../../src/domain/booking/card-sale.ts"
-import { keywordsOf } from "../../src/index.ts"
+import { keywordsOf, searchFor } from "../../src/index.ts"
 import { MemoryDatabase } from "../../src/layers/firestore/memory-database.ts"
 import { detailsWithPathOf } from "../support/seeds.ts"
 
@@ -99,12 +99,23 @@ it("makes keywords in lower case with accents folded, in any script", () => {
   expect(keywordsOf(Array.from({ length: 500 }, (_, index) => `w${index}`).join(" "))).toHaveLength(200)
 })
 
-const finds = (search: string, title: string) =>
-  keywordsOf(search).length > 0 && keywordsOf(search).every((word) => keywordsOf(title).includes(word))
+const finds = (search: string, title: string) => {
+  const [{ anyOf, matches }, keywords] = [searchFor(search), keywordsOf(title)]
+  return anyOf.some((word) => keywords.includes(word)) && matches({ keywords })
+}
+
+it("a search with no words matches everything, and one for a very long word stays a small query", () => {
+  expect(searchFor(" ?! ").anyOf).toEqual([])
+  expect(searchFor(" ?! ").matches({ keywords: [] })).toBe(true)
+  expect(searchFor("a".repeat(5000)).anyOf).toEqual(["a".repeat(65)])
+})
 
 it.each([
   ["Oahu", "Oʻahu"],
   ["O'ahu", "Oʻahu"],
+  ["O'ahu", "Oahu"],
+  [" BOAT,  sunset ", "Sunset sail by boat"],
+  ["東京ツアー", "東京の夜のツアー"],
   ["iolani", "ʻIolani Palace"],
   ["fishermans", "Fisherman's Wharf"],
   ["fishermans", "Fisherman’s Wharf"],
@@ -127,6 +138,8 @@ it.each([
 ])("a search for %s finds %s", (search, title) => expect(finds(search, title)).toBe(true))
 
 it.each([
+  ["sunset kayak", "Sunset sail"],
+  ["O'ahu", "Ahu Tongariki"],
   ["कम", "काम"],
   ["かき", "かぎ"],
   ["ป่า", "ป้า"],

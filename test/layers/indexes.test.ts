@@ -7,6 +7,15 @@ import { runEveryQuery } from "../support/every-query.ts"
 
 const { indexes, fieldOverrides } = JSON.parse(readFileSync("firestore.indexes.json", "utf8"))
 
+/** No program makes these queries. The storefront's test makes each of them from a browser. */
+const forBrowsers = [
+  "bookings customerId date startTime",
+  "searchProjection soldOut startsAt",
+  "searchProjection soldOut priceMinor",
+  "searchProjection keywords soldOut startsAt",
+  "searchProjection keywords soldOut priceMinor",
+]
+
 // The emulator reports the composite indexes that a query needs, but not a single-field one that is exempt.
 it.live("every query in the source has its composite index, or uses no field that is exempt", () =>
   Effect.gen(function* () {
@@ -23,8 +32,7 @@ it.live("every query in the source has its composite index, or uses no field tha
         .filter(([{ where = [] }]) => where.length > 1)
         .map(([{ collection, where }]) => [collection.name, ...where.map(([field]) => field)].join(" ")),
     )
-    // The last is for a customer's own query of their bookings, which no program makes.
-    expect([...composite, "bookings customerId date startTime"].toSorted()).toEqual(
+    expect([...composite, ...forBrowsers].toSorted()).toEqual(
       indexes
         .map(({ collectionGroup, fields }) => [collectionGroup, ...fields.map(({ fieldPath }) => fieldPath)].join(" "))
         .toSorted(),

@@ -62,6 +62,7 @@ describe("listing.published", () => {
       expect(search(world)).toEqual({
         ...card,
         keywords: ["old", "town", "cafe", "walk", "two", "hours", "on", "foot"],
+        soldOut: false,
       })
       expect(world.read("catalogProjections/e1")).toEqual({
         outcome: "PROJECTED",
@@ -157,6 +158,7 @@ describe("listing.published", () => {
       startsAt: null,
       bookableUntil: null,
     })
+    expect(search(world)).toMatchObject({ soldOut: true, startsAt: null })
   })
 
   scenario("at 2026-02-01T01:00Z, a 19:00 Los Angeles departure is still on 2026-01-31", function* (world) {

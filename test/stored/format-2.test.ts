@@ -39,3 +39,12 @@ scenario("a listing that has the size of its fullest day opens whole, and is pro
   world.write("experiences/harbour-tour", undefined)
   expect(yield* rebuildCatalog({ listingId: "harbour-tour" })).toEqual({ PROJECTED: 1 })
 })
+
+scenario("a search entry in format 2 gains soldOut from a rebuild, even if its experience is gone", function* (world) {
+  yield* TestClock.setTime(at.getTime())
+  for (const [path, data] of Object.entries(documents)) world.write(path, data)
+  world.write("experiences/harbour-tour", undefined)
+  expect(world.read("searchProjection/harbour-tour")).not.toHaveProperty("soldOut")
+  yield* rebuildCatalog()
+  expect(world.read("searchProjection/harbour-tour").soldOut).toBe(false)
+})

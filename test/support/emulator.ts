@@ -17,7 +17,9 @@ export const deployedProject = "demo-bookings"
 const shape = (collection: string, fields) =>
   [
     collection,
-    ...fields.map(({ fieldPath, order }) => `${fieldPath} ${order}`).filter((field) => !field.startsWith("__name__")),
+    ...fields
+      .map(({ fieldPath, order, arrayConfig }) => `${fieldPath} ${order ?? arrayConfig}`)
+      .filter((field) => !field.startsWith("__name__")),
   ].join(", ")
 const declared = JSON.parse(readFileSync("firestore.indexes.json", "utf8")).indexes.map(({ collectionGroup, fields }) =>
   shape(collectionGroup, fields),

@@ -50,6 +50,14 @@ it("a layer imports no program", () => {
   expect(reached.filter((file) => file.startsWith("src/programs/"))).toEqual([])
 })
 
+it("the entry for browsers loads no other package, and nothing of Node's", () => {
+  const loadedBy = (file: string) =>
+    Array.from(readFileSync(file, "utf8").matchAll(/^(?:import|export) (?!type )[^"=]*"(.+)"$/gm), ([, path]) => path)
+  const loaded = loadedBy("src/browser.ts")
+  expect(loaded).toContain("./domain/catalog/keywords.ts")
+  expect(loaded.flatMap((path) => loadedBy(join("src", path)))).toEqual([])
+})
+
 it("the two handlers reach nothing about bookings, refunds, tickets or the command", () => {
   const capture = reachedFrom("src/programs/capture/handle-capture-request.ts")
   const catalog = reachedFrom("src/programs/catalog/project-outbox-event.ts")

@@ -132,6 +132,11 @@ const SearchEntrySchema = Schema.Struct({
   ...cardFields,
   ...nextDepartureFields,
   keywords: Schema.Array(Schema.String),
+  /**
+   * Firestore sorts null first, and a sold-out entry's `startsAt` is null. Order by this first, and such entries come
+   * last. An entry from release 0.2.0 lacks it until it is next refreshed.
+   */
+  soldOut: added(Schema.Boolean),
 })
 
 /** The smaller public document that a search reads. It has exactly these fields. */

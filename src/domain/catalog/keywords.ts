@@ -78,15 +78,53 @@ const readingsOf = (run: string): ReadonlyArray<string> =>
 
 const unspacedScript = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u
 
-/** A run of a script that is written without spaces is found whole, and by each of its words. */
-const wordsOf = (run: string): ReadonlyArray<string> =>
+/** A run of a script that is written without spaces may be several words. */
+const segmentsOf = (run: string): ReadonlyArray<string> =>
   unspacedScript.test(run)
-    ? [run, ...Array.from(new Intl.Segmenter("und", { granularity: "word" }).segment(run), ({ segment }) => segment)]
+    ? Array.from(new Intl.Segmenter("und", { granularity: "word" }).segment(run), ({ segment }) => segment)
     : [run]
 
-/** The distinct words of `text`, in order, as `searchProjection` stores them. Give a search box's text to it too. */
+const runsOf = (text: string): ReadonlyArray<string> =>
+  fold(text).match(/[\p{L}\p{N}](?:'?[\p{L}\p{N}]|\p{M})*/gu) ?? []
+
+/** The distinct words of `text`, in order, as `searchProjection` stores them. Each run is there whole and in parts. */
 export const keywordsOf = (text: string): ReadonlyArray<string> => {
-  const runs = fold(text).match(/[\p{L}\p{N}](?:'?[\p{L}\p{N}]|\p{M})*/gu) ?? []
-  const words = runs.flatMap(readingsOf).flatMap(wordsOf).map(inHiragana)
+  const readings = runsOf(text).flatMap(readingsOf)
+  const words = readings.flatMap((reading) => [reading, ...segmentsOf(reading)]).map(inHiragana)
   return [...new Set(words.filter((word) => word.length <= maxKeywordLength))].slice(0, maxKeywords)
+}
+
+/** How to find the entries that have every word of a search. Firestore takes only one test of an array in a query. */
+export interface Search {
+  /** Give these to `array-contains-any`. It is empty if the text has no words, and every entry then matches. */
+  readonly anyOf: ReadonlyArray<string>
+  /** Whether an entry that the query returned has the other words too. */
+  readonly matches: (entry: { readonly keywords: ReadonlyArray<string> }) => boolean
+}
+
+const longestOf = (words: ReadonlyArray<string>): string =>
+  words.reduce((longest, word) => (word.length > longest.length ? word : longest), "")
+
+/**
+ * The search for a search box's text. An entry must have each word either whole or in all of its parts, so "O'ahu" finds
+ * "Oahu". The query goes by the longest word, which is likely to be the rarest.
+ */
+export const searchFor = (text: string): Search => {
+  const terms = runsOf(text).map((run) => ({
+    whole: inHiragana(run.replaceAll("'", "")),
+    parts: run.split("'").flatMap(segmentsOf).map(inHiragana),
+  }))
+  const longest = longestOf(terms.map(({ whole }) => whole))
+  const queried = terms.find(({ whole }) => whole === longest)
+  const anyOf = queried === undefined ? [] : [...new Set([queried.whole, longestOf(queried.parts)])]
+  return {
+    // No keyword is longer than the limit, so a word that is cut just past it still finds nothing.
+    anyOf: anyOf.map((word) =>
+      Array.from(word)
+        .slice(0, maxKeywordLength + 1)
+        .join(""),
+    ),
+    matches: ({ keywords }) =>
+      terms.every(({ whole, parts }) => keywords.includes(whole) || parts.every((part) => keywords.includes(part))),
+  }
 }

@@ -141,7 +141,11 @@ const publish = (
   const priceMinor = shownPriceOf(listing, departure)
   const { availability, serviceDate, startsAt } = next
   const card = { slug, title, summary, priceMinor, currency, availability, serviceDate, startsAt }
-  const search: SearchEntry = { ...card, keywords: keywordsOf(`${title} ${summary}`) }
+  const search: SearchEntry = {
+    ...card,
+    keywords: keywordsOf(`${title} ${summary}`),
+    soldOut: availability === "SOLD_OUT",
+  }
   const experience: Experience = {
     ...card,
     ...next,

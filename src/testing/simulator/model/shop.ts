@@ -177,7 +177,7 @@ export const judgeCatalog = (evidence: Evidence): void => {
     }
     for (const [shown, expected] of [
       [experience, page],
-      [search, card],
+      [search, { ...card, soldOut: next === undefined }],
     ] as const) {
       const wrong = Object.entries(expected).filter(([field, value]) => !isDeepStrictEqual(shown?.[field], value))
       demand(wrong.length === 0, "the catalogue is current", id, "should show", Object.fromEntries(wrong))
