@@ -1,7 +1,17 @@
 // Starts Google's emulators around a command, in a scratch copy of a Firebase project, on free loopback ports.
 import { execFileSync, spawnSync } from "node:child_process"
 import { once } from "node:events"
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs"
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs"
 import { createServer } from "node:net"
 import { delimiter, dirname, join, resolve } from "node:path"
 import { pathToFileURL } from "node:url"
@@ -42,13 +52,21 @@ const skip = (why) => {
   process.exit(77)
 }
 
+const install = (cwd) => execFileSync("npm", ["ci", "--ignore-scripts"], { cwd, stdio: "inherit" })
+
+/** Gives a copy of the example app what its storefront and that page's test need, which the root does not install. */
+export const prepareStorefront = (copy) => {
+  for (const folder of ["examples/host/web", "tools/browser"])
+    if (!existsSync(`${folder}/node_modules`)) install(folder)
+  symlinkSync(resolve("examples/host/web/node_modules"), join(copy, "web/node_modules"))
+}
+
 /** The environment that the emulators run in. If this machine cannot run them, it says so and ends the process. */
 export const prepareEmulators = () => {
   const java = findJava()
   if (java === undefined) return skip("firebase-tools needs Java 21 or later, and none was found.")
   mkdirSync(".cache", { recursive: true })
-  if (!existsSync(firebase))
-    execFileSync("npm", ["ci", "--ignore-scripts"], { cwd: "tools/emulator", stdio: "inherit" })
+  if (!existsSync(firebase)) install("tools/emulator")
 
   const env = {
     ...process.env,
@@ -73,8 +91,9 @@ const freePorts = async (count) => {
 /**
  * Runs `command` from the repository's root and returns its exit code. `from` is a folder with a firebase.json. Its
  * own .env and .secret.local are left behind: the functions get the fake's key, and the fake's address for Stripe.
+ * The Auth emulator starts too if that firebase.json has it.
  */
-export const withEmulators = async (env, { name, from = ".", only = "firestore,functions", command }) => {
+export const withEmulators = async (env, { name, from = ".", only, command }) => {
   const stage = resolve(".cache", name)
   const config = JSON.parse(readFileSync(join(from, "firebase.json"), "utf8"))
   const source = join(stage, config.functions.source)
@@ -84,9 +103,9 @@ export const withEmulators = async (env, { name, from = ".", only = "firestore,f
   const { rules } = config.firestore
   cpSync(join(from, rules), join(stage, rules))
 
-  const [stripePort, websocketPort, ...ports] = await freePorts(8)
+  const [stripePort, storefrontPort, websocketPort, ...ports] = await freePorts(10)
   const emulators = Object.fromEntries(
-    ["firestore", "functions", "hub", "logging", "eventarc", "tasks"].map((emulator, index) => [
+    ["firestore", "functions", "hub", "logging", "eventarc", "tasks", "auth"].map((emulator, index) => [
       emulator,
       { host: "127.0.0.1", port: ports[index] },
     ]),
@@ -108,14 +127,20 @@ export const withEmulators = async (env, { name, from = ".", only = "firestore,f
     "STRIPE_SECRET_KEY=sk_test_fake\nSTRIPE_WEBHOOK_SECRET=whsec_old,whsec_fake\n",
   )
 
-  const flags = ["--project", "demo-bookings", "--only", only, "--log-verbosity", "QUIET"]
+  const started = only ?? `${config.emulators?.auth ? "auth," : ""}firestore,functions`
+  const flags = ["--project", "demo-bookings", "--only", started, "--log-verbosity", "QUIET"]
   const { status } = spawnSync(
     process.execPath,
     [firebase, "emulators:exec", ...flags, `cd ${JSON.stringify(root)} && ${command}`],
     {
       cwd: stage,
       stdio: "inherit",
-      env: { ...env, STRIPE_API_URL, FUNCTIONS_ORIGIN: `http://127.0.0.1:${emulators.functions.port}` },
+      env: {
+        ...env,
+        STRIPE_API_URL,
+        STOREFRONT_PORT: String(storefrontPort),
+        FUNCTIONS_ORIGIN: `http://127.0.0.1:${emulators.functions.port}`,
+      },
     },
   )
   return status ?? 1

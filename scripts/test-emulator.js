@@ -2,7 +2,7 @@
 // one of the two.
 import { execFileSync } from "node:child_process"
 import { chmodSync, cpSync, mkdirSync, rmSync, symlinkSync } from "node:fs"
-import { prepareEmulators, withEmulators } from "./emulators.js"
+import { prepareEmulators, prepareStorefront, withEmulators } from "./emulators.js"
 
 const node = (...args) => execFileSync(process.execPath, args, { stdio: "inherit" })
 
@@ -16,6 +16,7 @@ const buildExample = () => {
   symlinkSync("../effect-bookings/dist/bin/main.js", ".cache/node_modules/.bin/effect-bookings")
   cpSync("examples/host", copy, { recursive: true, filter: (path) => !path.includes("node_modules") })
   node("node_modules/typescript/bin/tsc", "-p", `${copy}/functions`)
+  prepareStorefront(copy)
   return copy
 }
 

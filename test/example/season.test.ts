@@ -2,39 +2,15 @@
  * A season in the example app, on what `npm run dev` starts. Everything goes through its callables and the fake
  * Stripe's API. The only raw writes are to `organizations`, which is the host's own collection.
  */
-import { spawn } from "node:child_process"
-import { once } from "node:events"
-import { delimiter, resolve } from "node:path"
-import { beforeAll, describe, expect, it, vi } from "@effect/vitest"
-import { call, deployedProject, project } from "../support/emulator.ts"
+import { describe, expect, it } from "@effect/vitest"
+import { call } from "../support/emulator.ts"
 import { terminal } from "../support/process.ts"
 import { dateAfter } from "../support/seeds.ts"
+import { eventually, runningDev } from "./dev.ts"
 
-const store = project({ projectId: deployedProject })
+const { store } = runningDev()
 const { put, read } = store
 const [soon, peak, later] = [3, 4, 30].map((days) => dateAfter(Date.now(), days))
-// Each function starts cold, one after another, on a machine that also runs the emulators.
-const eventually = (reading, expected) =>
-  vi.waitFor(async () => expect(await reading()).toMatchObject(expected), { timeout: 60_000, interval: 100 })
-
-beforeAll(async () => {
-  await store.clear()
-  const env = {
-    ...process.env,
-    ...store.env,
-    PATH: [resolve(".cache/node_modules/.bin"), process.env.PATH].join(delimiter),
-  }
-  const dev = spawn(process.execPath, [".cache/example/functions/lib/dev.js"], {
-    env,
-    stdio: ["ignore", "ignore", "inherit"],
-  })
-  await eventually(() => read("experiences/harbour-tour"), { status: "PUBLISHED", remainingCapacity: 14 })
-  return async () => {
-    dev.kill()
-    await once(dev, "exit")
-    await store.clear()
-  }
-})
 
 const pay = async ({ paymentIntentId, clientSecret }, payment_method: string) => {
   const body = new URLSearchParams({ client_secret: clientSecret, payment_method })

@@ -9,9 +9,12 @@ import { bookingFunctions } from "./bookings.js"
 
 export class Forbidden extends Data.TaggedError("Forbidden") {}
 
+/** The host's own terms say no. The page has a sentence for each reason, as it has for the package's. */
+export class AgainstTerms extends Data.TaggedError("AgainstTerms")<{ readonly reason: "too_late_to_move" }> {}
+
 export type Caller = NonNullable<CallableRequest["auth"]>
 
-type Failure = Forbidden | Refused | ProviderUnavailable | StoreUnavailable
+type Failure = Forbidden | AgainstTerms | Refused | ProviderUnavailable | StoreUnavailable
 
 type Callable<Who, R> = <Input, Output>(
   handler: (input: Input, caller: Who) => Effect.Effect<Output, Failure, R>,
@@ -34,6 +37,8 @@ const callableOn = <Who, R, E>(
       return runtime.runPromise(
         Effect.catchTags(handler(data, caller), {
           Forbidden: () => Effect.fail(new HttpsError("permission-denied", "Not yours")),
+          AgainstTerms: ({ reason }) =>
+            Effect.fail(new HttpsError("failed-precondition", "The terms do not allow that", { reason })),
           Refused: ({ message, reason, field }) =>
             Effect.fail(new HttpsError("failed-precondition", message, { reason, field })),
           ProviderUnavailable: unavailable,

@@ -3,6 +3,7 @@ import {
   bookFree,
   bookings,
   cancelBooking,
+  type CancelBookingInput,
   changeBooking,
   type ChangeBookingInput,
   findDocument,
@@ -16,7 +17,7 @@ import * as Clock from "effect/Clock"
 import * as DateTime from "effect/DateTime"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
-import { callable, Forbidden, paymentCallable, publicCallable } from "./callable.js"
+import { AgainstTerms, callable, Forbidden, paymentCallable, publicCallable } from "./callable.js"
 import { mayMove, refundOnCancellation } from "./terms.js"
 
 export const calendar = publicCallable((month: GetAvailabilityInput) => getAvailability(month))
@@ -56,17 +57,19 @@ export const moveBooking = paymentCallable(
     { sagaId, key, date, startTime }: Pick<ChangeBookingInput, "sagaId" | "key" | "date" | "startTime">,
     { uid },
   ) {
-    if (!mayMove(yield* ownBooking(sagaId, uid), yield* Clock.currentTimeMillis)) return yield* new Forbidden()
+    if (!mayMove(yield* ownBooking(sagaId, uid), yield* Clock.currentTimeMillis))
+      return yield* new AgainstTerms({ reason: "too_late_to_move" })
     return yield* changeBooking({ sagaId, key, date, startTime })
   }),
 )
 
+/** A dry run tells the customer what would go back, before they decide. */
 export const cancelMyBooking = paymentCallable(
-  Effect.fn("cancelMyBooking")(function* ({ sagaId }: { readonly sagaId: string }, { uid }) {
+  Effect.fn("cancelMyBooking")(function* ({ sagaId, dryRun }: Pick<CancelBookingInput, "sagaId" | "dryRun">, { uid }) {
     const booking = yield* ownBooking(sagaId, uid)
     // A second click could come to another amount, which would be refused. There is nothing left to do for it.
     if (booking.status === "CANCELED") return { booking: booking.status, refund: null }
     const refundMinor = refundOnCancellation(booking, yield* Clock.currentTimeMillis)
-    return yield* cancelBooking({ sagaId, cause: "customer", refundMinor })
+    return yield* cancelBooking({ sagaId, cause: "customer", refundMinor, dryRun })
   }),
 )
