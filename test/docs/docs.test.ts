@@ -21,7 +21,9 @@ const pages = [
   "README.md",
   "CHANGELOG.md",
   "examples/host/README.md",
-  ...readdirSync("docs").map((name) => `docs/${name}`),
+  ...readdirSync("docs")
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`),
 ]
 const matches = (text: string, pattern: RegExp) => [...text.matchAll(pattern)].map((match) => match.slice(1))
 

@@ -12,9 +12,11 @@ export const mayMove = (booking: Booking, now: number): boolean => startOf(booki
 /**
  * Everything goes back until a week before, half until the day before, and nothing after that or if no card was
  * charged. That is counted from the earliest departure that the booking has been on, so moving first gains nothing.
+ * A booking that is not yet confirmed costs nothing to cancel, even if its card is charged at that moment.
  */
 export const refundOnCancellation = (booking: Booking, now: number): number | "all" => {
   const { amountMinor, refundedMinor, refundOwedMinor, earliestStartsAt, noCard } = booking
+  if (booking.status === "PENDING") return "all"
   const days = ((earliestStartsAt ?? startOf(booking)) - now) / dayMs
   if (days < 1 || noCard) return 0
   return days >= 7 ? "all" : Math.floor((amountMinor - (refundedMinor ?? 0) - (refundOwedMinor ?? 0)) / 2)

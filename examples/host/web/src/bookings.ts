@@ -10,12 +10,14 @@ const labels = { PENDING: "Not confirmed", CONFIRMED: "Confirmed", CANCELED: "Ca
 
 const badge = ({ status }: OwnBooking): HTMLElement => el("span", { className: `badge ${status}` }, labels[status])
 
-const standingOf = ({ status, cancellation, sagaId }: OwnBooking): string => {
+const standingOf = ({ status, cancellation, noCard, sagaId }: OwnBooking, isAuthorised: boolean): string => {
   switch (status) {
     case "PENDING":
       // Only the server confirms a booking. An authorised card is not yet a paid one.
+      if (isAuthorised)
+        return "We have your card and are confirming the payment. This page will update, so do not pay again."
       return unpaidOrder(sagaId) === null
-        ? "We are waiting for the payment to go through, and this page will update. If you have not paid, book again."
+        ? "If you have paid, this page will update when the payment is confirmed. If not, cancel this and book again."
         : "Pay to confirm your booking."
     case "CONFIRMED":
       return "You are booked. Show your reference when you arrive."
@@ -25,7 +27,9 @@ const standingOf = ({ status, cancellation, sagaId }: OwnBooking): string => {
       if (cancellation?.cause === "abandoned")
         return "This booking was not paid for, so its seats went back. Please book again."
       if (cancellation?.cause === "departure_canceled") return "This departure was called off. Please choose another."
-      return "This booking is canceled."
+      return noCard === "free"
+        ? "This booking is canceled. You can make one free booking a day."
+        : "This booking is canceled."
   }
 }
 
@@ -33,7 +37,7 @@ const factsOf = (booking: OwnBooking): ReadonlyArray<HTMLElement> => {
   const { reference, tickets, quantity, amountMinor, refundedMinor, refundOwedMinor, currency } = booking
   const facts = {
     When: departureText(booking),
-    Tickets: tickets?.map(({ count, title }) => `${count} × ${title}`).join(", ") ?? String(quantity),
+    Tickets: tickets?.map(({ count, title }) => `${count} × ${title}`).join("\n") ?? String(quantity),
     Reference: reference,
     Total: price(amountMinor, currency),
     Refunded: refundedMinor && price(refundedMinor, currency),
@@ -75,6 +79,7 @@ export const bookingView = (customerId: string, sagaId: string, signal: AbortSig
   ]
   const [payment, actions, problem] = [el("div"), el("div", { className: "actions" }), problemLine()]
   let booking: OwnBooking | undefined
+  let isAuthorised = false
 
   const move = button("Move to another date", () => booking && askToMove(booking))
   const cancel = button("Cancel booking", () => attempt(cancel, problem, async () => booking && askToCancel(booking)))
@@ -84,6 +89,7 @@ export const bookingView = (customerId: string, sagaId: string, signal: AbortSig
     const order = unpaidOrder(sagaId)
     if (order === null) return
     const onAuthorised = (): void => {
+      isAuthorised = true
       payment.replaceChildren()
       if (booking !== undefined) show([booking])
       title.focus()
@@ -107,7 +113,7 @@ export const bookingView = (customerId: string, sagaId: string, signal: AbortSig
     problem.textContent = booking ? "" : "This booking is not in your account. Sign in with the account that made it."
     if (booking === undefined) return
     title.textContent = booking.title ?? "Your booking"
-    standing.replaceChildren(badge(booking), standingOf(booking))
+    standing.replaceChildren(badge(booking), standingOf(booking, isAuthorised))
     facts.replaceChildren(...factsOf(booking))
     if (booking.status === before) return
     payment.hidden = booking.status !== "PENDING"
@@ -115,6 +121,10 @@ export const bookingView = (customerId: string, sagaId: string, signal: AbortSig
     const again = link("#/", "Find a tour")
     const offered = { PENDING: [cancel], CONFIRMED: [move, cancel], CANCELED: [again], REFUNDED: [again] }
     actions.replaceChildren(...offered[booking.status])
+    if (before === undefined) return
+    // An open question was about the booking as it stood, and the control that had the focus has gone.
+    document.querySelector("dialog")?.close()
+    title.focus()
   }
   watchBookings(customerId, signal, show, (error) => (problem.textContent = sentenceFor(error)))
   return el("section", { className: "narrow panel" }, title, standing, facts, payment, problem, actions)

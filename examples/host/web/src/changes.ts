@@ -18,7 +18,7 @@ export const askToMove = (booking: OwnBooking): void => {
   const { sagaId, listingId } = booking
   // Each choice has its own key, which a second try at that choice repeats.
   let key = crypto.randomUUID()
-  const picker = departurePicker(listingId, booking.date, () => (key = crypto.randomUUID()))
+  const picker = departurePicker(listingId, booking, () => (key = crypto.randomUUID()))
   const terms = el("p", {}, `You are booked for ${departureText(booking)}. Moving is free, and refunds nothing.`)
   ask("Move your booking", [terms, picker.element], "Move to this departure", async () => {
     const to = picker.chosen()
@@ -28,13 +28,20 @@ export const askToMove = (booking: OwnBooking): void => {
   })
 }
 
-/** A dry run says what would go back, before the visitor decides. */
-export const askToCancel = async ({ sagaId, currency, paidMinor }: OwnBooking): Promise<void> => {
+/** A dry run says what would go back. */
+const outcomeOfCanceling = async ({ sagaId, currency, paidMinor }: OwnBooking): Promise<string> => {
   const { refund } = await cancelMyBooking({ sagaId, dryRun: true })
-  const outcome = refund
-    ? `If you cancel now, ${price(refund.amountMinor, currency)} goes back to your card.`
-    : paidMinor
-      ? "If you cancel now, nothing is refunded."
-      : "Your seats will go back on sale."
-  ask("Cancel your booking?", [el("p", {}, outcome)], "Cancel the booking", () => cancelMyBooking({ sagaId }))
+  if (refund !== null) return `If you cancel now, ${price(refund.amountMinor, currency)} goes back to your card.`
+  return paidMinor ? "If you cancel now, nothing is refunded." : "Your seats will go back on sale, and you pay nothing."
+}
+
+export const askToCancel = async (booking: OwnBooking): Promise<void> => {
+  const outcome = el("p", {}, await outcomeOfCanceling(booking))
+  ask("Cancel your booking?", [outcome], "Cancel the booking", async () => {
+    // A deadline in the terms may have passed while the question was open.
+    const agreed = outcome.textContent
+    outcome.textContent = await outcomeOfCanceling(booking)
+    if (outcome.textContent !== agreed) throw new Explained("The refund has just changed. Check it, and decide again.")
+    await cancelMyBooking({ sagaId: booking.sagaId })
+  })
 }

@@ -26,8 +26,12 @@ const datesIn = (first: Date): ReadonlyArray<string> =>
     .filter((date) => date.getUTCMonth() === first.getUTCMonth())
     .map((date) => date.toISOString().slice(0, 10))
 
-export const departurePicker = (listingId: string, nearDate: string, onChange: () => void): DeparturePicker => {
-  const month = new Date(`${nearDate.slice(0, 7)}-01`)
+export const departurePicker = (
+  listingId: string,
+  near: { readonly date: string; readonly startTime?: string },
+  onChange: () => void,
+): DeparturePicker => {
+  const month = new Date(`${near.date.slice(0, 7)}-01`)
   const [title, problem] = [el("strong", { ariaLive: "polite" }), problemLine()]
   const days = el("div", { className: "days", role: "radiogroup", ariaLabel: "Date" })
   const times = el("div", { className: "times", role: "radiogroup", ariaLabel: "Start time" })
@@ -43,7 +47,7 @@ export const departurePicker = (listingId: string, nearDate: string, onChange: (
   const chooseDate = (date: string | undefined): void => {
     const onDate = entries.filter((entry) => entry.date === date)
     const open = onDate.filter(isOnSale)
-    choose(open.find(({ startTime }) => startTime === chosen?.startTime) ?? open[0])
+    choose(open.find(({ startTime }) => startTime === (chosen ?? near).startTime) ?? open[0])
     const timeChoice = (entry: CalendarEntry): HTMLElement =>
       choice(
         { name: "time", checked: entry === chosen, disabled: !isOnSale(entry), onchange: () => choose(entry) },

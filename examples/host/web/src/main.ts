@@ -37,6 +37,7 @@ const show = async (takesFocus: boolean): Promise<void> => {
   )
   if (signal.aborted) return
   document.querySelector("main")?.replaceChildren(view)
+  document.title = `${view.querySelector("h1")?.textContent} · Harbour Days`
   if (!takesFocus) return
   scrollTo(0, 0)
   view.querySelector("h1")?.focus({ preventScroll: true })

@@ -111,7 +111,11 @@ const orderForm = (tour: Experience, signal: AbortSignal): HTMLElement => {
   const rows = types.map((type, index) =>
     ticketRow(type, index === 0 ? (tour.minQuantity ?? 1) : 0, () => void requote()),
   )
-  const picker = departurePicker(listingId, tour.serviceDate ?? new Date().toISOString(), () => void requote())
+  const picker = departurePicker(
+    listingId,
+    { date: tour.serviceDate ?? new Date().toISOString() },
+    () => void requote(),
+  )
   const fields = [picker.element, ...rows.map(({ element }) => element), total]
   return form(fields, el("button", {}, "Book"), book, problem)
 }
