@@ -21,8 +21,6 @@ export const runningDev = () => {
       stdio: ["ignore", "ignore", "inherit"],
     })
     const exited = once(dev, "exit")
-    await eventually(() => store.read("experiences/whale-watch"), { remainingCapacity: 3 })
-    await eventually(() => store.list("searchProjection"), { length: 6 })
     await eventually(() => fetch(storefront), { status: 200 })
     return async () => {
       dev.kill()

@@ -30,6 +30,8 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exi
 const flags = ["--port", new URL(STRIPE_API_URL).port, "--forward-to", `${functionsUrl}/stripeWebhook`]
 serve("effect-bookings", ["fake-stripe", ...flags])
 
+await Effect.runPromise(Effect.provide(seed, bookingFunctions.layer))
+
 serve(process.execPath, ["node_modules/vite/bin/vite.js", "--port", STOREFRONT_PORT, "--strictPort"], {
   cwd: new URL("../../web", import.meta.url),
   env: {
@@ -49,7 +51,6 @@ const sweep = Effect.forEach([paymentsCaptureRedrive, paymentsReconcile, catalog
   Effect.promise(async () => scheduled.run({ scheduleTime: new Date().toISOString() })),
 )
 
-await Effect.runPromise(Effect.provide(seed, bookingFunctions.layer))
 await Effect.runPromise(
   Console.log(`The storefront is at http://127.0.0.1:${STOREFRONT_PORT}, and the functions are at ${functionsUrl}`),
 )

@@ -4,6 +4,7 @@ import {
   listingCreate,
   type ListingCreateInput,
   listingPublish,
+  rebuildCatalog,
   recordExternalBooking,
   setAvailability,
 } from "effect-bookings"
@@ -101,4 +102,6 @@ export const seed: Effect.Effect<void, unknown, Firestore> = Effect.gen(function
   yield* Effect.forEach(tours, putOnSale)
   const party = { listingId: "whale-watch", date: dateIn(5), startTime: "08:00", quantity: 11 }
   yield* recordExternalBooking({ ...party, key: "coach-party", customerId: "desk" })
+  // The trigger would do this too, but it starts cold, and the first visit should find every tour.
+  yield* rebuildCatalog()
 })

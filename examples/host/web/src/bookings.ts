@@ -10,7 +10,7 @@ const labels = { PENDING: "Not confirmed", CONFIRMED: "Confirmed", CANCELED: "Ca
 
 const badge = ({ status }: OwnBooking): HTMLElement => el("span", { className: `badge ${status}` }, labels[status])
 
-const standingOf = ({ status, cancellation, noCard, sagaId }: OwnBooking, isAuthorised: boolean): string => {
+const standingOf = ({ status, cancellation, noCard, paidMinor, sagaId }: OwnBooking, isAuthorised: boolean): string => {
   switch (status) {
     case "PENDING":
       // Only the server confirms a booking. An authorised card is not yet a paid one.
@@ -27,9 +27,9 @@ const standingOf = ({ status, cancellation, noCard, sagaId }: OwnBooking, isAuth
       if (cancellation?.cause === "abandoned")
         return "This booking was not paid for, so its seats went back. Please book again."
       if (cancellation?.cause === "departure_canceled") return "This departure was called off. Please choose another."
-      return noCard === "free"
-        ? "This booking is canceled. You can make one free booking a day."
-        : "This booking is canceled."
+      if (noCard === "free") return "This booking is canceled. You can make one free booking a day."
+      if (cancellation?.cause === "customer" && paidMinor === 0) return "This booking is canceled, with no charge."
+      return "This booking is canceled."
   }
 }
 

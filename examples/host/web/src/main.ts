@@ -11,7 +11,7 @@ const notice = (title: string, ...content: ReadonlyArray<Node | string>): HTMLEl
   el("section", { className: "narrow" }, heading(title), el("p", {}, ...content))
 
 const viewFor = async (address: string, signal: AbortSignal): Promise<HTMLElement> => {
-  const [, section, id, search] = /^(?:#\/?)?(\w*)\/?([\w-]*)\/?(\?.*)?$/.exec(address) ?? []
+  const [, section, id, search] = /^(?:#\/?)?(\w*)\/?([a-z0-9-]*)\/?(\?.*)?$/.exec(address) ?? []
   if (section === "") return searchView(new URLSearchParams(search))
   if (section === "bookings") {
     const uid = auth.currentUser?.uid
