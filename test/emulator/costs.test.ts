@@ -75,7 +75,7 @@ it("a publication and each step of a booking cost what the docs say", async () =
     checkout: { trips: 4, reads: 10, writes: 8, stripe: 1 },
     authorised: { trips: 2, reads: 6, writes: 5, stripe: 1 },
     capture: { trips: 3, reads: 2, writes: 5, stripe: 2 },
-    succeeded: { trips: 3, reads: 13, writes: 9, stripe: 1 },
+    succeeded: { trips: 3, reads: 13, writes: 9, stripe: 0 },
     refreshes: [{ trips: 3, reads: 15, writes: 8, stripe: 0 }],
   }
   const both = { shown: await book(dates[1]), later: await book(dates[9]) }

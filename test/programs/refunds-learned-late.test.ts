@@ -5,6 +5,7 @@ import { TestClock } from "effect/testing"
 import { acceptPayment, changeBooking, recoverPayment } from "../../src/index.ts"
 import {
   atStripe,
+  books,
   expectRightOrTold,
   expectSquare,
   problemsOn,
@@ -93,5 +94,31 @@ scenario(
     yield* TestClock.adjust("2 seconds")
     yield* refund(booking.sagaId, 1000)
     yield* expectSquare(booking, { refunds: [1000], reversed: 2000 })
+  },
+)
+
+scenario(
+  "a Dashboard refund beyond a loss and a paid promise of all is not put to the organization",
+  function* (world) {
+    const { sagaId, intent } = yield* twoSeats()
+    yield* atStripe((stripe) => stripe.dispute(intent, { amount: 1000 }) && stripe.preventDispute(intent))
+    yield* acceptPayment({ sagaId, problem: "dispute_lost" })
+    // Stripe may leave such a charge refundable, which the fake never does by itself.
+    const [dispute] = world.stripe.intent(intent).disputes
+    const refundable = (body) =>
+      JSON.parse(JSON.stringify(body).replaceAll('"is_charge_refundable":false', '"is_charge_refundable":true'))
+    const handle = world.stripe.handle.bind(world.stripe)
+    const unblocked = (act) => {
+      const movements = dispute.movements.splice(0)
+      const result = act()
+      dispute.movements.push(...movements)
+      return result
+    }
+    world.stripe.handle = (request) =>
+      request.operation === "refund" ? unblocked(() => handle(request)) : refundable(handle(request))
+    yield* refund(sagaId, "all")
+    yield* atStripe((stripe) => unblocked(() => stripe.refund(intent, 1000, { reverseTransfer: false })))
+    expect(books(world, intent)).toMatchObject({ refunds: [3000, 1000], reversed: 3000 })
+    expect(yield* problemsOn(sagaId)).toEqual([["transfer_not_reversed", 1000]])
   },
 )

@@ -5,7 +5,7 @@ import type { Moment } from "../base/policy.ts"
 import { hasDeparted, type Instant } from "../base/time.ts"
 import { followBooks } from "../money/follow-books.ts"
 import { lostMinorOf, type MoneyBack } from "../money/money-back.ts"
-import { standingsOf } from "../money/promises.ts"
+import { isUnexplained, standingsOf } from "../money/promises.ts"
 import { isSent } from "../money/refund.ts"
 import { freshRequest } from "../payment/documents.ts"
 import { close, raiseOnce, whenReadable } from "../payment/incident.ts"
@@ -148,10 +148,14 @@ const whilePending = (
 
 /**
  * A change never ends a booking, even when its refund is the one that completes the whole. That goes by the order of the
- * promises, since an outage can change the order in which their refunds reach Stripe.
+ * promises, since an outage can change the order in which their refunds reach Stripe. A refund that is unexplained may
+ * yet turn out to be a change's.
  */
-const isCompletedByChange = (moneyBack: MoneyBack): boolean =>
-  standingsOf(moneyBack).findLast(({ refunds }) => refunds.some(isSent))?.promise.isForChange === true
+const isCompletedByChange = (moneyBack: MoneyBack): boolean => {
+  const standings = standingsOf(moneyBack)
+  const last = isUnexplained(moneyBack) ? standings : standings.filter(({ refunds }) => refunds.some(isSent)).slice(-1)
+  return last.some(({ promise }) => promise.isForChange === true)
+}
 
 /** A booking that was canceled on purpose may keep money. One that was only let go should never have been charged. */
 const afterCancellation = ({ saga, incident }: CardCheckout, verdict: Verdict, intent: Intent): Changes => {

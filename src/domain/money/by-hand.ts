@@ -11,22 +11,30 @@ import { isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } fro
 import { asItStoodAt, type Refund } from "./refund.ts"
 import { balanceOver, type Cost, costsOf, rateOf } from "./shares.ts"
 
-/** A lost dispute can be won later, so it must not be what makes a refund's meaning look certain. */
-const withoutDisputes = (moneyBack: MoneyBack): MoneyBack => ({
+const disputeAt = (dispute: Dispute, at: Instant): Dispute => {
+  const { endedAt, earlierLoss } = dispute
+  if (at <= (endedAt ?? -Infinity)) return { ...dispute, state: "OPEN", lostMinor: 0 }
+  return earlierLoss && at <= earlierLoss.until
+    ? { ...dispute, state: "LOST", lostMinor: earlierLoss.amountMinor }
+    : dispute
+}
+
+const withDisputes = (moneyBack: MoneyBack, disputes: ReadonlyArray<Dispute>): MoneyBack => ({
   ...moneyBack,
-  books: { ...moneyBack.books, disputes: [] },
+  books: { ...moneyBack.books, disputes },
 })
 
 /**
  * The promises that a refund could pay. They are no younger than it, and would have been owed without any unexplained
- * refund when we first saw it.
+ * refund when we first saw it. A dispute that was lost after it was made has no bearing on what it was for.
  */
 export const payableBy = (moneyBack: MoneyBack, refund: Refund): ReadonlyArray<Standing> => {
   const seenAt = refund.seenAt ?? Infinity
   const refunds = moneyBack.refunds
     .filter((each) => each.id !== refund.id && partsOf(moneyBack, each) !== null && (each.seenAt ?? 0) <= seenAt)
     .map((each) => asItStoodAt(each, seenAt))
-  return standingsOf(withoutDisputes({ ...moneyBack, refunds })).filter(
+  const disputes = moneyBack.books.disputes.map((each) => disputeAt(each, refund.createdAt))
+  return standingsOf(withDisputes({ ...moneyBack, refunds }, disputes)).filter(
     ({ promise, owedMinor }) => owedMinor > 0 && promise.at <= refund.createdAt,
   )
 }
@@ -64,16 +72,9 @@ export const addRefundByHand = (before: MoneyBack, refund: Refund): MoneyBack =>
   if (isUnexplained(before)) return moneyBack
   const payable = payableBy(moneyBack, refund)
   const applied = apply(moneyBack, refund, payable)
-  const endsWithEverything = leftToPromise(withoutDisputes(applied)) === 0
+  // A lost dispute can be won later, so it must not be what makes a refund's meaning look certain.
+  const endsWithEverything = leftToPromise(withDisputes(applied, [])) === 0
   return payable.length === 0 || endsWithEverything ? applied : moneyBack
-}
-
-const disputeAt = (dispute: Dispute, at: Instant): Dispute => {
-  const { endedAt, earlierLoss } = dispute
-  if (at <= (endedAt ?? -Infinity)) return { ...dispute, state: "OPEN", lostMinor: 0 }
-  return earlierLoss && at <= earlierLoss.until
-    ? { ...dispute, state: "LOST", lostMinor: earlierLoss.amountMinor }
-    : dispute
 }
 
 /**
@@ -84,7 +85,7 @@ export const costsAt = (moneyBack: MoneyBack, at: Instant): ReadonlyArray<Cost> 
   const existed = ({ createdAt }: { readonly createdAt: Instant }): boolean => createdAt <= at
   const disputes = moneyBack.books.disputes.filter(existed).map((each) => disputeAt(each, at))
   const refunds = moneyBack.refunds.filter(existed).map((each) => asItStoodAt(each, at))
-  return costsOf({ ...moneyBack, refunds, books: { ...moneyBack.books, disputes } }).filter(existed)
+  return costsOf(withDisputes({ ...moneyBack, refunds }, disputes)).filter(existed)
 }
 
 /**

@@ -215,6 +215,8 @@ export const onAccept = <E>(
     if (isMoneyProblem(problem) && problem.reason !== "disputed" && isByCard(checkout))
       return {
         moneyBack: yield* applyRemedies(checkout, [problem], { command: "accept", as: command.as ?? null }, now),
+        // The answer may end the booking, which takes a read of Stripe. If the command's own fails, a sweep makes it.
+        nextCheckAt: now,
       }
     const changes: Changes = isUndecided(bookingStatus)
       ? yield* acceptAmount(checkout, intent)
