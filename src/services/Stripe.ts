@@ -4,7 +4,7 @@ import type * as Semaphore from "effect/Semaphore"
 import type { ProviderUnavailable, Refused, StripeRefusal } from "../domain/base/errors.ts"
 import type { Instant } from "../domain/base/time.ts"
 import type { CreateOptions } from "../domain/payment/create-options.ts"
-import type { Depth, Intent, RestId, StripeRefund } from "../domain/payment/intent.ts"
+import type { Depth, Intent, UncapturedRestId, StripeRefund } from "../domain/payment/intent.ts"
 import type { Hint } from "../domain/payment/stripe-events.ts"
 import { type Sealed, unseal } from "./sealed.ts"
 
@@ -51,7 +51,7 @@ export interface StripeCalls {
   readonly pace: Semaphore.Semaphore
   readonly create: (intent: NewIntent, idempotencyKey: string) => StripeCall
   /** A reply under an idempotency key may be a replay of an old one. This call always gives the intent as it is now. */
-  readonly retrieve: (intentId: string, depth?: Depth, restId?: RestId) => StripeCall
+  readonly retrieve: (intentId: string, depth?: Depth, restId?: UncapturedRestId) => StripeCall
   readonly capture: (intentId: string, idempotencyKey: string) => StripeCall
   readonly cancel: (intentId: string) => StripeCall
   /** Refunds the customer from the platform's balance, and leaves the organization's transfer alone. */

@@ -5,7 +5,6 @@ import type { Instant } from "../base/time.ts"
 import type { MoneyBack } from "../money/money-back.ts"
 import type { CancelCause, CaptureRequest, Saga } from "../payment/documents.ts"
 import { close, type Incident } from "../payment/incident.ts"
-import type { Intent } from "../payment/intent.ts"
 import type { NextSagaStatus } from "../payment/lease.ts"
 import { readable, type Snapshot } from "../store/collection.ts"
 import type { Patch } from "../store/write.ts"
@@ -46,8 +45,6 @@ export interface Changes {
   readonly booking?: Omit<Patch<Booking>, "status">
   readonly fee?: Pick<Fee, "amountMinor" | "currency">
   readonly moneyBack?: MoneyBack | undefined
-  /** The intent as it has just been read. With it, the commit also claims the next reversal or refund. */
-  readonly claimsOn?: Intent | null
   readonly incident?: Incident
   /** Where the checkout's own seats go. */
   readonly seats?: SeatsTarget

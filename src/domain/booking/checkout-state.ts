@@ -62,6 +62,8 @@ interface CardPayment extends Common {
   readonly saga: Found<Saga>
   /** Null until any money has gone back or has been asked for. */
   readonly moneyBack: MoneyBack | null
+  /** The record that a first promise would be added to. It has Stripe's books, if those have just been read. */
+  readonly blank: MoneyBack
 }
 
 export type CheckoutState = Data.TaggedEnum<{
@@ -165,18 +167,18 @@ export const parseCheckout = (stored: CheckoutDocuments, now: Instant): Checkout
   const record = recordOn(saga.value)
   if (record === "damaged") return damaged(saga)
   const refunds = stored.refunds.flatMap((row) => (row._tag === "Found" ? [{ ...row.value, id: row.ref.id }] : []))
-  const moneyBack = record && parseMoneyBack(saga.value, ownerOf(saga, stored), record, refunds, now)
+  const blank = noMoneyBack(saga.value, ownerOf(saga, stored))
+  const moneyBack = record && parseMoneyBack(saga.value, blank.owner, record, refunds, now)
   if (moneyBack === "damaged") return damaged(saga)
   const incident = moneyBack && record?.format !== 3 ? upgradeIncident(common.incident, moneyBack) : common.incident
-  const payment = { ...common, incident, saga, moneyBack }
+  const payment = { ...common, incident, saga, moneyBack, blank }
   if (reservation !== null) return { _tag: "Booking", ...payment, reservation }
   const isAllBack = saga.value.status === "CAPTURED" && saga.value.refundedMinor === paidMinorOf(payment, moneyBack)
   return { _tag: "PaymentOnly", ...payment, reservation, bookingStatus: isAllBack ? "REFUNDED" : bookingStatus }
 }
 
 /** The payment's money back, which is empty if it has had none. */
-export const moneyBackOf = ({ moneyBack, saga, stored }: CardCheckout): MoneyBack =>
-  moneyBack ?? noMoneyBack(saga.value, ownerOf(saga, stored))
+export const moneyBackOf = ({ moneyBack, blank }: CardCheckout): MoneyBack => moneyBack ?? blank
 
 /** What the card has been charged. Stripe's books say, once they have been read. */
 export const paidMinorOf = ({ saga }: CardPayment, moneyBack: MoneyBack | null): number =>
@@ -196,7 +198,7 @@ export const needsOperator = (checkout: CheckoutState): boolean => isOpen(checko
  * Every change to a checkout writes its saga, its request, its hold, its incident or a refund that Stripe does not have
  * yet. Once Stripe has a refund, its failure changes the saga's total. So checking these detects any concurrent change.
  */
-export const sentinelsOf = ({ stored }: CheckoutState): ReadonlyArray<Snapshot<unknown>> => [
+export const documentsToGuard = ({ stored }: CheckoutState): ReadonlyArray<Snapshot<unknown>> => [
   stored.saga,
   stored.request,
   stored.hold,

@@ -3,16 +3,13 @@ import * as Num from "effect/Number"
 import * as Result from "effect/Result"
 import { Refused } from "../base/errors.ts"
 import { derivedId } from "../base/ids.ts"
-import type { Moment } from "../base/policy.ts"
 import type { Instant } from "../base/time.ts"
 import type { DepartureCancellation } from "../inventory/documents.ts"
 import type { Bearer } from "../money/decisions.ts"
-import { followBooks } from "../money/follow-books.ts"
 import { blocksRefunds } from "../money/money-back.ts"
 import { sendableMinor } from "../money/plan.ts"
 import { isUnexplained, leftToPromise, owedToCustomer, promise, type Standing, standingsOf } from "../money/promises.ts"
 import { type CancelCause, isStuck } from "../payment/documents.ts"
-import type { Intent } from "../payment/intent.ts"
 import type { Snapshot } from "../store/collection.ts"
 import { cancel, type Changes, type Decided, notApplicable, wrongStatus } from "./changes.ts"
 import {
@@ -176,16 +173,3 @@ export const onCancelRequest = (
       return wrongStatus(checkout)
   }
 }
-
-/**
- * Lets a request that has made a promise claim its first action in the same commit. A payment keeps no copy of Stripe's books
- * before its first promise, so they are copied now.
- */
-export const claimingOn = (decided: Changes, intent: Intent | null, moment: Moment): Changes =>
-  decided.moneyBack === undefined || !intent?.books
-    ? decided
-    : {
-        ...decided,
-        moneyBack: followBooks(decided.moneyBack, intent.receivedMinor, intent.books, moment),
-        claimsOn: intent,
-      }

@@ -107,3 +107,9 @@ export const withFreshBooks = (checkout: CheckoutState, intent: Intent | null, m
   const { moneyBack = followed, incident = checkout.incident } = withMoney(checkout, { moneyBack: followed }, moment)
   return { ...checkout, moneyBack, incident }
 }
+
+/** An ordinary payment stores no copy of Stripe's books. A decision that follows a read of them has them all the same. */
+export const withBooksInHand = (checkout: CheckoutState, intent: Intent | null, moment: Moment): CheckoutState =>
+  isByCard(checkout) && checkout.moneyBack === null && intent?.books
+    ? { ...checkout, blank: followBooks(checkout.blank, intent.receivedMinor, intent.books, moment) }
+    : checkout

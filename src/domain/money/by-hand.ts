@@ -119,7 +119,10 @@ const credit = (
   ]
 }
 
-/** Putting a cost to the organization also says what a reversal that could have been for that cost was for. */
+/**
+ * When an operator puts a cost to the organization, it is first paid from the reversals by hand that were made since it
+ * arose, as far as those have not been assigned yet.
+ */
 export const paidByHand = ({ books, decisions }: MoneyBack, cost: Cost): ReadonlyArray<Assigned> => {
   const parts: Array<Assigned> = []
   for (const { id, createdAt: at } of books.transfer?.reversals ?? []) {

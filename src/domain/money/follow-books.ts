@@ -5,7 +5,7 @@ import type { Moment } from "../base/policy.ts"
 import type { Instant } from "../base/time.ts"
 import type { StripeBooks, StripeDispute, StripeRefund } from "../payment/intent.ts"
 import { addRefundByHand } from "./by-hand.ts"
-import { type Dispute, doubtMs, type MoneyBack } from "./money-back.ts"
+import { type Dispute, doubtMs, type MoneyBack, type ReversalInFlight } from "./money-back.ts"
 import { asStripeHasIt, attemptDueAt, hasBounced, newRefund, type Refund, unanswered } from "./refund.ts"
 
 /** Whether an inquiry has become a chargeback, or an appeal needs an answer. */
@@ -51,15 +51,14 @@ const whenNotFound = (refund: Refund, moment: Moment): Refund => {
   return isExhausted ? unanswered(checked, refund.lastErrorCode ?? "attempts_exhausted", moment) : checked
 }
 
-/** A debt is put off while its reversal is on its way. Once that has landed, whatever is left of it is due at once. */
-const followReversal = (
-  { sentReversal, debt }: MoneyBack,
+/** A reversal is in flight until Stripe shows it, or until it is too old to land. */
+const stillInFlight = (
+  { sentReversal }: MoneyBack,
   { transfer }: StripeBooks,
   now: Instant,
-): Pick<MoneyBack, "sentReversal" | "debt"> => {
+): ReversalInFlight | null => {
   const hasLanded = transfer?.reversals.some(({ reversalId }) => reversalId === sentReversal?.id) === true
-  if (hasLanded) return { sentReversal: null, debt: debt && { ...debt, nextAttemptAt: now } }
-  return { sentReversal: isInDoubt(sentReversal?.sentAt, now) ? sentReversal : null, debt }
+  return !hasLanded && isInDoubt(sentReversal?.sentAt, now) ? sentReversal : null
 }
 
 /** The refunds that we know of come first, since what they have paid decides what someone else's refund could pay. */
@@ -71,7 +70,8 @@ export const followBooks = (
 ): MoneyBack => {
   const { transfer, awaitsTransfer } = books
   const { owner } = before
-  // Our clock may be behind, and this read is certainly no older than a reversal that it shows, or an earlier read.
+  // Our clock may be slow. So that events keep their order, this read is dated no earlier than its newest reversal, or
+  // than any earlier read.
   const earlierReads = before.refunds.flatMap(({ seenAt, failedAt }) => [seenAt ?? 0, failedAt ?? 0])
   const seenAt = Math.max(moment.now, transfer?.reversals.at(-1)?.createdAt ?? 0, ...earlierReads)
   const refunds = before.refunds.map((refund) => {
@@ -87,7 +87,7 @@ export const followBooks = (
   )
   const followed: MoneyBack = {
     ...before,
-    ...followReversal(before, books, moment.now),
+    sentReversal: stillInFlight(before, books, moment.now),
     refunds,
     books: {
       isRead: true,

@@ -209,7 +209,7 @@ export const upgrade = (
     ],
     books: upgradeBooks(saga, record),
     debt: upgradeDebt(recovery, now),
-    sentReversal: recovery?.reversal ? { ...recovery.reversal, sentAt: now } : null,
+    sentReversal: recovery?.reversal ? { ...recovery.reversal, sentAt: now, leasedUntil: null } : null,
     reversalCount,
   }
   const moneyBack = withWaivers(

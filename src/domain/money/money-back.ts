@@ -61,14 +61,16 @@ const Debt = Schema.Struct({
 export type Debt = typeof Debt.Type
 
 /** A reversal is stored before it is sent, and until Stripe shows it, so that a repeat is the very same request. */
-const SentReversal = Schema.Struct({
+const ReversalInFlight = Schema.Struct({
   id: Schema.String,
   transferId: StripeId,
   amountMinor: Positive,
   refundsFee: Schema.Boolean,
   sentAt: Millis,
+  /** No other worker sends it until then. It is null once its worker has recorded a failure. */
+  leasedUntil: Schema.NullOr(Millis),
 })
-export type SentReversal = typeof SentReversal.Type
+export type ReversalInFlight = typeof ReversalInFlight.Type
 
 /** What the saga stores under `moneyBack`. */
 export const MoneyBackRecord = Schema.Struct({
@@ -78,7 +80,7 @@ export const MoneyBackRecord = Schema.Struct({
   decisions: Schema.Array(Decision),
   books: Books,
   debt: Schema.NullOr(Debt),
-  sentReversal: Schema.NullOr(SentReversal),
+  sentReversal: Schema.NullOr(ReversalInFlight),
   /** How many reversals we have begun. It gives each its own id. */
   reversalCount: Schema.Natural,
 })

@@ -11,7 +11,7 @@ import { derivedId } from "../base/ids.ts"
 import type { Moment } from "../base/policy.ts"
 import { earliest, type Instant } from "../base/time.ts"
 import type { Intent, StripeRefund, StripeTransfer } from "../payment/intent.ts"
-import { type Debt, doubtMs, mapRefunds, type MoneyBack, type SentReversal } from "./money-back.ts"
+import { type Debt, doubtMs, mapRefunds, type MoneyBack, type ReversalInFlight } from "./money-back.ts"
 import { sendableMinor } from "./plan.ts"
 import { isUnexplained, standingsOf } from "./promises.ts"
 import { asStripeHasIt, attemptDueAt, claimed, declined, type Refund, unanswered } from "./refund.ts"
@@ -32,7 +32,7 @@ const sendableRefunds = (moneyBack: MoneyBack): ReadonlyArray<Refund> =>
 const reversalDueAt = (moneyBack: MoneyBack): Instant | null => {
   const { debt, sentReversal } = moneyBack
   const isHeldUp = sentReversal !== null && sentReversal.amountMinor > accountOf(moneyBack).toReverseMinor
-  return debt === null || isHeldUp ? null : debt.nextAttemptAt
+  return debt === null || isHeldUp ? null : Math.max(debt.nextAttemptAt, sentReversal?.leasedUntil ?? 0)
 }
 
 /** When there is next something to send, or a doubt that a read of Stripe can end. It is null if there never will be. */
@@ -44,7 +44,7 @@ export const workDueAt = (moneyBack: MoneyBack): Instant | null => {
 }
 
 export type Action =
-  | { readonly _tag: "Reverse"; readonly reversal: SentReversal }
+  | { readonly _tag: "Reverse"; readonly reversal: ReversalInFlight }
   | { readonly _tag: "SendRefund"; readonly refund: Refund; readonly intent: Intent }
 
 /** An action, and the record that claims it. Only the worker that commits this record may take the action. */
@@ -54,38 +54,33 @@ export interface Claim {
   readonly moneyBack: MoneyBack
 }
 
-/** Each wait is as long as the money has been owed, within bounds, so the waits double. */
-const putOff = (debt: Debt, { now, policy }: Moment): Debt => ({
+/** The debt waits for as long as it has existed, within bounds. So each try finds it twice as old as the last did. */
+const afterFailure = (debt: Debt, code: string, { now, policy }: Moment): Debt => ({
   ...debt,
   nextAttemptAt: now + Num.clamp(now - debt.since, { minimum: policy.leaseMs, maximum: policy.recheckMaxMs }),
+  lastFailure: { code, at: now },
 })
 
-/** The debt is put off before it is tried, so that if its reversal fails, the next turn goes on to the refund. */
-const claimReversal = (before: MoneyBack, transfer: StripeTransfer | null, moment: Moment): Claim => {
-  const { now } = moment
-  if (before.debt === null || (reversalDueAt(before) ?? Infinity) > now) return { action: null, moneyBack: before }
-  const debt = putOff(before.debt, moment)
+const claimReversal = (moneyBack: MoneyBack, transfer: StripeTransfer | null, moment: Moment): Claim => {
+  const { now, policy } = moment
+  const { debt, sentReversal } = moneyBack
+  if (debt === null || (reversalDueAt(moneyBack) ?? Infinity) > now) return { action: null, moneyBack }
   if (transfer === null)
-    return {
-      action: null,
-      moneyBack: { ...before, debt: { ...debt, lastFailure: { code: "transfer_missing", at: now } } },
-    }
+    return { action: null, moneyBack: { ...moneyBack, debt: afterFailure(debt, "transfer_missing", moment) } }
 
-  const reversalCount = before.reversalCount + (before.sentReversal === null ? 1 : 0)
+  const reversalCount = moneyBack.reversalCount + (sentReversal === null ? 1 : 0)
   const reversal = {
-    ...(before.sentReversal ?? {
-      id: derivedId(before.owner.sagaId, "reversal", reversalCount),
+    ...(sentReversal ?? {
+      id: derivedId(moneyBack.owner.sagaId, "reversal", reversalCount),
       transferId: transfer.id,
-      amountMinor: accountOf(before).toReverseMinor,
+      amountMinor: accountOf(moneyBack).toReverseMinor,
       // Stripe refuses to return a fee that was never taken, or that has all been returned.
       refundsFee: transfer.feeRefundedMinor < transfer.feeMinor,
     }),
     sentAt: now,
+    leasedUntil: now + policy.leaseMs,
   }
-  return {
-    action: { _tag: "Reverse", reversal },
-    moneyBack: { ...before, debt, reversalCount, sentReversal: reversal },
-  }
+  return { action: { _tag: "Reverse", reversal }, moneyBack: { ...moneyBack, reversalCount, sentReversal: reversal } }
 }
 
 const isDue = (refund: Refund, now: Instant): boolean => (attemptDueAt(refund) ?? Infinity) <= now
@@ -118,7 +113,7 @@ export const claimNextAction = (planned: MoneyBack, { worker, intent }: Claimant
 
 type Failure = ProviderUnavailable | Refused<StripeRefusal>
 
-/** A 404 is no answer to the request itself. It means that the API key is for another account. */
+/** Stripe answers 404 when the API key is for another account. That says nothing of an earlier attempt, so it is unknown. */
 const isDefinite = (failure: Failure): boolean => failure._tag === "Refused" && failure.reason !== "intent_missing"
 
 /**
@@ -141,16 +136,16 @@ export const afterRefund = (
 /** Stripe would replay a no under the same key, so a reversal that it has refused is dropped, and another follows. */
 export const afterFailedReversal = (
   moneyBack: MoneyBack,
-  sent: SentReversal,
+  sent: ReversalInFlight,
   failure: Failure,
-  now: Instant,
+  moment: Moment,
 ): MoneyBack => {
   const { debt, sentReversal } = moneyBack
   if (sentReversal?.id !== sent.id) return moneyBack
   return {
     ...moneyBack,
-    sentReversal: isDefinite(failure) ? null : sentReversal,
-    debt: debt && { ...debt, lastFailure: { code: codeOfFailure(failure), at: now } },
+    sentReversal: isDefinite(failure) ? null : { ...sentReversal, leasedUntil: null },
+    debt: debt && afterFailure(debt, codeOfFailure(failure), moment),
   }
 }
 
@@ -159,8 +154,7 @@ export const afterFailedRead = (moneyBack: MoneyBack, failure: Failure, moment: 
   const { now, policy } = moment
   const code = codeOfFailure(failure)
   const isDebtDue = (reversalDueAt(moneyBack) ?? Infinity) <= now
-  const debt =
-    moneyBack.debt && isDebtDue ? { ...putOff(moneyBack.debt, moment), lastFailure: { code, at: now } } : moneyBack.debt
+  const debt = moneyBack.debt && isDebtDue ? afterFailure(moneyBack.debt, code, moment) : moneyBack.debt
   const due = isUnexplained(moneyBack) ? [] : sendableRefunds(moneyBack).filter((refund) => isDue(refund, now))
   return mapRefunds({ ...moneyBack, debt }, (refund) => {
     const attempts = Math.min(refund.attempts + 1, policy.maxAttempts)

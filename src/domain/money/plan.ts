@@ -50,7 +50,7 @@ export const planWork = (before: MoneyBack, now: Instant): MoneyBack => {
   const debt = moneyBack.debt ?? { since: now, nextAttemptAt: now, lastFailure: null }
   return mapRefunds({ ...moneyBack, debt: toReverseMinor > 0 ? debt : null }, (refund) => {
     const cost = costs.find(({ id }) => id === partsOf(moneyBack, refund)?.[0]?.promiseId)
-    const isOpen = refund.borneBy === null && (isSent(refund) || isUnsent(refund))
-    return isOpen && cost !== undefined ? { ...refund, borneBy: bearerOf(cost) } : refund
+    const needsBearer = refund.borneBy === null && (isSent(refund) || isUnsent(refund))
+    return needsBearer && cost !== undefined ? { ...refund, borneBy: bearerOf(cost) } : refund
   })
 }

@@ -176,7 +176,7 @@ const overcharged = (moneyBack: MoneyBack, account: Account): ReadonlyArray<Mone
   ]
 }
 
-/** A dispute that keeps the payment from being square is the only problem that says why, so it cannot be accepted. */
+/** While a dispute holds money up, accepting it would leave the payment unsquare with no open problem. So it cannot be. */
 const disputed = (dispute: Dispute, cost: Cost, { costs, balanceMinor }: Account): MoneyProblem => {
   const isRefundOwed = costs.some(({ source }) => !isDispute(source) && source.owedMinor > 0)
   const holdsMoneyUp = (isRefundOwed && blocksRefunds(dispute)) || (balanceMinor < 0 && mayOffsetOvercharge(cost))

@@ -96,7 +96,7 @@ export const owedToCustomer = (moneyBack: MoneyBack): number =>
 export const leftToPromise = (moneyBack: MoneyBack): number =>
   Math.max(0, roomOf(moneyBack) - owedToCustomer(moneyBack))
 
-/** Stripe refuses a refund of more than it has left, so a request for that much is harmless if it arrives late. */
+/** A request that had no answer can still succeed, but only if the payment has enough left to cover it. */
 export const mayStillLand = ({ books, refunds }: MoneyBack, { sentAt, amountMinor }: Refund): boolean =>
   typeof sentAt === "number" && amountMinor <= books.receivedMinor - totalOf(refunds.filter(isSent))
 

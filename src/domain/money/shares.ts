@@ -85,8 +85,8 @@ export const rateOf = ({ receivedMinor, transfer }: Books): number =>
 
 /**
  * The organization's share of these costs, less what counts of these reversals, plus what has been paid back to it. It
- * is not rounded. In another currency, each reversal that someone else made may be a unit out, and so may ours taken
- * together. A difference within that is none.
+ * is not rounded. Stripe rounds when it converts a currency, so one unit is allowed for each reversal that someone else
+ * made, and one for all of ours. A balance within that counts as 0.
  */
 export const balanceOver = (
   { books, decisions }: MoneyBack,

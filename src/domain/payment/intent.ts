@@ -112,7 +112,7 @@ export type Depth = "intent" | "books" | "disputes"
  * Which entry among a payment's refunds is the rest of a part capture, or null if none is. The first read of the books
  * decides that. Later reads are given its answer, so that a real refund of the same amount is never taken for the rest.
  */
-export type RestId = string | null | undefined
+export type UncapturedRestId = string | null | undefined
 
 /** The intent once Stripe has answered that it has made this refund too. */
 export const withRefund = (intent: Intent, refund: StripeRefund): Intent => ({

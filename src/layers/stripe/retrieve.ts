@@ -3,7 +3,13 @@ import * as Effect from "effect/Effect"
 import { ProviderUnavailable } from "../../domain/base/errors.ts"
 import { withoutUndefined } from "../../domain/base/fields.ts"
 import { type Instant, secondMs } from "../../domain/base/time.ts"
-import { type Depth, isByHand, type RestId, type StripeBooks, type StripeRefund } from "../../domain/payment/intent.ts"
+import {
+  type Depth,
+  isByHand,
+  type UncapturedRestId,
+  type StripeBooks,
+  type StripeRefund,
+} from "../../domain/payment/intent.ts"
 import type { StripeCall, StripeError } from "../../services/Stripe.ts"
 import {
   type ChargeJson,
@@ -68,7 +74,7 @@ const readBooks = Effect.fnUntraced(function* (
   intent: IntentJson,
   charge: ChargeJson,
   depth: Depth,
-  restId: RestId,
+  restId: UncapturedRestId,
 ): Effect.fn.Return<StripeBooks, StripeError> {
   const { transfer = null, application_fee: fee = null } = charge
   if (!charge.refunds || typeof transfer === "string" || typeof fee === "string") return yield* undecodableReply()
@@ -109,7 +115,7 @@ const readBooks = Effect.fnUntraced(function* (
   }
 })
 
-export const retrieveIntent: (send: Send, intentId: string, depth: Depth, restId: RestId) => StripeCall =
+export const retrieveIntent: (send: Send, intentId: string, depth: Depth, restId: UncapturedRestId) => StripeCall =
   Effect.fnUntraced(function* (send, intentId, depth, restId) {
     const reply = yield* send(
       { operation: "retrieve", intentId, parameters: { expand: depth === "intent" ? plain : withBooks } },

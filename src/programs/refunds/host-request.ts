@@ -1,4 +1,5 @@
 /** What `refundBooking`, `cancelBooking` and `changeBooking` have in common. Its five steps begin in `recordRequest`. */
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { type Damage, Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
@@ -7,7 +8,7 @@ import type { Instant } from "../../domain/base/time.ts"
 import type { Changes } from "../../domain/booking/changes.ts"
 import { isByCard, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
-import { claimingOn, type HostRequest, type RequestRefusal } from "../../domain/booking/on-request.ts"
+import type { HostRequest, RequestRefusal } from "../../domain/booking/on-request.ts"
 import { type Bearer, ofKind } from "../../domain/money/decisions.ts"
 import type { MoneyBack } from "../../domain/money/money-back.ts"
 import { workDueAt } from "../../domain/money/next-action.ts"
@@ -17,7 +18,6 @@ import type { Depth } from "../../domain/payment/intent.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { Conflict, type Firestore } from "../../services/Firestore.ts"
-import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { tryToAdvance } from "../settlement/advance.ts"
@@ -89,17 +89,15 @@ const recordRequest = Effect.fnUntraced(function* <E, R>(args: Arguments, reques
   const caughtUp = yield* tryToFollowStripe(yield* requireCheckout(args.sagaId, request.id), args.readsStripe)
   const checkout = yield* requireSound(caughtUp.checkout)
 
-  // 2. A repeat is recognised before any rule is applied, and changes nothing.
+  // 2. A repeat is recognised before any rule is applied. It decides nothing, and only resumes any work that is left.
   const { operation } = checkout.stored
-  if (operation !== undefined && operation._tag !== "Missing")
-    return readable(operation).fingerprint === request.fingerprint
-      ? yield* commitDecision<Changes>(checkout, {}, args)
-      : yield* askedOtherwise(args)
+  const isRepeat = operation !== undefined && operation._tag !== "Missing"
+  if (isRepeat && readable(operation).fingerprint !== request.fingerprint) return yield* askedOtherwise(args)
+  const decided: Changes = isRepeat ? {} : yield* decide(checkout, request, yield* Clock.currentTimeMillis)
 
   // 3. One commit has the promise, any change to the booking, and this worker's claim on the first thing to send.
-  const moment = yield* currentMoment
-  const decided = yield* decide(checkout, request, moment.now)
-  return yield* commitDecision(checkout, claimingOn(decided, Result.getOrNull(caughtUp.intent), moment), args)
+  const intent = Result.getOrNull(caughtUp.intent)
+  return yield* commitDecision(checkout, decided, args, decided.moneyBack && intent?.books ? intent : null)
 }, retryOnConflict)
 
 /** One request, from its input to its result. `decide` says what it changes, and what it promises. */

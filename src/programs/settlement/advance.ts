@@ -8,7 +8,7 @@ import { codeOfError, codeOfFailure, damageReasons, Refused } from "../../domain
 import type { Moment } from "../../domain/base/policy.ts"
 import type { Changes } from "../../domain/booking/changes.ts"
 import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
-import type { MoneyBack, SentReversal } from "../../domain/money/money-back.ts"
+import type { MoneyBack, ReversalInFlight } from "../../domain/money/money-back.ts"
 import {
   type Action,
   afterFailedRead,
@@ -18,12 +18,18 @@ import {
 } from "../../domain/money/next-action.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
 import { type Intent, withRefund } from "../../domain/payment/intent.ts"
-import type { Firestore } from "../../services/Firestore.ts"
+import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
 import { waitingForStripe, withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
-import { type Followed, type Following, followStripe, type SettlementError } from "./follow-stripe.ts"
-import { type Occasion, settle, type Settled, type SettleError } from "./settle.ts"
+import {
+  type Followed,
+  type FollowOptions,
+  followStripe,
+  type SettlementError,
+  settleOnReply,
+} from "./follow-stripe.ts"
+import { type Occasion, settle, type Settled } from "./settle.ts"
 
 const recordMoney = (
   known: CheckoutState,
@@ -40,8 +46,8 @@ const isStripeError = (error: SettlementError): error is StripeError =>
   error._tag !== "StoreUnavailable" && !Refused.is(...damageReasons)(error)
 
 /** Nothing is sent without a read of Stripe first, so a read that fails is recorded as a failed attempt. */
-const followAndClaim = (checkout: CheckoutState, following: Following = {}) =>
-  Effect.tapError(followStripe(checkout, { ...following, claims: true }), (error) =>
+const followAndClaim = (checkout: CheckoutState, options: FollowOptions = {}) =>
+  Effect.tapError(followStripe(checkout, { ...options, claims: true }), (error) =>
     isStripeError(error)
       ? recordMoney(
           checkout,
@@ -51,30 +57,22 @@ const followAndClaim = (checkout: CheckoutState, following: Following = {}) =>
       : Effect.void,
   )
 
-/** The checkout after an action, and how to follow Stripe from there. */
-interface Sent extends Pick<Following, "known"> {
-  readonly after: CheckoutState
-}
-
 /** A success needs no record of its own, since the next read of Stripe shows it. */
-const sendReversal = Effect.fn("sendReversal")(function* (
-  checkout: CheckoutState,
-  reversal: SentReversal,
-): Effect.fn.Return<Sent, SettleError, Firestore | Stripe> {
-  return yield* Effect.catch(Effect.as((yield* useStripe).reverse(reversal), { after: checkout }), (error) =>
-    recordMoney(
-      checkout,
-      { action: "transferReversal", outcome: "FAILED", reason: codeOfFailure(error) },
-      (moneyBack, { now }) => afterFailedReversal(moneyBack, reversal, error, now),
-    ),
+const sendReversal = Effect.fn("sendReversal")(function* (checkout: CheckoutState, reversal: ReversalInFlight) {
+  const reply = yield* Effect.result((yield* useStripe).reverse(reversal))
+  if (Result.isSuccess(reply)) return checkout
+  const occasion = { action: "transferReversal", outcome: "FAILED", reason: codeOfFailure(reply.failure) }
+  const { after } = yield* recordMoney(checkout, occasion, (moneyBack, moment) =>
+    afterFailedReversal(moneyBack, reversal, reply.failure, moment),
   )
+  return after
 })
 
-const sendRefund = Effect.fn("sendRefund")(function* (
-  checkout: CheckoutState,
-  intent: Intent,
-  refund: Refund,
-): Effect.fn.Return<Sent, SettleError, Firestore | Stripe> {
+/**
+ * If the refund was made, nobody else has written and nothing more is due, the read before it and its reply stand in for
+ * a new read of Stripe. They are then given as `finalIntent`.
+ */
+const sendRefund = Effect.fn("sendRefund")(function* (checkout: CheckoutState, intent: Intent, refund: Refund) {
   const reply = yield* Effect.result((yield* useStripe).refund(intent.id, refund, refundKey(refund)))
   const entry = Result.match(reply, {
     onSuccess: () => ({ outcome: "SENT" }),
@@ -88,60 +86,62 @@ const sendRefund = Effect.fn("sendRefund")(function* (
     { action: "refundAttempt", ...entry },
     (moneyBack, moment) => afterRefund(moneyBack, refund, Result.merge(reply), moment),
   )
-  // The read before the refund and its reply are the whole story, unless someone else has since recorded something.
-  // Anything more that is to be sent needs a read of its own.
-  const isLast = changes.moneyBack !== undefined && workDueAt(changes.moneyBack) === null
-  return Result.isSuccess(reply) && before === checkout && isLast
-    ? { after, known: (latest) => (latest === after ? withRefund(intent, reply.success) : null) }
-    : { after }
+  const isFinal = before === checkout && changes.moneyBack !== undefined && workDueAt(changes.moneyBack) === null
+  return { after, finalIntent: Result.isSuccess(reply) && isFinal ? withRefund(intent, reply.success) : null }
 })
 
 /** Whatever is left after this many actions stays due for reconciliation. */
 const maxActions = 12
 
 /**
- * Sends whatever is due, and gives the checkout as far as that got. A refund takes three turns. The first reverses the
- * transfer, the second refunds, and the third finds nothing to do. What is owed is recorded and due, so work that fails,
- * or runs short of time, is not the caller's failure.
+ * Sends whatever is due, and gives the checkout as far as that got. A refund takes two turns. The first reverses the
+ * transfer, and the second refunds. What is owed is recorded and due, so work that fails, or runs short of time, is not
+ * the caller's failure. A dry run ends here, since it sends nothing.
  */
 export const tryToAdvance = Effect.fnUntraced(function* (
-  checkout: CheckoutState,
+  known: CheckoutState,
   alreadyClaimed: Action | null = null,
 ): Effect.fn.Return<CheckoutState, never, Firestore | Stripe> {
-  let latest: Sent = { after: checkout }
+  if ((yield* useStore).isDryRun === true) return known
+  let checkout = known
   const loop = Effect.gen(function* () {
     for (let turn = 0; turn < maxActions; turn++) {
       // 1. One commit records what Stripe says now, and claims the next action. The caller may have just done that.
       const { after, action } =
-        turn === 0 && alreadyClaimed !== null
-          ? { after: checkout, action: alreadyClaimed }
-          : yield* followAndClaim(latest.after, latest)
-      latest = { after }
+        turn === 0 && alreadyClaimed ? { after: known, action: alreadyClaimed } : yield* followAndClaim(checkout)
+      checkout = after
 
       // 2. With nothing due, the stored amounts are now Stripe's own.
       if (action === null) return
 
       // 3. Only the worker that made the claim asks Stripe, and it records the answer.
-      latest = yield* action._tag === "Reverse"
-        ? sendReversal(after, action.reversal)
-        : sendRefund(after, action.intent, action.refund)
+      if (action._tag === "Reverse") {
+        checkout = yield* sendReversal(checkout, action.reversal)
+        continue
+      }
+      const sent = yield* sendRefund(checkout, action.intent, action.refund)
+      checkout = sent.after
+
+      // 4. The last refund's reply ends the work. That clears the next poll, and ends a booking that is wholly refunded.
+      const finished = yield* settleOnReply(checkout, sent.finalIntent)
+      if (finished === null) continue
+      checkout = finished.after
+      return
     }
   })
   yield* loop.pipe(
     waitingForStripe(Infinity),
     withinAttempt,
-    Effect.catch((error) =>
-      log("Warn", "left_for_reconciliation", { sagaId: checkout.sagaId, code: codeOfError(error) }),
-    ),
+    Effect.catch((error) => log("Warn", "left_for_reconciliation", { sagaId: known.sagaId, code: codeOfError(error) })),
   )
-  return latest.after
+  return checkout
 })
 
 /** The same for a caller that must know what Stripe said. It fails if the first read does, and returns what came of it. */
 export const advance = Effect.fnUntraced(function* (
   checkout: CheckoutState,
-  following: Following = {},
+  options: FollowOptions = {},
 ): Effect.fn.Return<Settled<Followed>, SettlementError, Firestore | Stripe> {
-  const settled = yield* followAndClaim(checkout, following)
+  const settled = yield* followAndClaim(checkout, options)
   return settled.action === null ? settled : { ...settled, after: yield* tryToAdvance(settled.after, settled.action) }
 })

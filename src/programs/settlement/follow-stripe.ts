@@ -10,7 +10,6 @@ import {
   type StoreUnavailable,
   type StripeRefusal,
 } from "../../domain/base/errors.ts"
-import type { Moment } from "../../domain/base/policy.ts"
 import type { Changes } from "../../domain/booking/changes.ts"
 import { type CardCheckout, type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
 import { isOutOfTime, onBlocked } from "../../domain/booking/on-poll.ts"
@@ -21,15 +20,17 @@ import {
   onStripeReport,
   type Report,
 } from "../../domain/booking/on-stripe-report.ts"
+import { withBooksInHand } from "../../domain/booking/with-money.ts"
 import { type Depth, type Intent, isWaitingForCustomer } from "../../domain/payment/intent.ts"
 import type { Settlement } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
+import { onLatest } from "../../support/retries.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { readAgain } from "./read-checkout.ts"
-import { record, requireSound, settle, type Settled, type SettleError } from "./settle.ts"
+import { commitDecision, record, requireSound, type Settled, type SettleError } from "./settle.ts"
 
 /** Reads as much as is asked for, and more if the payment's records or the intent itself call for it. */
 export const readIntent = Effect.fnUntraced(function* (
@@ -47,15 +48,13 @@ export const readIntent = Effect.fnUntraced(function* (
   return lacksBooks ? yield* stripe.retrieve(intentId, "books", restId) : intent
 })
 
-export interface Following {
+export interface FollowOptions {
   /**
    * When an intent that has not been paid is canceled on the way: once the customer's time to pay has run out, for
    * as long as their card is not authorised, or in any case. If the money has been taken already, that is recorded instead.
    */
   readonly cancels?: "if_expired" | "if_unpaid" | "always"
   readonly depth?: Depth
-  /** Gives Stripe's answer if we have it already, as the reply to our own capture or refund. Stripe is then not read. */
-  readonly known?: (checkout: CheckoutState) => Intent | null
   /** The same commit also claims the next reversal or refund, which the caller must then send. */
   readonly claims?: boolean
 }
@@ -65,22 +64,21 @@ interface Answer extends Report {
   readonly isOurDoing: boolean
 }
 
-const givesUp = (checkout: CheckoutState, { cancels }: Following, now: number): boolean =>
+const givesUp = (checkout: CheckoutState, { cancels }: FollowOptions, now: number): boolean =>
   cancels === "if_expired" ? isOutOfTime(checkout, now) : cancels !== undefined
 
 const askStripe = Effect.fnUntraced(function* (
   checkout: CardCheckout,
   intentId: string,
-  following: Following,
+  options: FollowOptions,
 ): Effect.fn.Return<Answer, StripeError | StoreUnavailable, Firestore | Stripe> {
   const departsAt = yield* readDeparture(checkout.saga)
-  const known = following.known?.(checkout) ?? null
-  const read = known === null ? readIntent(checkout, intentId, following.depth) : Effect.succeed(known)
-  if (following.cancels !== "always") {
+  const read = readIntent(checkout, intentId, options.depth)
+  if (options.cancels !== "always") {
     const report = { intent: yield* read, departsAt }
     // Nothing slow comes between this read and the cancel, so a card authorised at the last moment is rarely lost.
     const now = yield* Clock.currentTimeMillis
-    const isAbandoned = givesUp(checkout, following, now) && isWaitingForCustomer(report.intent.status)
+    const isAbandoned = givesUp(checkout, options, now) && isWaitingForCustomer(report.intent.status)
     if (!isAbandoned && !isUnwanted(checkout, report, now)) return { ...report, isOurDoing: false }
   }
   // Stripe refuses to cancel an intent that has succeeded or is canceled already. A read then tells which it is.
@@ -110,26 +108,48 @@ export interface Followed extends Changes {
   readonly answer: Answer | null
 }
 
-const decideOnStripe = Effect.fnUntraced(function* (state: CheckoutState, following: Following, { now }: Moment) {
+const decideOnStripe = Effect.fnUntraced(function* (state: CheckoutState, options: FollowOptions) {
+  const now = yield* Clock.currentTimeMillis
   const checkout = yield* requireSound(state)
   const unasked: Followed = { answer: null }
   if (checkout._tag === "WithoutCard") return unasked
   const intentId = checkout.saga.value.paymentIntentId
-  if (intentId === null) return givesUp(checkout, following, now) ? { ...onNoIntent(checkout), ...unasked } : unasked
+  if (intentId === null) return givesUp(checkout, options, now) ? { ...onNoIntent(checkout), ...unasked } : unasked
 
-  const answer = yield* askStripe(checkout, intentId, following)
+  const answer = yield* askStripe(checkout, intentId, options)
   const changes = yield* Effect.fromResult(onStripeReport(checkout, answer, yield* currentMoment))
-  return { ...changes, answer, claimsOn: following.claims === true ? answer.intent : null }
+  return { ...changes, answer }
 })
 
 /** Settles a checkout on what Stripe says now. It may be run any number of times, and by any number of workers at once. */
 export const followStripe = (
   known: CheckoutState,
-  following: Following = {},
+  options: FollowOptions = {},
 ): Effect.Effect<Settled<Followed>, SettlementError, Firestore | Stripe> =>
-  settle(known, { action: "paymentSettle" }, (checkout, moment) => decideOnStripe(checkout, following, moment)).pipe(
-    Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known, refusal)),
-  )
+  onLatest(
+    known,
+    readAgain(known),
+    Effect.fnUntraced(function* (checkout) {
+      const changes: Followed = yield* decideOnStripe(checkout, options)
+      const freshIntent = options.claims === true ? changes.answer?.intent : null
+      return yield* commitDecision(checkout, changes, { action: "paymentSettle" }, freshIntent)
+    }),
+  ).pipe(Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known, refusal)))
+
+/**
+ * Settles on what Stripe has told us in reply to our own capture or refund, which saves a read. It gives null if the
+ * checkout has changed meanwhile or cannot be settled, and the caller must then follow Stripe in the usual way.
+ */
+export const settleOnReply = Effect.fnUntraced(
+  function* (checkout: CheckoutState, intent: Intent | null) {
+    if (intent === null || !isByCard(checkout)) return null
+    const changes = yield* Effect.fromResult(
+      onStripeReport(checkout, { intent, departsAt: null }, yield* currentMoment),
+    )
+    return yield* commitDecision(checkout, changes, { action: "paymentSettle" })
+  },
+  Effect.catchTag(["Conflict", "Refused"], () => Effect.succeed(null)),
+)
 
 /** What came of following Stripe, as the public programs report it. */
 export const settlementOf = (
@@ -164,10 +184,10 @@ export const tryToFollowStripe = (
 ): Effect.Effect<CaughtUp, never, Firestore | Stripe> =>
   depth === null || !isByCard(checkout)
     ? Effect.succeed({ checkout, intent: Result.succeed(null) })
-    : Effect.match(followStripe(checkout, { depth }), {
-        onSuccess: ({ after, changes }) => ({
-          checkout: after,
-          intent: Result.succeed(changes.answer?.intent ?? null),
-        }),
+    : Effect.match(Effect.zip(followStripe(checkout, { depth }), currentMoment), {
+        onSuccess: ([{ after, changes }, moment]) => {
+          const intent = changes.answer?.intent ?? null
+          return { checkout: withBooksInHand(after, intent, moment), intent: Result.succeed(intent) }
+        },
         onFailure: (error) => ({ checkout, intent: Result.fail(error) }),
       })

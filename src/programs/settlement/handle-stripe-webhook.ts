@@ -15,7 +15,7 @@ import { log } from "../../support/log.ts"
 import { measured } from "../../support/metrics.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
 import { advance } from "./advance.ts"
-import { type SettlementError, settlementOf } from "./follow-stripe.ts"
+import { type SettlementError, settlementOf, settleOnReply } from "./follow-stripe.ts"
 import { readCheckout, readCheckoutOf } from "./read-checkout.ts"
 
 const hasBody: (request: unknown) => boolean = Schema.is(
@@ -46,8 +46,11 @@ const settleOn = Effect.fnUntraced(function* (checkout: CheckoutState, hint: Hin
     const status = hint.type === "payment_intent.canceled" ? "canceled" : "succeeded"
     return settlementOf({ before: checkout, changes: {}, after: checkout, isNews: false }, { status })
   }
-  const known = hint.type === "payment_intent.succeeded" ? { known: intentAsCaptured } : {}
-  const settled = yield* advance(checkout, { depth: hint.depth, ...known })
+  const captured = hint.type === "payment_intent.succeeded" ? intentAsCaptured(checkout) : null
+  const confirmed = yield* settleOnReply(checkout, captured)
+  if (confirmed !== null) return settlementOf(confirmed, { status: "succeeded" })
+
+  const settled = yield* advance(checkout, { depth: hint.depth })
   // Only a new request fires the capture trigger. One that a closed review has reopened is captured from here.
   const wasFrozen = readable(settled.before.stored.request).state === "FROZEN"
   if (wasFrozen && settled.changes.request?.state === "REQUESTED") yield* handleCaptureRequest(checkout.sagaId)

@@ -4,7 +4,7 @@ import * as Result from "effect/Result"
 import type { Refused, StoreUnavailable } from "../../domain/base/errors.ts"
 import type { Moment } from "../../domain/base/policy.ts"
 import type { Changes } from "../../domain/booking/changes.ts"
-import { type CheckoutState, sentinelsOf, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
+import { type CheckoutState, documentsToGuard, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
 import type { Seats } from "../../domain/booking/documents.ts"
 import { changeDay, moveOn, seatChangeOf } from "../../domain/booking/seats.ts"
 import { withMoney } from "../../domain/booking/with-money.ts"
@@ -12,15 +12,16 @@ import { isNews, writesOf } from "../../domain/booking/writes.ts"
 import { refreshWrites } from "../../domain/catalog/events.ts"
 import type { LedgerDay } from "../../domain/inventory/ledger.ts"
 import type { Action } from "../../domain/money/next-action.ts"
+import type { Intent } from "../../domain/payment/intent.ts"
 import { type Address, documentPath, readable } from "../../domain/store/collection.ts"
 import { audited, type Stamp } from "../../domain/store/journal.ts"
 import { guarded } from "../../domain/store/write.ts"
-import { Conflict, type Firestore, useStore } from "../../services/Firestore.ts"
+import { Conflict, type Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import { onLatest } from "../../support/retries.ts"
 import type { DayState } from "../seats/day-batch.ts"
 import { commitOnDay } from "../seats/day-commit.ts"
-import { commit, newStamp } from "../shared/commit.ts"
+import { commit, newId, newStamp } from "../shared/commit.ts"
 import { checkoutAfter, readAgain } from "./read-checkout.ts"
 
 /** Why a checkout is being settled. It goes into the audit row. */
@@ -53,7 +54,7 @@ export type SettleError = Refused<SeatRefusal> | StoreUnavailable
 export const requireSound = (checkout: CheckoutState): Effect.Effect<SoundCheckout, Refused<"record_undecodable">> =>
   checkout._tag === "Damaged" ? Effect.fail(checkout.damage) : Effect.succeed(checkout)
 
-const premisesOf = (checkout: CheckoutState, { premises = [] }: Changes) => [...sentinelsOf(checkout), ...premises]
+const premisesOf = (checkout: CheckoutState, { premises = [] }: Changes) => [...documentsToGuard(checkout), ...premises]
 
 /** The checkout's own writes and its audit row. `days` are only named in the result. */
 const planOf = (
@@ -104,26 +105,21 @@ const commitWithSeats = Effect.fnUntraced(function* (checkout: CheckoutState, ch
   return { result, ...(yield* commit([...writes, ...ofDays])) }
 })
 
-/** Commits a decision and all that follows from it, provided that the checkout is still as it was decided on. */
+/**
+ * Commits a decision and all that follows from it, provided that the checkout is still as it was decided on. Given the
+ * intent as it has just been read, the same commit claims the next reversal or refund, which the caller must then send.
+ */
 export const commitDecision = Effect.fn("settle")(function* <C extends Changes>(
   before: CheckoutState,
   decided: C,
   occasion: Occasion,
+  freshIntent: Intent | null = null,
 ): Effect.fn.Return<Settled<C>, Conflict | SettleError, Firestore> {
   yield* Effect.annotateCurrentSpan({ sagaId: before.sagaId })
-  const { isDryRun = false, newId } = yield* useStore
-  const { claimsOn = null } = decided
-  // A dry run claims nothing, and so never has anything to send.
-  const claimant = claimsOn === null || isDryRun ? null : { intent: claimsOn, worker: yield* newId }
+  const claimant = freshIntent && { intent: freshIntent, worker: yield* newId }
   const { action, ...changes } = withMoney(before, decided, yield* currentMoment, claimant)
   const { result, ...landed } = yield* commitWithSeats(before, changes, occasion)
-  return {
-    ...result,
-    before,
-    changes: { ...decided, ...changes },
-    action,
-    after: yield* checkoutAfter(before, landed),
-  }
+  return { ...result, before, changes: { ...decided, ...changes }, action, after: yield* checkoutAfter(before, landed) }
 })
 
 /**
