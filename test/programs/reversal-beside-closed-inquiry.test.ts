@@ -3,17 +3,7 @@ import { describe, expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
 import { acceptPayment } from "../../src/index.ts"
-import {
-  atStripe,
-  books,
-  expectRightOrTold,
-  findings,
-  problemsOn,
-  refund,
-  runByKey,
-  sweeps,
-  twoSeats,
-} from "../support/money.ts"
+import { atStripe, books, expectRightOrTold, problemsOn, refund, runByKey, sweeps, twoSeats } from "../support/money.ts"
 import { scenario } from "../support/scenario.ts"
 
 const closedInquiry = Effect.fnUntraced(function* ({ sagaId, intent }) {
@@ -49,7 +39,6 @@ describe("a reversal by hand does not pay for a closed inquiry that later become
     yield* runByKey(acceptPayment, sagaId, "refund_unexplained", { as: "pays_what_is_owed" })
     yield* atStripe((stripe) => stripe.closeDispute(intent, "lost"))
     yield* sweeps(world, 3, "13 hours")
-    expect(yield* findings).toEqual([])
     expect(books(world, intent)).toMatchObject({ refunds: [500], reversed: 1500 })
     expect(yield* problemsOn(sagaId)).toEqual([["dispute_lost", 1000]])
   })

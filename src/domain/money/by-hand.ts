@@ -12,11 +12,8 @@ import { asItStoodAt, type Refund } from "./refund.ts"
 import { balanceOver, type Cost, costsOf, rateOf } from "./shares.ts"
 
 const disputeAt = (dispute: Dispute, at: Instant): Dispute => {
-  const { endedAt, earlierLoss } = dispute
-  if (at <= (endedAt ?? -Infinity)) return { ...dispute, state: "OPEN", lostMinor: 0 }
-  return earlierLoss && at <= earlierLoss.until
-    ? { ...dispute, state: "LOST", lostMinor: earlierLoss.amountMinor }
-    : dispute
+  const { state, lostMinor } = dispute.earlier.find(({ until }) => at <= until) ?? dispute
+  return { ...dispute, state, lostMinor }
 }
 
 const withDisputes = (moneyBack: MoneyBack, disputes: ReadonlyArray<Dispute>): MoneyBack => ({

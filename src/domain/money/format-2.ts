@@ -69,7 +69,7 @@ const upgradeDispute = ({ borneBy: _, ...dispute }: Format2Record["disputes"][nu
   evidenceDueAt: null,
   createdAt: 0,
   round: 0,
-  endedAt: dispute.state === "OPEN" ? null : 0,
+  earlier: [],
 })
 
 /** Format 2 kept only the total of the reversals. It stands as one reversal of ours until Stripe is next read. */

@@ -8,11 +8,12 @@ import type { Refund, RefundOwner } from "./refund.ts"
 
 const Millis = Schema.Finite
 
+const outcomeFields = { state: Schema.Literals(["OPEN", "WON", "LOST"]), lostMinor: Schema.Natural }
+
 const Dispute = Schema.Struct({
   id: StripeId,
   amountMinor: Schema.Natural,
-  state: Schema.Literals(["OPEN", "WON", "LOST"]),
-  lostMinor: Schema.Natural,
+  ...outcomeFields,
   isInquiry: Schema.Boolean,
   needsAnswer: Schema.Boolean,
   evidenceDueAt: Schema.NullOr(Millis),
@@ -20,10 +21,8 @@ const Dispute = Schema.Struct({
   createdAt: Millis,
   /** It rises each time that the bank asks anew, so that an operator is told each time. */
   round: Schema.Natural,
-  /** When Stripe returned its money, or else when it was first seen to have ended. A late win does not move it. */
-  endedAt: Schema.NullOr(Millis),
-  /** What it had lost before it was won after all, and until when. */
-  earlierLoss: Schema.optionalKey(Schema.Struct({ amountMinor: Schema.Natural, until: Millis })),
+  /** How it stood before each change, oldest first. What someone did by hand is judged by how it stood at the time. */
+  earlier: Schema.Array(Schema.Struct({ ...outcomeFields, until: Millis })),
 })
 export type Dispute = typeof Dispute.Type
 

@@ -33,7 +33,7 @@ const selfReversedMinor = (moneyBack: MoneyBack, { id }: Cost): number =>
 /** A dispute that is won late frees room, so a promise can grow. What it gains dates from the win. */
 const growthOf = (moneyBack: MoneyBack, cost: Cost): Share => {
   const wins = moneyBack.books.disputes
-    .flatMap(({ earlierLoss }) => earlierLoss?.until ?? [])
+    .flatMap(({ earlier }) => earlier.flatMap(({ lostMinor, until }) => (lostMinor > 0 ? until : [])))
     .filter((at) => at > cost.since)
   if (isDispute(cost.source) || wins.length === 0) return { cost, amountMinor: 0, at: cost.since }
   const before = costsAt(moneyBack, Math.min(...wins)).find(({ id }) => id === cost.id)

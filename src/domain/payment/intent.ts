@@ -29,7 +29,8 @@ export interface StripeDispute {
   readonly evidenceDueAt: Instant | null
   readonly isChargeRefundable: boolean
   readonly createdAt: Instant
-  /** When Stripe last returned any of its money, if it has. */
+  /** When Stripe last withdrew any of its money, and when it last returned any, if it has. */
+  readonly withdrawnAt: Instant | null
   readonly returnedAt: Instant | null
 }
 

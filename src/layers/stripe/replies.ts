@@ -2,7 +2,7 @@
 import * as Num from "effect/Number"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
-import { secondMs } from "../../domain/base/time.ts"
+import { type Instant, secondMs } from "../../domain/base/time.ts"
 import { type Codec, Currency, OpenMap, Positive, StripeId } from "../../domain/base/values.ts"
 import type { Intent, StripeBooks, StripeDispute, StripeRefund, StripeReversal } from "../../domain/payment/intent.ts"
 
@@ -85,7 +85,10 @@ const endedStatuses = new Set(["won", "lost", "warning_closed", "prevented"])
 export const disputeOf = (dispute: typeof DisputeJson.Type): StripeDispute => {
   const { id, amount, status, created, is_charge_refundable, evidence_details } = dispute
   const lostMinor = lossOf(dispute)
-  const returns = dispute.balance_transactions.filter((each) => each.amount > 0).map((each) => each.created * secondMs)
+  const lastMove = (sign: number): Instant | null => {
+    const moves = dispute.balance_transactions.filter((each) => Math.sign(each.amount) === sign)
+    return moves.length === 0 ? null : Math.max(...moves.map((each) => each.created)) * secondMs
+  }
   return {
     id,
     amountMinor: amount,
@@ -97,7 +100,8 @@ export const disputeOf = (dispute: typeof DisputeJson.Type): StripeDispute => {
     evidenceDueAt: (evidence_details?.due_by ?? 0) * secondMs || null,
     isChargeRefundable: is_charge_refundable,
     createdAt: created * secondMs,
-    returnedAt: returns.length === 0 ? null : Math.max(...returns),
+    withdrawnAt: lastMove(-1),
+    returnedAt: lastMove(1),
   }
 }
 
