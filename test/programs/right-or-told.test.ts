@@ -13,6 +13,7 @@ import {
 } from "../../src/index.ts"
 import {
   atStripe,
+  balancesOn,
   books,
   expectRightOrTold,
   expectSquare,
@@ -62,13 +63,13 @@ scenario("a reversal by hand that is made after a dispute was won unseen does no
   expect(yield* problemsOn(sagaId)).toEqual([])
 })
 
-scenario("reversals by hand of more than the two costs that they could be for are shown to an operator", function* () {
+scenario("two reversals by hand count for no more than the two costs that they could be for", function* () {
   const { sagaId, intent } = yield* twoSeats()
   yield* atStripe((stripe) => stripe.refund(intent, 500, { reverseTransfer: false }))
   yield* atStripe((stripe) => stripe.dispute(intent, { amount: 1000 }) && stripe.closeDispute(intent, "lost"))
   for (const amount of [1000, 1200]) yield* atStripe((stripe) => stripe.reverseTransfer(intent, amount))
-  yield* Effect.ignore(recoverPayment({ sagaId }))
-  expect(yield* problemsOn(sagaId)).toEqual([["organization_overcharged", 700]])
+  expect(yield* problemsOn(sagaId)).toEqual([])
+  expect(yield* balancesOn(sagaId)).toMatchObject({ owedByOrganizationMinor: 0, borneByPlatformMinor: 0 })
 })
 
 describe("a waiver beside a Dashboard refund that came with its own reversal", () => {

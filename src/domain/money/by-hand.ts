@@ -85,6 +85,12 @@ export const costsAt = (moneyBack: MoneyBack, at: Instant): ReadonlyArray<Cost> 
   return costsOf(withDisputes({ ...moneyBack, refunds }, disputes)).filter(existed)
 }
 
+/** How much of a reversal by hand was for undecided costs, and has not been assigned to one of them. */
+const waitingOf = ({ decisions }: MoneyBack, { id }: Reversal): number => {
+  const creditMinor = ofKind(decisions, "Credited").find((each) => each.id === id)?.forUndecidedMinor ?? 0
+  return Math.max(0, creditMinor - totalOf(ofKind(decisions, "Assigned").filter((each) => each.id === id)))
+}
+
 /**
  * A reversal by hand pays what the organization owes, and then what is undecided. The rest of it does not count. If it
  * could be for either of two undecided costs, it counts, but an operator must still say who bears each.
@@ -101,11 +107,14 @@ const credit = (
   const undecided = costs.filter(({ undecidedMinor }) => undecidedMinor > 0)
   const undecidedMinor = Num.sumAll(undecided.map((cost) => cost.undecidedMinor))
   const rate = rateOf(moneyBack.books)
-  const owed = Math.max(0, balanceOver(moneyBack, costs, earlier))
+  // What earlier reversals have paid towards these same costs is not paid again.
+  const forSameCosts = earlier.filter((each) => undecided.some((cost) => cost.createdAt <= each.createdAt))
+  const waitingMinor = Num.sumAll(forSameCosts.map((each) => waitingOf(moneyBack, each)))
+  const owed = Math.max(-Math.min(waitingMinor, undecidedMinor), balanceOver(moneyBack, costs, earlier))
   const counted = Math.min(amountMinor, Math.round((owed + undecidedMinor) / rate))
 
   const paysAll = counted >= Math.floor((owed + undecidedMinor) / rate)
-  const forUndecidedMinor = Math.max(0, Math.round(counted * rate - owed))
+  const forUndecidedMinor = Math.max(0, Math.round(counted * rate - Math.max(0, owed)))
   const paid = paysAll || (undecided.length === 1 && forUndecidedMinor > 0) ? undecided : []
   return [
     { _tag: "Credited", id, amountMinor: counted, forUndecidedMinor },
@@ -120,12 +129,11 @@ const credit = (
  * When an operator puts a cost to the organization, it is first paid from the reversals by hand that were made since it
  * arose, as far as those have not been assigned yet.
  */
-export const paidByHand = ({ books, decisions }: MoneyBack, cost: Cost): ReadonlyArray<Assigned> => {
+export const paidByHand = (moneyBack: MoneyBack, cost: Cost): ReadonlyArray<Assigned> => {
   const parts: Array<Assigned> = []
-  for (const { id, createdAt: at } of books.transfer?.reversals ?? []) {
-    const creditMinor = ofKind(decisions, "Credited").find((each) => each.id === id)?.forUndecidedMinor ?? 0
-    const usedMinor = totalOf(ofKind(decisions, "Assigned").filter((each) => each.id === id))
-    const amountMinor = Math.min(creditMinor - usedMinor, cost.undecidedMinor - totalOf(parts))
+  for (const reversal of moneyBack.books.transfer?.reversals ?? []) {
+    const { id, createdAt: at } = reversal
+    const amountMinor = Math.min(waitingOf(moneyBack, reversal), cost.undecidedMinor - totalOf(parts))
     if (amountMinor > 0 && cost.createdAt <= at)
       parts.push({ _tag: "Assigned", id, costId: cost.id, amountMinor, borneBy: "organization", at })
   }

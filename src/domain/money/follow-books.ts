@@ -1,4 +1,5 @@
 /** Brings our copy of Stripe's books up to date. */
+import * as Struct from "effect/Struct"
 import { derivedId } from "../base/ids.ts"
 import type { Moment } from "../base/policy.ts"
 import type { Instant } from "../base/time.ts"
@@ -8,32 +9,32 @@ import { type Dispute, doubtMs, type MoneyBack, type ReversalInFlight } from "./
 import { asStripeHasIt, attemptDueAt, hasBounced, newRefund, type Refund, unanswered } from "./refund.ts"
 
 /** Whether an inquiry has become a chargeback, or an appeal needs an answer. */
-const asksAnew = (before: Dispute, after: Omit<Dispute, "round" | "earlier">): boolean => {
+const asksAnew = (before: Dispute, after: StripeDispute): boolean => {
   const hasLaterDeadline = (after.evidenceDueAt ?? 0) > (before.evidenceDueAt ?? Infinity)
   return (before.isInquiry && !after.isInquiry) || (after.needsAnswer && (!before.needsAnswer || hasLaterDeadline))
 }
 
-const open = { state: "OPEN", lostMinor: 0 } as const
+const open: Pick<Dispute, "state" | "lostMinor"> = { state: "OPEN", lostMinor: 0 }
 
 /** A change is dated by the money that moved with it, or else by when we first saw it. */
-const followDispute = (
-  before: Dispute | undefined,
-  { withdrawnAt, returnedAt, ...after }: StripeDispute,
-  seenAt: Instant,
-): Dispute => {
-  const earlier = [...(before?.earlier ?? [])]
-  let { state, lostMinor }: Pick<Dispute, "state" | "lostMinor"> = before ?? open
-  const changeTo = (next: Pick<Dispute, "state" | "lostMinor">, movedAt: Instant | null): void => {
-    if (next.state === state && next.lostMinor === lostMinor) return
-    const isNewMove = movedAt !== null && movedAt >= (earlier.at(-1)?.until ?? -Infinity)
-    earlier.push({ state, lostMinor, until: isNewMove ? movedAt : seenAt })
-    ;({ state, lostMinor } = next)
-  }
+const followDispute = (before: Dispute | undefined, after: StripeDispute, seenAt: Instant): Dispute => {
+  const dateBy = (move: "withdrawnAt" | "returnedAt"): Instant =>
+    (after[move] === before?.[move] ? null : after[move]) ?? seenAt
+  const was = Struct.pick(before ?? open, ["state", "lostMinor"])
   // An inquiry that had closed can become a chargeback, and even end again, between two reads.
-  const hasEscalated = before?.isInquiry === true && !after.isInquiry
-  if (hasEscalated || after.state === "OPEN") changeTo(open, withdrawnAt === null ? null : withdrawnAt - 1)
-  changeTo(after, returnedAt)
-  return { ...after, round: before === undefined ? 0 : before.round + Number(asksAnew(before, after)), earlier }
+  const hasReopened =
+    was.state !== "OPEN" && (after.state === "OPEN" || (before?.isInquiry === true && !after.isInquiry))
+  const last = hasReopened ? open : was
+  const hasEnded = last.state !== after.state || last.lostMinor !== after.lostMinor
+  return {
+    ...after,
+    round: before === undefined ? 0 : before.round + Number(asksAnew(before, after)),
+    earlier: [
+      ...(before?.earlier ?? []),
+      ...(hasReopened ? [{ ...was, until: dateBy("withdrawnAt") - 1 }] : []),
+      ...(hasEnded ? [{ ...last, until: dateBy("returnedAt") }] : []),
+    ],
+  }
 }
 
 /** Our refund is found by the id that we put in its metadata, so it is adopted even if we never heard Stripe's reply. */

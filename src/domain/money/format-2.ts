@@ -69,6 +69,8 @@ const upgradeDispute = ({ borneBy: _, ...dispute }: Format2Record["disputes"][nu
   evidenceDueAt: null,
   createdAt: 0,
   round: 0,
+  withdrawnAt: null,
+  returnedAt: null,
   earlier: [],
 })
 

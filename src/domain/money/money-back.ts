@@ -19,6 +19,8 @@ const Dispute = Schema.Struct({
   evidenceDueAt: Schema.NullOr(Millis),
   isChargeRefundable: Schema.Boolean,
   createdAt: Millis,
+  withdrawnAt: Schema.NullOr(Millis),
+  returnedAt: Schema.NullOr(Millis),
   /** It rises each time that the bank asks anew, so that an operator is told each time. */
   round: Schema.Natural,
   /** How it stood before each change, oldest first. What someone did by hand is judged by how it stood at the time. */
