@@ -1,7 +1,7 @@
 import { expect, it } from "@effect/vitest"
 import { describeViolation } from "./campaign.ts"
 import { explore, play } from "./explorer.ts"
-import { steps } from "./steps.ts"
+import { steps } from "../../src/testing/simulator/people/payment-steps.ts"
 import { stories } from "./stories.ts"
 
 it("every sequence of up to three steps ends square, and every step is in one", () => {

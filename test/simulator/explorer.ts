@@ -1,29 +1,16 @@
 /** Plays every sequence of a few steps on one paid booking, and lets the simulator's model judge how each ends. */
 import { Effect, Result } from "effect"
 import { makePolicy } from "../../src/domain/base/policy.ts"
-import { buy } from "../../src/testing/simulator/people/buyers.ts"
-import { openListing, timetable } from "../../src/testing/simulator/people/sellers.ts"
+import { gapMs, openScene, pay, situationOf, steps } from "../../src/testing/simulator/people/payment-steps.ts"
 import { Platform } from "../../src/testing/simulator/platform/platform.ts"
 import { playToEnd } from "../../src/testing/simulator/run.ts"
 import { settleDown } from "../../src/testing/simulator/wind-down.ts"
-import { gapMs, situationOf, steps } from "./steps.ts"
 
 export const policy = Result.getOrThrow(makePolicy({ feeBps: 1000 }))
 
 /** The choices that the operator and the bank make at the end are drawn from the sequence's own name. */
 const seedOf = (sequence: ReadonlyArray<string>) =>
   Buffer.from(sequence.join()).reduce((seed, byte) => (Math.imul(seed, 31) + byte) >>> 1, 7)
-
-/** A booking of 4000, with a fee of 400. */
-const paidBooking = Effect.fnUntraced(function* (platform) {
-  const schedule = timetable.slice(1)
-  yield* openListing(platform, { listingId: "tour", hasTickets: false, capacity: 5, schedule, isEstablished: true })
-  const wish = { listingId: "tour", ...schedule[0], tickets: { standard: 2 }, payment: "card" }
-  const { sagaId, paymentIntentId: intentId } = yield* buy(platform, "buyer-1", wish)
-  platform.atStripe("customer", "pays", (stripe) => stripe.authorize(intentId))
-  yield* Effect.sleep(gapMs)
-  return { platform, sagaId, intentId }
-})
 
 /** Plays one sequence. `next` is the steps that could follow it, or null if one of its own did nothing. */
 export const play = (sequence: ReadonlyArray<string>) => {
@@ -32,7 +19,9 @@ export const play = (sequence: ReadonlyArray<string>) => {
   platform.isOnlyAboutMoney = true
   let next = null
   const script = Effect.gen(function* () {
-    const scene = yield* paidBooking(platform)
+    const scene = yield* openScene(platform, null)
+    pay(scene)
+    yield* Effect.sleep(gapMs)
     for (const name of sequence) {
       platform.timeline.note("explorer", () => `STEP ${name}`)
       if (!(yield* steps[name].play(scene))) return

@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os"
 import { parseArgs } from "node:util"
-import { steps } from "./steps.ts"
+import { steps } from "../../src/testing/simulator/people/payment-steps.ts"
 
 const usage = `Usage: npm run simulate -- [--seed S] [--runs N] [--timeline] [--steps N] [--threads N] [--violations N]
        npm run simulate -- --sequence STEP,STEP,...`

@@ -6,7 +6,8 @@ import { buy } from "../../src/testing/simulator/people/buyers.ts"
 import { openListing, timetable } from "../../src/testing/simulator/people/sellers.ts"
 import { Platform } from "../../src/testing/simulator/platform/platform.ts"
 import { playToEnd } from "../../src/testing/simulator/run.ts"
-import { sweepAfter, windDown } from "../../src/testing/simulator/wind-down.ts"
+import { sweepAfter } from "../../src/testing/simulator/platform/sweeps.ts"
+import { windDown } from "../../src/testing/simulator/wind-down.ts"
 
 /**
  * One listing and one buyer, who pays and later cancels. The only fault is the death of whoever makes the given call.

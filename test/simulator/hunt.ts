@@ -4,7 +4,7 @@
  */
 import { runSeed } from "../../src/testing/simulator/run.ts"
 import { explore, play, policy } from "./explorer.ts"
-import { steps } from "./steps.ts"
+import { steps } from "../../src/testing/simulator/people/payment-steps.ts"
 import { stories } from "./stories.ts"
 
 const [hint, depth, seeds] = JSON.parse(process.argv[2])

@@ -1,4 +1,4 @@
-/** One run: a small marketplace's life under one seed's faults. */
+/** One run: a small marketplace's life under one seed's theme and faults. */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import type { CheckedPolicy } from "../../domain/base/policy.ts"
@@ -9,10 +9,12 @@ import { BrokenRule, demand } from "./model/rule.ts"
 import { bankDecides, endAProblem } from "./people/afterwards.ts"
 import { runCrowd, type Workload } from "./people/crowd.ts"
 import { callOffLate } from "./people/sellers.ts"
+import { drawTheme } from "./people/themes.ts"
 import { Platform, startOfRun } from "./platform/platform.ts"
+import { sweepAfter } from "./platform/sweeps.ts"
 import { brief } from "./platform/timeline.ts"
 import { drawWeather } from "./platform/weather.ts"
-import { sweepAfter, windDown } from "./wind-down.ts"
+import { windDown } from "./wind-down.ts"
 
 /** The store and Stripe's books as they are just after a commit. Nothing can be changed through it. */
 export interface SimulationView extends StoreView {
@@ -65,7 +67,11 @@ const everyFiveMinutes = (platform: Platform): Effect.Effect<never> =>
     Effect.suspend(() => Effect.sleep(5 * minuteMs - (platform.time.now % (5 * minuteMs)))).pipe(
       Effect.andThen(
         Effect.sync(() =>
-          platform.fire("redrive", "reconcile", ...(platform.dice.chance(0.2) ? (["catalog"] as const) : [])),
+          platform.fire(
+            "redrive",
+            "reconcile",
+            ...(platform.diceOf("schedules").chance(0.2) ? (["catalog"] as const) : []),
+          ),
         ),
       ),
     ),
@@ -76,7 +82,7 @@ const everyFiveMinutes = (platform: Platform): Effect.Effect<never> =>
  */
 const theNextDay = Effect.fnUntraced(function* (platform: Platform) {
   yield* Effect.sleep(26 * hourMs)
-  if (platform.dice.chance(0.2)) yield* callOffLate(platform, "tour1")
+  if (platform.diceOf("storm").chance(0.2)) yield* callOffLate(platform, "tour1")
   for (const { id } of platform.stripe.intents()) bankDecides(platform, id, 0.25)
   platform.weather = { ...platform.weather, scheduleMissed: 0 }
   yield* sweepAfter(platform, 0, "redrive", "reconcile")
@@ -91,20 +97,27 @@ const throughOutage = Effect.fnUntraced(function* (platform: Platform, until: nu
   }
 })
 
+const liveCrowded = Effect.fnUntraced(function* (platform: Platform, workload: Workload | undefined) {
+  const { weather } = platform
+  yield* Effect.raceFirst(runCrowd(platform, workload), everyFiveMinutes(platform))
+  if (weather.outage?.of.startsWith("stripe") === true) yield* throughOutage(platform, weather.outage.until)
+  if (platform.diceOf("days").chance(weather.isUnsubscribed ? 0.6 : 0.1)) yield* theNextDay(platform)
+})
+
 export const runSeed = (
   seed: number,
   { policy, workload, invariants }: RunOptions,
 ): { readonly platform: Platform; readonly violation: Violation | null } => {
   const platform = new Platform(seed, policy)
   if (invariants !== undefined) watchInvariants(platform, invariants)
-  const script = Effect.gen(function* () {
-    const weather = drawWeather(platform.dice, seed, startOfRun)
-    platform.weather = weather
-    platform.timeline.note("simulator", () => `weather ${brief(weather)}`)
-    yield* Effect.raceFirst(runCrowd(platform, workload), everyFiveMinutes(platform))
-    if (weather.outage?.of.startsWith("stripe") === true) yield* throughOutage(platform, weather.outage.until)
-    if (platform.dice.chance(weather.isUnsubscribed ? 0.6 : 0.1)) yield* theNextDay(platform)
-    yield* windDown(platform)
-  })
+  const theme = workload === undefined ? drawTheme(platform.diceOf("theme")) : null
+  if (theme?.isFair !== true) platform.weather = drawWeather(platform.diceOf("weather"), startOfRun)
+  const { weather } = platform
+  platform.count(`theme: ${theme?.name ?? "crowd"}`)
+  platform.timeline.note("simulator", () => [`theme ${theme?.name ?? "crowd"}`, `weather ${brief(weather)}`])
+  const script = Effect.andThen(
+    theme === null ? liveCrowded(platform, workload) : theme.play(platform),
+    windDown(platform),
+  )
   return { platform, violation: playToEnd(platform, seed, script) }
 }

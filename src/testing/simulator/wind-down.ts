@@ -1,34 +1,20 @@
 /**
  * The end of a run: the faults stop, the sweeps and the operator finish what is left, and the model judges the result.
  */
-import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
-import * as Result from "effect/Result"
 import { hourMs, minuteMs } from "../../domain/base/time.ts"
 import { rebuildCatalog } from "../../programs/catalog/rebuild-catalog.ts"
 import { checkRecordsAndStripe } from "../../programs/operator/check.ts"
 import { inspectCheckout } from "../../programs/operator/inspect-checkout.ts"
-import { getAvailability } from "../../programs/storefront/get-availability.ts"
 import { isOpen, isWaiting } from "./model/books.ts"
 import type { Evidence } from "./model/evidence.ts"
 import { demand } from "./model/rule.ts"
-import { expectedCalendar, isTrading, judgeCatalog } from "./model/shop.ts"
 import { verdicts } from "./people/deeds.ts"
 import { attendIncidents, operate } from "./people/operator.ts"
-import { timetable } from "./people/sellers.ts"
-import type { Platform, ScheduleName } from "./platform/platform.ts"
+import { browse } from "./people/visitors.ts"
+import type { Platform } from "./platform/platform.ts"
+import { sweepAfter } from "./platform/sweeps.ts"
 import { calm } from "./platform/weather.ts"
-
-/** Fires the schedules after a gap, and lets them finish. Schedules may always be late, so idle ones are left out. */
-export const sweepAfter = Effect.fnUntraced(function* (
-  platform: Platform,
-  gapMs: number,
-  ...names: ReadonlyArray<ScheduleName>
-): Effect.fn.Return<void> {
-  yield* Effect.sleep(gapMs)
-  platform.fire(...names)
-  yield* Effect.sleep(minuteMs + 200 * platform.policy.sweepSpacingMs)
-})
 
 const hasOpenCapture = ({ model: { evidence } }: Platform): boolean =>
   evidence.list("paymentCaptureRequests").some(({ data }) => data.state === "REQUESTED")
@@ -80,7 +66,7 @@ const inspectPayments = Effect.fnUntraced(function* (platform: Platform) {
 /** The bank decides one open dispute of each payment. This says whether there was any. */
 const banksDecide = (platform: Platform): boolean => {
   const disputed = platform.stripe.intents().filter(({ disputes }) => disputes.some(isOpen))
-  for (const { id } of disputed) platform.does(platform.dice.pick(Object.values(verdicts)), id)
+  for (const { id } of disputed) platform.does(platform.diceOf(`bank ${id}`).pick(Object.values(verdicts)), id)
   return disputed.length > 0
 }
 
@@ -96,7 +82,7 @@ const finishEverything = Effect.fnUntraced(function* (platform: Platform) {
     const seemsOpen =
       evidence.list("bookings").some(({ id }) => isWithOperator(evidence, id)) ||
       platform.database.list("catalogIncidents").length > 0
-    if (!(seemsOpen || platform.dice.chance(0.05)) || !(yield* attendIncidents(platform))) {
+    if (!(seemsOpen || platform.diceOf("operator").chance(0.05)) || !(yield* attendIncidents(platform))) {
       yield* inspectPayments(platform)
       if (!banksDecide(platform)) return
     }
@@ -110,25 +96,6 @@ const sweepWholeRound = Effect.fnUntraced(function* (platform: Platform) {
   const wasCutShort = typeof platform.database.get("sweepCursors/round")?.data["stage"] === "string"
   if (wasCutShort) yield* sweepAfter(platform, 0, "catalog")
   yield* sweepAfter(platform, platform.policy.roundMs + hourMs, "catalog")
-})
-
-const judgeCalendars = Effect.fnUntraced(function* (platform: Platform) {
-  const { evidence } = platform.model
-  for (const { id: listingId, data: listing } of evidence.list("listings")) {
-    const [from, to] = [timetable[0]?.date ?? "", timetable.at(-1)?.date ?? ""]
-    const answer = yield* platform.request("calendar", getAvailability({ listingId, from, to }))
-    const isOnSale = listing.status === "PUBLISHED" && isTrading(evidence, listing)
-    const expected = isOnSale
-      ? expectedCalendar(evidence, listingId, listing).filter(({ date }) => date >= from && date <= to)
-      : null
-    demand(
-      isDeepStrictEqual(answer && Result.getOrNull(answer), expected),
-      "the calendar is right",
-      listingId,
-      "should show",
-      expected,
-    )
-  }
 })
 
 /** The package's own checks must agree with the model. They are slow, so each run draws whether to make them. */
@@ -146,7 +113,8 @@ const askThePackage = Effect.fnUntraced(function* (platform: Platform) {
 /** The faults stop, the sweeps and the operator finish what is left, and the model judges each checkout. */
 export const settleDown = Effect.fnUntraced(function* (platform: Platform): Effect.fn.Return<void> {
   const { model, policy } = platform
-  const mayBeBehind = !platform.isOnlyAboutMoney || platform.weather !== calm
+  // A run with no fault must need no catching up, which could hide a webhook that was mishandled.
+  const mayBeBehind = !platform.isFair
   platform.weather = calm
   platform.timeline.note("simulator", () => "the faults stop, and every organization's balance is enough again")
   // Refunds that are waiting go on waiting, until an operator has been told of them.
@@ -172,11 +140,12 @@ export const settleDown = Effect.fnUntraced(function* (platform: Platform): Effe
 })
 
 export const windDown = Effect.fnUntraced(function* (platform: Platform): Effect.fn.Return<void> {
-  const { model, dice } = platform
+  const [dice, { model }] = [platform.diceOf("checks"), platform]
   yield* settleDown(platform)
+  if (platform.isOnlyAboutMoney) return
   // Only the daily round notices an organization. Otherwise the refreshes and one ordinary sweep must be enough.
-  if (model.hasOrganizationChanged) yield* sweepWholeRound(platform)
-  judgeCatalog(model.evidence)
-  if (dice.chance(0.25)) yield* judgeCalendars(platform)
-  if (dice.chance(0.08)) yield* askThePackage(platform)
+  if (model.catalog.awaitsRound) yield* sweepWholeRound(platform)
+  model.catalog.judge()
+  if (dice.chance(0.25)) yield* browse(platform)
+  if (dice.chance(0.12)) yield* askThePackage(platform)
 })

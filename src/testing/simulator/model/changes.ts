@@ -13,7 +13,11 @@ const dropsTickets = ({ tickets }: ModelSale, keeps: TicketCounts): boolean =>
   Object.entries(tickets).some(([id, count]) => (keeps[id] ?? 0) < count)
 
 /** What changes have returned goes to the tickets that were dropped first, and the rest was for these. */
-const paidFor = (evidence: Evidence, { id, payment, priceMinor, prices }: ModelSale, tickets: TicketCounts): number => {
+export const paidFor = (
+  evidence: Evidence,
+  { id, payment, priceMinor, prices }: ModelSale,
+  tickets: TicketCounts,
+): number => {
   const books = evidence.intentOf(id)
   const standings = books === undefined || payment.isUnclear ? [] : payment.ledger.standings(books)
   const returnedMinor = sum(standings, (each) =>

@@ -12,6 +12,8 @@ export interface RawListing {
   readonly status: string
   readonly version: number
   readonly title: string
+  readonly summary: string
+  readonly details?: Readonly<Record<string, number>>
   readonly priceMinor: number
   readonly currency: string
   readonly timeZone: string
@@ -77,15 +79,17 @@ export interface RawDocuments {
   bookings: Place & {
     readonly status: string
     readonly customerId: string
+    readonly organizationId: string
     readonly quantity: number
     readonly amountMinor: number
     readonly currency: string
     readonly title: string
+    readonly reference: string
     readonly startsAt: Date
     readonly earliestStartsAt?: Date
     readonly createdAt: Date
     readonly details?: Readonly<Record<string, unknown>>
-    readonly tickets: ReadonlyArray<{ readonly id: string; readonly count: number }>
+    readonly tickets: ReadonlyArray<{ readonly id: string; readonly count: number; readonly priceMinor: number }>
     readonly noCard?: string
     readonly paidMinor?: number
     readonly refundedMinor?: number
@@ -95,10 +99,13 @@ export interface RawDocuments {
   }
   holds: Place & { readonly status: string; readonly quantity: number; readonly expiresAt: Date }
   checkoutHolders: { readonly sagaId: string }
-  fees: { readonly amountMinor: number }
+  fees: { readonly amountMinor: number; readonly currency: string; readonly organizationId: string }
+  catalogIncidents: { readonly reasons: ReadonlyArray<string> }
+  catalogProjections: { readonly outcome: string }
   paymentSagas: RawLeased & {
     readonly status: string
     readonly paymentIntentId: string | null
+    readonly cancelCause?: string | null
     readonly nextCheckAt?: Date | null
     readonly refundedMinor?: number
     readonly lostMinor?: number

@@ -18,6 +18,7 @@ const isUnpaid = (status: string = "none"): boolean => !/^(requires_capture|succ
 
 export class Holds {
   readonly #evidence: Evidence
+  readonly #holdMs: number
   readonly #limitMs: number
   readonly #holds: Array<Hold> = []
   /** Each worker's name with each intent that it has read as unpaid. */
@@ -25,9 +26,13 @@ export class Holds {
   /** The intents that any worker has read once a card was given for them. */
   readonly #readAsPaid = new Set<string>()
 
-  constructor(evidence: Evidence, limitMs: number) {
+  constructor(
+    evidence: Evidence,
+    { holdMs, unpaidHoldMs }: { readonly holdMs: number; readonly unpaidHoldMs: number },
+  ) {
     this.#evidence = evidence
-    this.#limitMs = limitMs
+    this.#holdMs = holdMs
+    this.#limitMs = unpaidHoldMs
   }
 
   #of(customerId: string, listingId: string): ReadonlyArray<Hold> {
@@ -59,6 +64,7 @@ export class Holds {
     demand(isRemembered, "a customer's holds are remembered", sale.id)
     const from = evidence.read("bookings", sale.id)?.createdAt.getTime() ?? 0
     const expiresAt = evidence.read("holds", sale.id)?.expiresAt.getTime() ?? 0
+    demand(expiresAt === Math.min(from + this.#holdMs, sale.departsAt), "a hold lasts its time", sale.id, expiresAt)
     this.#holds.push({ sale, customerId, askedAt: actor.startedAt, from, expiresAt })
   }
 
@@ -87,9 +93,19 @@ export class Holds {
     else if (status !== "canceled") this.#readAsPaid.add(intentId)
   }
 
-  /** A new checkout's worker may cancel an authorised card only if it came after the read, or is not to be charged. */
-  beforeCanceling(actor: Actor, sale: ModelSale, intentId: string): void {
+  /** Unless somebody has asked for it, a sweep leaves a checkout alone until the hold expires. */
+  #beforeExpiring(sale: ModelSale, intentId: string, sentAt: number): void {
     const evidence = this.#evidence
+    const isWanted =
+      sale.status === "PENDING" && !sale.isStormed && !evidence.read("paymentSagas", sale.id)?.cancelCause
+    const { expiresAt = 0 } = this.#holds.find((hold) => hold.sale === sale) ?? {}
+    demand(!isWanted || sentAt >= expiresAt, "a hold lasts its time", intentId, "is canceled before", expiresAt)
+  }
+
+  /** A new checkout's worker may cancel an authorised card only if it came after the read, or is not to be charged. */
+  beforeCanceling(actor: Actor, sale: ModelSale, intentId: string, sentAt: number): void {
+    const evidence = this.#evidence
+    if (/^(reconcile|webhook|trigger)/.test(actor.name)) this.#beforeExpiring(sale, intentId, sentAt)
     if (!actor.name.startsWith("checkout") || evidence.stripe.intent(intentId)?.status !== "requires_capture") return
     const isWanted = sale.status === "PENDING" && !sale.isStormed && evidence.now() + mostSkewMs < sale.departsAt
     const wasUnpaid = this.#readAsUnpaid.has(`${actor.name} ${intentId}`)

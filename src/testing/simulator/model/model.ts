@@ -7,7 +7,10 @@ import type { Change } from "../../../layers/firestore/memory-database.ts"
 import type { StripeRequest } from "../../../layers/stripe/requests.ts"
 import { type Books, lostOn } from "./books.ts"
 import { CallOrder } from "./calls.ts"
+import { Catalog } from "./catalog.ts"
 import { applyChange, judgeRefusal } from "./changes.ts"
+import { judgeShelves } from "./edits.ts"
+import { judgePayload } from "./events.ts"
 import { CommitView, type Evidence, type RawDocuments, type RawInspection } from "./evidence.ts"
 import { Holds } from "./holds.ts"
 import { Leases } from "./leases.ts"
@@ -24,6 +27,7 @@ interface Settings {
   readonly feeBps: number
   readonly leaseMs: number
   readonly maxAttempts: number
+  readonly holdMs: number
   readonly unpaidHoldMs: number
 }
 
@@ -34,6 +38,7 @@ export class Model {
   /** What each buyer has asked for, by the name that the order has in its `details`. */
   readonly wishes: Map<string, Wish> = new Map()
   readonly sales: Map<string, ModelSale> = new Map()
+  readonly catalog: Catalog
   readonly #settings: Settings
   readonly #leases: Leases
   readonly #holds: Holds
@@ -49,13 +54,9 @@ export class Model {
     this.evidence = evidence
     this.#settings = settings
     this.#leases = new Leases(evidence, settings)
-    this.#holds = new Holds(evidence, settings.unpaidHoldMs)
+    this.#holds = new Holds(evidence, settings)
+    this.catalog = new Catalog(evidence)
     this.#calls = new CallOrder(evidence, almostADayMs)
-  }
-
-  /** Only the daily round notices an organization, so the catalogue may lag for a day once one has changed. */
-  get hasOrganizationChanged(): boolean {
-    return this.#organizationChangedAt.size > 0
   }
 
   #saleOn(intentId: string): ModelSale | undefined {
@@ -65,6 +66,8 @@ export class Model {
   /** `sentAt` is by the worker's own clock. */
   beforeStripeCall(actor: Actor, request: StripeRequest, sentAt: number): void {
     this.#calls.beforeSending(request)
+    const isRead = !("idempotencyKey" in request) && request.operation !== "cancel"
+    demand(isRead || !actor.name.startsWith("dry"), "a dry run changes nothing", request.operation)
     if (request.operation === "refund") this.#leases.beforeSending(actor, request.parameters.metadata["refundId"] ?? "")
     if (request.operation === "reverse") {
       const books = this.evidence.stripe.intents().find(({ transfer }) => transfer?.id === request.transferId)
@@ -74,7 +77,7 @@ export class Model {
     }
     if (request.operation === "cancel") {
       const sale = this.#saleOn(request.intentId)
-      if (sale !== undefined) this.#holds.beforeCanceling(actor, sale, request.intentId)
+      if (sale !== undefined) this.#holds.beforeCanceling(actor, sale, request.intentId, sentAt)
     }
     if (request.operation === "create") {
       const { amount, currency, application_fee_amount: fee = 0, transfer_data, metadata } = request.parameters
@@ -149,6 +152,7 @@ export class Model {
   afterCommit(actor: Actor, changes: ReadonlyArray<Change>): void {
     const { evidence } = this
     const commit = new CommitView(changes)
+    demand(!actor.name.startsWith("dry"), "a dry run changes nothing", changes[0]?.path)
     for (const { path, before, after } of changes) {
       if (path.startsWith("checkoutHolders/") && after === undefined) this.#holds.afterForgetting(before?.["sagaId"])
       if (!/^(outbox|audit|fees|catalogProjections)\//.test(path)) continue
@@ -157,8 +161,6 @@ export class Model {
     }
     for (const { id, before } of commit.to("organizations"))
       if (before !== undefined) this.#organizationChangedAt.set(id, evidence.now())
-    for (const { id, before, after } of commit.to("experiences"))
-      demand(after.version >= (before?.version ?? 0), "the catalogue never goes back a version", id)
     for (const { id, before, after } of commit.to("bookings"))
       if (before === undefined) this.#open(id, after, commit, actor)
     for (const { before, after } of commit.to("departureCancellations"))
@@ -181,6 +183,8 @@ export class Model {
         : commit.to("availability").map(({ path, id }) => ({ listingId: path.split("/")[1] ?? "", date: id }))
     for (const { listingId, date } of [...days, ...commit.to("bookings").map(({ after }) => after)])
       judgeCounters(evidence, sales, listingId, date)
+    if (actor.name !== "host") judgeShelves(evidence, commit, actor)
+    this.catalog.afterCommit(actor, commit)
     this.#leases.afterCommit(actor, commit)
     for (const { after } of commit.to("outbox")) this.#noteEvent(after, actor)
     for (const { id, after } of [...commit.to("paymentCaptureRequests"), ...commit.to("paymentRefunds")]) {
@@ -231,6 +235,7 @@ export class Model {
       this.#done.add(actor.asked)
     }
     this.#noteMoney(sale, action, commit, actor)
+    if (action === "operatorRetry") sale.payment.resendings += 1
     if (action === "changeBooking") applyChange(this.evidence, sale, commit, actor)
   }
 
@@ -258,6 +263,7 @@ export class Model {
       demand(!/^(listing|slug|record)_/.test(reason), "reordering wakes nobody", payload)
     const sale = this.sales.get(String(payload["sagaId"]))
     if (sale === undefined) return
+    judgePayload(this.evidence, sale, { type, payload })
     if (type === "booking.refund_sent") sale.announced.push(payload["refundId"])
     if (!type.startsWith("payments.")) return
     const signal = { reason, key: payload["problem"] ?? reason, since }

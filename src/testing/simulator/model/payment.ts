@@ -1,6 +1,6 @@
 /** Keeps one payment's ledger up with what people do, and judges each refund and reversal of the package's. */
 import type { FakeDispute } from "../../../layers/stripe/fake/objects.ts"
-import { type Books, inPayment, isOpen, isOurs, roundingOf, without } from "./books.ts"
+import { type Books, inPayment, isOpen, isOurs, roundingOf, sum, without } from "./books.ts"
 import type { Evidence, RawProblem } from "./evidence.ts"
 import { type Burden, Ledger, type Meaning, type Promised } from "./ledger.ts"
 import { demand } from "./rule.ts"
@@ -37,6 +37,8 @@ export class Payment {
   readonly accepted: Array<RawProblem> = []
   /** When a person or a bank last did something to this payment. */
   touchedAt: number = 0
+  /** How many times an operator has said `retry`. */
+  resendings: number = 0
   readonly #sagaId: string
   readonly #evidence: Evidence
   /** When each refund and reversal was made, by its id. */
@@ -164,6 +166,11 @@ export class Payment {
     const promise = this.#promiseCalled(refund.metadata["promiseId"] ?? "")
     demand(promise !== undefined, "a refund keeps a promise", this.#sagaId, refund)
     if (promise === undefined) return
+    const attempts = books.refunds.filter(({ metadata }) => metadata["promiseId"] === refund.metadata["promiseId"])
+    const resendings = this.resendings + this.ledger.promises.filter((each) => each.amountMinor === Infinity).length
+    const isAllowed =
+      promise.source === "dashboard" || sum(attempts, ({ amount }) => amount) <= promise.amountMinor * (1 + resendings)
+    demand(isAllowed, "a failed refund waits for an operator", this.#sagaId, refund)
 
     // A Dashboard refund that crossed with this one cannot pay the same debt, so it goes to the next or is separate.
     const crossed = books.refunds.filter(

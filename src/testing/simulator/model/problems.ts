@@ -22,12 +22,20 @@ const isTrue = ({ payment }: ModelSale, books: Books, problem: RawProblem): bool
     case "refund_stalled":
       return isFor(ledger.standings(books).find(({ promise }) => promise === burden)?.owedMinor)
     case "refund_unexplained":
-      return refund !== undefined && !isOurs(refund)
+      return refund !== undefined && !isOurs(refund) && problem.amountMinor === refund.amount
     case "refund_delayed":
-      return refund !== undefined && isWaiting(refund)
+      return (
+        refund !== undefined &&
+        isWaiting(refund) &&
+        problem.amountMinor === refund.amount &&
+        problem.commands.length === 0
+      )
     case "disputed":
       return (
-        dispute !== undefined && isOpen(dispute) && (!needsAnswer(dispute) || problem.deadline === dispute.dueBy * 1000)
+        dispute !== undefined &&
+        isOpen(dispute) &&
+        problem.amountMinor === dispute.amount &&
+        (!needsAnswer(dispute) || problem.deadline === dispute.dueBy * 1000)
       )
     case "dispute_lost":
       return dispute !== undefined && lossOf(dispute) > 0 && isFor(undecidedMinor)

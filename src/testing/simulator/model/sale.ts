@@ -21,8 +21,8 @@ export interface Wish extends Place {
 export interface Asked {
   readonly kind: "refund" | "cancel" | "change"
   readonly refundMinor: number | "all"
-  readonly borneBy: string
-  readonly cause?: string
+  readonly borneBy: "organization" | "platform"
+  readonly cause?: "customer" | "organization" | "platform"
   readonly moveTo?: Place
   readonly keeps?: TicketCounts
   readonly override?: boolean
@@ -46,6 +46,8 @@ export interface ModelSale {
   readonly priceMinor: number
   readonly feeMinor: number
   readonly currency: string
+  readonly organizationId: string
+  readonly title: string
   readonly account: string | undefined
   readonly seatsPerTicket: TicketCounts
   /** What one ticket of each type was sold for. */
@@ -71,6 +73,12 @@ export interface ModelSale {
   readonly announced: Array<unknown>
   /** An operator has confirmed it at whatever Stripe had kept. */
   wasAcceptedUnconfirmed: boolean
+}
+
+/** A refusal as the host gets it. */
+export interface Refusal {
+  readonly reason: string
+  readonly amountMinor?: number | undefined
 }
 
 export const isSamePlace = (a: Place, b: Place): boolean =>

@@ -1,4 +1,5 @@
 /** Who may have seats, at what price, and how the days count them. These rules are checked at each commit. */
+import { isDeepStrictEqual } from "node:util"
 import { sum } from "./books.ts"
 import type { CommitView, Evidence, Place, RawChange, RawDocuments } from "./evidence.ts"
 import { Payment } from "./payment.ts"
@@ -56,6 +57,8 @@ export const openSale = (
     priceMinor,
     feeMinor: Math.floor((priceMinor * terms.feeBps) / 10_000),
     currency: listing.currency,
+    organizationId: listing.organizationId,
+    title: listing.title,
     account: evidence.read("organizations", listing.organizationId)?.stripeAccountId,
     seatsPerTicket,
     prices,
@@ -100,7 +103,9 @@ const judgeConfirmation = (evidence: Evidence, sale: ModelSale, { amountMinor }:
     sale.id,
   )
   demand(
-    fee?.amountMinor === Math.min(sale.feeMinor, intent?.received ?? 0),
+    fee?.amountMinor === Math.min(sale.feeMinor, intent?.received ?? 0) &&
+      fee.currency === sale.currency &&
+      fee.organizationId === sale.organizationId,
     "one fee row for a confirmed booking",
     sale.id,
     fee,
@@ -138,6 +143,25 @@ const judgeEnding = (
     )
 }
 
+const holdStatuses: Readonly<Record<string, RegExp>> = { PENDING: /HELD|AUTHORIZED/, CONFIRMED: /BOOKED/ }
+
+const judgeDescription = (evidence: Evidence, sale: ModelSale, booking: RawBooking): void => {
+  const isAsSold =
+    isDeepStrictEqual(countsIn(booking), sale.tickets) &&
+    booking.tickets.every(({ id, priceMinor }) => priceMinor === sale.prices[id]) &&
+    booking.currency === sale.currency &&
+    booking.organizationId === sale.organizationId &&
+    booking.title === sale.title
+  demand(isAsSold, "a booking describes itself", sale.id, sale.tickets, sale.prices)
+  const hold = evidence.read("holds", sale.id)
+  const isInStep =
+    hold !== undefined &&
+    isSamePlace(hold, sale.place) &&
+    hold.quantity === sale.seats &&
+    (holdStatuses[booking.status] ?? /RELEASED/).test(hold.status)
+  demand(isInStep, "a hold agrees with its booking", sale.id, booking.status, hold)
+}
+
 export const judgeBooking = (
   evidence: Evidence,
   sale: ModelSale,
@@ -155,6 +179,7 @@ export const judgeBooking = (
     "should cost",
     sale.priceMinor,
   )
+  judgeDescription(evidence, sale, booking)
   if (booking.status === sale.status) return
 
   const isForward =

@@ -1,8 +1,6 @@
-/** What is on sale and at what price, and so what the catalogue and the calendar should show. */
-import { isDeepStrictEqual } from "node:util"
+/** What is on sale and at what price, and so what the calendar should show. */
 import { sum } from "./books.ts"
 import type { Evidence, Place, RawDeparture, RawListing } from "./evidence.ts"
-import { demand } from "./rule.ts"
 import type { TicketCounts } from "./sale.ts"
 
 const instants = new Map<string, number>()
@@ -49,7 +47,7 @@ export const typesOf = (listing: RawListing, departure?: Priced): ReadonlyArray<
   }))
 }
 
-const isCompany = ({ seats, needsCompany }: TicketType): boolean => seats > 0 && !needsCompany
+export const isCompany = ({ seats, needsCompany }: TicketType): boolean => seats > 0 && !needsCompany
 
 export const pricesOn = (listing: RawListing, departure: RawDeparture | undefined): TicketCounts =>
   Object.fromEntries(typesOf(listing, departure).map(({ id, priceMinor }) => [id, priceMinor]))
@@ -142,45 +140,3 @@ export const expectedCalendar = (
       }),
     )
     .toSorted((a, b) => a.startsAt - b.startsAt)
-
-export const judgeCatalog = (evidence: Evidence): void => {
-  for (const { id, data: listing } of evidence.list("listings")) {
-    const [experience, search] = [
-      evidence.read("experiences", listing.slug),
-      evidence.read("searchProjection", listing.slug),
-    ]
-    if (listing.status !== "PUBLISHED" || !isTrading(evidence, listing)) {
-      demand(
-        experience?.status !== "PUBLISHED" && search === undefined,
-        "the catalogue is current",
-        id,
-        "is off sale, and is shown",
-      )
-      continue
-    }
-    const next = expectedCalendar(evidence, id, listing).find(
-      ({ status }) => status === "AVAILABLE" || status === "LIMITED",
-    )
-    const types = typesOf(listing, next && evidence.departureAt({ listingId: id, ...next }))
-    const card = {
-      title: listing.title,
-      priceMinor: types.find(isCompany)?.priceMinor,
-      availability: next?.status ?? "SOLD_OUT",
-      serviceDate: next?.date ?? null,
-      startsAt: next === undefined ? null : new Date(next.startsAt),
-    }
-    const page = {
-      ...card,
-      status: "PUBLISHED",
-      version: listing.version,
-      remainingCapacity: next?.remainingCapacity ?? 0,
-    }
-    for (const [shown, expected] of [
-      [experience, page],
-      [search, { ...card, soldOut: next === undefined }],
-    ] as const) {
-      const wrong = Object.entries(expected).filter(([field, value]) => !isDeepStrictEqual(shown?.[field], value))
-      demand(wrong.length === 0, "the catalogue is current", id, "should show", Object.fromEntries(wrong))
-    }
-  }
-}

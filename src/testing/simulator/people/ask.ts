@@ -2,7 +2,8 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { Refused } from "../../../domain/base/errors.ts"
 import type { TestServices } from "../../world.ts"
-import type { Asked } from "../model/sale.ts"
+import { demand } from "../model/rule.ts"
+import type { Asked, Refusal } from "../model/sale.ts"
 import type { Platform } from "../platform/platform.ts"
 
 /**
@@ -13,18 +14,20 @@ export const askUntilAnswered = Effect.fnUntraced(function* <A, E>(
   kind: string,
   program: Effect.Effect<A, E, TestServices>,
   asked: Asked | null = null,
-  onRefusal?: (reason: string) => void,
+  onRefusal?: (refusal: Refusal) => void,
 ): Effect.fn.Return<A | null> {
   for (let tries = 0; tries < 3; tries++) {
     const result = yield* platform.request(kind, program, asked)
     if (result !== null && Result.isSuccess(result)) return result.success
     if (result?.failure instanceof Refused) {
-      const { reason } = result.failure as Refused
+      const refusal = result.failure as Refused
+      const { reason } = refusal
       platform.count(`refusal: ${reason}`)
       if (asked !== null) platform.count(`${asked.kind} refused: ${reason}`)
-      platform.watch(() => onRefusal?.(reason))
+      platform.watch(() => onRefusal?.(refusal))
       break
     }
+    demand(!platform.isFair, "a request is answered when nothing is wrong", kind, String(result?.failure))
   }
   return null
 })

@@ -7,6 +7,7 @@ import { cancelCheckout } from "../../../programs/checkout/cancel-checkout.ts"
 import { startCheckout } from "../../../programs/checkout/start-checkout.ts"
 import { quoteCheckout } from "../../../programs/storefront/quote-checkout.ts"
 import type { TestServices } from "../../world.ts"
+import { judgeOrderRefusal } from "../model/answers.ts"
 import type { Place } from "../model/evidence.ts"
 import { demand } from "../model/rule.ts"
 import type { TicketCounts, Wish } from "../model/sale.ts"
@@ -62,6 +63,7 @@ export interface Bought {
   readonly sagaId: string
   readonly paymentIntentId: string | null
   readonly expiresAt: number
+  readonly amountMinor?: number
 }
 
 /** Orders, perhaps with a double click. Whatever the buyer is told must be what the store has. */
@@ -74,9 +76,10 @@ export const buy = Effect.fnUntraced(function* (
   const [{ model }, since] = [platform, platform.time.now]
   model.wishes.set(name, wish)
   const answers = yield* Effect.replicateEffect(
-    askUntilAnswered(platform, "checkout", order(name, wish), null, (reason) =>
-      model.afterOrderRefused(customerOf(name), wish, reason, since),
-    ),
+    askUntilAnswered(platform, "checkout", order(name, wish), null, (refusal) => {
+      model.afterOrderRefused(customerOf(name), wish, refusal.reason, since)
+      if (platform.isFair) judgeOrderRefusal(model.evidence, customerOf(name), wish, refusal)
+    }),
     clicks,
     { concurrency: clicks },
   )
@@ -84,12 +87,18 @@ export const buy = Effect.fnUntraced(function* (
   return answers.find((answer) => answer !== null) ?? null
 })
 
-export const demandAsTold = ({ model }: Platform, { sagaId, paymentIntentId }: Bought): void =>
-  demand(
-    model.sales.has(sagaId) && (model.evidence.intentOf(sagaId)?.id ?? null) === paymentIntentId,
-    "a buyer is told the truth",
-    sagaId,
-  )
+export const demandAsTold = (
+  { model }: Platform,
+  { sagaId, paymentIntentId, amountMinor, expiresAt }: Bought,
+): void => {
+  const [sale, { evidence }] = [model.sales.get(sagaId), model]
+  const isRight =
+    sale !== undefined &&
+    (evidence.intentOf(sagaId)?.id ?? null) === paymentIntentId &&
+    (!sale.isByCard || sale.wasAcceptedUnconfirmed || amountMinor === sale.priceMinor) &&
+    (!sale.isByCard || expiresAt === evidence.read("holds", sagaId)?.expiresAt.getTime())
+  demand(isRight, "a buyer is told the truth", sagaId)
+}
 
 /** Several buyers on one instance at once, whose holds then share a commit. */
 export const buyTogether = Effect.fnUntraced(function* (
@@ -106,10 +115,14 @@ export const buyTogether = Effect.fnUntraced(function* (
 })
 
 /** Some buyers see a quote first, and insist on its total. */
-export const withQuote = Effect.fnUntraced(function* (platform: Platform, wish: Wish): Effect.fn.Return<Wish> {
+export const withQuote = Effect.fnUntraced(function* (
+  platform: Platform,
+  dice: Dice,
+  wish: Wish,
+): Effect.fn.Return<Wish> {
   const { payment: _, ...asked } = wish
   const quote = yield* askUntilAnswered(platform, "quote", quoteCheckout(asked))
-  yield* Effect.sleep(platform.dice.between(0, 4 * minuteMs))
+  yield* Effect.sleep(dice.between(0, 4 * minuteMs))
   return { ...wish, expectedAmountMinor: quote?.amountMinor }
 })
 
@@ -117,7 +130,7 @@ export const payOrLeave = Effect.fnUntraced(function* (
   platform: Platform,
   { sagaId, paymentIntentId: id, expiresAt }: Bought,
 ): Effect.fn.Return<void> {
-  const { dice, time, weather, model } = platform
+  const [dice, { time, weather, model }] = [platform.diceOf(`customer ${sagaId}`), platform]
   if (id === null) return
   if (dice.chance(0.15)) platform.atStripe("customer", `is declined on ${id}`, (stripe) => stripe.decline(id))
   if (dice.chance(0.08)) return

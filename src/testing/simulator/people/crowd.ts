@@ -10,7 +10,7 @@ import type { Platform } from "../platform/platform.ts"
 import { meddle, rearrange } from "./afterwards.ts"
 import { type Bought, buy, buyTogether, drawWish, payOrLeave, withQuote } from "./buyers.ts"
 import { resell } from "./desk.ts"
-import { hoard, inTwoTabs } from "./returning.ts"
+import { type Afterwards, hoard, inTwoTabs } from "./returning.ts"
 import { callOff, type Offer, openListing, runSeller, timetable } from "./sellers.ts"
 
 /** What a user's workload is given. */
@@ -37,7 +37,7 @@ const marketOf = (platform: Platform, { listingId, hasTickets, schedule }: Offer
   write: (path, data) => Effect.sync(() => platform.database.put(path, data)),
 })
 
-const drawOffer = (dice: Dice, listingId: string, mayHaveLeast: boolean): Offer => ({
+export const drawOffer = (dice: Dice, listingId: string, mayHaveLeast: boolean): Offer => ({
   listingId,
   hasTickets: dice.chance(0.6),
   capacity: dice.between(2, 7),
@@ -52,23 +52,37 @@ const drawOffer = (dice: Dice, listingId: string, mayHaveLeast: boolean): Offer 
   },
 })
 
-const afterBuying = Effect.fnUntraced(function* (platform: Platform, bought: Bought) {
+/** Stripe's side of a run: its currencies, and whether an inquiry marks a charge. */
+export const drawStripe = ({ stripe }: Platform, dice: Dice): void => {
+  if (dice.chance(0.2))
+    stripe.accountCurrencies.set("acct_tour1", { currency: "cad", rate: 1.342, includesFee: dice.chance(0.5) })
+  if (dice.chance(0.3)) stripe.platformCurrency = { currency: "sek", rate: 11 }
+  stripe.inquiriesMarkCharge = dice.chance(0.5)
+}
+
+const afterBuying = Effect.fnUntraced(function* (platform: Platform, bought: Bought, mostMeddling: number) {
+  const dice = platform.diceOf(`customer ${bought.sagaId}`)
   yield* payOrLeave(platform, bought)
-  if (bought.paymentIntentId === null && platform.dice.chance(0.25)) yield* resell(platform, bought.sagaId)
-  if (platform.dice.chance(0.2)) yield* rearrange(platform, bought.sagaId)
-  for (let times = 0; times < 4 && platform.dice.chance(0.6); times++) yield* meddle(platform, bought)
+  if (bought.paymentIntentId === null && dice.chance(0.25)) yield* resell(platform, bought.sagaId)
+  if (dice.chance(0.2)) yield* rearrange(platform, bought.sagaId)
+  for (let times = 0; times < mostMeddling && dice.chance(0.6); times++) yield* meddle(platform, bought)
 })
 
-const runBuyer = Effect.fnUntraced(function* (platform: Platform, customerId: string, wish: Wish) {
-  const { dice } = platform
+const runBuyer = Effect.fnUntraced(function* (
+  platform: Platform,
+  customerId: string,
+  wish: Wish,
+  afterwards: Afterwards,
+) {
+  const dice = platform.diceOf(customerId)
   yield* Effect.sleep(dice.between(0, dice.pick([300, 300, 300, 300, 8 * minuteMs, 24 * minuteMs])))
   const bought = yield* buy(
     platform,
     customerId,
-    dice.chance(0.15) ? yield* withQuote(platform, wish) : wish,
+    dice.chance(0.15) ? yield* withQuote(platform, dice, wish) : wish,
     dice.chance(0.15) ? 2 : 1,
   )
-  if (bought !== null) yield* afterBuying(platform, bought)
+  if (bought !== null) yield* afterwards(bought)
 })
 
 /** Opens the listings, and sets their sellers and their buyers going. It ends when all of them are done. */
@@ -76,14 +90,14 @@ export const runCrowd = Effect.fnUntraced(function* (
   platform: Platform,
   workload: Workload | undefined,
 ): Effect.fn.Return<void> {
-  const { dice, stripe } = platform
+  const [dice, { stripe }] = [platform.diceOf("crowd"), platform]
+  // A user's run is about their own programs, so its crowd is smaller.
+  const isSmall = workload !== undefined
+  const afterwards = (bought: Bought) => afterBuying(platform, bought, isSmall ? 1 : 4)
   // A user's workload is promised that one ticket is an order.
-  const first = drawOffer(dice, "tour1", workload === undefined)
+  const first = drawOffer(dice, "tour1", !isSmall)
   const offers = dice.chance(0.05) ? [first, drawOffer(dice, "tour2", true)] : [first]
-  if (dice.chance(0.2))
-    stripe.accountCurrencies.set("acct_tour1", { currency: "cad", rate: 1.342, includesFee: dice.chance(0.5) })
-  if (dice.chance(0.3)) stripe.platformCurrency = { currency: "sek", rate: 11 }
-  stripe.inquiriesMarkCharge = dice.chance(0.5)
+  drawStripe(platform, dice)
   if (dice.chance(0.2)) stripe.shortAccounts.add("acct_tour1")
   stripe.isPlatformShort = dice.chance(0.15)
   stripe.refundsNeedAction = dice.chance(0.04)
@@ -91,7 +105,7 @@ export const runCrowd = Effect.fnUntraced(function* (
 
   const favourite = dice.pick(first.schedule.slice(0, dice.pick([1, 4])))
   const hasStorm = dice.chance(0.15)
-  const buyerCount = hasStorm ? dice.between(1, 3) : dice.pick([1, 1, 1, 1, 1, 1, 1, 2, 2, 4])
+  const buyerCount = isSmall ? 1 : hasStorm ? dice.between(1, 3) : dice.pick([1, 1, 1, 1, 1, 1, 1, 2, 2, 4])
   const wishes = new Map(
     Array.from({ length: buyerCount }, (_, index) => [`buyer-${index}`, drawWish(dice, dice.pick(offers), favourite)]),
   )
@@ -99,15 +113,15 @@ export const runCrowd = Effect.fnUntraced(function* (
     wishes.size > 1 && dice.chance(0.3)
       ? [
           Effect.flatMap(buyTogether(platform, wishes), (all) =>
-            Effect.forEach(all, (each) => afterBuying(platform, each), { concurrency: wishes.size }),
+            Effect.forEach(all, afterwards, { concurrency: wishes.size }),
           ),
         ]
-      : [...wishes].map(([customerId, wish]) => runBuyer(platform, customerId, wish))
-  const [wish, afterwards] = [() => drawWish(dice, first, favourite), (each: Bought) => afterBuying(platform, each)]
+      : [...wishes].map(([customerId, wish]) => runBuyer(platform, customerId, wish, afterwards))
+  const wish = () => drawWish(dice, first, favourite)
   const people: ReadonlyArray<Effect.Effect<unknown>> = [
     ...buyers,
-    ...(dice.chance(0.15) ? [inTwoTabs(platform, wish, afterwards)] : []),
-    ...(dice.chance(0.03) ? [hoard(platform, wish(), afterwards)] : []),
+    ...(!isSmall && dice.chance(0.2) ? [inTwoTabs(platform, wish, afterwards)] : []),
+    ...(!isSmall && dice.chance(0.03) ? [hoard(platform, wish(), afterwards)] : []),
     ...offers.map((offer) => runSeller(platform, offer)),
     ...(hasStorm ? [callOff(platform, { listingId: first.listingId, ...favourite })] : []),
     ...(workload === undefined

@@ -23,7 +23,7 @@ const afterBusyDay = Effect.fnUntraced(function* <A, E, R>(busyMs: number, progr
  * they could share a commit and cancel out. The departure is sometimes closed just as that commit is on its way.
  */
 export const resell = Effect.fnUntraced(function* (platform: Platform, sagaId: string): Effect.fn.Return<void> {
-  const { dice, model, weather } = platform
+  const [dice, { model, weather }] = [platform.diceOf("desk"), platform]
   const booking = model.evidence.read("bookings", sagaId)
   if (booking === undefined) return
   const place = { listingId: booking.listingId, date: booking.date, startTime: booking.startTime }

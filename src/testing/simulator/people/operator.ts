@@ -10,8 +10,10 @@ import { acceptPayment, cancelPayment, recoverPayment, releaseBooking } from "..
 import { retryPayment } from "../../../programs/operator/retry.ts"
 import { refundBooking } from "../../../programs/refunds/refund-booking.ts"
 import type { TestServices } from "../../world.ts"
-import type { RawProblem } from "../model/evidence.ts"
+import type { RawInspection, RawProblem } from "../model/evidence.ts"
+import type { Answer } from "../model/payment.ts"
 import { BrokenRule, demand } from "../model/rule.ts"
+import type { Asked } from "../model/sale.ts"
 import type { Platform } from "../platform/platform.ts"
 import { turns, verdicts } from "./deeds.ts"
 
@@ -30,9 +32,24 @@ export const operate = Effect.fnUntraced(function* <A, E>(
 })
 
 /** The commands that end a problem, without the answer that would be a lie. */
-export const truthfulChoices = ({ model }: Platform, sagaId: string, problem: RawProblem): ReadonlyArray<Choice> => {
+const truthfulChoices = ({ model }: Platform, sagaId: string, problem: RawProblem): ReadonlyArray<Choice> => {
   const meant = model.sales.get(sagaId)?.payment.ledger.meanings.get(problem.about ?? "")
   return problem.commands.filter(({ as }) => problem.reason !== "refund_unexplained" || as === meant)
+}
+
+/** Each problem that `inspect` has shown, with each command that could be given for it now. */
+export const remediesFor = (
+  platform: Platform,
+  sagaId: string,
+  shown: Result.Result<RawInspection, unknown> | null,
+): ReadonlyArray<readonly [RawProblem, Choice]> => {
+  const problems = shown !== null && Result.isSuccess(shown) ? shown.success.problems : []
+  // Questions about refunds are answered oldest first, since a later refund can pay only what an earlier one has left.
+  const question = problems.find(({ reason }) => reason === "refund_unexplained")
+  const inTurn = problems.filter((problem) => problem.reason !== "refund_unexplained" || problem === question)
+  return inTurn.flatMap((problem) =>
+    truthfulChoices(platform, sagaId, problem).map((choice) => [problem, choice] as const),
+  )
 }
 
 /** Runs one of a problem's commands. It gives null if no answer comes. */
@@ -43,10 +60,17 @@ export const runCommand = (
   { command, as }: Choice,
 ): Effect.Effect<Result.Result<unknown, unknown> | null> => {
   platform.timeline.note("operator", () => `${command} ${problem.key}${as === null ? "" : ` as ${as}`}`)
-  platform.count(`command: ${command}${as === null ? "" : ` as ${as}`}`)
+  const remedy = `${command}${as === null ? "" : ` as ${as}`}`
+  platform.count(`command: ${remedy}`)
+  const give = (program: Effect.Effect<unknown, unknown, TestServices>, asked: Asked | Answer) =>
+    Effect.map(platform.request("operator", program, asked), (result) => {
+      const kind = problem.key.includes(".debt") ? "overdue debt" : problem.reason
+      if (result !== null && Result.isSuccess(result)) platform.count(`${kind}: ${remedy}`)
+      return result
+    })
   if (command === "refund") {
-    const program = refundBooking({ sagaId, key: `key-${platform.dice.word()}`, amountMinor: "all" })
-    return platform.request("operator", program, { kind: "refund", refundMinor: "all", borneBy: "organization" })
+    const program = refundBooking({ sagaId, key: `key-${platform.diceOf("keys").word()}`, amountMinor: "all" })
+    return give(program, { kind: "refund", refundMinor: "all", borneBy: "organization" })
   }
   const about = { sagaId, problem: problem.key }
   const programs: Readonly<Record<string, () => Effect.Effect<unknown, unknown, TestServices>>> = {
@@ -58,7 +82,7 @@ export const runCommand = (
   }
   const program = programs[command]
   if (program === undefined) throw new BrokenRule(rule, `There is no command ${command}`)
-  return platform.request("operator", program(), { problem, as })
+  return give(program(), { problem, as })
 }
 
 /** One `accept` makes one decision, so it must be refused if it does not say which. */
@@ -79,12 +103,12 @@ const waitADay = Effect.fnUntraced(function* (platform: Platform, intentId: stri
   yield* Effect.sleep(25 * hourMs)
   platform.fire("reconcile")
   yield* Effect.sleep(5 * minuteMs)
-  platform.does(platform.dice.pick(Object.values(verdicts)), intentId)
+  platform.does(platform.diceOf(`bank ${intentId}`).pick(Object.values(verdicts)), intentId)
 })
 
 /** Takes one step for one payment. A payment can have several problems, and each needs a step of its own. */
 const takeStep = Effect.fnUntraced(function* (platform: Platform, sagaId: string) {
-  const { dice } = platform
+  const dice = platform.diceOf(`operator ${sagaId}`)
   const shown = yield* operate(platform, inspectCheckout({ sagaId }))
   platform.model.judgeAtRest(sagaId, shown)
   if (!shown.incidentOpen) return

@@ -5,7 +5,7 @@ import type { Wish } from "../model/sale.ts"
 import type { Platform } from "../platform/platform.ts"
 import { type Bought, buy, buyTogether } from "./buyers.ts"
 
-type Afterwards = (bought: Bought) => Effect.Effect<void>
+export type Afterwards = (bought: Bought) => Effect.Effect<void>
 
 /** Orders in two tabs, at one moment or one soon after the other, and goes on with each that is given seats. */
 export const inTwoTabs = Effect.fnUntraced(function* (
@@ -13,7 +13,7 @@ export const inTwoTabs = Effect.fnUntraced(function* (
   drawWish: () => Wish,
   afterwards: Afterwards,
 ): Effect.fn.Return<void> {
-  const { dice, model, weather } = platform
+  const [dice, { model, weather }] = [platform.diceOf("tabs"), platform]
   const wishes = new Map(["tabs/1", "tabs/2"].map((name) => [name, drawWish()]))
   const gapMs = dice.pick([0, 10 * weather.slowestCallMs, 30 * weather.slowestCallMs, 6 * minuteMs])
   const inTab = ([name, wish]: readonly [string, Wish], index: number) =>
@@ -38,7 +38,7 @@ export const hoard = Effect.fnUntraced(function* (
   wish: Wish,
   afterwards: Afterwards,
 ): Effect.fn.Return<void> {
-  const { dice, policy } = platform
+  const [dice, { policy }] = [platform.diceOf("hoarder"), platform]
   const holdMs = Math.min(policy.holdMs, 15 * minuteMs)
   for (let times = 1; times <= 7; times++) {
     const bought = yield* buy(platform, `hoarder/${times}`, { ...wish, payment: "card" })

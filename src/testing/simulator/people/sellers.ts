@@ -36,7 +36,7 @@ const ticketTypes = [
   { id: "cabin", title: "Cabin", priceMinor: 12_000, seats: 3 },
 ]
 
-const organization = (listingId: string, payoutsEnabled: boolean) => ({
+export const organization = (listingId: string, payoutsEnabled: boolean): DocumentData => ({
   verified: true,
   payoutsEnabled,
   stripeAccountId: `acct_${listingId}`,
@@ -120,7 +120,7 @@ export const runSeller = Effect.fnUntraced(function* (
   platform: Platform,
   { listingId, hasTickets, schedule }: Offer,
 ): Effect.fn.Return<void> {
-  const { dice, database } = platform
+  const [dice, { database }] = [platform.diceOf(`seller ${listingId}`), platform]
   const ask = (program: Effect.Effect<unknown, unknown, TestServices>): Effect.Effect<unknown> =>
     platform.request("seller", program)
   const pause = (): Effect.Effect<void> => Effect.sleep(dice.between(0, dice.pick([300, 5 * minuteMs])))
@@ -165,19 +165,20 @@ export const runSeller = Effect.fnUntraced(function* (
 
 /** A storm takes the departure that most of the run's buyers want. */
 export const callOff = Effect.fnUntraced(function* (platform: Platform, departure: Place): Effect.fn.Return<void> {
-  yield* Effect.sleep(platform.dice.between(0, platform.dice.pick([5 * secondMs, 12 * minuteMs])))
+  const dice = platform.diceOf("storm")
+  yield* Effect.sleep(dice.between(0, dice.pick([5 * secondMs, 12 * minuteMs])))
   // Some storms take the network with them, so that some of the departure's checkouts are canceled and others are not.
   const { weather } = platform
-  if (platform.dice.chance(0.4)) platform.weather = { ...weather, requestLost: 0.5 }
+  if (dice.chance(0.4)) platform.weather = { ...weather, requestLost: 0.5 }
   yield* platform.request("storm", cancelDeparture(departure))
   platform.weather = weather
 })
 
 /** Somebody cancels the first departure more than a day after it has left, which only staff may do. */
 export const callOffLate = (platform: Platform, listingId: string): Effect.Effect<unknown> => {
-  const override = platform.dice.chance(0.5)
+  const override = platform.diceOf("storm").chance(0.5)
   const calledOff = timetable.slice(0, 1).map((when) => cancelDeparture({ listingId, ...when, override }))
-  return askUntilAnswered(platform, override ? "staff" : "storm", Effect.all(calledOff), null, (reason) => {
+  return askUntilAnswered(platform, override ? "staff" : "storm", Effect.all(calledOff), null, ({ reason }) => {
     platform.count(`storm refused: ${reason}`)
     demand(!override || reason !== "departure_left", "a refusal is true", reason, "in spite of an override")
   })

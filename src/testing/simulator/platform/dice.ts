@@ -2,8 +2,10 @@
 export class Dice {
   #state: number
 
-  constructor(seed: number) {
+  /** Each name gives a stream of its own. */
+  constructor(seed: number, name: string = "") {
     this.#state = Math.imul(seed ^ (seed >>> 15), 0x2c1b3c6d)
+    for (let index = 0; index < name.length; index++) this.#state = this.word() ^ name.charCodeAt(index)
   }
 
   word(): number {

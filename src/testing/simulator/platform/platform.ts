@@ -74,42 +74,64 @@ export class Platform {
   readonly database: MemoryDatabase = new MemoryDatabase(this.#now)
   readonly stripe: FakeStripe = new FakeStripe(this.#now)
   readonly timeline: Timeline = new Timeline(this.#now)
-  readonly dice: Dice
   readonly policy: CheckedPolicy
   readonly model: Model
   /** How often each fault, outcome, signal and ending came up. */
   readonly reached: Record<string, number> = {}
-  weather: Weather = calm
   kill: Kill | null = null
   /**
-   * The explorer sets this to save time. The catalogue and the list of incidents are left out, and so are the webhooks
-   * that only repeat what the package knows or is being told.
+   * The explorer and most runs about one payment set this to save time. The catalogue and the list of incidents are
+   * left out, and so are the webhooks that only repeat what the package knows or is being told.
    */
   isOnlyAboutMoney: boolean = false
   calls: number = 0
-  #workerCount = 0
+  #weather = calm
+  #hasHadFaults = false
+  readonly #seed: number
+  readonly #streams = new Map<string, Dice>()
+  readonly #workerCounts = new Map<string, number>()
   #actor = host
   #failure: unknown
   readonly #context: Context.Context<StripeWebhooks>
 
   constructor(seed: number, policy: CheckedPolicy) {
-    const dice = new Dice(seed)
-    this.dice = dice
+    this.#seed = seed
     this.policy = policy
     const { feeBps = 0, leaseMs, maxAttempts, holdMs, unpaidHoldMs = 4 * holdMs } = policy
     this.model = new Model(new Evidence(this.database, this.stripe, this.#now), {
       feeBps,
       leaseMs,
       maxAttempts,
+      holdMs,
       unpaidHoldMs,
     })
     this.#context = Context.make(Scheduler, this.time.scheduler).pipe(
-      Context.add(Random.Random, { nextIntUnsafe: () => dice.word(), nextDoubleUnsafe: () => dice.fraction() }),
       Context.add(Policy, policy),
       Context.add(References.TracerEnabled, false),
       Context.add(StripeWebhooks, makeMemoryWebhooks(this.stripe)),
     )
     this.database.onCommit((changes) => this.#afterCommit(changes))
+  }
+
+  get weather(): Weather {
+    return this.#weather
+  }
+
+  set weather(weather: Weather) {
+    this.#weather = weather
+    this.#hasHadFaults ||= weather !== calm
+  }
+
+  /** Nothing has been lost or held up so far. People take turns in such a run, so each request has one right answer. */
+  get isFair(): boolean {
+    return !this.#hasHadFaults && this.kill === null
+  }
+
+  /** Each actor has dice of its own, so that one more draw by one of them does not disturb the others. */
+  diceOf(actor: string): Dice {
+    const dice = this.#streams.get(actor) ?? new Dice(this.#seed, actor)
+    this.#streams.set(actor, dice)
+    return dice
   }
 
   #afterCommit(changes: ReadonlyArray<Change>): void {
@@ -119,7 +141,7 @@ export class Platform {
       if (before !== undefined || after === undefined) continue
       if (path.startsWith("outbox/") && this.isOnlyAboutMoney) continue
       // The trigger does nothing with the host's events, so only a few of those are worth the time.
-      if (path.startsWith("outbox/booking-") && !this.dice.chance(0.1)) continue
+      if (path.startsWith("outbox/booking-") && !this.diceOf("outbox").chance(0.1)) continue
       const trigger = triggerFor(path, after)
       if (trigger !== null) this.#deliver("trigger", () => this.spawn("trigger", trigger))
     }
@@ -145,8 +167,8 @@ export class Platform {
   }
 
   /** Rolls for a fault, and notes it if it comes up. */
-  meets(fault: string, probability: number, who: string, where: string): boolean {
-    if (!this.dice.chance(probability)) return false
+  meets(dice: Dice, fault: string, probability: number, who: string, where: string): boolean {
+    if (!dice.chance(probability)) return false
     this.count(`fault: ${fault}`)
     this.timeline.note(who, () => `FAULT ${fault}: ${where}`)
     return true
@@ -201,12 +223,12 @@ export class Platform {
   }
 
   #deliver(what: string, run: () => void): void {
-    const { dice, weather, time } = this
-    if (this.meets(`${what} dropped`, weather.deliveryDropped, "platform", what)) return
-    const isDelayed = this.meets(`${what} delayed`, weather.deliveryDelayed, "platform", what)
+    const [dice, { weather, time }] = [this.diceOf(what), this]
+    if (this.meets(dice, `${what} dropped`, weather.deliveryDropped, "platform", what)) return
+    const isDelayed = this.meets(dice, `${what} delayed`, weather.deliveryDelayed, "platform", what)
     const delayMs = isDelayed ? dice.between(secondMs, 20 * minuteMs) : dice.between(1, 400)
     time.after(delayMs, run)
-    if (this.meets(`${what} repeated`, weather.deliveryRepeated, "platform", what)) {
+    if (this.meets(dice, `${what} repeated`, weather.deliveryRepeated, "platform", what)) {
       time.after(delayMs + dice.between(0, dice.pick([50, 5 * minuteMs])), run)
     }
   }
@@ -230,12 +252,16 @@ export class Platform {
     asked: Asked | Answer | null = null,
     onResult?: (result: A) => void,
   ): void {
-    const worker = new SimulatedWorker(this, `${kind}#${++this.#workerCount}`, asked)
+    const number = (this.#workerCounts.get(kind) ?? 0) + 1
+    this.#workerCounts.set(kind, number)
+    const worker = new SimulatedWorker(this, `${kind}#${number}`, asked)
+    const { dice } = worker
     const logger = Logger.make(({ fiber, message }) =>
       this.#log(worker.name, String(message), fiber.getRef(References.CurrentLogAnnotations)),
     )
     const context = this.#context.pipe(
       Context.add(Clock.Clock, worker.clock),
+      Context.add(Random.Random, { nextIntUnsafe: () => dice.word(), nextDoubleUnsafe: () => dice.fraction() }),
       Context.add(References.CurrentLoggers, new Set([logger])),
       Context.add(Stripe, makeStripe(worker.transport)),
     )
@@ -272,8 +298,9 @@ export class Platform {
   /** Fires these schedules, each a little apart from the others. */
   fire(...names: ReadonlyArray<ScheduleName>): void {
     for (const name of names) {
-      if (this.meets("schedule missed", this.weather.scheduleMissed, "platform", name)) continue
-      this.time.after(this.dice.between(0, 3 * secondMs), () => this.spawn(name, schedules[name]))
+      const dice = this.diceOf(name)
+      if (this.meets(dice, "schedule missed", this.weather.scheduleMissed, "platform", name)) continue
+      this.time.after(dice.between(0, 3 * secondMs), () => this.spawn(name, schedules[name]))
     }
   }
 

@@ -1,6 +1,6 @@
 import { hourMs, minuteMs, secondMs } from "../../../domain/base/time.ts"
 import type { RateLimits } from "../../../layers/stripe/fake/rate-limits.ts"
-import { Dice } from "./dice.ts"
+import type { Dice } from "./dice.ts"
 
 /** How often each thing goes wrong in one run. Each rate is a probability for one call or one delivery. */
 export interface Weather {
@@ -55,19 +55,14 @@ export const calm: Weather = {
   rateLimits: false,
 }
 
-/**
- * Every tenth seed has rate limits. A run has only a few buyers, so they are far below Stripe's, or no call would meet
- * them. They have dice of their own, and so take no draw from the rest of the run.
- */
-const drawRateLimits = (seed: number): RateLimits | false => {
-  if (seed % 10 !== 5) return false
-  const dice = new Dice(-seed)
+/** A run has only a few buyers, so its rate limits are far below Stripe's, or no call would meet them. */
+const drawRateLimits = (dice: Dice): RateLimits => {
   const perEndpoint = dice.pick([1, 1, 1, 2])
   return { perEndpoint, total: perEndpoint + dice.pick([0, 0, 1]) }
 }
 
 /** Each seed leaves some faults out and makes others common, which finds more than one even mixture does. */
-export const drawWeather = (dice: Dice, seed: number, start: number): Weather => {
+export const drawWeather = (dice: Dice, start: number): Weather => {
   const rate = (most: number): number => (dice.chance(0.5) ? 0 : Math.round(1000 * most * dice.fraction() ** 2) / 1000)
   const from = start + dice.between(0, 12 * minuteMs)
   const until = from + (dice.chance(0.2) ? dice.between(hourMs, 3 * hourMs) : dice.between(minuteMs, 30 * minuteMs))
@@ -95,6 +90,6 @@ export const drawWeather = (dice: Dice, seed: number, start: number): Weather =>
     outage: dice.chance(0.2)
       ? { of: dice.pick(["stripe", "stripe.capture", "stripe.refund", "firestore"]), from, until }
       : null,
-    rateLimits: drawRateLimits(seed),
+    rateLimits: dice.chance(0.1) && drawRateLimits(dice),
   }
 }

@@ -20,13 +20,13 @@ import type { Weather } from "./weather.ts"
 /** What a worker needs of the platform that it runs on. */
 export interface Surroundings {
   readonly time: VirtualTime
-  readonly dice: Dice
   readonly weather: Weather
   readonly database: MemoryDatabase
   readonly model: Model
+  diceOf(actor: string): Dice
   watch(check: () => void): void
   countCall(): "before" | "after" | null
-  meets(fault: string, probability: number, who: string, where: string): boolean
+  meets(dice: Dice, fault: string, probability: number, who: string, where: string): boolean
   onBehalfOf<A>(actor: Actor, work: () => A): A
   answerStripeCall(actor: Actor, request: StripeRequest, failure: StripeFailure | null): StripeReply
 }
@@ -54,13 +54,15 @@ export class SimulatedWorker implements Actor {
   readonly answer: Answer | null
   readonly since: number
   readonly clock: Clock
+  readonly dice: Dice
   readonly #platform: Surroundings
   #isDead = false
   #pausedMs = 0
 
   constructor(platform: Surroundings, name: string, asked: Asked | Answer | null) {
-    const { dice, weather, time } = platform
-    const skewMs = dice.between(-weather.skewMs, weather.skewMs)
+    const { weather, time } = platform
+    this.dice = platform.diceOf(name)
+    const skewMs = this.dice.between(-weather.skewMs, weather.skewMs)
     this.#platform = platform
     this.name = name
     this.asked = asked !== null && "kind" in asked ? asked : null
@@ -87,12 +89,12 @@ export class SimulatedWorker implements Actor {
   }
 
   #meets(fault: string, probability: number, call: string): boolean {
-    return this.#platform.meets(fault, probability, this.name, call)
+    return this.#platform.meets(this.dice, fault, probability, this.name, call)
   }
 
   /** One of Stripe's own ways to fail, for the request that has just arrived. */
   #stripeFailure(operation: StripeOperation): StripeFailure | null {
-    const { dice, weather } = this.#platform
+    const [{ dice }, { weather }] = [this, this.#platform]
     if (this.#meets("stored 500", weather.storedFailure * (storedFailureShare[operation] ?? 0), operation)) {
       return { status: 500, stored: true, applied: dice.chance(0.5) }
     }
@@ -106,7 +108,7 @@ export class SimulatedWorker implements Actor {
   readonly network: Network = <A, E>(call: Call, act: () => A, lost: Effect.Effect<never, E>) =>
     Effect.callback<A, E>((resume) => {
       const platform = this.#platform
-      const { dice, weather, time } = platform
+      const [{ dice }, { weather, time }] = [this, platform]
       const latencyMs = (): number => dice.between(1, weather.slowestCallMs)
       const reply = (answer: Effect.Effect<A, E>): void => void this.#after(latencyMs(), () => resume(answer))
 

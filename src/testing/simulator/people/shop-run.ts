@@ -1,0 +1,273 @@
+/** A run about one small listing, whose sellers and buyers take turns. With no fault, each answer is judged exactly. */
+import { isDeepStrictEqual } from "node:util"
+import * as Effect from "effect/Effect"
+import { hourMs, minuteMs, secondMs } from "../../../domain/base/time.ts"
+import { refreshOrganization } from "../../../programs/catalog/rebuild-catalog.ts"
+import { cancelCheckout } from "../../../programs/checkout/cancel-checkout.ts"
+import { listingPause, listingResume } from "../../../programs/listings/listing-pause.ts"
+import { listingPublish } from "../../../programs/listings/listing-publish.ts"
+import { listingUpdate } from "../../../programs/listings/listing-update.ts"
+import { setAvailability } from "../../../programs/listings/set-availability.ts"
+import { updateDeparture } from "../../../programs/listings/update-departure.ts"
+import { quoteCheckout } from "../../../programs/storefront/quote-checkout.ts"
+import type { TestServices } from "../../world.ts"
+import { judgeOrderRefusal } from "../model/answers.ts"
+import {
+  afterEditing,
+  afterSetting,
+  afterUpdating,
+  departuresOn,
+  type ListingEdit,
+  type Terms,
+  termsOf,
+} from "../model/edits.ts"
+import type { Place } from "../model/evidence.ts"
+import { demand } from "../model/rule.ts"
+import type { Asked, ModelSale } from "../model/sale.ts"
+import { pricesOn, totalOf } from "../model/shop.ts"
+import { privateMark } from "../model/signals.ts"
+import type { Dice } from "../platform/dice.ts"
+import { type Platform, startOfRun } from "../platform/platform.ts"
+import { sweepAfter } from "../platform/sweeps.ts"
+import { askUntilAnswered } from "./ask.ts"
+import { buy, drawWish } from "./buyers.ts"
+import { drawOffer } from "./crowd.ts"
+import { resell } from "./desk.ts"
+import { hostCallsOff, hostRequest } from "./host.ts"
+import { callOffLate, type Offer, openListing, organization, timetable } from "./sellers.ts"
+import { browse } from "./visitors.ts"
+
+interface Shop {
+  readonly platform: Platform
+  readonly dice: Dice
+  readonly offer: Offer
+  /** The departure that this step is about. */
+  readonly place: Place
+  readonly turn: number
+}
+
+type Move = (shop: Shop) => Effect.Effect<unknown>
+
+/** `expected` is a reason for a refusal, or what `read` must give afterwards. */
+const sellerAsks = Effect.fnUntraced(function* (
+  platform: Platform,
+  program: Effect.Effect<unknown, unknown, TestServices>,
+  expected: unknown,
+  read: () => unknown,
+) {
+  let refused: string | undefined
+  yield* askUntilAnswered(platform, "seller", program, null, ({ reason }) => (refused = reason))
+  const outcome = refused ?? read()
+  demand(
+    !platform.isFair || isDeepStrictEqual(outcome, expected),
+    "an edit does what it says",
+    outcome,
+    "and not",
+    expected,
+  )
+})
+
+const update =
+  (draw: (shop: Shop) => Omit<Terms, "startTime">): Move =>
+  (shop) => {
+    const [{ platform, place }, change] = [shop, draw(shop)]
+    const { evidence } = platform.model
+    const expected = afterUpdating(evidence, place, { ...change, startTime: place.startTime })
+    return sellerAsks(platform, updateDeparture({ ...place, ...change }), expected, () =>
+      termsOf(departuresOn(evidence, place)),
+    )
+  }
+
+const drawPrices = ({ dice, offer }: Shop) =>
+  dice.chance(0.25) ? null : { [offer.hasTickets ? "adult" : "standard"]: dice.pick([0, 1500, 2000, 4500, 6000]) }
+
+/** Sets a day in full. It leaves some departures out, lists others again, and may add one. */
+const setDay: Move = (shop) => {
+  const { platform, dice, offer, place } = shop
+  const { evidence } = platform.model
+  const times = [...offer.schedule.flatMap((each) => (each.date === place.date ? each.startTime : [])), "18:00"]
+  const departures = times
+    .filter((time) => dice.chance(time === "18:00" ? 0.2 : 0.6))
+    .map((startTime) => ({
+      startTime,
+      capacity: dice.between(0, 5),
+      ...(dice.chance(0.3) && { closed: dice.chance(0.4) }),
+      ...(dice.chance(0.2) && { ticketPrices: drawPrices(shop) }),
+    }))
+  const program = setAvailability({ listingId: place.listingId, days: [{ date: place.date, departures }] })
+  return sellerAsks(platform, program, afterSetting(evidence, place, departures), () =>
+    termsOf(departuresOn(evidence, place)),
+  )
+}
+
+const editListing = (
+  { platform, offer: { listingId } }: Shop,
+  edit: ListingEdit,
+) => {
+  const { evidence } = platform.model
+  const read = () => evidence.read("listings", listingId)
+  const listing = read()
+  if (listing === undefined) return Effect.void
+  const programs = { pause: listingPause, resume: listingResume, publish: listingPublish }
+  const program: Effect.Effect<unknown, unknown, TestServices> =
+    typeof edit === "string" ? programs[edit]({ listingId }) : listingUpdate({ listingId, changes: edit })
+  return sellerAsks(platform, program, afterEditing(evidence, listing, edit), read)
+}
+
+/** Most listings that go off sale come back soon, or little else would happen in the run. */
+const offAndOn = Effect.fnUntraced(function* (
+  shop: Shop,
+  off: ListingEdit,
+  on: "resume" | "publish",
+) {
+  yield* editListing(shop, off)
+  if (shop.dice.chance(0.7)) yield* Effect.delay(editListing(shop, on), shop.dice.pick([0, 5 * secondMs]))
+})
+
+const edit: Move = (shop) => {
+  const { dice, turn, platform } = shop
+  const content = [
+    { priceMinor: dice.between(19, 21) * 100 },
+    { title: `${privateMark} ${dice.pick(["walk", "cruise"])}` },
+    { summary: `${privateMark} ${dice.pick(["sights", "sounds"])}` },
+    { details: { turn } },
+  ]
+  // Under faults, nobody could tell afterwards which rules a request had met.
+  const rules = [
+    { minQuantity: dice.between(1, 2) },
+    { maxQuantity: dice.between(2, 3) },
+    { cutoffMinutes: dice.pick([0, 5, 30]) },
+  ]
+  return offAndOn(shop, dice.pick([...content, ...(platform.isFair ? rules : [])]), "publish")
+}
+
+const payouts: Move = Effect.fnUntraced(function* ({ platform, dice, offer: { listingId } }) {
+  const organizationId = `of-${listingId}`
+  const field = dice.pick(["verified", "payoutsEnabled"])
+  platform.database.put(`organizations/${organizationId}`, {
+    ...organization(listingId, true),
+    [field]: dice.chance(0.5),
+  })
+  yield* platform.request("seller", refreshOrganization({ organizationId }))
+  if (platform.isFair) platform.model.catalog.awaitsRound = false
+})
+
+/** A quote must be the price, and is refused only for a reason that is true. */
+const quote = Effect.fnUntraced(function* ({ platform }: Shop, { payment: _, ...wish }: ReturnType<typeof drawWish>) {
+  const { evidence } = platform.model
+  const quoted = yield* askUntilAnswered(platform, "quote", quoteCheckout(wish), null, (refusal) =>
+    judgeOrderRefusal(evidence, "", { ...wish, payment: "quote" }, refusal),
+  )
+  const listing = evidence.read("listings", wish.listingId)
+  const priceMinor = listing && totalOf(wish.tickets, pricesOn(listing, evidence.departureAt(wish)))
+  demand(quoted === null || quoted.amountMinor === priceMinor, "the price is right", "The quote is", quoted)
+  return quoted?.amountMinor
+})
+
+const orders = (payment: string, customer: string | null, pays: boolean): Move =>
+  Effect.fnUntraced(function* (shop) {
+    const { platform, dice, offer, place, turn } = shop
+    const drawn = drawWish(dice, offer, place)
+    const wish = { ...drawn, payment: drawn.payment === "free" && payment === "external" ? "free" : payment }
+    const quotedMinor = platform.isFair && dice.chance(0.25) ? yield* quote(shop, wish) : undefined
+    const expectedAmountMinor = quotedMinor && quotedMinor + dice.pick([0, 0, 0, -1, 1])
+    const bought = yield* buy(platform, customer === null ? `buyer-${turn}` : `${customer}/${turn}`, {
+      ...wish,
+      expectedAmountMinor,
+    })
+    const id = bought?.paymentIntentId
+    if (pays && id) platform.atStripe("customer", `authorises ${id}`, (stripe) => stripe.authorize(id))
+  })
+
+/** Walk-ups take every seat that is left, on this departure or on all of them. */
+const sellOut: Move = Effect.fnUntraced(function* ({ platform, dice, offer, place, turn }) {
+  for (const [index, when] of (dice.chance(0.6) ? offer.schedule : [place]).entries()) {
+    const { capacity = 0, held = 0, booked = 0 } = platform.model.evidence.departureAt({ ...place, ...when }) ?? {}
+    const tickets = { [offer.hasTickets ? "adult" : "standard"]: capacity - held - booked }
+    if (capacity > held + booked)
+      yield* buy(platform, `buyer-${turn}-${index}`, { ...place, ...when, tickets, payment: "external" })
+  }
+})
+
+const onOneOf =
+  (status: RegExp, act: (platform: Platform, sale: ModelSale) => Effect.Effect<unknown>): Move =>
+  ({ platform, dice }) => {
+    const sales = [...platform.model.sales.values()].filter((sale) => status.test(sale.status))
+    return sales.length === 0 ? Effect.void : act(platform, dice.pick(sales))
+  }
+
+const requests = (kind: Asked["kind"], status: RegExp): Move =>
+  onOneOf(status, (platform, { id }) => hostRequest(platform, id, kind))
+
+/** With no fault, the first sweep after a hold's expiry frees its seats. */
+const expire: Move = Effect.fnUntraced(function* ({ platform, dice }) {
+  const { model, policy } = platform
+  if (dice.chance(0.3)) yield* sweepAfter(platform, policy.holdMs / 2, "reconcile")
+  yield* sweepAfter(platform, policy.holdMs, "reconcile")
+  for (const { id, status } of model.sales.values())
+    demand(!platform.isFair || status !== "PENDING", "a hold lasts its time", id, "is still held")
+})
+
+/** Time goes on to a little before or after the first departure leaves. */
+const later: Move = Effect.fnUntraced(function* ({ platform, dice }) {
+  const until = startOfRun + dice.pick([10 * minuteMs, 25 * minuteMs, 25 * minuteMs])
+  yield* sweepAfter(platform, Math.max(0, until - platform.time.now), "catalog")
+  const shownUntil = platform.model.evidence.read("experiences", "tour1")?.["bookableUntil"]
+  const isStale = shownUntil instanceof Date && shownUntil.getTime() < until
+  demand(!platform.isFair || !isStale, "the catalogue is current", "It shows a sale that has ended")
+})
+
+const moves: Readonly<Record<string, Move>> = {
+  "walk-up": orders("external", null, false),
+  buy: orders("card", null, true),
+  hold: orders("card", "buyer-again", false),
+  "hold-and-pay": orders("card", "buyer-again", true),
+  "sell-out": sellOut,
+  abandon: onOneOf(/PENDING/, (platform, { id }) => platform.request("buyer", cancelCheckout({ sagaId: id }))),
+  expire,
+  cancel: requests("cancel", /PENDING|CONFIRMED/),
+  change: requests("change", /CONFIRMED/),
+  refund: requests("refund", /CONFIRMED/),
+  resell: onOneOf(/CONFIRMED/, (platform, { id, isByCard }) =>
+    platform.isFair || isByCard ? Effect.void : resell(platform, id),
+  ),
+  close: update(() => ({ closed: true })),
+  open: update(() => ({ closed: false })),
+  capacity: update(({ dice }) => ({ capacity: dice.between(0, 6) })),
+  prices: update((shop) => ({ ticketPrices: drawPrices(shop) })),
+  day: setDay,
+  storm: ({ platform, place }) => hostCallsOff(platform, place),
+  "late-storm": ({ platform, dice }) => Effect.delay(callOffLate(platform, "tour1"), dice.pick([23, 25, 25]) * hourMs),
+  pause: (shop) => offAndOn(shop, "pause", "resume"),
+  resume: (shop) => editListing(shop, "resume"),
+  publish: (shop) => editListing(shop, "publish"),
+  edit,
+  payouts,
+  later,
+}
+
+export const playShop = Effect.fnUntraced(function* (
+  platform: Platform,
+  opening: ReadonlyArray<string>,
+  chosen: ReadonlyArray<string>,
+): Effect.fn.Return<void> {
+  const dice = platform.diceOf("steps")
+  const drawn = drawOffer(dice, "tour1", true)
+  const hasEarly = [...opening, ...chosen].some((name) => name.startsWith("late"))
+  const schedule = (hasEarly ? timetable : drawn.schedule).slice(0, dice.between(2, 4))
+  const offer = { ...drawn, schedule, capacity: dice.between(2, 5) }
+  const favourite = dice.pick(schedule.slice(0, dice.pick([1, 1, 4])))
+  yield* openListing(platform, offer)
+  const names = [...opening, ...Array.from({ length: dice.between(2, 6) }, () => dice.pick(chosen))]
+  for (const [turn, name] of names.entries()) {
+    yield* Effect.sleep(platform.isFair ? 5 * secondMs : dice.between(0, dice.pick([0, 400, 20 * secondMs])))
+    if (platform.isFair) platform.model.catalog.judgeIfSettled()
+    if (platform.isFair && dice.chance(0.15)) yield* browse(platform)
+    platform.timeline.note("simulator", () => `STEP ${name}`)
+    platform.count(`step: shop ${name}`)
+    const place = { listingId: offer.listingId, ...(dice.chance(0.7) ? favourite : dice.pick(schedule)) }
+    const move = moves[name]
+    if (move === undefined) throw new RangeError(`A shop has no step ${name}`)
+    yield* move({ platform, dice: platform.diceOf(`turn ${turn}`), offer, place, turn })
+  }
+})
