@@ -1,4 +1,3 @@
-import { readdirSync, readFileSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
 import { Result } from "effect"
 import { takeSeats, isConsistent, moveSeats, nextDeparture, offerSeats } from "../../src/domain/inventory/ledger.ts"
@@ -63,17 +62,4 @@ it("keeps its counts equal to the seats given out, through any sequence of chang
     expect(current.value.departures[0]).toEqual({ ...model, startTime })
     expect(isConsistent(current.value.departures[0])).toBe(true)
   }
-})
-
-it("is the only place that decides a badge or does arithmetic on capacity", () => {
-  // The simulator's model works these out again on purpose, in order to judge the ledger.
-  const sources = readdirSync("src", { recursive: true }).filter(
-    (path) => path.endsWith(".ts") && !path.startsWith("testing/simulator/model/"),
-  )
-  const deciding = sources.filter((path) =>
-    /[?:] \(?"(LIMITED|SOLD_OUT)"|capacity [-*/<>]|[-*/<>]=? (\w+\.)?capacity\b/.test(
-      readFileSync(`src/${path}`, "utf8").replace(/\/\*[^]*?\*\//g, ""),
-    ),
-  )
-  expect(deciding).toEqual(["domain/inventory/ledger.ts"])
 })

@@ -1,8 +1,8 @@
-import { readdirSync, readFileSync } from "node:fs"
+import { readFileSync } from "node:fs"
 import { expect, it, vi } from "@effect/vitest"
 import { Effect } from "effect"
 import { MemoryDatabase } from "../../src/layers/firestore/memory-database.ts"
-import { testLayer, TestWorld } from "../../src/testing.ts"
+import { simulate, testLayer, TestWorld } from "../../src/testing.ts"
 import { runEveryQuery } from "../support/every-query.ts"
 
 const { indexes, fieldOverrides } = JSON.parse(readFileSync("firestore.indexes.json", "utf8"))
@@ -16,22 +16,16 @@ const forBrowsers = [
   "searchProjection keywords soldOut priceMinor",
 ]
 
+const shapeOf = ([{ collection, where = [] }]) => [collection.name, ...where.map(([field]) => field)].join(" ")
+
 // The emulator reports the composite indexes that a query needs, but not a single-field one that is exempt.
 it.live("every query in the source has its composite index, or uses no field that is exempt", () =>
   Effect.gen(function* () {
     const spy = vi.spyOn(MemoryDatabase.prototype, "query")
     const world = yield* TestWorld
     yield* runEveryQuery(world.write, world.stripe)
-    const shapes = new Set(
-      spy.mock.calls.map(([{ collection, where = [] }]) =>
-        [collection.name, ...where.map(([field]) => field)].join(" "),
-      ),
-    )
-    const composite = new Set(
-      spy.mock.calls
-        .filter(([{ where = [] }]) => where.length > 1)
-        .map(([{ collection, where }]) => [collection.name, ...where.map(([field]) => field)].join(" ")),
-    )
+    const shapes = new Set(spy.mock.calls.map(shapeOf))
+    const composite = new Set(spy.mock.calls.filter(([{ where = [] }]) => where.length > 1).map(shapeOf))
     expect([...composite, ...forBrowsers].toSorted()).toEqual(
       indexes
         .map(({ collectionGroup, fields }) => [collectionGroup, ...fields.map(({ fieldPath }) => fieldPath)].join(" "))
@@ -44,13 +38,12 @@ it.live("every query in the source has its composite index, or uses no field tha
       ),
     ).toEqual([])
 
-    // So that a new query cannot be left out of the run: each field that the source filters on was seen.
-    const sources = readdirSync("src", { recursive: true }).filter((path) => /^(domain|programs).*\.ts$/.test(path))
-    const filtered = sources.flatMap((path) =>
-      [...readFileSync(`src/${path}`, "utf8").matchAll(/\["(\w+)", "(?:==|<=?|>=|in)",/g)].map(([, field]) => field),
-    )
-    expect(new Set([...filtered, "__name__"])).toEqual(
-      new Set([...shapes].flatMap((shape) => shape.split(" ").slice(1))),
-    )
+    // So that a new query cannot be left out of the run: the simulator's runs make none that it has not made.
+    spy.mockClear()
+    yield* simulate({ seed: 1, runs: 40 })
+    const simulated = new Set(spy.mock.calls.map(shapeOf))
+    spy.mockRestore()
+    expect(simulated.size).toBeGreaterThan(8)
+    expect([...simulated].filter((shape) => !shapes.has(shape))).toEqual([])
   }).pipe(Effect.provide(testLayer())),
 )

@@ -1,7 +1,7 @@
 import { describe, expect } from "@effect/vitest"
 import { Duration, Effect } from "effect"
 import { TestClock } from "effect/testing"
-import { projectOutboxEvent } from "../../src/index.ts"
+import { getAvailability, projectOutboxEvent, rebuildCatalog } from "../../src/index.ts"
 import { handleOutboxEvent } from "../../src/programs/catalog/project-outbox-event.ts"
 import { everything, logged, now, patch, rows, scenario, timed } from "../support/scenario.ts"
 import { dateAfter, departure, listing, organization } from "../support/seeds.ts"
@@ -380,3 +380,21 @@ describe("any row", () => {
     ])
   })
 })
+
+scenario(
+  "the projection takes its availability badge from the capacity ledger and carries no copy of the rule",
+  function* (world) {
+    seed(world)
+    const [date, badges] = ["2026-03-07", new Set()]
+    for (const capacity of [1, 4, 5]) {
+      for (let booked = 0; booked <= capacity; booked++) {
+        putDay(world, date, { ...departure(), capacity, held: 0, booked })
+        yield* rebuildCatalog({ listingId: "l1" })
+        const [{ status }] = yield* getAvailability({ listingId: "l1", from: date, to: date })
+        expect(search(world).availability).toBe(status)
+        badges.add(status)
+      }
+    }
+    expect(badges).toEqual(new Set(["AVAILABLE", "LIMITED", "SOLD_OUT"]))
+  },
+)

@@ -3,9 +3,10 @@
  */
 import { expect, it } from "@effect/vitest"
 import { controls } from "./controls.ts"
-import { hunt } from "./plant.ts"
+import { hunt, onlyThrows, tryHint } from "./plant.ts"
 
 it.each(controls.map((control) => [control.bug, control]))("the simulator finds this bug: %s", async (_, control) => {
-  const advice = "Its hint may be stale. Find a new one with: node test/simulator/find-hints.ts"
-  expect(await hunt(control, { depth: 2, seeds: 900 }), advice).not.toBeNull()
+  const found = (await tryHint(control)) ?? (await hunt(control, { hasStories: true, seeds: 1500, depth: 2 }))
+  expect(found, "Its hint is stale. Search further with: node test/simulator/find-hints.ts").not.toBeNull()
+  expect(onlyThrows(found), found.detail).toBe(false)
 })

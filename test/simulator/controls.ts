@@ -70,4 +70,10 @@ export const controls = [
   ["the catalogue shows the listing's price", "shownPriceOf(listing, departure)", "listing.priceMinor"],
   ["a failed refund's event is taken for an echo", "case \"refund.created\":", "case \"refund.failed\": return true\n case \"refund.created\":"],
   ["a reversal by hand is taken for an echo", "Number(object[\"amount_reversed\"] ?? Infinity) <=", "0 <="],
+  ["a lost dispute that the platform accepted is charged to the organization", "amountMinor, borneBy, at } as const", "amountMinor, borneBy: \"round\" in cost.source ? \"organization\" : borneBy, at } as const"],
+  ["a second waiver overwrites the first", "withDecisions(moneyBack, { _tag: \"Waived\",", "withDecisions({ ...moneyBack, decisions: moneyBack.decisions.filter(({ _tag }) => _tag !== \"Waived\") }, { _tag: \"Waived\","],
+  ["a sold-out listing is not refreshed when a seat comes back", "shown.serviceDate !== null && shown.serviceDate < after.ref.id", "shown.serviceDate === null || shown.serviceDate < after.ref.id"],
+  ["a change's refund ends a failed one", "return Result.succeed({ moneyBack: promise(moneyBack, { id, amountMinor: refundMinor,", "const ended = isForChange ? standingsOf(moneyBack).filter((each) => each.failures.length > 0 && each.owedMinor > 0).map((each) => ({ _tag: \"Ended\", id, promiseId: each.promise.id, amountMinor: each.owedMinor, as: \"given_up\" })) : []; return Result.succeed({ moneyBack: promise({ ...moneyBack, decisions: [...moneyBack.decisions, ...ended] }, { id, amountMinor: refundMinor,"],
+  ["a put-off refund is forgotten after a lost dispute", "isRefusedForGood ? of(\"refund_refused\", promise.id, owedMinor, { code: \"charge_disputed\" }) : []", "[]"],
+  ["a canceled departure is dropped from its day", "[...listed, ...dropped.filter(isCanceled)]", "listed"],
 ].map(([bug, original, replacement]) => ({ bug, original, replacement }))

@@ -1,14 +1,15 @@
 import { expect, it } from "@effect/vitest"
 import { describeViolation } from "./campaign.ts"
-import { explore, play } from "./explorer.ts"
+import { campaign } from "./command.ts"
+import { play } from "./explorer.ts"
 import { steps } from "../../src/testing/simulator/people/payment-steps.ts"
 import { stories } from "./stories.ts"
 
-it("every sequence of up to three steps ends square, and every step is in one", () => {
-  const { violations, reached } = explore([], 3)
-  expect(violations.map(describeViolation)).toEqual([])
+it("every sequence of up to three steps ends square, and every step is in one", async () => {
+  const printed = await campaign("--steps", "3")
+  expect(printed).toMatch(/ sequences of up to 3 steps, .* no violation$/m)
   // A fault must have a step after it, and `heal` one on each side of that, which makes four.
-  expect(Object.keys(steps).filter((name) => !(`step: ${name}` in reached))).toEqual(["heal"])
+  expect(Object.keys(steps).filter((name) => !printed.includes(`step: ${name}\n`))).toEqual(["heal"])
 }, 600_000)
 
 it.each(Object.entries(stories))("ends square when %s", (_, sequence) => {

@@ -1,14 +1,8 @@
-/**
- * Looks for a planted bug: first where its hint says, and then among the sequences and the seeds. It takes the hint,
- * the most steps and the most seeds, and prints the first violation as JSON.
- */
+/** Looks for a planted bug. This file is bundled with the bug in place. */
+import { steps } from "../../src/testing/simulator/people/payment-steps.ts"
 import { runSeed } from "../../src/testing/simulator/run.ts"
 import { explore, play, policy } from "./explorer.ts"
-import { steps } from "../../src/testing/simulator/people/payment-steps.ts"
 import { stories } from "./stories.ts"
-
-const [hint, depth, seeds] = JSON.parse(process.argv[2])
-Error.stackTraceLimit = 0
 
 const tryAt = (at: number | string) => {
   if (typeof at === "number") return runSeed(at, { policy }).violation
@@ -16,20 +10,17 @@ const tryAt = (at: number | string) => {
 }
 
 /** The cheapest places come first. */
-function* violations() {
+function* violations({ hint = null, seeds = 0, depth = 0, hasStories = false }) {
   if (hint !== null) yield tryAt(hint)
-  for (const story of Object.values(stories)) yield tryAt(story)
-  for (let seed = 1; seed <= seeds; seed++) {
-    yield tryAt(seed)
-    if (seed === 100) yield explore([], 2).violations[0]
-    if (seed === 1000 && depth > 2) yield explore([], depth).violations[0]
-  }
+  if (hasStories) for (const story of Object.values(stories)) yield tryAt(story)
+  for (let seed = 1; seed <= seeds; seed++) yield tryAt(seed)
+  if (depth > 0) yield explore([], depth).violations[0]
 }
 
-let found = null
-for (const violation of violations()) {
-  if (!violation) continue
-  found = { at: violation.sequence?.join() ?? violation.seed, rule: violation.rule, detail: violation.detail }
-  break
+/** Gives the first violation within these bounds, or null. */
+export const search = (bounds) => {
+  for (const violation of violations(bounds))
+    if (violation)
+      return { at: violation.sequence?.join() ?? violation.seed, rule: violation.rule, detail: violation.detail }
+  return null
 }
-console.log(JSON.stringify(found))

@@ -4,7 +4,7 @@ import { isMainThread, parentPort, Worker } from "node:worker_threads"
 import * as Effect from "effect/Effect"
 import { simulate } from "../../src/testing.ts"
 import { runSeed } from "../../src/testing/simulator/run.ts"
-import { describeViolation, longCampaign, summaryOf, unreached } from "./campaign.ts"
+import { describeViolation, longCampaign, several, summaryOf, unreached } from "./campaign.ts"
 import { explore, play, policy } from "./explorer.ts"
 import { readFlags } from "./flags.ts"
 
@@ -40,7 +40,7 @@ const show = (title: string, { violations, reached, rate }, missed: ReadonlyArra
   const [first] = violations.toSorted((a, b) => a.seed - b.seed || a.sequence.length - b.sequence.length)
   if (first !== undefined) console.log(describeViolation(first))
   else for (const what of Object.keys(reached).toSorted()) console.log(`${String(reached[what]).padStart(10)}  ${what}`)
-  if (missed.length > 0) console.log(`Never reached: ${missed.join(", ")}`)
+  if (missed.length > 0) console.log(`Reached fewer than ${several} times: ${missed.join(", ")}`)
   console.log(`${title}, ${rate} a second, ${first === undefined ? "no violation" : "stopped at a violation"}`)
   return first === undefined && missed.length === 0
 }

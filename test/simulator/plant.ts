@@ -1,8 +1,12 @@
 import { execFile } from "node:child_process"
 import { readdirSync, readFileSync } from "node:fs"
+import { createRequire } from "node:module"
+import { availableParallelism } from "node:os"
 import { resolve } from "node:path"
+import { pathToFileURL } from "node:url"
 import { promisify } from "node:util"
 import { build } from "rolldown"
+import { digest } from "../../src/domain/base/ids.ts"
 
 export const hintsFile = "test/simulator/hints.json"
 
@@ -15,7 +19,7 @@ const sources = readdirSync("src", { recursive: true, encoding: "utf8" })
   .map((path) => ({ path: resolve("src", path), text: readFileSync(resolve("src", path), "utf8") }))
 
 /** The one file that has a control's code, with the bug in its place. Space is not compared, so layout may change. */
-export const plant = ({ bug, original, replacement }) => {
+const plant = ({ bug, original, replacement }) => {
   const pattern = new RegExp(original.replace(/[^\w\s]/g, "\\$&").replace(/\s+/g, "\\s*"))
   const files = sources.filter(({ text }) => pattern.test(text))
   if (files.length !== 1)
@@ -25,23 +29,52 @@ export const plant = ({ bug, original, replacement }) => {
   return { path: files[0].path, text: files[0].text.replace(pattern, () => replacement) }
 }
 
-/**
- * Builds the simulator with the bug planted, and gives where it is first caught, or null. If its hint has gone stale,
- * the search goes on through sequences of up to `depth` steps and the first `seeds` seeds.
- */
-export const hunt = async (control, { depth, seeds }) => {
+/** Bundles the search with the bug planted, and gives the bundle's path. */
+const bundle = async (control, options = {}) => {
   const { path, text } = plant(control)
-  const file = `.cache/controls/${control.bug.replace(/\W+/g, "-")}.js`
+  const file = resolve(".cache/controls", `${digest(JSON.stringify([control, options]))}.js`)
   await build({
     input: "test/simulator/hunt.ts",
     platform: "node",
     plugins: [{ name: "plant", load: { filter: { id: path }, handler: () => text } }],
     output: { file },
+    ...options,
   })
-  const bounds = JSON.stringify([hints[control.bug]?.at ?? null, depth, seeds])
-  const { stdout } = await promisify(execFile)(process.execPath, ["--max-semi-space-size=64", file, bounds])
-  const found = JSON.parse(stdout)
-  // A replacement that only throws, as when it names a variable that has gone, is not the bug that it claims to be.
-  if (found?.rule === "no defects") throw new Error(`The code of "${control.bug}" throws: ${found.detail}`)
-  return found && { at: found.at, rule: found.rule }
+  return file
+}
+
+/** Tries only the control's hint. It runs in this process, so that Effect is loaded and compiled once for them all. */
+export const tryHint = async (control) => {
+  const file = await bundle(control, { external: [/^effect\b/], treeshake: false })
+  return createRequire(import.meta.url)(file).search({ hint: hints[control.bug]?.at })
+}
+
+/** A bug can make a program spin, so a search has a process of its own, and this long. */
+const searchMs = 600_000
+
+/** Searches the first `seeds` seeds and the sequences of up to `depth` steps. It gives where the bug is caught, or null. */
+export const hunt = async (control, bounds) => {
+  const program = `Error.stackTraceLimit = 0
+    const { search } = await import(process.argv[1])
+    console.log(JSON.stringify(search(JSON.parse(process.argv[2]))))`
+  const file = pathToFileURL(await bundle(control)).href
+  const args = ["--max-semi-space-size=64", "--input-type=module", "--eval", program, file, JSON.stringify(bounds)]
+  return JSON.parse((await promisify(execFile)(process.execPath, args, { timeout: searchMs })).stdout)
+}
+
+/** A replacement that only throws, as when it names a variable that has gone, is not the bug that it claims to be. */
+export const onlyThrows = (found) => found?.rule === "no defects"
+
+/** Works through the bugs with one on each core. A failure is printed, and makes the exit code 1. */
+export const onEachCore = async (bugs, work) => {
+  const waiting = [...bugs]
+  const keepBusy = async () => {
+    while (waiting.length > 0) {
+      await work(waiting.shift()).catch((error) => {
+        console.error(error.message)
+        process.exitCode = 1
+      })
+    }
+  }
+  await Promise.all(Array.from({ length: availableParallelism() }, keepBusy))
 }

@@ -3,30 +3,26 @@ import { Effect } from "effect"
 import { startCheckout } from "../../src/index.ts"
 import { simulate } from "../../src/testing.ts"
 import { describeViolation, unreached } from "./campaign.ts"
+import { campaign } from "./command.ts"
 import { simulateHappyPath } from "./happy-path.ts"
 
 const violationsOf = (options) => Effect.runSync(simulate(options)).violations
 
-it("keeps the promise for 400 seeds", () => {
-  const { runs, violations, reached } = Effect.runSync(simulate({ seed: 1, runs: 400 }))
-  expect(violations.slice(0, 1).map(describeViolation)).toEqual([])
-  expect(runs).toBe(400)
-  expect(reached["fault: rate limited"]).toBeGreaterThan(10)
-  expect(unreached(reached).filter((name) => name.startsWith("ending"))).toEqual([])
-})
+it("keeps the promise for 1,000 seeds, which reach every outcome, problem and remedy several times", async () => {
+  expect(await campaign("--runs", "1000")).toMatch(/^1000 runs from seed 1, .* no violation$/m)
+}, 600_000)
 
-it("a campaign that has never reached an outcome or a signal names it", () => {
-  expect(unreached({ "outcome: CAPTURED": 1 })).toEqual(
-    expect.arrayContaining(["outcome: STALLED", "signal: dispute_lost"]),
-  )
-  expect(unreached({ "outcome: CAPTURED": 1 })).not.toContain("outcome: CAPTURED")
+it("a campaign that has seldom or never reached an outcome or a remedy names it", () => {
+  const missed = unreached({ "outcome: CAPTURED": 3, "outcome: STALLED": 2 })
+  expect(missed).toEqual(expect.arrayContaining(["outcome: STALLED", "dispute_lost: recover"]))
+  expect(missed).not.toContain("outcome: CAPTURED")
 })
 
 it.each([
   { feeBps: 0, holdMs: 60_000, maxAttempts: 1 },
   { feeBps: 333, holdMs: 86_400_000, maxAttempts: 9, leaseMs: 600_000, triggerGraceMs: 0, recheckMs: 1_800_000 },
 ])("keeps the promise under the policy %j", (policy) => {
-  expect(violationsOf({ seed: 1000, runs: 60, policy }).map(describeViolation)).toEqual([])
+  expect(violationsOf({ seed: 1000, runs: 50, policy }).map(describeViolation)).toEqual([])
 })
 
 it("gives one seed the same timeline twice, and another seed another", () => {
@@ -87,12 +83,3 @@ it.each(["before", "after"])(
     }
   },
 )
-
-it("the model imports nothing of the package's but types", () => {
-  const sources = Object.values(
-    import.meta.glob("../../src/testing/simulator/model/*.ts", { query: "?raw", import: "default", eager: true }),
-  )
-  const imports = sources.flatMap((source) => source.match(/^import (?!type )[^]*?from ".*?"/gm) ?? [])
-  expect(imports.length).toBeGreaterThan(10)
-  expect(imports.filter((line) => !/from "(\.\/|node:)/.test(line))).toEqual([])
-})

@@ -110,7 +110,7 @@ export const runSeed = (
 ): { readonly platform: Platform; readonly violation: Violation | null } => {
   const platform = new Platform(seed, policy)
   if (invariants !== undefined) watchInvariants(platform, invariants)
-  const theme = workload === undefined ? drawTheme(platform.diceOf("theme")) : null
+  const theme = workload === undefined ? drawTheme(seed, platform.diceOf("theme")) : null
   if (theme?.isFair !== true) platform.weather = drawWeather(platform.diceOf("weather"), startOfRun)
   const { weather } = platform
   platform.count(`theme: ${theme?.name ?? "crowd"}`)

@@ -56,7 +56,13 @@ export const afterUpdating = (evidence: Evidence, place: Place, change: Terms): 
   return afterSetting(evidence, place, listed)
 }
 
-export type ListingEdit = "pause" | "resume" | "publish" | Partial<Pick<RawListing, "title" | "summary" | "details" | "priceMinor" | "cutoffMinutes" | "minQuantity" | "maxQuantity">>
+export type ListingEdit =
+  | "pause"
+  | "resume"
+  | "publish"
+  | Partial<
+      Pick<RawListing, "title" | "summary" | "details" | "priceMinor" | "cutoffMinutes" | "minQuantity" | "maxQuantity">
+    >
 
 /** The listing after an edit, or the reason for which that must be refused. */
 export const afterEditing = (evidence: Evidence, listing: RawListing, edit: ListingEdit): RawListing | string => {

@@ -124,7 +124,7 @@ export class Model {
       this.#readBy.set(actor, structuredClone(intent))
   }
 
-  /** A host's request goes on when Stripe cannot be read, and then it does not know what the books say. */
+  /** A host's request goes on when any part of its read of Stripe fails, and then it does not know what the books say. */
   afterFailedRead(actor: Actor): void {
     if (actor.asked !== null) this.#readBy.delete(actor)
   }

@@ -120,7 +120,7 @@ export const runCrowd = Effect.fnUntraced(function* (
   const wish = () => drawWish(dice, first, favourite)
   const people: ReadonlyArray<Effect.Effect<unknown>> = [
     ...buyers,
-    ...(!isSmall && dice.chance(0.2) ? [inTwoTabs(platform, wish, afterwards)] : []),
+    ...(!isSmall && dice.chance(0.25) ? [inTwoTabs(platform, wish, afterwards)] : []),
     ...(!isSmall && dice.chance(0.03) ? [hoard(platform, wish(), afterwards)] : []),
     ...offers.map((offer) => runSeller(platform, offer)),
     ...(hasStorm ? [callOff(platform, { listingId: first.listingId, ...favourite })] : []),

@@ -18,15 +18,20 @@ export const dashboardRefund = (amount: number | undefined, reverseTransfer: boo
 export const reversalByHand = (amount: number | undefined): Deed =>
   staff(`reverses ${amount ?? "the rest"}`, (stripe, id) => stripe.reverseTransfer(id, amount))
 
-export const beforeCapture: ReadonlyArray<Deed> = [
-  staff("captures", (stripe, id) => stripe.capture(id)),
-  staff("captures 500", (stripe, id) => stripe.capture(id, 500)),
-  staff("captures 1000, and the rest shows as refunded", (stripe, id) =>
+export const captures: Readonly<Record<"all" | "part" | "partShownAsRefund", Deed>> = {
+  all: staff("captures", (stripe, id) => stripe.capture(id)),
+  part: staff("captures 500", (stripe, id) => stripe.capture(id, 500)),
+  partShownAsRefund: staff("captures 1000, and the rest shows as refunded", (stripe, id) =>
     stripe.capture(id, 1000, { showsRestAsRefund: true }),
   ),
+}
+
+export const lapses: ReadonlyArray<Deed> = [
   staff("cancels", (stripe, id) => stripe.cancel(id)),
   staff("lets the authorisation lapse", (stripe, id) => stripe.expire(id)),
 ]
+
+export const beforeCapture: ReadonlyArray<Deed> = [...Object.values(captures), ...lapses]
 
 const failOldest = (stripe: FakeStripe, id: string): boolean => {
   const [oldest, ...others] = stripe.intent(id)?.refunds.filter(({ status }) => status !== "failed") ?? []

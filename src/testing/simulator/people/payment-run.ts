@@ -7,12 +7,13 @@ import type { Platform } from "../platform/platform.ts"
 import { sweepAfter } from "../platform/sweeps.ts"
 import { endAProblem } from "./afterwards.ts"
 import { drawStripe } from "./crowd.ts"
-import { beforeCapture, openings, reversalByHand, verdicts } from "./deeds.ts"
+import { captures, lapses, openings, reversalByHand, verdicts } from "./deeds.ts"
 import { hostRequest } from "./host.ts"
 import { operate } from "./operator.ts"
 import {
   asks,
   badWeather,
+  command,
   deed,
   fault,
   gapMs,
@@ -44,16 +45,27 @@ const moreSteps: Readonly<Record<string, Step>> = {
   "pay-reviewed": step(always, (scene) => Effect.sync(() => pay(scene, true))),
   "capture-down": badWeather(outageOf("stripe.capture")),
   "capture-refused": badWeather({ refused: 1 }),
+  deaf: badWeather({ outage: null, deliveryDropped: 1 }),
+  echoes: badWeather({ deliveryRepeated: 1, heldUp: { of: "stripe.capture", forMs: 5000 } }),
+  redrive: step(always, ({ platform }) => done(sweepAfter(platform, 0, "redrive"))),
+  hours: step(always, ({ platform }) =>
+    done(sweepAfter(platform, platform.policy.holdMs + 90 * minuteMs, "reconcile")),
+  ),
+  reconcile: step(always, ({ platform }) => done(sweepAfter(platform, 0, "reconcile"))),
+  "capture-all": step(always, deed(captures.all)),
+  "capture-part": step(
+    always,
+    deed(({ dice }) => (dice?.chance(0.5) === true ? captures.part : captures.partShownAsRefund)),
+  ),
+  "by-cancel": command("cancel"),
+  "by-release": command("release"),
+  "by-refund": command("refund"),
   "refunds-down": badWeather(outageOf("stripe.refund")),
   "customer-must-act": fault(({ stripe }) => (stripe.refundsNeedAction = true)),
   sweeps: step(({ isUnfinished }) => isUnfinished, sweeps),
-  capture: step(
-    always,
-    deed(({ platform }) => platform.diceOf("staff").pick(beforeCapture.slice(0, 3))),
-  ),
   lapse: step(
     always,
-    deed(({ platform }) => platform.diceOf("staff").pick(beforeCapture.slice(3))),
+    deed(({ platform }) => platform.diceOf("staff").pick(lapses)),
   ),
   release: step(always, ({ platform, sale }) =>
     done(platform.request("operator", releaseBooking({ sagaId: sale.id }))),
@@ -82,8 +94,13 @@ const moreSteps: Readonly<Record<string, Step>> = {
   "reverse-rest": step(always, deed(reversalByHand(undefined))),
 }
 
-const everyStep = { ...steps, ...moreSteps }
+const stepCalled = (name: string): Step => {
+  const found = steps[name] ?? moreSteps[name]
+  if (found === undefined) throw new RangeError(`A payment has no step ${name}`)
+  return found
+}
 
+/** An opening that has no `pay` of its own starts with one. One that has `leaving` is about a departure twenty minutes off. */
 export const playPayment = Effect.fnUntraced(function* (
   platform: Platform,
   opening: ReadonlyArray<string>,
@@ -93,15 +110,15 @@ export const playPayment = Effect.fnUntraced(function* (
   drawStripe(platform, dice)
   platform.isOnlyAboutMoney = dice.chance(0.75)
   const isAboutCapture = opening.some((name) => name.startsWith("pay"))
-  const scene = yield* openScene(platform, platform.diceOf("amounts"), isAboutCapture && dice.chance(0.3) ? 0 : 1)
-  const mayPlay = (name: string): boolean => everyStep[name]?.when(situationOf(scene)) === true
+  const scene = yield* openScene(platform, platform.diceOf("amounts"), opening.includes("leaving") ? 0 : 1)
+  const mayPlay = (name: string): boolean => stepCalled(name).when(situationOf(scene))
 
   const play = Effect.fnUntraced(function* (name: string) {
     if (!mayPlay(name)) return
     platform.timeline.note("simulator", () => `STEP ${name}`)
-    if (!(yield* everyStep[name]?.play(scene) ?? Effect.succeed(false))) return
+    if (!(yield* stepCalled(name).play(scene))) return
     platform.count(`step: ${name}`)
-    if (everyStep[name]?.isFault === true && !name.startsWith("re")) return
+    if (stepCalled(name).isInstant === true) return
     yield* Effect.sleep(gapMs)
     // A later step could hide what this one has left wrong.
     if (platform.isFair && name !== "pay")
@@ -115,9 +132,9 @@ export const playPayment = Effect.fnUntraced(function* (
   if (!isAboutCapture) yield* play("pay")
   // Under faults, the capture may need a sweep.
   if (!isAboutCapture && scene.sale.status === "PENDING") yield* sweepAfter(platform, 0, "reconcile", "redrive")
-  for (const name of opening) {
+  for (const name of opening.filter((each) => each !== "leaving")) {
     if (!isAboutCapture && dice.chance(0.1)) yield* playAny
     yield* play(name)
   }
-  for (let count = dice.between(1, 5); count > 0; count--) yield* playAny
+  for (let count = dice.between(1, isAboutCapture ? 2 : 4); count > 0; count--) yield* playAny
 })

@@ -91,6 +91,8 @@ export interface Step {
   readonly when: When
   readonly play: Play
   readonly isFault?: boolean
+  /** It sets nothing going, so there is nothing to wait for. */
+  readonly isInstant?: boolean
   /** It matters only for what comes after it. */
   readonly needsSequel?: boolean
 }
@@ -162,6 +164,7 @@ export const fault = (begin: (platform: Platform) => unknown): Step => ({
       true,
     ),
   isFault: true,
+  isInstant: true,
   needsSequel: true,
 })
 
@@ -180,7 +183,7 @@ const heal: Play = Effect.fnUntraced(function* ({ platform, weather }) {
 })
 
 /** The operator gives this command for a problem that offers it. */
-const command = (name: string, answers: ReadonlyArray<string | null> = [null]): Step =>
+export const command = (name: string, answers: ReadonlyArray<string | null> = [null]): Step =>
   step(
     ({ hasProblem }) => hasProblem,
     Effect.fnUntraced(function* ({ platform, sale, dice }) {

@@ -15,9 +15,9 @@ export const inTwoTabs = Effect.fnUntraced(function* (
 ): Effect.fn.Return<void> {
   const [dice, { model, weather }] = [platform.diceOf("tabs"), platform]
   const wishes = new Map(["tabs/1", "tabs/2"].map((name) => [name, drawWish()]))
-  const gapMs = dice.pick([0, 10 * weather.slowestCallMs, 30 * weather.slowestCallMs, 6 * minuteMs])
+  const gapMs = dice.pick([0, 10 * weather.slowestCallMs, 30 * weather.slowestCallMs, 8 * minuteMs, 8 * minuteMs])
   const inTab = ([name, wish]: readonly [string, Wish], index: number) =>
-    Effect.flatMap(Effect.delay(buy(platform, name, wish), index * dice.between(0, gapMs)), (bought) =>
+    Effect.flatMap(Effect.delay(buy(platform, name, wish), index * dice.between(gapMs / 2, gapMs)), (bought) =>
       bought === null ? Effect.void : afterwards(bought),
     )
   if (dice.chance(0.15)) yield* Effect.forEach(yield* buyTogether(platform, wishes), afterwards, { concurrency: 2 })

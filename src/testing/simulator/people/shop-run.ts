@@ -23,7 +23,7 @@ import {
 } from "../model/edits.ts"
 import type { Place } from "../model/evidence.ts"
 import { demand } from "../model/rule.ts"
-import type { Asked, ModelSale } from "../model/sale.ts"
+import { type Asked, isSamePlace, type ModelSale } from "../model/sale.ts"
 import { pricesOn, totalOf } from "../model/shop.ts"
 import { privateMark } from "../model/signals.ts"
 import type { Dice } from "../platform/dice.ts"
@@ -33,7 +33,7 @@ import { askUntilAnswered } from "./ask.ts"
 import { buy, drawWish } from "./buyers.ts"
 import { drawOffer } from "./crowd.ts"
 import { resell } from "./desk.ts"
-import { hostCallsOff, hostRequest } from "./host.ts"
+import { hostAsks, hostCallsOff, hostRequest } from "./host.ts"
 import { callOffLate, type Offer, openListing, organization, timetable } from "./sellers.ts"
 import { browse } from "./visitors.ts"
 
@@ -100,26 +100,19 @@ const setDay: Move = (shop) => {
   )
 }
 
-const editListing = (
-  { platform, offer: { listingId } }: Shop,
-  edit: ListingEdit,
-) => {
+const editListing = Effect.fnUntraced(function* ({ platform, offer: { listingId } }: Shop, edit: ListingEdit) {
   const { evidence } = platform.model
   const read = () => evidence.read("listings", listingId)
   const listing = read()
-  if (listing === undefined) return Effect.void
+  if (listing === undefined) return
   const programs = { pause: listingPause, resume: listingResume, publish: listingPublish }
   const program: Effect.Effect<unknown, unknown, TestServices> =
     typeof edit === "string" ? programs[edit]({ listingId }) : listingUpdate({ listingId, changes: edit })
-  return sellerAsks(platform, program, afterEditing(evidence, listing, edit), read)
-}
+  yield* sellerAsks(platform, program, afterEditing(evidence, listing, edit), read)
+})
 
 /** Most listings that go off sale come back soon, or little else would happen in the run. */
-const offAndOn = Effect.fnUntraced(function* (
-  shop: Shop,
-  off: ListingEdit,
-  on: "resume" | "publish",
-) {
+const offAndOn = Effect.fnUntraced(function* (shop: Shop, off: ListingEdit, on: "resume" | "publish") {
   yield* editListing(shop, off)
   if (shop.dice.chance(0.7)) yield* Effect.delay(editListing(shop, on), shop.dice.pick([0, 5 * secondMs]))
 })
@@ -217,11 +210,59 @@ const later: Move = Effect.fnUntraced(function* ({ platform, dice }) {
   demand(!platform.isFair || !isStale, "the catalogue is current", "It shows a sale that has ended")
 })
 
+/** The latest confirmed booking moves to another departure, or gives up some of its tickets. */
+const rearranges =
+  (draw: (shop: Shop, sale: ModelSale) => Pick<Asked, "moveTo" | "keeps">): Move =>
+  (shop) => {
+    const { platform, dice } = shop
+    const sale = [...platform.model.sales.values()].findLast(({ status }) => status === "CONFIRMED")
+    if (sale === undefined) return Effect.void
+    const refundMinor = sale.isByCard && dice.chance(0.4) ? dice.pick([500, 2000]) : 0
+    const terms = { refundMinor, borneBy: "organization", override: dice.chance(0.15) } as const
+    return hostAsks(platform, sale.id, { kind: "change", ...terms, ...draw(shop, sale) })
+  }
+
+const move = rearranges(({ dice, offer }, { place }) => {
+  const others = offer.schedule.filter((when) => !isSamePlace({ ...place, ...when }, place))
+  return { moveTo: { ...place, ...dice.pick(others) } }
+})
+
+const drop = rearranges(({ dice }, { tickets }) => ({
+  keeps: { ["child" in tickets && dice.chance(0.7) ? "child" : dice.pick(Object.keys(tickets))]: 1 },
+}))
+
+/** Two people book the first departure. */
+const pair: Move = Effect.fnUntraced(function* ({ platform, dice, offer, place, turn }) {
+  const tickets = offer.hasTickets ? { adult: 1, child: 1 } : { standard: 2 }
+  const wish = { ...place, ...offer.schedule[0], tickets, payment: dice.pick(["card", "external"]) }
+  const id = (yield* buy(platform, `buyer-${turn}`, wish))?.paymentIntentId
+  if (id) platform.atStripe("customer", `authorises ${id}`, (stripe) => stripe.authorize(id))
+})
+
+/** The move is made on each departure but the first. */
+const elsewhere =
+  (each: Move): Move =>
+  (shop) =>
+    Effect.forEach(shop.offer.schedule.slice(1), (when) => each({ ...shop, place: { ...shop.place, ...when } }))
+
 const moves: Readonly<Record<string, Move>> = {
   "walk-up": orders("external", null, false),
   buy: orders("card", null, true),
   hold: orders("card", "buyer-again", false),
   "hold-and-pay": orders("card", "buyer-again", true),
+  pair,
+  move,
+  drop,
+  "dearer-elsewhere": elsewhere(
+    update(({ offer, dice }) => ({
+      ticketPrices: { [offer.hasTickets ? "adult" : "standard"]: dice.pick([4501, 7000]) },
+    })),
+  ),
+  "full-elsewhere": elsewhere(update(({ dice }) => ({ capacity: dice.pick([1, 1, 1, 2]) }))),
+  "least-two": (shop) =>
+    shop.platform.isFair
+      ? Effect.andThen(editListing(shop, { minQuantity: 2 }), editListing(shop, "publish"))
+      : Effect.void,
   "sell-out": sellOut,
   abandon: onOneOf(/PENDING/, (platform, { id }) => platform.request("buyer", cancelCheckout({ sagaId: id }))),
   expire,
@@ -258,7 +299,7 @@ export const playShop = Effect.fnUntraced(function* (
   const offer = { ...drawn, schedule, capacity: dice.between(2, 5) }
   const favourite = dice.pick(schedule.slice(0, dice.pick([1, 1, 4])))
   yield* openListing(platform, offer)
-  const names = [...opening, ...Array.from({ length: dice.between(2, 6) }, () => dice.pick(chosen))]
+  const names = [...opening, ...Array.from({ length: dice.between(2, 5) }, () => dice.pick(chosen))]
   for (const [turn, name] of names.entries()) {
     yield* Effect.sleep(platform.isFair ? 5 * secondMs : dice.between(0, dice.pick([0, 400, 20 * secondMs])))
     if (platform.isFair) platform.model.catalog.judgeIfSettled()
@@ -266,8 +307,8 @@ export const playShop = Effect.fnUntraced(function* (
     platform.timeline.note("simulator", () => `STEP ${name}`)
     platform.count(`step: shop ${name}`)
     const place = { listingId: offer.listingId, ...(dice.chance(0.7) ? favourite : dice.pick(schedule)) }
-    const move = moves[name]
-    if (move === undefined) throw new RangeError(`A shop has no step ${name}`)
-    yield* move({ platform, dice: platform.diceOf(`turn ${turn}`), offer, place, turn })
+    const play = moves[name]
+    if (play === undefined) throw new RangeError(`A shop has no step ${name}`)
+    yield* play({ platform, dice: platform.diceOf(`turn ${turn}`), offer, place, turn })
   }
 })

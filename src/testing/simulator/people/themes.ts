@@ -1,5 +1,5 @@
 /**
- * A path that needs five things to happen in turn is rare when anything can happen. So most seeds draw a theme, one of
+ * A path that needs five things to happen in turn is rare when anything can happen. So most seeds take a theme, one of
  * its openings, and a few of its steps, and leave everything else out.
  */
 import type * as Effect from "effect/Effect"
@@ -8,7 +8,7 @@ import type { Platform } from "../platform/platform.ts"
 import { playPayment } from "./payment-run.ts"
 import { playShop } from "./shop-run.ts"
 
-/** Commas part the openings, and spaces part the steps. */
+/** Commas part the openings, and spaces part the steps. `a|b` gives one opening with each. */
 type Themes = Readonly<Record<string, readonly [openings: string, steps: string]>>
 
 const ofPayments: Themes = {
@@ -45,7 +45,7 @@ const ofPayments: Themes = {
     "reverse reverse-rest dashboard dashboard-rest recover accept refund refund-platform all fail",
   ],
   "stuck refunds": [
-    "refund-refused, refunds-down refund day heal, refunds-down refund day heal day, refund-refused day",
+    "refund-refused retry|give-up|paid-elsewhere, refunds-down refund day heal retry, refunds-down refund day heal day give-up|paid-elsewhere",
     "retry give-up paid-elsewhere remedy refund all day",
   ],
   "refunds beside disputes": [
@@ -56,9 +56,13 @@ const ofPayments: Themes = {
     "platform-short refund day, customer-must-act refund day, reversal-late, refund-late, lose-webhooks refund fail, lose-webhooks dashboard, outage refund",
     "day heal refund fail dashboard reverse cancel dispute-part",
   ],
-  captures: [
-    "capture-down pay sweeps, capture-refused pay, pay-reviewed, capture-down pay capture, pay-reviewed capture, pay-reviewed capture dashboard, capture-down pay outage release capture, outage pay sweeps",
-    "capture lapse release void remedy any-cancel heal dashboard",
+  "stuck captures": [
+    "capture-down pay sweeps heal retry|by-cancel|by-release, capture-refused pay heal retry|by-cancel|by-release, pay-reviewed retry|by-cancel|by-release, leaving capture-down pay sweeps heal retry|by-cancel|by-release, capture-down pay hours heal retry|by-cancel|by-release, echoes pay, echoes pay-reviewed",
+    "capture-all lapse release void remedy any-cancel",
+  ],
+  "captures by hand": [
+    "pay-reviewed capture-part accept|by-refund|by-release, capture-down pay deaf capture-all dashboard heal accept|by-refund|by-release, capture-down pay outage release capture-all heal accept|by-refund, capture-down pay deaf capture-all|lapse redrive",
+    "release remedy any-cancel any-refund dashboard fail reconcile",
   ],
 }
 
@@ -72,12 +76,12 @@ const ofShops: Themes = {
     "day open capacity walk-up change storm cancel",
   ],
   "cut-offs": [
-    "walk-up later, buy later, walk-up walk-up later, hold later, walk-up late-storm",
+    "pair later move|cancel, buy later, hold later, walk-up late-storm",
     "later walk-up buy change cancel expire",
   ],
   moves: [
-    "walk-up walk-up, buy prices, walk-up prices, buy walk-up close",
-    "change change prices capacity walk-up cancel",
+    "pair dearer-elsewhere|full-elsewhere move, pair drop, pair move, least-two pair drop, buy walk-up close",
+    "change move drop prices capacity walk-up cancel",
   ],
   "edits of days": ["walk-up, hold, prices", "day capacity prices close open walk-up buy cancel resell"],
   "pauses and reviews": [
@@ -97,15 +101,32 @@ export interface Theme {
   readonly play: (platform: Platform) => Effect.Effect<void>
 }
 
-/** Null is for a crowd, in which anything can happen and everybody acts at once. */
-export const drawTheme = (dice: Dice): Theme | null => {
-  if (dice.chance(0.3)) return null
-  const [themes, play] = dice.chance(0.6) ? [ofPayments, playPayment] : [ofShops, playShop]
-  const [name, [openings, steps]] = dice.pick(Object.entries(themes))
-  const opening = dice.pick(openings.split(", ")).split(" ")
-  const own = steps.split(" ")
+const expand = (opening: string): ReadonlyArray<string> => {
+  const choice = /\S+\|\S+/.exec(opening)?.[0]
+  return choice === undefined ? [opening] : choice.split("|").map((step) => opening.replace(choice, step))
+}
+
+const cardsOf = (themes: Themes, play: typeof playShop) =>
+  Object.entries(themes).flatMap(([name, [openings, steps]]) =>
+    openings
+      .split(", ")
+      .flatMap(expand)
+      .map((opening) => ({ name, opening, steps, themes, play })),
+  )
+
+/** The seeds take the openings in turn, since chance would leave some out of a short campaign. */
+const deck = [...cardsOf(ofPayments, playPayment), ...cardsOf(ofShops, playShop), ...cardsOf(ofShops, playShop)]
+
+/** It is a prime, so that neighbouring seeds have different themes and every opening still has its turn. */
+const stride = 1009
+
+/** Every fourth seed has no theme, but a crowd, in which anything can happen and everybody acts at once. */
+export const drawTheme = (seed: number, dice: Dice): Theme | null => {
+  const card = deck[((seed - Math.ceil(seed / 4)) * stride) % deck.length]
+  if (seed % 4 === 0 || card === undefined) return null
+  const { name, opening, steps, themes, play } = card
   // One step from any other theme lets themes meet.
   const stray = dice.pick(dice.pick(Object.values(themes))[1].split(" "))
-  const chosen = [...Array.from({ length: dice.between(2, 5) }, () => dice.pick(own)), stray]
-  return { name, isFair: dice.chance(0.75), play: (platform) => play(platform, opening, chosen) }
+  const chosen = [...Array.from({ length: dice.between(2, 5) }, () => dice.pick(steps.split(" "))), stray]
+  return { name, isFair: dice.chance(0.85), play: (platform) => play(platform, opening.split(" "), chosen) }
 }

@@ -14,7 +14,7 @@ import { timetable } from "./sellers.ts"
 export const browse = Effect.fnUntraced(function* (platform: Platform): Effect.fn.Return<void> {
   const [dice, { evidence, sales }] = [platform.diceOf("visitor"), platform.model]
   for (const { id: listingId, data: listing } of evidence.list("listings")) {
-    const [from = "", to = ""] = [dice.pick(timetable.slice(0, 2)).date, dice.pick(timetable.slice(2)).date]
+    const [from, to] = [dice.pick(timetable.slice(0, 2)).date, dice.pick(timetable.slice(2)).date]
     const calendarNow = () =>
       listing.status === "PUBLISHED" && isTrading(evidence, listing)
         ? expectedCalendar(evidence, listingId, listing).filter(({ date }) => date >= from && date <= to)

@@ -162,7 +162,7 @@ export class SimulatedWorker implements Actor {
       return Effect.onExit(this.network(`stripe.${request.operation}`, arrive, noAnswer), (exit) =>
         Effect.sync(() => {
           const isAnswered = exit._tag === "Success" && exit.value.status === 200
-          if (request.operation === "retrieve" && !isAnswered) platform.model.afterFailedRead(this)
+          if (/^(retrieve|list)/.test(request.operation) && !isAnswered) platform.model.afterFailedRead(this)
         }),
       )
     })
