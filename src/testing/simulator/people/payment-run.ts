@@ -121,8 +121,10 @@ export const playPayment = Effect.fnUntraced(function* (
     if (stepCalled(name).isInstant === true) return
     yield* Effect.sleep(gapMs)
     // A later step could hide what this one has left wrong.
-    if (platform.isFair && name !== "pay")
-      platform.model.judgeAtRest(scene.sale.id, yield* operate(platform, inspectCheckout({ sagaId: scene.sale.id })))
+    if (!platform.isFair) return
+    const sagaId = scene.sale.id
+    const shown = situationOf(scene).hasProblem ? yield* operate(platform, inspectCheckout({ sagaId })) : null
+    platform.model.judgeAtRest(sagaId, shown)
   })
   const playAny = Effect.suspend(() => {
     const playable = chosen.filter(mayPlay)
