@@ -34,7 +34,7 @@ const expected = {
   "storm refused": "departure_left",
   override: "change, cancel",
   fault: "rate limited",
-  "two tabs": "one abandoned, both confirmed",
+  "two checkouts": "one abandoned, both confirmed",
 }
 
 /** A campaign of at least this many runs must reach each of them `several` times. */

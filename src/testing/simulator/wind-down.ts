@@ -1,6 +1,7 @@
 /**
  * The end of a run: the faults stop, the sweeps and the operator finish what is left, and the model judges the result.
  */
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { hourMs, minuteMs } from "../../domain/base/time.ts"
 import { rebuildCatalog } from "../../programs/catalog/rebuild-catalog.ts"
@@ -110,6 +111,16 @@ const askThePackage = Effect.fnUntraced(function* (platform: Platform) {
   demand(findings.length === 0, "check is clean", findings)
 })
 
+/** Counts how it has ended for the customers who started a second checkout. */
+const countReturning = (platform: Platform): void => {
+  const byCard = platform.model.evidence.list("bookings").flatMap(({ data }) => (data.noCard === undefined ? data : []))
+  for (const [first, second] of Object.values(Arr.groupBy(byCard, ({ customerId }) => customerId))) {
+    if (second !== undefined && first.cancellation?.cause === "abandoned")
+      platform.count("two checkouts: one abandoned")
+    if (first.status === "CONFIRMED" && second?.status === "CONFIRMED") platform.count("two checkouts: both confirmed")
+  }
+}
+
 /** The faults stop, the sweeps and the operator finish what is left, and the model judges each checkout. */
 export const settleDown = Effect.fnUntraced(function* (platform: Platform): Effect.fn.Return<void> {
   const { model, policy } = platform
@@ -133,6 +144,7 @@ export const settleDown = Effect.fnUntraced(function* (platform: Platform): Effe
     "A refund is still waiting",
   )
   for (const ending of model.judgeEndings()) platform.count(`ending: ${ending}`)
+  countReturning(platform)
   for (const { signals, payment } of model.sales.values()) {
     for (const reason of signals) platform.count(`signal: ${reason}`)
     if (payment.ledger.promises.length > 0) platform.count(`payment: ${payment.isUnclear ? "unclear" : "summed"}`)

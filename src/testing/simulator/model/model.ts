@@ -176,6 +176,10 @@ export class Model {
       const sale = this.sales.get(change.id)
       if (sale !== undefined) judgeBooking(evidence, sale, change, commit, actor)
     }
+    for (const { after } of commit.to("departureCancellations")) {
+      const isKept = sales.some(({ place, status }) => isSamePlace(place, after) && /PENDING|CONFIRMED/.test(status))
+      demand(after.open || !isKept, "a canceled departure keeps nobody", after, "is closed too early")
+    }
     // The host's own writes to a day are how the workload damages one.
     const days =
       actor.name === "host"

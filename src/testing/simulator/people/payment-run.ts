@@ -1,8 +1,10 @@
 /** A run about one payment. It plays a theme's opening, and then steps drawn from the run's own small set. */
 import * as Effect from "effect/Effect"
-import { minuteMs } from "../../../domain/base/time.ts"
+import { dayMs, minuteMs } from "../../../domain/base/time.ts"
 import { inspectCheckout } from "../../../programs/operator/inspect-checkout.ts"
 import { cancelPayment, releaseBooking } from "../../../programs/operator/resolve.ts"
+import { roundingOf } from "../model/books.ts"
+import { demand } from "../model/rule.ts"
 import type { Platform } from "../platform/platform.ts"
 import { sweepAfter } from "../platform/sweeps.ts"
 import { endAProblem } from "./afterwards.ts"
@@ -100,6 +102,11 @@ const stepCalled = (name: string): Step => {
   return found
 }
 
+const isInDebt = (scene: Scene): boolean => {
+  const [{ books }, { ledger, isUnclear }] = [situationOf(scene), scene.sale.payment]
+  return !isUnclear && ledger.owedByOrganization(books) > 2 * roundingOf(books)
+}
+
 /** An opening that has no `pay` of its own starts with one. One that has `leaving` is about a departure twenty minutes off. */
 export const playPayment = Effect.fnUntraced(function* (
   platform: Platform,
@@ -115,6 +122,7 @@ export const playPayment = Effect.fnUntraced(function* (
 
   const play = Effect.fnUntraced(function* (name: string) {
     if (!mayPlay(name)) return
+    const wasInDebt = isInDebt(scene)
     platform.timeline.note("simulator", () => `STEP ${name}`)
     if (!(yield* stepCalled(name).play(scene))) return
     platform.count(`step: ${name}`)
@@ -123,6 +131,8 @@ export const playPayment = Effect.fnUntraced(function* (
     // A later step could hide what this one has left wrong.
     if (!platform.isFair) return
     const sagaId = scene.sale.id
+    const isOverdue = name === "day" && wasInDebt && isInDebt(scene) && platform.policy.recheckMaxMs <= dayMs
+    demand(!isOverdue || situationOf(scene).hasProblem, "an operator is told", sagaId, "has been in debt for a day")
     const shown = situationOf(scene).hasProblem ? yield* operate(platform, inspectCheckout({ sagaId })) : null
     platform.model.judgeAtRest(sagaId, shown)
   })

@@ -13,7 +13,7 @@ export const inTwoTabs = Effect.fnUntraced(function* (
   drawWish: () => Wish,
   afterwards: Afterwards,
 ): Effect.fn.Return<void> {
-  const [dice, { model, weather }] = [platform.diceOf("tabs"), platform]
+  const [dice, { weather }] = [platform.diceOf("tabs"), platform]
   const wishes = new Map(["tabs/1", "tabs/2"].map((name) => [name, drawWish()]))
   const gapMs = dice.pick([0, 10 * weather.slowestCallMs, 30 * weather.slowestCallMs, 8 * minuteMs, 8 * minuteMs])
   const inTab = ([name, wish]: readonly [string, Wish], index: number) =>
@@ -22,14 +22,6 @@ export const inTwoTabs = Effect.fnUntraced(function* (
     )
   if (dice.chance(0.15)) yield* Effect.forEach(yield* buyTogether(platform, wishes), afterwards, { concurrency: 2 })
   else yield* Effect.forEach(wishes, inTab, { concurrency: 2 })
-
-  const [first, second] = model.evidence
-    .list("bookings")
-    .filter(({ data }) => data.customerId === "tabs" && data.noCard === undefined)
-  if (first === undefined || second === undefined) return
-  const causes = [first, second].map(({ data }) => data.cancellation?.cause)
-  if (causes.includes("abandoned")) platform.count("two tabs: one abandoned")
-  if ([first, second].every(({ data }) => data.status === "CONFIRMED")) platform.count("two tabs: both confirmed")
 })
 
 /** Holds seats again and again, mostly for as long as a hold lasts, and seldom pays. */

@@ -176,7 +176,7 @@ export const callOff = Effect.fnUntraced(function* (platform: Platform, departur
 
 /** Somebody cancels the first departure more than a day after it has left, which only staff may do. */
 export const callOffLate = (platform: Platform, listingId: string): Effect.Effect<unknown> => {
-  const override = platform.diceOf("storm").chance(0.5)
+  const override = platform.diceOf("storm").chance(0.25)
   const calledOff = timetable.slice(0, 1).map((when) => cancelDeparture({ listingId, ...when, override }))
   return askUntilAnswered(platform, override ? "staff" : "storm", Effect.all(calledOff), null, ({ reason }) => {
     platform.count(`storm refused: ${reason}`)

@@ -239,6 +239,17 @@ const pair: Move = Effect.fnUntraced(function* ({ platform, dice, offer, place, 
   if (id) platform.atStripe("customer", `authorises ${id}`, (stripe) => stripe.authorize(id))
 })
 
+/** The store stops taking commits just after the departure's cancellation has begun, and comes back within seconds. */
+const gale: Move = Effect.fnUntraced(function* ({ platform, dice, place }) {
+  const [{ weather }, from] = [platform, platform.time.now + dice.between(3, 6) * platform.weather.slowestCallMs]
+  platform.weather = {
+    ...weather,
+    outage: { of: "firestore.commit", from, until: from + dice.between(1500, 4 * secondMs) },
+  }
+  yield* hostCallsOff(platform, place)
+  platform.weather = weather
+})
+
 /** The move is made on each departure but the first. */
 const elsewhere =
   (each: Move): Move =>
@@ -278,7 +289,9 @@ const moves: Readonly<Record<string, Move>> = {
   prices: update((shop) => ({ ticketPrices: drawPrices(shop) })),
   day: setDay,
   storm: ({ platform, place }) => hostCallsOff(platform, place),
-  "late-storm": ({ platform, dice }) => Effect.delay(callOffLate(platform, "tour1"), dice.pick([23, 25, 25]) * hourMs),
+  gale,
+  "late-storm": ({ platform, dice }) =>
+    Effect.delay(callOffLate(platform, "tour1"), dice.pick([23, 25, 25, 25, 25]) * hourMs),
   pause: (shop) => offAndOn(shop, "pause", "resume"),
   resume: (shop) => editListing(shop, "resume"),
   publish: (shop) => editListing(shop, "publish"),

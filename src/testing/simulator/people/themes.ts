@@ -29,7 +29,7 @@ const ofPayments: Themes = {
     "accept recover refund cancel day heal fail give-up reverse all",
   ],
   "failed refunds": [
-    "refund fail, all fail, refund refund-platform fail-oldest, cancel fail, storm fail, dashboard-reversed fail, refund fail retry fail",
+    "refund fail, all fail, refund refund-platform fail-oldest too-much, cancel fail, storm fail, dashboard-reversed fail, refund fail retry fail",
     "retry give-up paid-elsewhere accept refund all all-platform the-rest too-much fail storm",
   ],
   "changes with refunds": [
@@ -72,7 +72,7 @@ const ofShops: Themes = {
     "cancel change refund abandon expire capacity walk-up buy day resell",
   ],
   "canceled departures": [
-    "storm day day, walk-up storm, buy hold storm, storm open",
+    "storm day day, walk-up storm, buy hold storm, walk-up walk-up walk-up gale",
     "day open capacity walk-up change storm cancel",
   ],
   "cut-offs": [
@@ -83,13 +83,16 @@ const ofShops: Themes = {
     "pair dearer-elsewhere|full-elsewhere move, pair drop, pair move, least-two pair drop, buy walk-up close",
     "change move drop prices capacity walk-up cancel",
   ],
-  "edits of days": ["walk-up, hold, prices", "day capacity prices close open walk-up buy cancel resell"],
+  "edits of days": [
+    "walk-up day capacity, hold day day, prices day",
+    "day capacity prices close open walk-up buy cancel resell",
+  ],
   "pauses and reviews": [
     "pause, edit, payouts, walk-up edit",
     "pause resume edit publish payouts walk-up cancel change day",
   ],
   holds: [
-    "hold hold, hold expire hold expire hold expire hold expire hold, hold hold-and-pay",
+    "hold hold, hold expire hold expire hold expire hold expire hold, hold hold-and-pay hold-and-pay",
     "hold hold-and-pay abandon expire sell-out cancel",
   ],
 }
@@ -128,5 +131,10 @@ export const drawTheme = (seed: number, dice: Dice): Theme | null => {
   // One step from any other theme lets themes meet.
   const stray = dice.pick(dice.pick(Object.values(themes))[1].split(" "))
   const chosen = [...Array.from({ length: dice.between(2, 5) }, () => dice.pick(steps.split(" "))), stray]
-  return { name, isFair: dice.chance(0.85), play: (platform) => play(platform, opening.split(" "), chosen) }
+  // Crowds put captures under every fault, and here a fault would only spoil the opening.
+  return {
+    name,
+    isFair: dice.chance(0.85) || name.includes("captures"),
+    play: (platform) => play(platform, opening.split(" "), chosen),
+  }
 }
