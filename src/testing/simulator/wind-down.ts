@@ -114,10 +114,11 @@ const askThePackage = Effect.fnUntraced(function* (platform: Platform) {
 /** Counts how it has ended for the customers who started a second checkout. */
 const countReturning = (platform: Platform): void => {
   const byCard = platform.model.evidence.list("bookings").flatMap(({ data }) => (data.noCard === undefined ? data : []))
-  for (const [first, second] of Object.values(Arr.groupBy(byCard, ({ customerId }) => customerId))) {
-    if (second !== undefined && first.cancellation?.cause === "abandoned")
-      platform.count("two checkouts: one abandoned")
-    if (first.status === "CONFIRMED" && second?.status === "CONFIRMED") platform.count("two checkouts: both confirmed")
+  for (const theirs of Object.values(Arr.groupBy(byCard, ({ customerId }) => customerId))) {
+    const wasReplaced = theirs.slice(0, -1).some(({ cancellation }) => cancellation?.cause === "abandoned")
+    if (wasReplaced) platform.count("two checkouts: one abandoned")
+    if (theirs.filter(({ status }) => status === "CONFIRMED").length > 1)
+      platform.count("two checkouts: both confirmed")
   }
 }
 
