@@ -152,9 +152,12 @@ const takeStep = Effect.fnUntraced(function* (platform: Platform, sagaId: string
 /** Takes a step for each open incident, and says whether there was any. */
 export const attendIncidents = Effect.fnUntraced(function* (platform: Platform): Effect.fn.Return<boolean> {
   const open = platform.model.evidence.list("paymentIncidents").filter(({ data }) => data.open)
-  const { payments, catalog } = platform.isOnlyAboutMoney
-    ? { payments: open.map(({ id }) => ({ sagaId: id })), catalog: [] }
-    : yield* operate(platform, listIncidents)
+  // A payment that has stopped is listed even if its incident is not open.
+  const isUndecided = [...platform.model.sales.values()].some(({ status }) => status === "PENDING")
+  const { payments, catalog } =
+    platform.isOnlyAboutMoney && !isUndecided
+      ? { payments: open.map(({ id }) => ({ sagaId: id })), catalog: [] }
+      : yield* operate(platform, listIncidents)
   for (const { sagaId } of payments) {
     const isSignalled = platform.model.sales.get(sagaId)?.signals.length !== 0
     demand(isSignalled, "an operator is told", sagaId, "has an incident and no signal")
