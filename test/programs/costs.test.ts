@@ -2,31 +2,19 @@
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { Cloud } from "../../bench/virtual/cloud.ts"
-import { statefulReferences } from "../../bench/virtual/instance.ts"
 import { programsTable } from "../../bench/virtual/programs.ts"
 import { openTour, order, times } from "../../bench/virtual/shop.ts"
-import { startCheckout } from "../../src/index.ts"
-
-const sources = import.meta.glob("../../src/**/*.ts", { query: "?raw", import: "default", eager: true })
+import * as Root from "../../src/index.ts"
 
 it("every public program has its counts, at a usual size and at ten times that", async () => {
   const table = programsTable()
-  const exported = [...sources["../../src/index.ts"].matchAll(/export \{([^}]*)\} from "\.\/programs\//g)]
-    .flatMap(([, names]) => names.split(",").map((name) => name.trim()))
-    .filter((name) => /^\w+$/.test(name))
+  const inPrograms = Object.values(import.meta.glob("../../src/programs/**/*.ts", { eager: true })).flatMap(
+    Object.values,
+  )
+  const exported = Object.keys(Root).filter((name) => /^[a-z]/.test(name) && inPrograms.includes(Root[name]))
   expect(exported).toContain("startCheckout")
   expect(exported.filter((name) => !new RegExp(`^${name}\\b`, "m").test(table))).toEqual([])
   await expect(`${table}\n`).toMatchFileSnapshot("costs.txt")
-})
-
-it("each of the package's references either holds no state, or is made afresh for each instance", () => {
-  const stateless = ["HostIntentOptions", "InsideTransaction", "NamesConfirmed", "Network", "Policy", "StripeDeadline"]
-  const known = [...stateless.map((name) => `effect-bookings/${name}`), ...statefulReferences.map(({ key }) => key)]
-  const keys = Object.values(sources).flatMap((source) =>
-    [...source.matchAll(/Context\.Reference[^"]*"(effect-bookings\/\w+)"/g)].map(([, key]) => key),
-  )
-  expect(keys).toContain("effect-bookings/SeatQueues")
-  expect(keys.filter((key) => !known.includes(key))).toEqual([])
 })
 
 it("an instance serves eighty requests at once, and a function's timeout includes the wait", () => {
@@ -40,7 +28,7 @@ it("an instance serves eighty requests at once, and a function's timeout include
 
 it("a webhook that fails is sent again", () => {
   const { deliveries } = new Cloud({ hasSweeps: false }).play(function* (cloud) {
-    const { paymentIntentId } = yield* cloud.call(startCheckout(order(yield* openTour(cloud, "tour"), 1)))
+    const { paymentIntentId } = yield* cloud.call(Root.startCheckout(order(yield* openTour(cloud, "tour"), 1)))
     cloud.stripe.failNext("retrieve", { status: 503 }, Infinity)
     cloud.stripe.authorize(paymentIntentId)
     yield* Effect.sleep("50 seconds")

@@ -52,6 +52,8 @@ export class Ledger {
   /** What each Dashboard refund was for, by its id. */
   readonly meanings: Map<string, Meaning> = new Map()
   paidBackMinor: number = 0
+  /** A reversal by hand could have been for either of two things, so nobody can tell what is left for a later one. */
+  hasAmbiguousReversal: boolean = false
   readonly #disputes = new Map<string, Burden>()
   /** How much of each reversal by hand was for this payment. The rest was for an unrelated debt. */
   readonly #byHand = new Map<string, number>()
@@ -203,6 +205,7 @@ export class Ledger {
     const undecided = this.undecided(books)
     // If it could be for either of two things, the operator is asked about each, and it counts towards their answers.
     const isAmbiguous = undecided.length > 1 && leftMinor < sum(undecided, (each) => each.leftMinor)
+    this.hasAmbiguousReversal ||= isAmbiguous && leftMinor > 0
     for (const each of undecided) {
       const partMinor = Math.min(leftMinor, each.leftMinor)
       if (!isAmbiguous) each.burden.byHandMinor += partMinor

@@ -136,6 +136,7 @@ export class Payment {
       if (isOurs(reversal) || reversal.sourceRefund !== null || this.#madeAt.has(reversal.id)) continue
       this.#noteByHand(reversal.id, now)
       this.isUnclear ||= books.disputes.some((dispute) => this.#mayHaveBeenOpen(dispute, reversal.created))
+      this.isUnclear ||= this.ledger.hasAmbiguousReversal && this.ledger.undecided(books).length > 0
       this.ledger.reverseByHand(books, reversal)
     }
   }
