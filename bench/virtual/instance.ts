@@ -10,7 +10,7 @@ import { SeatQueues } from "../../src/programs/seats/day-commit.ts"
 import { fakeStripeLayer } from "../../src/testing.ts"
 
 /** Effect makes a reference's default once in a process, so each instance is given its own of those that hold state. */
-export const statefulReferences = [SeatQueues]
+const statefulReferences = [SeatQueues]
 
 const requestsAtOnce = 80
 
