@@ -4,7 +4,7 @@ import { build } from "rolldown"
 import { departure, seedCapture } from "../test/support/seeds.ts"
 import { alternate, insist, newProject, putEvent, putTour, ratio, sides, stripe, tomorrow, wire } from "./rig.ts"
 
-const captureJob = async (project) => {
+export const captureJob = async (project) => {
   const id = randomUUID()
   await project.seed((put) => seedCapture(put, stripe, id))
   return { name: "paymentsCaptureOnRequest", id }
@@ -24,7 +24,7 @@ const eventJob = (type: string) => async (project, side: string) => {
   return job
 }
 
-const withTours = async (days: number) => {
+export const withTours = async (days: number) => {
   const project = newProject()
   await project.seed((put) => sides.forEach((side) => putTour(put, side, days)))
   return project

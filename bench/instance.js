@@ -1,7 +1,9 @@
 // One instance of a function: it loads the module that it is given, and does what the benchmark sends it.
 import { pathToFileURL } from "node:url"
 
-const functions = await import(pathToFileURL(process.argv[2]).href)
+const loaded = await import(pathToFileURL(process.argv[2]).href)
+// The exports of a CommonJS module are its default.
+const functions = loaded.default ?? loaded
 
 /** The programs that a host calls are not in the deployable folder, so they come from the built library. */
 const loadLibrary = async () => {
@@ -15,7 +17,8 @@ const loadLibrary = async () => {
 }
 let library
 
-const perform = async ({ name, id, fields, input }) => {
+const perform = async ({ name, id, fields, input, request }) => {
+  if (request !== undefined) return functions[name].run(request)
   if (functions[name]?.run !== undefined)
     return functions[name].run({ params: { id }, data: { id, data: () => fields } })
   return name in functions ? functions[name](input) : (await (library ??= loadLibrary()))(name, input)

@@ -4,10 +4,11 @@
  * takes nor gives a layer.
  */
 import * as WithLayer from "./entry/firebase/functions.ts"
+import type * as Options from "./entry/firebase/options.ts"
 
-export type FunctionsOptions = Omit<WithLayer.FunctionsOptions, "layer">
+export type FunctionsOptions = Omit<Options.FunctionsOptions, "layer">
 
 export type BookingsFunctions = Omit<WithLayer.BookingsFunctions, "layer">
 
-/** Defines the six functions. Nothing is opened or read until one of them runs. Call `initializeApp` first. */
+/** Defines the six functions. Nothing is opened or read until one of them runs. */
 export const makeFunctions: (options?: FunctionsOptions) => BookingsFunctions = WithLayer.makeFunctions

@@ -4,24 +4,15 @@ import * as Result from "effect/Result"
 import type { CloudFunction } from "firebase-functions/v2"
 import { type FirestoreEvent, onDocumentCreated, type QueryDocumentSnapshot } from "firebase-functions/v2/firestore"
 import { type HttpsFunction, onRequest } from "firebase-functions/v2/https"
-import type { GlobalOptions } from "firebase-functions/v2/options"
 import { onSchedule, type ScheduleFunction } from "firebase-functions/v2/scheduler"
 import { Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
 import { makePolicy } from "../../domain/base/policy.ts"
 import { secondMs } from "../../domain/base/time.ts"
 import { checkedNames, defaultDatabase } from "../../layers/firestore/admin.ts"
 import type { Firestore } from "../../services/Firestore.ts"
-import { bookingsLayer, type BookingsOptions } from "./layer.ts"
+import { bookingsLayer, lazyStripeLayer, lazyStripeWebhooksLayer } from "./layer.ts"
+import { type FunctionsOptions, handlerOptions, handlerSeconds, underGlobalOptions } from "./options.ts"
 import { type Runner, runnerOn } from "./runner.ts"
-
-export interface FunctionsOptions extends BookingsOptions {
-  /** `us-west4`, unless given. The triggers should be in the database's region. */
-  readonly region?: string | undefined
-  /** For all six. The timeouts are not among them, since the lease and the deadlines are set by them. */
-  readonly runtime?:
-    | Omit<GlobalOptions, "region" | "timeoutSeconds" | "secrets" | "invoker" | "enforceAppCheck">
-    | undefined
-}
 
 type CreateTrigger = CloudFunction<FirestoreEvent<QueryDocumentSnapshot | undefined, { id: string }>>
 
@@ -42,7 +33,6 @@ export interface BookingsFunctions {
 // An instance serves one function, so each loads its own program on its first run. That keeps the others out of its
 // cold start.
 const load = {
-  stripe: Effect.promise(() => import("../../layers/stripe/sdk.ts")),
   capture: Effect.promise(() => import("../../programs/capture/handle-capture-request.ts")),
   redrive: Effect.promise(() => import("../../programs/capture/redrive-captures.ts")),
   reconcile: Effect.promise(() => import("../../programs/settlement/reconcile-payments.ts")),
@@ -51,11 +41,8 @@ const load = {
   catalogSweep: Effect.promise(() => import("../../programs/catalog/sweep-catalog.ts")),
   deployment: Effect.promise(() => import("../../programs/operator/deployment.ts")),
 }
-const stripeLayer = Layer.unwrap(Effect.map(load.stripe, (sdk) => sdk.stripeLayer))
-const stripeWebhooksLayer = Layer.unwrap(Effect.map(load.stripe, (sdk) => sdk.stripeWebhooksLayer))
 const recordDeployment = Effect.flatMap(load.deployment, (loaded) => loaded.recordDeployment)
 
-const handlerSeconds = 60
 const sweepSeconds = 240
 
 /** Throws while the module loads, so that a wrong option fails the deploy and not the first payment. */
@@ -85,19 +72,21 @@ const checkOptions = (options: FunctionsOptions): { readonly requests: string; r
   return { requests: paymentCaptureRequests, outbox }
 }
 
-/** Defines the six functions. Nothing is opened or read until one of them runs. Call `initializeApp` first. */
+/** Defines the six functions. Nothing is opened or read until one of them runs. */
 export const makeFunctions = (options: FunctionsOptions = {}): BookingsFunctions => {
   const { requests, outbox } = checkOptions(options)
-  const { region = "us-west4", database = defaultDatabase, runtime } = options
+  const { database = defaultDatabase, runtime } = options
 
   const base = bookingsLayer(options)
   const runCatalog = runnerOn(base)
-  const runPayments = runnerOn(Layer.provideMerge(stripeLayer, base))
-  const runWebhook = runnerOn(Layer.provideMerge(Layer.merge(stripeLayer, stripeWebhooksLayer), base))
+  const runPayments = runnerOn(Layer.provideMerge(lazyStripeLayer, base))
+  const runWebhook = runnerOn(Layer.provideMerge(Layer.merge(lazyStripeLayer, lazyStripeWebhooksLayer), base))
 
-  const handler = { ...runtime, region, timeoutSeconds: handlerSeconds }
+  const handler = handlerOptions(options)
   const trigger = { ...handler, database, retry: false }
   const secrets = ["STRIPE_SECRET_KEY"]
+  // Stripe calls from the internet. Only a host that says so here has put a load balancer in between.
+  const ingressSettings = runtime?.ingressSettings === "ALLOW_INTERNAL_AND_GCLB" ? runtime.ingressSettings : "ALLOW_ALL"
   // A sweep has logged its own failure, and the next one is five minutes away.
   const scheduled = <R>(
     run: Runner<R | Firestore>,
@@ -105,21 +94,23 @@ export const makeFunctions = (options: FunctionsOptions = {}): BookingsFunctions
     bound: Array<string>,
   ): ScheduleFunction => {
     const swept = Effect.catchTag(sweep, "StoreUnavailable", () => Effect.void)
-    return onSchedule({ ...handler, schedule: "*/5 * * * *", timeoutSeconds: sweepSeconds, secrets: bound }, () =>
-      run(Effect.asVoid(Effect.zip(swept, recordDeployment, { concurrent: true }))),
+    return underGlobalOptions(() =>
+      onSchedule({ ...handler, schedule: "*/5 * * * *", timeoutSeconds: sweepSeconds, secrets: bound }, () =>
+        run(Effect.asVoid(Effect.zip(swept, recordDeployment, { concurrent: true }))),
+      ),
     )
   }
 
   const functions: Omit<BookingsFunctions, "layer"> = {
     // `params.id` garbles "é" and "%20", so it is only for an event that comes with no document.
-    paymentsCaptureOnRequest: onDocumentCreated(
-      { ...trigger, secrets, document: `${requests}/{id}` as const },
-      ({ data, params }) =>
+    paymentsCaptureOnRequest: underGlobalOptions(() =>
+      onDocumentCreated({ ...trigger, secrets, document: `${requests}/{id}` as const }, ({ data, params }) =>
         runPayments(
           Effect.flatMap(load.capture, ({ handleCaptureRequest }) =>
             Effect.asVoid(handleCaptureRequest(data?.id ?? params.id)),
           ),
         ),
+      ),
     ),
     paymentsCaptureRedrive: scheduled(
       runPayments,
@@ -131,23 +122,24 @@ export const makeFunctions = (options: FunctionsOptions = {}): BookingsFunctions
       Effect.flatMap(load.reconcile, ({ reconcilePayments }) => reconcilePayments),
       secrets,
     ),
-    stripeWebhook: onRequest(
-      { ...handler, invoker: "public", secrets: [...secrets, "STRIPE_WEBHOOK_SECRET"] },
-      async (request, response) => {
-        const delivery = { rawBody: request.rawBody, signature: request.get("stripe-signature") }
-        const answering = Effect.flatMap(load.webhook, ({ answerStripeWebhook }) => answerStripeWebhook(delivery))
-        response.sendStatus(await runWebhook(answering).catch(() => 500))
-      },
+    stripeWebhook: underGlobalOptions(() =>
+      onRequest(
+        { ...handler, invoker: "public", ingressSettings, secrets: [...secrets, "STRIPE_WEBHOOK_SECRET"] },
+        async (request, response) => {
+          const delivery = { rawBody: request.rawBody, signature: request.get("stripe-signature") }
+          const answering = Effect.flatMap(load.webhook, ({ answerStripeWebhook }) => answerStripeWebhook(delivery))
+          response.sendStatus(await runWebhook(answering).catch(() => 500))
+        },
+      ),
     ),
-    catalogProjectOnOutbox: onDocumentCreated(
-      { ...trigger, secrets: [], document: `${outbox}/{id}` as const },
-      ({ data, params }) => {
+    catalogProjectOnOutbox: underGlobalOptions(() =>
+      onDocumentCreated({ ...trigger, secrets: [], document: `${outbox}/{id}` as const }, ({ data, params }) => {
         const row: Readonly<Record<string, unknown>> = data?.data() ?? {}
         const event = { id: data?.id ?? params.id, type: row["type"], payload: row["payload"] }
         return runCatalog(
           Effect.flatMap(load.projection, ({ handleOutboxEvent }) => Effect.asVoid(handleOutboxEvent(event))),
         )
-      },
+      }),
     ),
     catalogSweep: scheduled(
       runCatalog,

@@ -8,6 +8,8 @@ import { cloudLoggerLayer } from "../../layers/logger.ts"
 import { feeBps } from "../../layers/settings.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { policyLayer } from "../../services/Policy.ts"
+import type { Stripe } from "../../services/Stripe.ts"
+import type { StripeWebhooks } from "../../services/StripeWebhooks.ts"
 
 export interface BookingsOptions extends StoreOptions {
   /** Over the defaults. `feeBps` is `PLATFORM_FEE_BPS` unless it is given here. */
@@ -29,3 +31,15 @@ export const bookingsLayer = (
   Layer.merge(firestoreLayer(options), Layer.unwrap(policyOf(options))).pipe(
     Layer.provideMerge(Layer.provideMerge(options.layer ?? Layer.empty, cloudLoggerLayer)),
   )
+
+// These load our Stripe code when they are built, which keeps it out of the cold start of a function that has no use
+// for it.
+const loadStripe = Effect.promise(() => import("../../layers/stripe/sdk.ts"))
+
+export const lazyStripeLayer: Layer.Layer<Stripe, Config.ConfigError> = Layer.unwrap(
+  Effect.map(loadStripe, (sdk) => sdk.stripeLayer),
+)
+
+export const lazyStripeWebhooksLayer: Layer.Layer<StripeWebhooks, Config.ConfigError> = Layer.unwrap(
+  Effect.map(loadStripe, (sdk) => sdk.stripeWebhooksLayer),
+)

@@ -4,7 +4,7 @@ import * as Layer from "effect/Layer"
 import * as Record from "effect/Record"
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
-import { type App, getApp } from "firebase-admin/app"
+import { type App, getApps, initializeApp } from "firebase-admin/app"
 import { type Firestore as Database, getFirestore } from "firebase-admin/firestore"
 import { decodeInput, type InvalidInput } from "../../domain/base/input.ts"
 import { expecting } from "../../domain/base/values.ts"
@@ -16,7 +16,7 @@ import { makeFirestore } from "./make.ts"
 
 /** Where a deployment keeps its documents. */
 export interface StoreOptions {
-  /** The default app unless given. The host initialises it. */
+  /** The default app unless given. If the host has not initialised that by the first run, it gets the defaults. */
   readonly app?: App | undefined
   /** The database id, if it is not `(default)`. */
   readonly database?: string | undefined
@@ -60,7 +60,9 @@ const Options = Schema.Struct({
 export const checkedNames = (options: StoreOptions): Result.Result<CollectionNames, InvalidInput> =>
   Result.map(decodeInput(Options, options), ({ collections = {} }) => collections)
 
-export const databaseOf = ({ app = getApp(), database = defaultDatabase }: StoreOptions): Database =>
+const defaultApp = (): App => getApps().find(({ name }) => name === "[DEFAULT]") ?? initializeApp()
+
+export const databaseOf = ({ app = defaultApp(), database = defaultDatabase }: StoreOptions): Database =>
   getFirestore(app, database)
 
 /**
@@ -68,7 +70,7 @@ export const databaseOf = ({ app = getApp(), database = defaultDatabase }: Store
  * must therefore differ, so the namespace is made from whatever keeps their data apart.
  */
 const namespaceOf = ({
-  app = getApp(),
+  app = defaultApp(),
   database = defaultDatabase,
   collections = {},
 }: StoreOptions): Effect.Effect<string, Config.ConfigError> =>
