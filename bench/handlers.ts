@@ -2,9 +2,10 @@
 import { randomUUID } from "node:crypto"
 import { build } from "rolldown"
 import { departure, seedCapture } from "../test/support/seeds.ts"
+import { templateProjects } from "./from-template.ts"
 import { alternate, insist, newProject, putEvent, putTour, ratio, sides, stripe, tomorrow, wire } from "./rig.ts"
 
-export const captureJob = async (project) => {
+const captureJob = async (project) => {
   const id = randomUUID()
   await project.seed((put) => seedCapture(put, stripe, id))
   return { name: "paymentsCaptureOnRequest", id }
@@ -24,7 +25,16 @@ const eventJob = (type: string) => async (project, side: string) => {
   return job
 }
 
-export const withTours = async (days: number) => {
+/** One seat for a new customer, on a day that is emptied again for each sample. */
+const checkoutJob = async (project, side: string) => {
+  await project.seed((put) =>
+    put(`listings/${side}/availability/${tomorrow}`, { date: tomorrow, departures: [departure()] }),
+  )
+  const data = { key: "k", listingId: side, date: tomorrow, startTime: "13:00", quantity: 1 }
+  return { name: "checkout", request: { auth: { uid: randomUUID() }, data } }
+}
+
+const withTours = async (days: number) => {
   const project = newProject()
   await project.seed((put) => sides.forEach((side) => putTour(put, side, days)))
   return project
@@ -32,6 +42,7 @@ export const withTours = async (days: number) => {
 
 const done = {
   capture: (project) => project.count("paymentCaptureRequests", "state", "==", "CAPTURED"),
+  checkout: (project) => project.count("paymentSagas", "paymentIntentId", ">", ""),
   catalogue: (project) => project.count("catalogProjections", "outcome", "==", "PROJECTED"),
 }
 
@@ -48,10 +59,41 @@ const bundled = async (input: string, name: string) => {
   return `${dir}/index.js`
 }
 
+/** Times each side from spawning its process to the end of its first job. */
+const coldPair = async (report, { kind, makeJob, name, samples, modules }) => {
+  const project = await withTours(30)
+  const sample = async (side) => {
+    const job = await makeJob(project, side)
+    const startedAt = performance.now()
+    const instance = project.start(modules[side])
+    await instance.run(job)
+    const ms = performance.now() - startedAt
+    await instance.stop()
+    return ms
+  }
+  await alternate(2, sample)
+  report(`Cold ${kind}, ${name}`, ratio(await alternate(samples, sample)))
+  insist(await done[kind](project), 2 * (samples + 2), "Jobs done")
+}
+
+/** The project that `init` makes, beside the handlers by hand in the same template. */
 export const cold = async (report) => {
+  const { pairs, remove } = templateProjects()
+  try {
+    for (const [language, modules] of Object.entries(pairs)) {
+      for (const [kind, makeJob] of Object.entries({ capture: captureJob, checkout: checkoutJob }))
+        await coldPair(report, { kind, makeJob, name: `after init in ${language}`, samples: 41, modules })
+    }
+  } finally {
+    remove()
+  }
+}
+
+/** Hosts that were not made from the template. */
+export const hosts = async (report) => {
   // Each pair is like with like: either both sides have been through a bundler, or neither has.
   const pairs = [
-    ["the README's install", 61, { product: "bench/hosts/exports-only.js", baseline: "baseline" }],
+    ["only exporting, no bundler", 61, { product: "bench/hosts/exports-only.js", baseline: "baseline" }],
     [
       "calling programs, bundled",
       31,
@@ -62,24 +104,12 @@ export const cold = async (report) => {
     ],
     ["calling programs, no bundler", 9, { product: "bench/hosts/calls-programs.js", baseline: "baseline" }],
   ]
-  for (const [trigger, makeJob] of [
+  for (const [kind, makeJob] of [
     ["capture", captureJob],
     ["catalogue", eventJob("listing.published")],
   ]) {
     for (const [name, samples, modules] of pairs) {
-      const project = await withTours(30)
-      const sample = async (side) => {
-        const job = await makeJob(project, side)
-        const startedAt = performance.now()
-        const instance = project.start(modules[side])
-        await instance.run(job)
-        const ms = performance.now() - startedAt
-        await instance.stop()
-        return ms
-      }
-      await alternate(2, sample)
-      report(`Cold ${trigger}, ${name}`, ratio(await alternate(samples, sample)))
-      insist(await done[trigger](project), 2 * (samples + 2), "Events handled")
+      await coldPair(report, { kind, makeJob, name, samples, modules })
     }
   }
 }

@@ -1,10 +1,25 @@
 import { cpus } from "node:os"
 import { expiry } from "./expiry.ts"
-import { capture, cold, publish, race, refresh } from "./handlers.ts"
+import { capture, cold, hosts, publish, race, refresh } from "./handlers.ts"
 import { full, killed, sale } from "./sale.ts"
 import { burst, rebuild, redrive, stored } from "./scale.ts"
 
-const measures = { capture, publish, refresh, cold, race, sale, full, killed, expiry, redrive, burst, stored, rebuild }
+const measures = {
+  capture,
+  publish,
+  refresh,
+  cold,
+  hosts,
+  race,
+  sale,
+  full,
+  killed,
+  expiry,
+  redrive,
+  burst,
+  stored,
+  rebuild,
+}
 const asked = process.env.BENCH_MEASURES.split(" ").filter(Boolean)
 const unknown = asked.filter((name) => !(name in measures))
 if (unknown.length > 0) {

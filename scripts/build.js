@@ -1,4 +1,4 @@
-// Builds the library (dist/), the command (dist/bin/), the ready-bundled entry (dist/bundled/) and the deployable
+// Builds the library (dist/), the command (dist/bin/), the ready-bundled entries (dist/bundled/) and the deployable
 // folder (functions/).
 import { execFileSync } from "node:child_process"
 import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
@@ -15,24 +15,29 @@ const bundle = async (input, dir, { external, bundled, codeSplitting = true }) =
   await build({
     input,
     platform: "node",
+    // jsonc-parser's main file hides its imports from a bundler, and its ES module does not.
+    resolve: { alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" } },
     external: (id) => external.some((name) => id === name || id.startsWith(`${name}/`)),
     treeshake: { moduleSideEffects: "no-external" },
     output: { dir, cleanDir: true, comments: false, minify, codeSplitting },
   })
   for (const name of bundled) {
-    const file = readdirSync(`node_modules/${name}`).find((each) => /^license$/i.test(each))
+    const file = readdirSync(`node_modules/${name}`).find((each) => /^license(\.md)?$/i.test(each))
     copyFileSync(`node_modules/${name}/${file}`, `${dir}/LICENSE-${name}`)
   }
 }
 
 /**
  * The functions carry all but the Admin SDK, whose app they share with the host, and protobufjs, which that SDK loads
- * anyway. What every function loads at its start goes into one file.
+ * anyway. What every function loads at its start goes into one file. The checkout callable stays out of that file and
+ * uses the host's firebase-functions, so that a host without it does not load Firebase Auth.
  */
 const asFunctions = {
-  external: [...admin, "protobufjs"],
+  external: [...admin, "protobufjs", "firebase-functions/https"],
   bundled: ["effect", "firebase-functions", "stripe", "cors", "vary", "object-assign"],
-  codeSplitting: { groups: [{ name: "start", tags: ["$initial"] }] },
+  codeSplitting: {
+    groups: [{ name: "start", tags: ["$initial"], test: (id) => !/[\\/](checkout|callables)\.ts$/.test(id) }],
+  },
 }
 
 rmSync("dist", { recursive: true, force: true })
@@ -41,11 +46,11 @@ execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconf
 // The command carries its own Effect: effect/cli is unstable, and so must not follow the host's version.
 await bundle({ main: "src/entry/cli/main.ts" }, "dist/bin", {
   external: [...admin, "stripe"],
-  bundled: ["effect"],
+  bundled: ["effect", "jsonc-parser"],
 })
 
-rmSync("dist/functions.js")
-await bundle({ functions: "src/functions.ts" }, "dist/bundled", asFunctions)
+for (const name of ["functions", "checkout"]) rmSync(`dist/${name}.js`)
+await bundle({ functions: "src/functions.ts", checkout: "src/checkout.ts" }, "dist/bundled", asFunctions)
 
 // The deploy tools need firebase-functions installed, although it is bundled here.
 // Only lib/ is cleaned, so that a project's .env and .secret.local beside it survive a build.

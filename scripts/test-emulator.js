@@ -1,6 +1,6 @@
-// Runs the emulator suites against the built functions, and then the example app's against its own. An argument names
-// one of the two.
-import { execFileSync } from "node:child_process"
+// Runs the emulator suites against the built functions, the example app's against its own, and then a new user's path
+// from Firebase's templates, which starts the emulators itself. An argument names one of the three.
+import { execFileSync, spawnSync } from "node:child_process"
 import { chmodSync, cpSync, mkdirSync, rmSync, symlinkSync } from "node:fs"
 import { prepareEmulators, withEmulators } from "./emulators.js"
 
@@ -23,6 +23,8 @@ const env = prepareEmulators()
 node("scripts/build.js")
 const suite = (name, from) =>
   withEmulators(env, { name, from, command: `node_modules/.bin/vitest run --project ${name}` })
+const template = () =>
+  spawnSync("node_modules/.bin/vitest", ["run", "--project", "template"], { env, stdio: "inherit" }).status ?? 1
 const asked = process.argv.slice(2)
-const suites = { emulator: () => suite("emulator", "."), example: () => suite("example", buildExample()) }
+const suites = { emulator: () => suite("emulator", "."), example: () => suite("example", buildExample()), template }
 for (const name of asked.length > 0 ? asked : Object.keys(suites)) process.exitCode ||= await suites[name]()

@@ -1,4 +1,4 @@
-// The README's install: a host that only exports the functions, with no bundler.
+// A host that only exports the functions, with no bundler.
 import { makeFunctions } from "effect-bookings/functions"
 import { initializeApp } from "firebase-admin/app"
 

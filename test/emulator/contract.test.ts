@@ -1,4 +1,5 @@
-import { expect, it } from "@effect/vitest"
+import { describe, expect, it } from "@effect/vitest"
+import { SDK_VERSION } from "firebase-admin/app"
 import { GeoPoint, Timestamp } from "firebase-admin/firestore"
 import { rebuildCatalog, startCheckout } from "../../src/index.ts"
 import { indexesLacking, indexesNeeded, project, servedStripe } from "../support/emulator.ts"
@@ -9,7 +10,7 @@ import { Effect } from "effect"
 
 const stripe = servedStripe()
 
-storeContract(project)
+describe(`on firebase-admin ${SDK_VERSION}`, () => storeContract(project))
 
 it("every query's composite index is in firestore.indexes.json, and a query that lacks one is noticed", async () => {
   const { projectId, run, put, database } = project({ checkIndexes: false })

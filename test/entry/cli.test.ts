@@ -42,6 +42,8 @@ it.each([
   "cancel-departure",
   "recover",
   "fake-stripe",
+  "init",
+  "dev",
 ])("%s has help with an example", async (name) => {
   expect(await command([name, "--help"])).toMatchObject({
     code: 0,
@@ -54,6 +56,7 @@ it.each([
   [["inspect"], /id/],
   [["retry"], /either an id or --all/],
   [["retry", "x", "--all"], /either an id or --all/],
+  [["dev"], /inside firebase emulators:exec.*npm run dev/],
   [["fake-stripe"], /forward-to/],
   [["fake-stripe", "--forward-to", "ftp://127.0.0.1"], /--forward-to: Expected an http or https URL/],
   [["fake-stripe", "--forward-to", "127.0.0.1:1", "--port", "70000"], /--port/],

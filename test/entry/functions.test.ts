@@ -79,6 +79,13 @@ it("takes a region, a database, collection names and runtime options", () => {
   })
 })
 
+it("lets Stripe reach the webhook when the other functions take only internal traffic", () => {
+  expect(endpoints({ runtime: { ingressSettings: "ALLOW_INTERNAL_ONLY" } })).toMatchObject({
+    stripeWebhook: { ingressSettings: "ALLOW_ALL" },
+    paymentsReconcile: { ingressSettings: "ALLOW_INTERNAL_ONLY" },
+  })
+})
+
 it.each([
   [{ policy: { leaseMs: 50_000 } }, "leaseMs"],
   [{ policy: { attemptMs: 70_000 } }, "attemptMs"],

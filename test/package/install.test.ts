@@ -4,7 +4,7 @@ import { tmpdir } from "node:os"
 import { join, resolve } from "node:path"
 import { pathToFileURL } from "node:url"
 import { afterAll, beforeAll, describe, expect, it } from "@effect/vitest"
-import { exec } from "../support/process.ts"
+import { succeed } from "./succeed.ts"
 
 const scratch = mkdtempSync(join(tmpdir(), "effect-bookings-"))
 const tarball = () =>
@@ -12,12 +12,6 @@ const tarball = () =>
     scratch,
     readdirSync(scratch).find((name) => name.endsWith(".tgz")),
   )
-
-const succeed = async (file: string, args: Array<string>, cwd = ".") => {
-  const { code, stdout, stderr } = await exec(file, args, { cwd })
-  expect(code, `${file} ${args.join(" ")}\n${stdout}${stderr}`).toBe(0)
-  return stdout
-}
 
 beforeAll(() => succeed("npm", ["pack", "--pack-destination", scratch]))
 afterAll(() => rmSync(scratch, { recursive: true, force: true }))
@@ -36,6 +30,7 @@ it("the tarball passes publint, and has the rules, the indexes and the alerts", 
 const consumer = `
 import { Effect } from "effect"
 import { capturePayment, type Firestore, type LeaseBusy, type ProviderUnavailable, type Refused, startCheckout, type StoreUnavailable, type Stripe } from "effect-bookings"
+import { makeCheckout } from "effect-bookings/checkout"
 import { makeFunctions } from "effect-bookings/firebase"
 import { makeFunctions as readyBundled } from "effect-bookings/functions"
 import { HttpApiEndpoint } from "effect/http-api"
@@ -46,6 +41,7 @@ import { publishedTour, testLayer } from "effect-bookings/testing"
 export const capture: Effect.Effect<string, ProviderUnavailable | LeaseBusy | Refused | StoreUnavailable, Firestore | Stripe> = capturePayment("id")
 // @ts-expect-error: the types are real, and not any
 export const infallible: Effect.Effect<string> = capturePayment("id")
+export const checkout = makeCheckout({ policy: { feeBps: 1 } })
 // A host can export its endpoints from a package of its own, which needs a name for each type.
 export const endpoint = HttpApiEndpoint.post("buy", "/", { payload: OrderInput, success: Booking, error: errorsOf("startCheckout") })
 
@@ -71,7 +67,7 @@ describe.each([
     await succeed("npm", ["install", "--prefer-offline", specifier(), "@types/node@24"], folder)
   })
 
-  it("compiles and runs a consumer of the five imports", async () => {
+  it("compiles and runs a consumer of the six imports", async () => {
     writeFileSync(join(folder, "main.ts"), consumer)
     await succeed(
       resolve("node_modules/.bin/tsc"),
@@ -90,6 +86,12 @@ describe.each([
     expect(await sdks("effect-bookings")).toEqual([])
     expect(await sdks("effect-bookings/testing")).toEqual([])
     expect(await sdks("effect-bookings/firebase")).toEqual(["firebase"])
+  })
+
+  it("installs firebase-admin 14 where the project has none", async () => {
+    expect(await succeed(process.execPath, ["-p", 'require("firebase-admin/app").SDK_VERSION'], folder)).toMatch(
+      /^14\./,
+    )
   })
 
   it("runs effect-bookings demo", async () => {

@@ -5,7 +5,11 @@ import { dirname, join } from "node:path"
 const templates = "tools/emulator/node_modules/firebase-tools/templates/init"
 
 /** Writes the project into `root`, and returns its functions folder. `config` is added to its firebase.json. */
-export const fromTemplate = (root: string, language: "typescript" | "javascript", { lint = false, config = {} } = {}) => {
+export const fromTemplate = (
+  root: string,
+  language: "typescript" | "javascript",
+  { lint = false, config = {} } = {},
+) => {
   const isTypeScript = language === "typescript"
   const functions = {
     "package.json": lint ? "package.lint.json" : "package.nolint.json",

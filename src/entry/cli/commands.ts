@@ -12,6 +12,7 @@ import { listIncidents, listPaymentIncidents } from "../../programs/operator/lis
 import { acceptPayment, cancelPayment, releaseBooking } from "../../programs/operator/resolve.ts"
 import { retryAllPayments, retryPayment } from "../../programs/operator/retry.ts"
 import { demo } from "./demo.ts"
+import { devCommand } from "./dev.ts"
 import { fakeStripeCommand } from "./fake-stripe.ts"
 import {
   changingFlags,
@@ -26,6 +27,7 @@ import {
   toggle,
   withStripe,
 } from "./flags.ts"
+import { initCommand } from "./init.ts"
 import { moneyCommands } from "./money-commands.ts"
 import { requireAllFound } from "./names.ts"
 import { makeProgress, report } from "./report.ts"
@@ -242,6 +244,8 @@ export const cli: Command.Command<"effect-bookings", object, object> = Command.m
     rebuild,
     check,
     story,
+    initCommand,
+    devCommand,
     fakeStripeCommand,
   ]),
 )

@@ -38,7 +38,10 @@ const post = (fake: FakeStripe, target: URL, event: FakeEvent): Effect.Effect<vo
     Effect.ignore,
   )
 
-const serve = Effect.fnUntraced(function* (target: URL, port: number) {
+export const defaultFakePort: number = 12_111
+
+/** Serves the fake and posts its events until the scope closes. `portSetting` names where the port was given. */
+export const startFakeStripe = Effect.fnUntraced(function* (target: URL, port: number, portSetting: string) {
   const clock = yield* Clock.Clock
   // The emulator's documents may be from an earlier run, so the ids of this run's intents must differ from that one's.
   const fake = new FakeStripe(() => clock.currentTimeMillisUnsafe(), `pi_${uniqueId().slice(0, 8)}n`)
@@ -46,11 +49,20 @@ const serve = Effect.fnUntraced(function* (target: URL, port: number) {
     Effect.fail(
       new Refused({
         reason: "invalid_input",
-        field: "--port",
+        field: portSetting,
         detail: `Port ${port} cannot be opened, and may be in use`,
       }),
     ),
   )
+  const postNew = Effect.suspend(() =>
+    Effect.forEach(fake.events.splice(0), (event) => Effect.forkScoped(post(fake, target, event))),
+  )
+  yield* Effect.forkScoped(Effect.forever(Effect.delay(postNew, "25 millis")))
+  return { fake, url }
+})
+
+const serve = Effect.fnUntraced(function* (target: URL, port: number) {
+  const { fake, url } = yield* startFakeStripe(target, port, "--port")
   yield* Console.log(
     [
       "A fake Stripe is running, and forgets everything when it stops. Give your functions these settings:",
@@ -61,10 +73,7 @@ const serve = Effect.fnUntraced(function* (target: URL, port: number) {
       `  curl ${url}/v1/payment_intents/INTENT_ID/confirm -d client_secret=CLIENT_SECRET -d payment_method=pm_card_visa`,
     ].join("\n"),
   )
-  const postNew = Effect.suspend(() =>
-    Effect.forEach(fake.events.splice(0), (event) => Effect.forkScoped(post(fake, target, event))),
-  )
-  return yield* Effect.forever(Effect.delay(postNew, "25 millis"))
+  return yield* Effect.never
 }, Effect.scoped)
 
 export const fakeStripeCommand = Command.make(
@@ -73,7 +82,7 @@ export const fakeStripeCommand = Command.make(
     forwardTo: Flag.String("forward-to").pipe(Flag.withDescription("The URL of your local stripeWebhook function")),
     port: Flag.Int("port").pipe(
       Flag.withDescription("The port on 127.0.0.1. Default: 12111"),
-      Flag.withDefault(12_111),
+      Flag.withDefault(defaultFakePort),
     ),
   },
   ({ forwardTo, port }) => {

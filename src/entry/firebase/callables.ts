@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
+// The build leaves this path to the host's copy, and bundles the `v2/` paths that the six functions import.
 import { type CallableFunction, type CallableRequest, HttpsError, onCall } from "firebase-functions/https"
 import type { Refused, Transient } from "../../domain/base/errors.ts"
 import { checkedNames } from "../../layers/firestore/admin.ts"

@@ -24,7 +24,7 @@ export const handlerOptions = ({
 })
 
 interface Deployable {
-  (...args: never): unknown
+  (...args: Array<never>): unknown
   readonly __endpoint: object
 }
 
@@ -35,7 +35,7 @@ interface Deployable {
  */
 export const underGlobalOptions = <F extends Deployable>(define: () => F): F => {
   let settled: F | undefined
-  const call: unknown = (...args: Array<unknown>): unknown => Reflect.apply((settled ??= define()), undefined, args)
+  const call: unknown = (...args: Array<never>): unknown => (settled ??= define())(...args)
   return Object.defineProperties(call as F, {
     ...Object.getOwnPropertyDescriptors<object>(define()),
     __endpoint: { enumerable: true, get: () => ({ region: ["us-west4"], ...define().__endpoint }) },
