@@ -41,7 +41,7 @@ interface Code extends Step {
 const byHand = (reason: string): Code => ({
   changes: [],
   edits: [],
-  left: [`${reason}, so export the functions yourself, as "Adding the functions by hand" in the guide shows.`],
+  left: [`${reason}, so export the functions yourself, as the first step of the guide shows.`],
 })
 
 /**
