@@ -82,7 +82,7 @@ export const cold = async (report) => {
   try {
     for (const [language, modules] of Object.entries(pairs)) {
       for (const [kind, makeJob] of Object.entries({ capture: captureJob, checkout: checkoutJob }))
-        await coldPair(report, { kind, makeJob, name: `after init in ${language}`, samples: 41, modules })
+        await coldPair(report, { kind, makeJob, name: `after init in ${language}`, samples: 61, modules })
     }
   } finally {
     remove()

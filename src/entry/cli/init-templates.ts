@@ -57,12 +57,16 @@ const bundled = ["effect", "effect-bookings", "firebase-functions", "stripe"];
 const external = [...Object.keys(manifest.dependencies), "@google-cloud", "protobufjs"]
   .filter((name) => !bundled.includes(name));
 
+// Shorter names compile faster. Functions keep theirs, so that a stack trace can still be read.
+const keepNames = {function: true, class: true};
+const minify = {compress: {keepNames}, mangle: {keepNames}, codegen: {removeWhitespace: false}};
+
 export default {
   input: "src/index.ts",
   platform: "node",
   external: (id) => external.some((name) => id === name || id.startsWith(\`\${name}/\`)),
   treeshake: {moduleSideEffects: "no-external"},
   checks: {emptyImportMeta: false},
-  output: {dir: "lib", format: "${format}", cleanDir: true, comments: false, sourcemap: true},
+  output: {dir: "lib", format: "${format}", cleanDir: true, comments: false, minify, sourcemap: true},
 };
 `
