@@ -3,7 +3,8 @@
 // Programs
 export { type CaptureError, capturePayment } from "./programs/capture/capture-payment.ts"
 export { redriveCaptures } from "./programs/capture/redrive-captures.ts"
-export { type DeliveredEvent, projectOutboxEvent } from "./programs/catalog/project-outbox-event.ts"
+export type { DeliveredEvent } from "./programs/catalog/plan-projection.ts"
+export { projectOutboxEvent } from "./programs/catalog/project-outbox-event.ts"
 export { rebuildCatalog, type RebuildOptions, refreshOrganization } from "./programs/catalog/rebuild-catalog.ts"
 export { sweepCatalog } from "./programs/catalog/sweep-catalog.ts"
 export { bookFree, recordExternalBooking } from "./programs/checkout/book-without-card.ts"
@@ -128,7 +129,7 @@ export {
   type TicketType,
 } from "./domain/catalog/documents.ts"
 export { formatMoney } from "./domain/base/currency.ts"
-export { keywordsOf } from "./domain/catalog/keywords.ts"
+export { keywordsOf, type Search, searchFor } from "./domain/catalog/keywords.ts"
 export { availabilityOf, type Day, type Departure } from "./domain/inventory/documents.ts"
 export {
   type CancelCause,

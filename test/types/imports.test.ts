@@ -8,7 +8,7 @@ const files = readdirSync("src", { recursive: true })
   .map((path) => join("src", path))
 
 const importsOf = (file: string) =>
-  Array.from(readFileSync(file, "utf8").matchAll(/(?:from |import\()"(\.[^"]+)"/g), ([, path]) =>
+  Array.from(readFileSync(file, "utf8").matchAll(/(?:from |import\()"(\.[^"]+\.ts)"/g), ([, path]) =>
     join(dirname(file), path),
   )
 
@@ -20,7 +20,7 @@ const reachedFrom = (...starts: ReadonlyArray<string>) => {
 
 const within = (parent: string, names: string) => names.split(" ").map((name) => join("src", parent, name))
 
-/** A folder may import only itself and those before it. Two files have a place of their own. */
+/** A folder may import only itself and those before it. A few files have a place of their own. */
 const order = [
   ...within("domain", "base store inventory catalog payment money booking operator ."),
   ...within(".", "services support"),
@@ -28,7 +28,7 @@ const order = [
   ...within("layers", ". stripe network.ts firestore stripe/fake"),
   ...within("testing", ". simulator/model simulator/platform simulator/people simulator"),
   "src/index.ts",
-  ...within("entry", "firebase cli http"),
+  ...within("entry", "firebase cli cli/doctor cli/commands.ts cli/main.ts http"),
   "src",
 ]
 
@@ -48,6 +48,14 @@ it("no file imports itself through others", () => {
 it("a layer imports no program", () => {
   const reached = reachedFrom(...files.filter((file) => file.startsWith("src/layers/")))
   expect(reached.filter((file) => file.startsWith("src/programs/"))).toEqual([])
+})
+
+it("the entry for browsers loads no other package, and nothing of Node's", () => {
+  const loadedBy = (file: string) =>
+    Array.from(readFileSync(file, "utf8").matchAll(/^(?:import|export) (?!type )[^"=]*"(.+)"$/gm), ([, path]) => path)
+  const loaded = loadedBy("src/browser.ts")
+  expect(loaded).toContain("./domain/catalog/keywords.ts")
+  expect(loaded.flatMap((path) => loadedBy(join("src", path)))).toEqual([])
 })
 
 it("the two handlers reach nothing about bookings, refunds, tickets or the command", () => {

@@ -6,11 +6,12 @@ import { hasDeparted, type Instant } from "../base/time.ts"
 import { followBooks } from "../money/follow-books.ts"
 import { lostMinorOf, type MoneyBack } from "../money/money-back.ts"
 import { standingsOf } from "../money/promises.ts"
+import { isSent } from "../money/refund.ts"
 import { freshRequest } from "../payment/documents.ts"
 import { close, raiseOnce, whenReadable } from "../payment/incident.ts"
 import { type Intent, keptMinor } from "../payment/intent.ts"
 import { examine, isAuthorized, type Verdict } from "../payment/proof.ts"
-import { unlessTheHosts } from "../store/added-field.ts"
+import { withoutHostsFields } from "../store/added-field.ts"
 import { readable } from "../store/collection.ts"
 import type { Proven } from "../store/proven.ts"
 import { cancel, type Changes, type Decided, freeze } from "./changes.ts"
@@ -91,7 +92,7 @@ const confirm = (checkout: CardCheckout, intent: Intent, proof: Extract<Verdict,
       status: proof.confirmed,
       amountMinor: keptMinor(intent),
       currency: intent.currency,
-      ...unlessTheHosts(checkout.stored.booking, { paidMinor: intent.receivedMinor }),
+      ...withoutHostsFields(checkout.stored.booking, { paidMinor: intent.receivedMinor }),
     },
   },
   hold: { status: "BOOKED" },
@@ -145,14 +146,12 @@ const whilePending = (
   }
 }
 
-/** A change never ends a booking, even when its refund is the one that completes the whole. */
-const isLastRefundForChange = ({ books }: Intent, moneyBack: MoneyBack): boolean => {
-  const last = books?.refunds.findLast(({ state }) => state !== "FAILED")
-  return standingsOf(moneyBack).some(
-    ({ promise, refunds }) =>
-      promise.isForChange === true && refunds.some(({ stripeRefundId }) => stripeRefundId === last?.id),
-  )
-}
+/**
+ * A change never ends a booking, even when its refund is the one that completes the whole. That goes by the order of the
+ * promises, since an outage can change the order in which their refunds reach Stripe.
+ */
+const isCompletedByChange = (moneyBack: MoneyBack): boolean =>
+  standingsOf(moneyBack).findLast(({ refunds }) => refunds.some(isSent))?.promise.isForChange === true
 
 /** A booking that was canceled on purpose may keep money. One that was only let go should never have been charged. */
 const afterCancellation = ({ saga, incident }: CardCheckout, verdict: Verdict, intent: Intent): Changes => {
@@ -181,7 +180,7 @@ const decideBooking = (
     case "PENDING":
       return whilePending(checkout, verdict, report, moment)
     case "CONFIRMED": {
-      const hasEnded = verdict._tag === "Refunded" && !isLastRefundForChange(intent, moneyBack)
+      const hasEnded = verdict._tag === "Refunded" && !isCompletedByChange(moneyBack)
       return ifCharged(hasEnded ? refunded(checkout, verdict.captured) : {})
     }
     case "REFUNDED":
@@ -217,7 +216,7 @@ export const onStripeReport = (read: CardCheckout, report: Report, moment: Momen
     ...(checkout.incident.problems.length < read.incident.problems.length ? { incident: checkout.incident } : {}),
     ...changes,
     moneyBack: moneyBack ?? undefined,
-    saga: { ...changes.saga, ...unlessTheHosts(checkout.saga, transfer ?? {}) },
+    saga: { ...changes.saga, ...withoutHostsFields(checkout.saga, transfer ?? {}) },
   }))
 }
 

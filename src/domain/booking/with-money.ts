@@ -7,14 +7,14 @@ import { earliest } from "../base/time.ts"
 import { totalOf } from "../money/decisions.ts"
 import { followBooks } from "../money/follow-books.ts"
 import { lostMinorOf, type MoneyBack } from "../money/money-back.ts"
-import { workDueAt } from "../money/next-action.ts"
-import { plan } from "../money/plan.ts"
+import { type Claim, type Claimant, claimNextAction, workDueAt } from "../money/next-action.ts"
+import { planWork } from "../money/plan.ts"
 import { type MoneyProblem, moneyProblemsOf } from "../money/problems.ts"
 import { owedToCustomer } from "../money/promises.ts"
 import { isSent } from "../money/refund.ts"
 import { attention, blockOf, type Incident } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
-import { unlessTheHosts } from "../store/added-field.ts"
+import { withoutHostsFields } from "../store/added-field.ts"
 import type { Changes } from "./changes.ts"
 import { type CheckoutState, isByCard, moneyBackOf, paidMinorOf } from "./checkout-state.ts"
 
@@ -55,11 +55,24 @@ const disputeShown = ({ books: { disputes } }: MoneyBack): "open" | "lost" | nul
   return disputes.some(({ state }) => state === "LOST") ? "lost" : null
 }
 
-export const withMoney = (checkout: CheckoutState, changes: Changes, { now }: Moment): Changes => {
-  if (!isByCard(checkout)) return changes
-  const decided = changes.moneyBack ?? checkout.moneyBack
-  if (decided === null) return changes
-  const moneyBack = plan(decided, now)
+export const withMoney = (
+  checkout: CheckoutState,
+  changes: Changes,
+  moment: Moment,
+  claimant: Claimant | null = null,
+): Changes & Pick<Claim, "action"> => {
+  const decided = changes.moneyBack ?? (isByCard(checkout) ? checkout.moneyBack : null)
+  if (!isByCard(checkout) || decided === null) return { ...changes, action: null }
+  const { now } = moment
+
+  // 1. What is owed is summed afresh. This is where a promise gets its refund, and the organization its debt.
+  const planned = planWork(decided, now)
+
+  // 2. A worker who has just read Stripe claims the next of those to send.
+  const { moneyBack, action } =
+    claimant === null ? { moneyBack: planned, action: null } : claimNextAction(planned, claimant, moment)
+
+  // 3. New problems are signalled, the next poll is set, and the documents show the totals.
   const { books, refunds } = moneyBack
   const { nextCheckAt = checkout.saga.value.nextCheckAt ?? null, incident = checkout.incident } = changes
   const told = takeOverDisputeSignal(incident, moneyBackOf(checkout), moneyBack)
@@ -69,13 +82,14 @@ export const withMoney = (checkout: CheckoutState, changes: Changes, { now }: Mo
   return {
     ...changes,
     moneyBack,
+    action,
     incident: followProblems(told, moneyProblemsOf(moneyBack)),
     // Work that is overdue is dated now, so that a payment that cannot be finished does not stay first in the queue.
     nextCheckAt: earliest(nextCheckAt, dueAt === null ? null : Math.max(dueAt, now)),
-    saga: { ...changes.saga, ...unlessTheHosts(checkout.saga, { ...refunded, ...lost }) },
+    saga: { ...changes.saga, ...withoutHostsFields(checkout.saga, { ...refunded, ...lost }) },
     booking: {
       ...changes.booking,
-      ...unlessTheHosts(checkout.stored.booking, {
+      ...withoutHostsFields(checkout.stored.booking, {
         ...refunded,
         paidMinor: paidMinorOf(checkout, moneyBack),
         refundOwedMinor: owedToCustomer(moneyBack),
@@ -85,7 +99,7 @@ export const withMoney = (checkout: CheckoutState, changes: Changes, { now }: Mo
   }
 }
 
-/** The checkout's money as it would stand after following this intent. It is for those who must not write. */
+/** The checkout's money as it would stand after following this intent, which is what `inspect` shows. */
 export const withFreshBooks = (checkout: CheckoutState, intent: Intent | null, moment: Moment): CheckoutState => {
   if (!isByCard(checkout) || !intent?.books) return checkout
   const { receivedMinor, books } = intent

@@ -141,7 +141,11 @@ const publish = (
   const priceMinor = shownPriceOf(listing, departure)
   const { availability, serviceDate, startsAt } = next
   const card = { slug, title, summary, priceMinor, currency, availability, serviceDate, startsAt }
-  const search: SearchEntry = { ...card, keywords: keywordsOf(`${title} ${summary}`) }
+  const search: SearchEntry = {
+    ...card,
+    keywords: keywordsOf(`${title} ${summary}`),
+    soldOut: availability === "SOLD_OUT",
+  }
   const experience: Experience = {
     ...card,
     ...next,
@@ -242,7 +246,7 @@ export const clearingWrites = (
 
 /** Records what came of an outbox row. The receipt turns a later delivery of the same row into a duplicate. */
 export const receiptWrites = (
-  { outboxId, listingId }: ProjectionCause & { readonly outboxId: string },
+  { outboxId, listingId }: Pick<ProjectionCause, "listingId"> & { readonly outboxId: string },
   projection: Projection,
   stamp: Stamp,
 ): ReadonlyArray<Write> => {

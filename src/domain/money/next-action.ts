@@ -12,7 +12,7 @@ import type { Moment } from "../base/policy.ts"
 import { earliest, type Instant } from "../base/time.ts"
 import type { Intent, StripeRefund, StripeTransfer } from "../payment/intent.ts"
 import { type Debt, doubtMs, mapRefunds, type MoneyBack, type SentReversal } from "./money-back.ts"
-import { plan, sendableMinor } from "./plan.ts"
+import { sendableMinor } from "./plan.ts"
 import { isUnexplained, standingsOf } from "./promises.ts"
 import { asStripeHasIt, attemptDueAt, claimed, declined, type Refund, unanswered } from "./refund.ts"
 import { accountOf } from "./shares.ts"
@@ -25,7 +25,10 @@ const sendableRefunds = (moneyBack: MoneyBack): ReadonlyArray<Refund> =>
       : [],
   )
 
-/** A reversal with an unknown result is sent again as it was. If it has become too large, the debt waits for it. */
+/**
+ * A reversal with an unknown result is sent again as it was. If the organization has come to owe less than that, nothing is
+ * sent until Stripe shows the reversal or a day has passed.
+ */
 const reversalDueAt = (moneyBack: MoneyBack): Instant | null => {
   const { debt, sentReversal } = moneyBack
   const isHeldUp = sentReversal !== null && sentReversal.amountMinor > accountOf(moneyBack).toReverseMinor
@@ -42,7 +45,7 @@ export const workDueAt = (moneyBack: MoneyBack): Instant | null => {
 
 export type Action =
   | { readonly _tag: "Reverse"; readonly reversal: SentReversal }
-  | { readonly _tag: "SendRefund"; readonly refund: Refund; readonly intentId: string }
+  | { readonly _tag: "SendRefund"; readonly refund: Refund; readonly intent: Intent }
 
 /** An action, and the record that claims it. Only the worker that commits this record may take the action. */
 export interface Claim {
@@ -57,53 +60,58 @@ const putOff = (debt: Debt, { now, policy }: Moment): Debt => ({
   nextAttemptAt: now + Num.clamp(now - debt.since, { minimum: policy.leaseMs, maximum: policy.recheckMaxMs }),
 })
 
-const claimReversal = (moneyBack: MoneyBack, transfer: StripeTransfer, now: Instant): Claim => {
-  const reversalCount = moneyBack.reversalCount + (moneyBack.sentReversal === null ? 1 : 0)
+/** The debt is put off before it is tried, so that if its reversal fails, the next turn goes on to the refund. */
+const claimReversal = (before: MoneyBack, transfer: StripeTransfer | null, moment: Moment): Claim => {
+  const { now } = moment
+  if (before.debt === null || (reversalDueAt(before) ?? Infinity) > now) return { action: null, moneyBack: before }
+  const debt = putOff(before.debt, moment)
+  if (transfer === null)
+    return {
+      action: null,
+      moneyBack: { ...before, debt: { ...debt, lastFailure: { code: "transfer_missing", at: now } } },
+    }
+
+  const reversalCount = before.reversalCount + (before.sentReversal === null ? 1 : 0)
   const reversal = {
-    ...(moneyBack.sentReversal ?? {
-      id: derivedId(moneyBack.owner.sagaId, "reversal", reversalCount),
+    ...(before.sentReversal ?? {
+      id: derivedId(before.owner.sagaId, "reversal", reversalCount),
       transferId: transfer.id,
-      amountMinor: accountOf(moneyBack).toReverseMinor,
+      amountMinor: accountOf(before).toReverseMinor,
       // Stripe refuses to return a fee that was never taken, or that has all been returned.
       refundsFee: transfer.feeRefundedMinor < transfer.feeMinor,
     }),
     sentAt: now,
   }
-  return { action: { _tag: "Reverse", reversal }, moneyBack: { ...moneyBack, reversalCount, sentReversal: reversal } }
+  return {
+    action: { _tag: "Reverse", reversal },
+    moneyBack: { ...before, debt, reversalCount, sentReversal: reversal },
+  }
 }
 
 const isDue = (refund: Refund, now: Instant): boolean => (attemptDueAt(refund) ?? Infinity) <= now
 
 /**
- * Chooses the next action and claims it for `worker`. The record must have just followed Stripe, which is what shows
- * that an earlier request has not landed. An idempotency key cannot show that, because it expires after a day.
+ * A worker, and the intent that it has just read and that the record has followed. Only such a read shows that an earlier
+ * request has not landed. An idempotency key cannot show that, because it expires after a day.
  */
-export const nextAction = (
-  before: MoneyBack,
-  { id: intentId, books }: Intent,
-  worker: string,
-  moment: Moment,
-): Claim => {
-  const { now } = moment
+export interface Claimant {
+  readonly worker: string
+  readonly intent: Intent
+}
+
+/** Claims the reversal if it is due, or else the oldest refund that is. */
+export const claimNextAction = (planned: MoneyBack, { worker, intent }: Claimant, moment: Moment): Claim => {
+  const { books } = intent
   if (books === null)
-    return { action: null, moneyBack: afterFailedRead(before, new ProviderUnavailable({ code: "unsettled" }), moment) }
-  // What Stripe has just shown can change what is to be sent, so the work is planned before it is chosen from. The
-  // commit plans again, as every commit does, and finds nothing to change.
-  let moneyBack = plan(before, now)
-  if (isUnexplained(moneyBack)) return { action: null, moneyBack }
+    return { action: null, moneyBack: afterFailedRead(planned, new ProviderUnavailable({ code: "unsettled" }), moment) }
+  if (isUnexplained(planned)) return { action: null, moneyBack: planned }
 
-  // The debt is put off before it is tried. So if its reversal fails, the next turn goes on to the refund.
-  if (moneyBack.debt !== null && (reversalDueAt(moneyBack) ?? Infinity) <= now) {
-    const debt = putOff(moneyBack.debt, moment)
-    if (books.transfer !== null) return claimReversal({ ...moneyBack, debt }, books.transfer, now)
-    moneyBack = { ...moneyBack, debt: { ...debt, lastFailure: { code: "transfer_missing", at: now } } }
-  }
-
-  const due = sendableRefunds(moneyBack).find((refund) => isDue(refund, now))
-  if (due === undefined) return { action: null, moneyBack }
+  const { action, moneyBack } = claimReversal(planned, books.transfer, moment)
+  const due = sendableRefunds(moneyBack).find((refund) => isDue(refund, moment.now))
+  if (action !== null || due === undefined) return { action, moneyBack }
   const refund = claimed(due, worker, moment)
   return {
-    action: { _tag: "SendRefund", refund, intentId },
+    action: { _tag: "SendRefund", refund, intent },
     moneyBack: mapRefunds(moneyBack, (each) => (each === due ? refund : each)),
   }
 }
@@ -114,8 +122,8 @@ type Failure = ProviderUnavailable | Refused<StripeRefusal>
 const isDefinite = (failure: Failure): boolean => failure._tag === "Refused" && failure.reason !== "intent_missing"
 
 /**
- * Records Stripe's answer to a refund. A worker whose lease has been ended records nothing, because a newer read may
- * know more than it does. If Stripe did make its refund, the next read finds it.
+ * Records Stripe's answer to a refund. The lease's owner is its fence, since every claim has a new one. A worker whose lease
+ * has been ended records nothing, because a newer read may know more. If Stripe did make its refund, the next read finds it.
  */
 export const afterRefund = (
   moneyBack: MoneyBack,

@@ -13,6 +13,7 @@ import { acceptPayment, cancelPayment, releaseBooking } from "../../programs/ope
 import { retryAllPayments, retryPayment } from "../../programs/operator/retry.ts"
 import { demo } from "./demo.ts"
 import { devCommand } from "./dev.ts"
+import { doctor } from "./doctor/command.ts"
 import { fakeStripeCommand } from "./fake-stripe.ts"
 import {
   changingFlags,
@@ -243,6 +244,7 @@ export const cli: Command.Command<"effect-bookings", object, object> = Command.m
     ...moneyCommands,
     rebuild,
     check,
+    doctor,
     story,
     initCommand,
     devCommand,

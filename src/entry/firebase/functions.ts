@@ -10,6 +10,7 @@ import { makePolicy } from "../../domain/base/policy.ts"
 import { secondMs } from "../../domain/base/time.ts"
 import { checkedNames, defaultDatabase } from "../../layers/firestore/admin.ts"
 import type { Firestore } from "../../services/Firestore.ts"
+import type { ScheduledFunction } from "../../support/heartbeat.ts"
 import { bookingsLayer, lazyStripeLayer, lazyStripeWebhooksLayer } from "./layer.ts"
 import { type FunctionsOptions, handlerOptions, handlerSeconds, underGlobalOptions } from "./options.ts"
 import { type Runner, runnerOn } from "./runner.ts"
@@ -40,6 +41,7 @@ const load = {
   projection: Effect.promise(() => import("../../programs/catalog/project-outbox-event.ts")),
   catalogSweep: Effect.promise(() => import("../../programs/catalog/sweep-catalog.ts")),
   deployment: Effect.promise(() => import("../../programs/operator/deployment.ts")),
+  heartbeat: Effect.promise(() => import("../../support/heartbeat.ts")),
 }
 const recordDeployment = Effect.flatMap(load.deployment, (loaded) => loaded.recordDeployment)
 
@@ -89,11 +91,13 @@ export const makeFunctions = (options: FunctionsOptions = {}): BookingsFunctions
   const ingressSettings = runtime?.ingressSettings === "ALLOW_INTERNAL_AND_GCLB" ? runtime.ingressSettings : "ALLOW_ALL"
   // A sweep has logged its own failure, and the next one is five minutes away.
   const scheduled = <R>(
+    name: ScheduledFunction,
     run: Runner<R | Firestore>,
     sweep: Effect.Effect<unknown, StoreUnavailable, R | Firestore>,
     bound: Array<string>,
   ): ScheduleFunction => {
-    const swept = Effect.catchTag(sweep, "StoreUnavailable", () => Effect.void)
+    const heartbeat = Effect.flatMap(load.heartbeat, ({ recordHeartbeat }) => recordHeartbeat(name))
+    const swept = Effect.catchTag(Effect.andThen(sweep, heartbeat), "StoreUnavailable", () => Effect.void)
     return underGlobalOptions(() =>
       onSchedule({ ...handler, schedule: "*/5 * * * *", timeoutSeconds: sweepSeconds, secrets: bound }, () =>
         run(Effect.asVoid(Effect.zip(swept, recordDeployment, { concurrent: true }))),
@@ -113,11 +117,13 @@ export const makeFunctions = (options: FunctionsOptions = {}): BookingsFunctions
       ),
     ),
     paymentsCaptureRedrive: scheduled(
+      "paymentsCaptureRedrive",
       runPayments,
       Effect.flatMap(load.redrive, ({ redriveCaptures }) => redriveCaptures),
       secrets,
     ),
     paymentsReconcile: scheduled(
+      "paymentsReconcile",
       runPayments,
       Effect.flatMap(load.reconcile, ({ reconcilePayments }) => reconcilePayments),
       secrets,
@@ -142,6 +148,7 @@ export const makeFunctions = (options: FunctionsOptions = {}): BookingsFunctions
       }),
     ),
     catalogSweep: scheduled(
+      "catalogSweep",
       runCatalog,
       Effect.flatMap(load.catalogSweep, ({ sweepCatalog }) => sweepCatalog),
       [],

@@ -22,7 +22,6 @@ import type { Firestore, Reader } from "../../services/Firestore.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { commitPlanned } from "../shared/commit.ts"
-import { inTurn } from "./in-turn.ts"
 import { readCatalog, reverify } from "./reverify.ts"
 
 /**
@@ -40,7 +39,7 @@ export interface RefreshTarget {
 interface RefreshOptions {
   readonly checkEveryDay?: boolean
   /** Something has just changed for which there is no event, so a refresh that began before it must be stopped. */
-  readonly stopsEarlier?: boolean
+  readonly stopsRunningRefreshes?: boolean
 }
 
 const type = "listing.refresh_requested"
@@ -79,7 +78,7 @@ const refreshed = (records: CatalogRecords, projection: Projection, stamp: Stamp
 export const planRefresh = Effect.fnUntraced(function* (
   reader: Reader,
   { listingId, slug }: RefreshTarget,
-  { checkEveryDay = false, stopsEarlier = false }: RefreshOptions,
+  { checkEveryDay = false, stopsRunningRefreshes = false }: RefreshOptions,
   stamp: Stamp,
 ): Effect.fn.Return<Plan<RefreshOutcome>, StoreUnavailable> {
   const auditRows = ({ result: outcome, reason, writes }: Refreshed): ReadonlyArray<Write> =>
@@ -99,7 +98,8 @@ export const planRefresh = Effect.fnUntraced(function* (
   const records = yield* readCatalog(reader, listingId, slug)
   const projection = yield* reverify(reader, type, records, { now: stamp.at, checkEveryDay })
   const plan = refreshed(records, projection, stamp)
-  const writes = plan.writes.length > 0 || stopsEarlier ? withoutLocks(plan.writes, records, projection, stamp) : []
+  const writes =
+    plan.writes.length > 0 || stopsRunningRefreshes ? withoutLocks(plan.writes, records, projection, stamp) : []
   return { result: plan.result, writes: [...writes, ...auditRows(plan)] }
 })
 
@@ -109,8 +109,7 @@ export const refresh = Effect.fn("refreshListing")(
     target: RefreshTarget,
     options: RefreshOptions,
   ): Effect.fn.Return<RefreshOutcome, StoreUnavailable, Firestore> {
-    const committing = commitPlanned((reader, stamp) => planRefresh(reader, target, options, stamp))
-    return yield* inTurn(target.slug, committing)
+    return yield* commitPlanned((reader, stamp) => planRefresh(reader, target, options, stamp))
   },
   withinAttempt,
   (refreshing, { listingId }) =>

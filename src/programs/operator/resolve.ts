@@ -5,11 +5,10 @@ import { AcceptInput, CommandInput, ProblemInput } from "../../domain/booking/in
 import { onAccept, onCancel, onRecover, onRelease } from "../../domain/operator/commands.ts"
 import type { CommandResult } from "../../domain/results.ts"
 import { advance, tryToAdvance } from "../settlement/advance.ts"
-import { settleAfterLook } from "../settlement/look-first.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
 import { settle } from "../settlement/settle.ts"
 import { program, type Program } from "../shared/program.ts"
-import { asCommand, type Command, type CommandRefusal, commandResult } from "./command.ts"
+import { asCommand, type Command, type CommandRefusal, commandResult, decideCommand } from "./command.ts"
 
 /**
  * Cancels the intent at Stripe, and then settles on what Stripe says. If the money was taken first, that confirms the
@@ -22,11 +21,11 @@ export const cancelPayment: Command<CommandInput> = program(
   "cancelPayment",
   CommandInput,
   Effect.fnUntraced(function* (command) {
-    const { written } = yield* settleAfterLook(asCommand("operatorCancel", command), null, (checkout) =>
+    const known = yield* requireCheckout(command.sagaId)
+    const { after, written } = yield* settle(known, asCommand("operatorCancel", command), (checkout) =>
       Effect.fromResult(onCancel(checkout)),
     )
-    if (command.dryRun !== true) yield* advance(command.sagaId, { cancels: "always" })
-    return yield* commandResult(command, written)
+    return commandResult(command, [known, (yield* advance(after, { cancels: "always" })).after], written)
   }),
 )
 
@@ -42,13 +41,15 @@ export const acceptPayment: Command<AcceptInput, "refund_unexplained"> = program
   "acceptPayment",
   AcceptInput,
   Effect.fnUntraced(function* (command) {
-    const { written } = yield* settleAfterLook(
+    const known = yield* requireCheckout(command.sagaId)
+    const { after, written } = yield* decideCommand(
+      known,
       asCommand("operatorAccept", command),
       "books",
-      (checkout, { now }, look) => Effect.fromResult(onAccept(checkout, { ...command, ...look }, now)),
+      ({ checkout, intent }, { now }) =>
+        Effect.fromResult(onAccept(checkout, { ...command, before: known, intent }, now)),
     )
-    if (command.dryRun !== true) yield* tryToAdvance(command.sagaId)
-    return yield* commandResult(command, written)
+    return commandResult(command, [known, yield* tryToAdvance(after)], written)
   }),
 )
 
@@ -63,11 +64,14 @@ export const recoverPayment: Command<ProblemInput, "refund_unexplained"> = progr
   "recoverPayment",
   ProblemInput,
   Effect.fnUntraced(function* (command) {
-    const { written } = yield* settleAfterLook(asCommand("operatorRecover", command), "books", (checkout, { now }) =>
-      Effect.fromResult(onRecover(checkout, command.problem, now)),
+    const known = yield* requireCheckout(command.sagaId)
+    const { after, written } = yield* decideCommand(
+      known,
+      asCommand("operatorRecover", command),
+      "books",
+      ({ checkout }, { now }) => Effect.fromResult(onRecover(checkout, command.problem, now)),
     )
-    if (command.dryRun !== true) yield* advance(command.sagaId)
-    return yield* commandResult(command, written)
+    return commandResult(command, [known, (yield* advance(after)).after], written)
   }),
 )
 
@@ -81,10 +85,10 @@ export const releaseBooking: Program<CommandInput, CommandResult, Refused<Comman
   "releaseBooking",
   CommandInput,
   Effect.fnUntraced(function* (command) {
-    const prefetched = yield* requireCheckout(command.sagaId)
-    const { written } = yield* settle({ ...asCommand("operatorRelease", command), prefetched }, (checkout, moment) =>
+    const known = yield* requireCheckout(command.sagaId)
+    const { after, written } = yield* settle(known, asCommand("operatorRelease", command), (checkout, moment) =>
       Effect.fromResult(onRelease(checkout, moment)),
     )
-    return yield* commandResult(command, written)
+    return commandResult(command, [known, after], written)
   }),
 )

@@ -1,13 +1,13 @@
-/** What `refundBooking`, `cancelBooking` and `changeBooking` have in common. Start with `carryOut`. */
+/** What `refundBooking`, `cancelBooking` and `changeBooking` have in common. Its five steps begin in `recordRequest`. */
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
+import * as Result from "effect/Result"
 import { type Damage, Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
 import { derivedId } from "../../domain/base/ids.ts"
 import type { Instant } from "../../domain/base/time.ts"
 import type { Changes } from "../../domain/booking/changes.ts"
 import { isByCard, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
-import type { HostRequest, RequestRefusal } from "../../domain/booking/on-request.ts"
+import { claimingOn, type HostRequest, type RequestRefusal } from "../../domain/booking/on-request.ts"
 import { type Bearer, ofKind } from "../../domain/money/decisions.ts"
 import type { MoneyBack } from "../../domain/money/money-back.ts"
 import { workDueAt } from "../../domain/money/next-action.ts"
@@ -17,13 +17,13 @@ import type { Depth } from "../../domain/payment/intent.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { Conflict, type Firestore } from "../../services/Firestore.ts"
-import { Policy } from "../../services/Policy.ts"
+import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
+import { retryOnConflict } from "../../support/retries.ts"
 import { tryToAdvance } from "../settlement/advance.ts"
-import { statusAfter } from "../settlement/follow-stripe.ts"
-import { settleAfterLook } from "../settlement/look-first.ts"
-import { readCheckout } from "../settlement/read-checkout.ts"
-import { requireSound } from "../settlement/settle.ts"
+import { tryToFollowStripe } from "../settlement/follow-stripe.ts"
+import { requireCheckout } from "../settlement/read-checkout.ts"
+import { commitDecision, requireSound } from "../settlement/settle.ts"
 
 /** The reasons for which any of them can be refused. */
 export type HostRefusal = RequestRefusal | Damage | "checkout_not_found" | "key_reused"
@@ -31,7 +31,7 @@ export type HostRefusal = RequestRefusal | Damage | "checkout_not_found" | "key_
 interface Arguments extends CommandInput {
   readonly action: string
   /** How much of the payment is read from Stripe first. It is null if nothing there could change the decision. */
-  readonly lookDepth: Depth | null
+  readonly readsStripe: Depth | null
   /** A cancellation has no key, since a booking can be canceled only once. */
   readonly key?: string
   readonly refundMinor: number | "all"
@@ -81,10 +81,31 @@ const refundOf = (moneyBack: MoneyBack, id: string): BookingUpdate["refund"] => 
   }
 }
 
+type Decide<E, R> = (checkout: SoundCheckout, request: HostRequest, now: Instant) => Effect.Effect<Changes, E, R>
+
+/** Commits what the request changes and promises. If the checkout changes meanwhile, it starts again. */
+const recordRequest = Effect.fnUntraced(function* <E, R>(args: Arguments, request: HostRequest, decide: Decide<E, R>) {
+  // 1. The records catch up with Stripe. That takes a commit only if Stripe has news.
+  const caughtUp = yield* tryToFollowStripe(yield* requireCheckout(args.sagaId, request.id), args.readsStripe)
+  const checkout = yield* requireSound(caughtUp.checkout)
+
+  // 2. A repeat is recognised before any rule is applied, and changes nothing.
+  const { operation } = checkout.stored
+  if (operation !== undefined && operation._tag !== "Missing")
+    return readable(operation).fingerprint === request.fingerprint
+      ? yield* commitDecision<Changes>(checkout, {}, args)
+      : yield* askedOtherwise(args)
+
+  // 3. One commit has the promise, any change to the booking, and this worker's claim on the first thing to send.
+  const moment = yield* currentMoment
+  const decided = yield* decide(checkout, request, moment.now)
+  return yield* commitDecision(checkout, claimingOn(decided, Result.getOrNull(caughtUp.intent), moment), args)
+}, retryOnConflict)
+
 /** One request, from its input to its result. `decide` says what it changes, and what it promises. */
 export const carryOut = Effect.fnUntraced(function* <E, R>(
   args: Arguments,
-  decide: (checkout: SoundCheckout, request: HostRequest, now: Instant) => Effect.Effect<Changes, E, R>,
+  decide: Decide<E, R>,
 ): Effect.fn.Return<
   BookingUpdate,
   Exclude<E, Conflict> | Refused<HostRefusal> | StoreUnavailable,
@@ -92,35 +113,19 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
 > {
   const { sagaId, dryRun = false } = args
   const request = requestOf(args)
+  const { before, changes, after, action } = yield* recordRequest(args, request, decide)
 
-  // 1. The records catch up with Stripe. One commit then has the promise, the refund and the debt that follow from it,
-  // and any change to the booking.
-  const settled = yield* settleAfterLook(
-    { ...args, operationId: request.id },
-    args.lookDepth,
-    Effect.fnUntraced(function* (state, { now }) {
-      const checkout = yield* requireSound(state)
-      const { operation } = checkout.stored
-      // A repeat is recognised before any rule is applied, and changes nothing.
-      if (operation === undefined || operation._tag === "Missing") return yield* decide(checkout, request, now)
-      return readable(operation).fingerprint === request.fingerprint ? {} : yield* askedOtherwise(args)
-    }),
-  )
-  const recorded = settled.changes.moneyBack
+  // 4. The request has now succeeded. The reversal and the refund are sent at once, or else by reconciliation.
+  const hasWork = changes.moneyBack !== undefined && workDueAt(changes.moneyBack) !== null
+  const latest = hasWork ? yield* tryToAdvance(after, action) : after
 
-  // 2. The request has now succeeded. The reversal and the refund are sent at once, or else by reconciliation.
-  const hasWork = !dryRun && recorded !== undefined && workDueAt(recorded) !== null
-  if (hasWork) yield* tryToAdvance(sagaId)
-
-  // 3. The result says how far that got. If the checkout cannot be read again, it describes what was recorded.
-  const read = readCheckout(sagaId).pipe(Effect.timeout((yield* Policy).storeCallMs / 2), Effect.option)
-  const after = hasWork ? Option.getOrNull(Option.filter(yield* read, isByCard)) : null
-  const moneyBack = after?.moneyBack ?? recorded
+  // 5. The result says how far that got.
+  const moneyBack = (isByCard(latest) ? latest.moneyBack : null) ?? changes.moneyBack
   return {
     sagaId,
-    booking: after?.bookingStatus ?? statusAfter(settled),
+    booking: latest.bookingStatus,
     refund: moneyBack === undefined ? null : refundOf(moneyBack, request.id),
-    repeated: settled.checkout.stored.operation?._tag !== "Missing",
+    repeated: before.stored.operation?._tag !== "Missing",
     dryRun,
   }
 })

@@ -1,7 +1,8 @@
 /** Reconciliation's work for one payment. */
 import * as Effect from "effect/Effect"
+import { codeOfError } from "../../domain/base/errors.ts"
 import type { SettlementChange } from "../../domain/booking/changes.ts"
-import { isByCard, isUndecided } from "../../domain/booking/checkout-state.ts"
+import { type CheckoutState, isByCard, isUndecided } from "../../domain/booking/checkout-state.ts"
 import { onPoll, type Poll } from "../../domain/booking/on-poll.ts"
 import { workDueAt } from "../../domain/money/next-action.ts"
 import type { Firestore } from "../../services/Firestore.ts"
@@ -10,59 +11,57 @@ import { withinAttempt } from "../../support/deadlines.ts"
 import { log, logDefect } from "../../support/log.ts"
 import { advance } from "./advance.ts"
 import { type SettlementError, settlementOf } from "./follow-stripe.ts"
-import { settle } from "./settle.ts"
+import { readCheckout } from "./read-checkout.ts"
+import { record } from "./settle.ts"
 
 interface Polled extends Poll {
   readonly outcome: SettlementChange | "FAILED"
-  /** Stripe has had its last word and the booking has followed it, so settlement has ended the polling itself. */
-  readonly isOver: boolean
+  readonly after: CheckoutState
 }
 
 const pollStripe = Effect.fnUntraced(function* (
-  sagaId: string,
+  checkout: CheckoutState,
 ): Effect.fn.Return<Polled, SettlementError, Firestore | Stripe> {
-  const settled = yield* advance(sagaId, { cancels: "if_expired" })
-  const { change, booking, intentStatus } = settlementOf(settled)
+  const settled = yield* advance(checkout, { cancels: "if_expired" })
+  const { sagaId, change, booking, intentStatus } = settlementOf(settled, settled.changes.answer?.intent)
   // A payment that owes money is due for our own work on that, so a change to it is expected.
-  const moneyBack = isByCard(settled.checkout) ? settled.checkout.moneyBack : null
+  const moneyBack = isByCard(checkout) ? checkout.moneyBack : null
   const isExpected = (moneyBack && workDueAt(moneyBack)) !== null || settled.changes.answer?.isOurDoing !== false
   if (change !== "NONE" && !isExpected) yield* log("Warn", "webhook_missed", { sagaId, change })
   const isFinal =
     intentStatus === null ? !isUndecided(booking) : intentStatus === "succeeded" || intentStatus === "canceled"
-  const isOver = isFinal && intentStatus !== null && !isUndecided(booking)
-  return { outcome: change, isOver, isFinal, isRefused: false, errorCode: null }
+  return { outcome: change, after: settled.after, isFinal, isRefused: false, errorCode: null }
 })
 
-const failedPoll = (sagaId: string, errorCode: string, isRefused: boolean = false): Effect.Effect<Polled> =>
-  Effect.as(log("Warn", "reconcile_failed", { sagaId, code: errorCode }), {
-    outcome: "FAILED",
-    isOver: false,
+const logFailure = (sagaId: string, code: string): Effect.Effect<"FAILED"> =>
+  Effect.as(log("Warn", "reconcile_failed", { sagaId, code }), "FAILED")
+
+const failedPoll = (after: CheckoutState, errorCode: string, isRefused: boolean): Effect.Effect<Polled> =>
+  Effect.map(logFailure(after.sagaId, errorCode), (outcome) => ({
+    outcome,
+    after,
     isFinal: false,
     isRefused,
     errorCode,
-  })
+  }))
 
 /**
  * Polls one payment, and sends what it owes. Whatever comes of that, its next poll is put off, so that it cannot crowd
- * out the others.
+ * out the others. If even that cannot be recorded, the payment is still due, and the next sweep will take it.
  */
 export const reconcilePayment: (sagaId: string) => Effect.Effect<string, never, Firestore | Stripe> = Effect.fn(
   "reconcilePayment",
 )(
   function* (sagaId: string) {
-    const { outcome, isOver, ...poll } = yield* pollStripe(sagaId).pipe(
-      Effect.catchTags({
-        Refused: ({ reason }) => failedPoll(sagaId, reason, true),
-        ProviderUnavailable: ({ code }) => failedPoll(sagaId, code),
-        StoreUnavailable: ({ code }) => failedPoll(sagaId, code),
-      }),
-      Effect.catchDefect((defect) => Effect.andThen(logDefect(defect), failedPoll(sagaId, "defect"))),
+    const known = yield* readCheckout(sagaId)
+    const { outcome, after, ...poll } = yield* pollStripe(known).pipe(
+      Effect.catch((error) => failedPoll(known, codeOfError(error), error._tag === "Refused")),
+      Effect.catchDefect((defect) => Effect.andThen(logDefect(defect), failedPoll(known, "defect", false))),
     )
-    const occasion = { sagaId, action: "paymentOverdue", outcome: null, reason: poll.errorCode }
-    if (!isOver) yield* settle(occasion, (checkout, moment) => Effect.succeed(onPoll(checkout, poll, moment)))
+    const occasion = { action: "paymentOverdue", outcome: null, reason: poll.errorCode }
+    yield* record(after, occasion, (checkout, moment) => onPoll(checkout, poll, moment))
     return outcome
   },
   withinAttempt,
-  // The next poll could not be recorded, so the payment is still due, and the next sweep will take it.
-  Effect.orElseSucceed(() => "FAILED"),
+  (reconciling, sagaId) => Effect.catch(reconciling, (error) => logFailure(sagaId, codeOfError(error))),
 )

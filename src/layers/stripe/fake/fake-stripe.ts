@@ -5,6 +5,8 @@ import { dayMs, type Instant, secondMs } from "../../../domain/base/time.ts"
 import type { CreateParameters, StripeReply, StripeRequest } from "../requests.ts"
 import { type Denial, StripeBooks } from "./money-back.ts"
 import { disputeJson, intentJson, listedRefunds, listJson, refundJson, reversalJson } from "./objects.ts"
+import { FakePlatform } from "./platform.ts"
+import { liveRateLimits, RateLimiter, type RateLimits } from "./rate-limits.ts"
 
 /** An answer that Stripe gives in place of the usual one. */
 export interface StripeFailure {
@@ -83,10 +85,18 @@ export class FakeStripe extends StripeBooks {
   /** The key that the HTTP server accepts. Change it to rotate the key. */
   secretKey: string = "sk_test_fake"
   readonly webhookSecret: string = "whsec_fake"
+  /** The balance, webhook endpoints and connected accounts that `doctor` reads. */
+  readonly platform: FakePlatform = new FakePlatform(this.now)
   /** Connected accounts in another region than the platform. A charge for one of them needs `on_behalf_of`. */
   readonly accountsAbroad: Set<string> = new Set()
   /** Every request that arrived, in order. */
   readonly requests: Array<StripeRequest> = []
+  /**
+   * With `true`, a call beyond 25 a second on one endpoint, or 100 in all, is answered 429 and does nothing, as on a
+   * live account. It also takes limits of your own.
+   */
+  rateLimits: boolean | RateLimits = false
+  readonly #limiter = new RateLimiter()
   readonly #keys = new Map<string, { readonly request: string; readonly answer: Answer; readonly at: Instant }>()
   #failures: Array<{ readonly operation: StripeRequest["operation"]; readonly failure: StripeFailure; times: number }> =
     []
@@ -110,6 +120,8 @@ export class FakeStripe extends StripeBooks {
 
   handle(request: StripeRequest): StripeReply {
     this.requests.push(request)
+    // The limits come before the key is looked at, so even a replay can be turned away.
+    if (!this.#admits(request)) return { status: 429, body: errorBody(429, "rate_limit"), replayed: false }
     const key = "idempotencyKey" in request ? request.idempotencyKey : ""
     if (!isUsableKey(key)) return { status: 400, body: errorBody(400, undefined), replayed: false }
     const earlier = this.#keys.get(key)
@@ -121,6 +133,11 @@ export class FakeStripe extends StripeBooks {
     const answer = this.#scripted(request) ?? this.#execute(request)
     if (key !== "" && answer.stored) this.#keys.set(key, { request: JSON.stringify(request), answer, at: this.now() })
     return { ...answer, replayed: false }
+  }
+
+  #admits({ operation }: StripeRequest): boolean {
+    const limits = this.rateLimits === true ? liveRateLimits : this.rateLimits
+    return limits === false || this.#limiter.admits(operation, this.now(), limits)
   }
 
   #scripted(request: StripeRequest): Answer | undefined {
