@@ -15,7 +15,7 @@ describe(`on firebase-admin ${SDK_VERSION}`, () => storeContract(project))
 it("every query's composite index is in firestore.indexes.json, and a query that lacks one is noticed", async () => {
   const { projectId, run, put, database } = project({ checkIndexes: false })
   await run(runEveryQuery(put, stripe))
-  expect((await indexesNeeded(projectId)).length).toBe(5)
+  expect((await indexesNeeded(projectId)).length).toBe(7)
   expect(await indexesLacking(projectId)).toEqual([])
   await database.collection("bookings").where("status", "==", "PENDING").orderBy("date").get()
   expect(await indexesLacking(projectId)).toEqual(["bookings, status ASCENDING, date ASCENDING"])
