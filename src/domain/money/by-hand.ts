@@ -11,22 +11,27 @@ import { isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } fro
 import { asItStoodAt, type Refund } from "./refund.ts"
 import { balanceOver, type Cost, costsOf, rateOf } from "./shares.ts"
 
-/** A lost dispute can be won later, so it must not be what makes a refund's meaning look certain. */
-const withoutDisputes = (moneyBack: MoneyBack): MoneyBack => ({
+const disputeAt = (dispute: Dispute, at: Instant): Dispute => {
+  const { state, lostMinor } = dispute.earlier.find(({ until }) => at <= until) ?? dispute
+  return { ...dispute, state, lostMinor }
+}
+
+const withDisputes = (moneyBack: MoneyBack, disputes: ReadonlyArray<Dispute>): MoneyBack => ({
   ...moneyBack,
-  books: { ...moneyBack.books, disputes: [] },
+  books: { ...moneyBack.books, disputes },
 })
 
 /**
  * The promises that a refund could pay. They are no younger than it, and would have been owed without any unexplained
- * refund when we first saw it.
+ * refund when we first saw it. A dispute that was lost after it was made has no bearing on what it was for.
  */
 export const payableBy = (moneyBack: MoneyBack, refund: Refund): ReadonlyArray<Standing> => {
   const seenAt = refund.seenAt ?? Infinity
   const refunds = moneyBack.refunds
     .filter((each) => each.id !== refund.id && partsOf(moneyBack, each) !== null && (each.seenAt ?? 0) <= seenAt)
     .map((each) => asItStoodAt(each, seenAt))
-  return standingsOf(withoutDisputes({ ...moneyBack, refunds })).filter(
+  const disputes = moneyBack.books.disputes.map((each) => disputeAt(each, refund.createdAt))
+  return standingsOf(withDisputes({ ...moneyBack, refunds }, disputes)).filter(
     ({ promise, owedMinor }) => owedMinor > 0 && promise.at <= refund.createdAt,
   )
 }
@@ -64,16 +69,9 @@ export const addRefundByHand = (before: MoneyBack, refund: Refund): MoneyBack =>
   if (isUnexplained(before)) return moneyBack
   const payable = payableBy(moneyBack, refund)
   const applied = apply(moneyBack, refund, payable)
-  const endsWithEverything = leftToPromise(withoutDisputes(applied)) === 0
+  // A lost dispute can be won later, so it must not be what makes a refund's meaning look certain.
+  const endsWithEverything = leftToPromise(withDisputes(applied, [])) === 0
   return payable.length === 0 || endsWithEverything ? applied : moneyBack
-}
-
-const disputeAt = (dispute: Dispute, at: Instant): Dispute => {
-  const { endedAt, earlierLoss } = dispute
-  if (at <= (endedAt ?? -Infinity)) return { ...dispute, state: "OPEN", lostMinor: 0 }
-  return earlierLoss && at <= earlierLoss.until
-    ? { ...dispute, state: "LOST", lostMinor: earlierLoss.amountMinor }
-    : dispute
 }
 
 /**
@@ -84,7 +82,13 @@ export const costsAt = (moneyBack: MoneyBack, at: Instant): ReadonlyArray<Cost> 
   const existed = ({ createdAt }: { readonly createdAt: Instant }): boolean => createdAt <= at
   const disputes = moneyBack.books.disputes.filter(existed).map((each) => disputeAt(each, at))
   const refunds = moneyBack.refunds.filter(existed).map((each) => asItStoodAt(each, at))
-  return costsOf({ ...moneyBack, refunds, books: { ...moneyBack.books, disputes } }).filter(existed)
+  return costsOf(withDisputes({ ...moneyBack, refunds }, disputes)).filter(existed)
+}
+
+/** How much of a reversal by hand was for undecided costs, and has not been assigned to one of them. */
+const waitingOf = ({ decisions }: MoneyBack, { id }: Reversal): number => {
+  const creditMinor = ofKind(decisions, "Credited").find((each) => each.id === id)?.forUndecidedMinor ?? 0
+  return Math.max(0, creditMinor - totalOf(ofKind(decisions, "Assigned").filter((each) => each.id === id)))
 }
 
 /**
@@ -103,11 +107,14 @@ const credit = (
   const undecided = costs.filter(({ undecidedMinor }) => undecidedMinor > 0)
   const undecidedMinor = Num.sumAll(undecided.map((cost) => cost.undecidedMinor))
   const rate = rateOf(moneyBack.books)
-  const owed = Math.max(0, balanceOver(moneyBack, costs, earlier))
+  // What earlier reversals have paid towards these same costs is not paid again.
+  const forSameCosts = earlier.filter((each) => undecided.some((cost) => cost.createdAt <= each.createdAt))
+  const waitingMinor = Num.sumAll(forSameCosts.map((each) => waitingOf(moneyBack, each)))
+  const owed = Math.max(-Math.min(waitingMinor, undecidedMinor), balanceOver(moneyBack, costs, earlier))
   const counted = Math.min(amountMinor, Math.round((owed + undecidedMinor) / rate))
 
   const paysAll = counted >= Math.floor((owed + undecidedMinor) / rate)
-  const forUndecidedMinor = Math.max(0, Math.round(counted * rate - owed))
+  const forUndecidedMinor = Math.max(0, Math.round(counted * rate - Math.max(0, owed)))
   const paid = paysAll || (undecided.length === 1 && forUndecidedMinor > 0) ? undecided : []
   return [
     { _tag: "Credited", id, amountMinor: counted, forUndecidedMinor },
@@ -118,13 +125,15 @@ const credit = (
   ]
 }
 
-/** Putting a cost to the organization also says what a reversal that could have been for that cost was for. */
-export const paidByHand = ({ books, decisions }: MoneyBack, cost: Cost): ReadonlyArray<Assigned> => {
+/**
+ * When an operator puts a cost to the organization, it is first paid from the reversals by hand that were made since it
+ * arose, as far as those have not been assigned yet.
+ */
+export const paidByHand = (moneyBack: MoneyBack, cost: Cost): ReadonlyArray<Assigned> => {
   const parts: Array<Assigned> = []
-  for (const { id, createdAt: at } of books.transfer?.reversals ?? []) {
-    const creditMinor = ofKind(decisions, "Credited").find((each) => each.id === id)?.forUndecidedMinor ?? 0
-    const usedMinor = totalOf(ofKind(decisions, "Assigned").filter((each) => each.id === id))
-    const amountMinor = Math.min(creditMinor - usedMinor, cost.undecidedMinor - totalOf(parts))
+  for (const reversal of moneyBack.books.transfer?.reversals ?? []) {
+    const { id, createdAt: at } = reversal
+    const amountMinor = Math.min(waitingOf(moneyBack, reversal), cost.undecidedMinor - totalOf(parts))
     if (amountMinor > 0 && cost.createdAt <= at)
       parts.push({ _tag: "Assigned", id, costId: cost.id, amountMinor, borneBy: "organization", at })
   }

@@ -69,7 +69,9 @@ const upgradeDispute = ({ borneBy: _, ...dispute }: Format2Record["disputes"][nu
   evidenceDueAt: null,
   createdAt: 0,
   round: 0,
-  endedAt: dispute.state === "OPEN" ? null : 0,
+  withdrawnAt: null,
+  returnedAt: null,
+  earlier: [],
 })
 
 /** Format 2 kept only the total of the reversals. It stands as one reversal of ours until Stripe is next read. */
@@ -209,7 +211,7 @@ export const upgrade = (
     ],
     books: upgradeBooks(saga, record),
     debt: upgradeDebt(recovery, now),
-    sentReversal: recovery?.reversal ? { ...recovery.reversal, sentAt: now } : null,
+    sentReversal: recovery?.reversal ? { ...recovery.reversal, sentAt: now, leasedUntil: null } : null,
     reversalCount,
   }
   const moneyBack = withWaivers(

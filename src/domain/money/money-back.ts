@@ -8,22 +8,23 @@ import type { Refund, RefundOwner } from "./refund.ts"
 
 const Millis = Schema.Finite
 
+const outcomeFields = { state: Schema.Literals(["OPEN", "WON", "LOST"]), lostMinor: Schema.Natural }
+
 const Dispute = Schema.Struct({
   id: StripeId,
   amountMinor: Schema.Natural,
-  state: Schema.Literals(["OPEN", "WON", "LOST"]),
-  lostMinor: Schema.Natural,
+  ...outcomeFields,
   isInquiry: Schema.Boolean,
   needsAnswer: Schema.Boolean,
   evidenceDueAt: Schema.NullOr(Millis),
   isChargeRefundable: Schema.Boolean,
   createdAt: Millis,
+  withdrawnAt: Schema.NullOr(Millis),
+  returnedAt: Schema.NullOr(Millis),
   /** It rises each time that the bank asks anew, so that an operator is told each time. */
   round: Schema.Natural,
-  /** When Stripe returned its money, or else when it was first seen to have ended. A late win does not move it. */
-  endedAt: Schema.NullOr(Millis),
-  /** What it had lost before it was won after all, and until when. */
-  earlierLoss: Schema.optionalKey(Schema.Struct({ amountMinor: Schema.Natural, until: Millis })),
+  /** How it stood before each change, oldest first. What someone did by hand is judged by how it stood at the time. */
+  earlier: Schema.Array(Schema.Struct({ ...outcomeFields, until: Millis })),
 })
 export type Dispute = typeof Dispute.Type
 
@@ -61,14 +62,16 @@ const Debt = Schema.Struct({
 export type Debt = typeof Debt.Type
 
 /** A reversal is stored before it is sent, and until Stripe shows it, so that a repeat is the very same request. */
-const SentReversal = Schema.Struct({
+const ReversalInFlight = Schema.Struct({
   id: Schema.String,
   transferId: StripeId,
   amountMinor: Positive,
   refundsFee: Schema.Boolean,
   sentAt: Millis,
+  /** No other worker sends it until then. It is null once its worker has recorded a failure. */
+  leasedUntil: Schema.NullOr(Millis),
 })
-export type SentReversal = typeof SentReversal.Type
+export type ReversalInFlight = typeof ReversalInFlight.Type
 
 /** What the saga stores under `moneyBack`. */
 export const MoneyBackRecord = Schema.Struct({
@@ -78,7 +81,7 @@ export const MoneyBackRecord = Schema.Struct({
   decisions: Schema.Array(Decision),
   books: Books,
   debt: Schema.NullOr(Debt),
-  sentReversal: Schema.NullOr(SentReversal),
+  sentReversal: Schema.NullOr(ReversalInFlight),
   /** How many reversals we have begun. It gives each its own id. */
   reversalCount: Schema.Natural,
 })
