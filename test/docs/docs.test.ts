@@ -49,7 +49,7 @@ const source = readdirSync("src", { recursive: true })
   .filter((path) => path.endsWith(".ts"))
   .map((path) => read(`src/${path}`))
   .join("\n")
-const logNames = matches(source, /\blog\([^;]*?"([a-z_]+)",\s*\{/g).flat()
+const logNames = matches(source, /(?<![\w.])log\([^;]*?"([a-z_]+)",\s*\{/g).flat()
 
 it("every cited test exists under that name", () => {
   const citations = links.filter(({ path }) => path.endsWith(".test.ts"))

@@ -1,4 +1,5 @@
-import { expect, it } from "@effect/vitest"
+import { describe, expect, it } from "@effect/vitest"
+import { SDK_VERSION } from "firebase-admin/app"
 import { GeoPoint, Timestamp } from "firebase-admin/firestore"
 import { rebuildCatalog, startCheckout } from "../../src/index.ts"
 import { indexesLacking, indexesNeeded, project, servedStripe } from "../support/emulator.ts"
@@ -9,12 +10,12 @@ import { Effect } from "effect"
 
 const stripe = servedStripe()
 
-storeContract(project)
+describe(`on firebase-admin ${SDK_VERSION}`, () => storeContract(project))
 
 it("every query's composite index is in firestore.indexes.json, and a query that lacks one is noticed", async () => {
   const { projectId, run, put, database } = project({ checkIndexes: false })
   await run(runEveryQuery(put, stripe))
-  expect((await indexesNeeded(projectId)).length).toBe(5)
+  expect((await indexesNeeded(projectId)).length).toBe(7)
   expect(await indexesLacking(projectId)).toEqual([])
   await database.collection("bookings").where("status", "==", "PENDING").orderBy("date").get()
   expect(await indexesLacking(projectId)).toEqual(["bookings, status ASCENDING, date ASCENDING"])
