@@ -163,13 +163,16 @@ scenario("a guess is listed before anything is written, and until it is sent or 
   expect(signals(world)).toEqual([])
 })
 
-scenario("a refund that was taken as made up, and lands after all, is no guess and has its bearer", function* (world) {
-  const name = "made up in the Dashboard"
-  yield* openUpgraded(world)
-  world.stripe.handle(inFlight[name])
-  yield* world.deliver
-  expect([moved(world, name), yield* problems(name)]).toEqual([[[1000, 1000], 2000], []])
-})
+scenario(
+  "a refund that was taken as made up, and lands after all, is no guess, and is shown to an operator",
+  function* (world) {
+    const name = "made up in the Dashboard"
+    yield* openUpgraded(world)
+    world.stripe.handle(inFlight[name])
+    yield* world.deliver
+    expect([moved(world, name), yield* problems(name)]).toEqual([[[1000, 1000], 1000], ["transfer_not_reversed"]])
+  },
+)
 
 for (const [as, refunds] of [
   ["pays_what_is_owed", [400, 600]],

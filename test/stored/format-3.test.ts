@@ -1,4 +1,4 @@
-/** format-3.json is a store as release 0.3.0 wrote it, with one of each kind of journal row. */
+/** format-3.json is a store in format 3, with one of each kind of journal row. */
 import { expect } from "@effect/vitest"
 import { TestClock } from "effect/testing"
 import { acceptPayment, recoverPayment, retryPayment } from "../../src/index.ts"

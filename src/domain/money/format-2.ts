@@ -113,7 +113,7 @@ const inWholeSeconds = (at: Instant): Instant => at - (at % secondMs)
 
 /**
  * A refund and its repeats are attempts at one promise, and the last of them says how that promise stands. One that was
- * taken as made up is ended like one that was given up, so that it still has its bearer if Stripe makes it after all.
+ * taken as made up is ended like one that was given up, so an operator is asked who bears it if Stripe makes it after all.
  */
 const decisionsBehind = (first: Refund, attempts: ReadonlyArray<Refund>): ReadonlyArray<Decision> => {
   const { id, createdAt } = first

@@ -30,6 +30,7 @@ export interface Standing {
   readonly sizeMinor: number
   /** What the customer has had of it, from Stripe or elsewhere. */
   readonly paidMinor: number
+  readonly givenUpMinor: number
   /** What is neither paid nor given up. It is owed as far as the payment has room. */
   readonly unpaidMinor: number
   readonly owedMinor: number
@@ -72,13 +73,15 @@ export const standingsOf = (moneyBack: MoneyBack): ReadonlyArray<Standing> => {
     const sizeMinor = sizeOf(moneyBack, promise, standings)
     const paidMinor =
       totalOf(parts.filter(({ refund }) => isSent(refund))) + endedMinor(decisions, "paid_elsewhere", promise.id)
-    const unpaidMinor = sizeMinor - paidMinor - endedMinor(decisions, "given_up", promise.id)
+    const givenUpMinor = endedMinor(decisions, "given_up", promise.id)
+    const unpaidMinor = sizeMinor - paidMinor - givenUpMinor
     const owedMinor = Num.clamp(unpaidMinor, { minimum: 0, maximum: roomMinor })
     roomMinor -= owedMinor
     standings.push({
       promise,
       sizeMinor,
       paidMinor,
+      givenUpMinor,
       unpaidMinor,
       owedMinor,
       refunds,

@@ -33,16 +33,14 @@ export interface NamedBearer {
 }
 
 /**
- * A promise names the bearer of its own amount. For "all", that is the most that it could come to, if every dispute were
- * won. If it has been overpaid, nobody has said who bears the excess.
+ * A promise names the bearer of its own amount, less what has been given up. The amount of "all" is the most that it could
+ * come to, if every dispute were won. If a promise has been overpaid, nobody has said who bears the excess.
  */
-const namedBy = (
-  { promise: { borneBy, amountMinor, at }, sizeMinor }: Standing,
-  books: Books,
-): ReadonlyArray<NamedBearer> =>
-  borneBy === null
-    ? []
-    : [{ borneBy, amountMinor: amountMinor === "all" ? sizeMinor + lostMinorOf(books) : amountMinor, at }]
+const namedBy = ({ promise, sizeMinor, givenUpMinor }: Standing, books: Books): ReadonlyArray<NamedBearer> => {
+  const { borneBy, at } = promise
+  const wholeMinor = promise.amountMinor === "all" ? sizeMinor + lostMinorOf(books) : promise.amountMinor
+  return borneBy === null ? [] : [{ borneBy, amountMinor: Math.max(0, wholeMinor - givenUpMinor), at }]
+}
 
 const costOf = (
   decisions: ReadonlyArray<Decision>,
