@@ -76,4 +76,10 @@ export const controls = [
   ["a change's refund ends a failed one", "return Result.succeed({ moneyBack: promise(moneyBack, { id, amountMinor: refundMinor,", "const ended = isForChange ? standingsOf(moneyBack).filter((each) => each.failures.length > 0 && each.owedMinor > 0).map((each) => ({ _tag: \"Ended\", id, promiseId: each.promise.id, amountMinor: each.owedMinor, as: \"given_up\" })) : []; return Result.succeed({ moneyBack: promise({ ...moneyBack, decisions: [...moneyBack.decisions, ...ended] }, { id, amountMinor: refundMinor,"],
   ["a put-off refund is forgotten after a lost dispute", "isRefusedForGood ? of(\"refund_refused\", promise.id, owedMinor, { code: \"charge_disputed\" }) : []", "[]"],
   ["a canceled departure is dropped from its day", "[...listed, ...dropped.filter(isCanceled)]", "listed"],
+  ["an early retry approves a late charge", "isForOnePayment && hasDeparted(departsAt, now) ? { lateCaptureApprovedAt: now } : {}", "isForOnePayment && departsAt !== null ? { lateCaptureApprovedAt: now } : {}"],
+  ["a stalled refund is no longer in doubt", "const atRest = { nextAttemptAt: null, lease: null }", "const atRest = { nextAttemptAt: null, lease: null, sentAt: null }"],
+  ["a moved booking keeps its earlier time of leaving", "saga: when === null ? {} : { seatsDepartAt: when.startsAt },", "saga: when === null ? {} : { seatsDepartAt: earliestStartsAt ?? when.startsAt },"],
+  ["a change forgets what earlier changes refunded", "const beforeMinor = readable(stored.hold).paidForMinor ?? unchangedMinor", "const beforeMinor = Math.max(readable(stored.hold).paidForMinor ?? 0, unchangedMinor)"],
+  ["the outbox sweep drops the rows that it was to try again", "const retryIds = [...(cursor.retryIds ?? []), ...(yield* projectMissed(sweep, page))]", "const retryIds = yield* projectMissed(sweep, page)"],
+  ["the projection starts from today in UTC", "const today = localDate(now, listing.timeZone)", "const today = localDate(now, \"UTC\")"],
 ].map(([bug, original, replacement]) => ({ bug, original, replacement }))

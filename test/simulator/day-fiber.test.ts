@@ -3,7 +3,8 @@ import { expect, it } from "@effect/vitest"
 import { Effect, Result } from "effect"
 import { makePolicy } from "../../src/domain/base/policy.ts"
 import { recordExternalBooking } from "../../src/index.ts"
-import { openListing, timetable } from "../../src/testing/simulator/people/sellers.ts"
+import { openListing } from "../../src/testing/simulator/people/sellers.ts"
+import { usualCalendar } from "../../src/testing/simulator/platform/calendar.ts"
 import { Platform } from "../../src/testing/simulator/platform/platform.ts"
 
 /**
@@ -12,7 +13,7 @@ import { Platform } from "../../src/testing/simulator/platform/platform.ts"
  */
 const sell = (killedAtCall: number | null) => {
   const platform = new Platform(1, Result.getOrThrow(makePolicy({ feeBps: 0 })))
-  const [schedule, listingId] = [timetable.slice(1), "tour"]
+  const [schedule, listingId] = [usualCalendar.timetable.slice(1), "tour"]
   const order = { listingId, ...schedule[0], key: "k", customerId: "desk", quantity: 1 }
   let callsBefore = 0
   platform.play(

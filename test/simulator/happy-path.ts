@@ -3,7 +3,8 @@ import { makePolicy } from "../../src/domain/base/policy.ts"
 import { cancelBooking } from "../../src/index.ts"
 import { askUntilAnswered } from "../../src/testing/simulator/people/ask.ts"
 import { buy } from "../../src/testing/simulator/people/buyers.ts"
-import { openListing, timetable } from "../../src/testing/simulator/people/sellers.ts"
+import { openListing } from "../../src/testing/simulator/people/sellers.ts"
+import { usualCalendar } from "../../src/testing/simulator/platform/calendar.ts"
 import { Platform } from "../../src/testing/simulator/platform/platform.ts"
 import { playToEnd } from "../../src/testing/simulator/run.ts"
 import { sweepAfter } from "../../src/testing/simulator/platform/sweeps.ts"
@@ -17,7 +18,7 @@ export const simulateHappyPath = (kill) => {
   platform.kill = kill
   let calls = 0
   const script = Effect.gen(function* () {
-    const schedule = timetable.slice(1)
+    const schedule = usualCalendar.timetable.slice(1)
     yield* openListing(platform, { listingId: "tour", hasTickets: false, capacity: 5, schedule, isEstablished: false })
     const { sagaId, paymentIntentId } = yield* buy(platform, "buyer-1", {
       listingId: "tour",

@@ -10,7 +10,9 @@ import { bankDecides, endAProblem } from "./people/afterwards.ts"
 import { runCrowd, type Workload } from "./people/crowd.ts"
 import { callOffLate } from "./people/sellers.ts"
 import { drawTheme } from "./people/themes.ts"
-import { Platform, startOfRun } from "./platform/platform.ts"
+import { calendars } from "./platform/calendar.ts"
+import { Dice } from "./platform/dice.ts"
+import { Platform } from "./platform/platform.ts"
 import { sweepAfter } from "./platform/sweeps.ts"
 import { brief } from "./platform/timeline.ts"
 import { drawWeather } from "./platform/weather.ts"
@@ -108,13 +110,17 @@ export const runSeed = (
   seed: number,
   { policy, workload, invariants }: RunOptions,
 ): { readonly platform: Platform; readonly violation: Violation | null } => {
-  const platform = new Platform(seed, policy)
+  const platform = new Platform(seed, policy, new Dice(seed, "calendar").pick(calendars))
   if (invariants !== undefined) watchInvariants(platform, invariants)
   const theme = workload === undefined ? drawTheme(seed, platform.diceOf("theme")) : null
-  if (theme?.isFair !== true) platform.weather = drawWeather(platform.diceOf("weather"), startOfRun)
+  if (theme?.isFair !== true) platform.weather = drawWeather(platform.diceOf("weather"), platform.calendar.start)
   const { weather } = platform
   platform.count(`theme: ${theme?.name ?? "crowd"}`)
-  platform.timeline.note("simulator", () => [`theme ${theme?.name ?? "crowd"}`, `weather ${brief(weather)}`])
+  platform.timeline.note("simulator", () => [
+    `theme ${theme?.name ?? "crowd"}`,
+    `zone ${platform.calendar.timeZone}`,
+    `weather ${brief(weather)}`,
+  ])
   const script = Effect.andThen(
     theme === null ? liveCrowded(platform, workload) : theme.play(platform),
     windDown(platform),

@@ -1,6 +1,6 @@
 /** The catalogue is judged at each commit that leaves no event waiting, before anything later can repair it. */
 import { isDeepStrictEqual } from "node:util"
-import type { CommitView, Evidence, RawListing } from "./evidence.ts"
+import type { CommitView, Evidence, RawDocuments, RawListing } from "./evidence.ts"
 import { demand } from "./rule.ts"
 import { type Actor, mostSkewMs } from "./sale.ts"
 import { expectedCalendar, isCompany, isTrading, saleEndsAt, typesOf } from "./shop.ts"
@@ -41,6 +41,14 @@ const judgeListing = (evidence: Evidence, id: string, listing: RawListing): void
   const isFound = (word: string): boolean =>
     !/^[a-z]+$/.test(word) || (Array.isArray(keywords) && keywords.includes(word))
   demand(words.every(isFound), rule, id, "cannot be found by each of its words")
+  const isOwn = (word: unknown): boolean => words.includes(String(word))
+  demand(
+    !words.every((word) => /^\w+$/.test(word)) || [keywords].flat().every(isOwn),
+    rule,
+    id,
+    "is found by",
+    keywords,
+  )
   demandFields(id, experience, {
     ...card,
     listingId: id,
@@ -62,14 +70,26 @@ export class Catalog {
   /** An organization has changed, and nobody has asked for a refresh. Only the daily round notices that. */
   awaitsRound: boolean = false
   readonly #evidence: Evidence
+  readonly #roundMs: number
   /** The listing of each event that has no receipt yet, by the event's id. */
   readonly #waiting = new Map<string, unknown>()
   readonly #announced = new Set<unknown>()
   /** The listings whose documents the host has written behind the package's back. */
   readonly #tamperedWith = new Set<string>()
 
-  constructor(evidence: Evidence) {
+  constructor(evidence: Evidence, roundMs: number) {
     this.#evidence = evidence
+    this.#roundMs = roundMs
+  }
+
+  /** The daily round would repair a row that the sweep has lost, so the cursor itself is judged. */
+  #judgeCursor({ afterCreatedAt, retryIds = [] }: RawDocuments["sweepCursors"]): void {
+    const givenUpBefore = this.#evidence.now() + mostSkewMs - 2 * this.#roundMs
+    for (const id of this.#waiting.keys()) {
+      const createdAt = this.#evidence.read("outbox", id)?.createdAt.getTime() ?? 0
+      const isPassed = createdAt < (afterCreatedAt?.getTime() ?? 0) && createdAt > givenUpBefore
+      demand(!isPassed || retryIds.includes(id), "no event is skipped", id, "is behind the cursor, with no receipt")
+    }
   }
 
   /** Whether a sale has ended that no sweep need have seen yet, or is so near its end that the clocks disagree. */
@@ -93,6 +113,7 @@ export class Catalog {
       this.#announced.add(after.payload["listingId"])
     }
     for (const { id } of commit.to("catalogProjections")) this.#waiting.delete(id)
+    for (const { id, after } of commit.to("sweepCursors")) if (id === "outbox") this.#judgeCursor(after)
     this.awaitsRound ||= commit.to("organizations").some(({ before }) => before !== undefined)
 
     const edited = [...commit.to("listings"), ...commit.to("availability")].map(({ path }) => path.split("/")[1] ?? "")

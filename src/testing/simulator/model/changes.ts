@@ -1,6 +1,5 @@
 /** A change obeys the rules of a sale, unless staff override them. */
 import { isDeepStrictEqual } from "node:util"
-import { sum } from "./books.ts"
 import type { CommitView, Evidence, Place, RawListing } from "./evidence.ts"
 import { demand } from "./rule.ts"
 import { type Actor, type Asked, isSamePlace, type ModelSale, mostSkewMs, type TicketCounts } from "./sale.ts"
@@ -11,21 +10,6 @@ const rule = "a change obeys the rules of a sale"
 
 const dropsTickets = ({ tickets }: ModelSale, keeps: TicketCounts): boolean =>
   Object.entries(tickets).some(([id, count]) => (keeps[id] ?? 0) < count)
-
-/** What changes have returned goes to the tickets that were dropped first, and the rest was for these. */
-export const paidFor = (
-  evidence: Evidence,
-  { id, payment, priceMinor, prices }: ModelSale,
-  tickets: TicketCounts,
-): number => {
-  const books = evidence.intentOf(id)
-  const standings = books === undefined || payment.isUnclear ? [] : payment.ledger.standings(books)
-  const returnedMinor = sum(standings, (each) =>
-    each.promise.source === "change" ? each.paidMinor + each.owedMinor : 0,
-  )
-  const paidMinor = totalOf(tickets, prices)
-  return paidMinor - Math.max(0, returnedMinor - (priceMinor - paidMinor))
-}
 
 const judgeRules = (
   evidence: Evidence,
@@ -39,8 +23,24 @@ const judgeRules = (
   const brokeRulesAlready = !dropsTickets(sale, keeps) && !isSoldOn(sale.place)
   demand(isSoldOn(moveTo) || brokeRulesAlready, rule, sale.id, "could not buy", keeps)
   const costOn = (place: Place): number => totalOf(keeps, pricesOn(listing, evidence.departureAt(place)))
-  const mostMinor = Math.max(paidFor(evidence, sale, keeps), costOn(sale.place))
+  const mostMinor = Math.max(sale.paidForMinor ?? 0, costOn(sale.place))
   demand(costOn(moveTo) <= mostMinor, rule, sale.id, "has moved where it costs", costOn(moveTo), "and not", mostMinor)
+}
+
+/** What a change would leave paid for its tickets. Neither a refund nor a dropped ticket ever counts as paid again. */
+export const paidFor = (evidence: Evidence, sale: ModelSale, keeps: TicketCounts, refundMinor: number): number => {
+  const beforeMinor = sale.paidForMinor ?? evidence.read("bookings", sale.id)?.amountMinor ?? 0
+  return Math.min(totalOf(keeps, sale.prices), Math.max(0, beforeMinor - refundMinor))
+}
+
+/** The size of "all" is not worked out here. */
+const notePaidFor = (evidence: Evidence, sale: ModelSale, keeps: TicketCounts, asked: Asked | null): void => {
+  const refundMinor = typeof asked?.refundMinor === "number" ? asked.refundMinor : null
+  const mostMinor = paidFor(evidence, sale, keeps, refundMinor ?? 0)
+  const storedMinor = evidence.read("holds", sale.id)?.paidForMinor ?? Number.NaN
+  const isRight = refundMinor === null ? storedMinor <= mostMinor : storedMinor === mostMinor
+  demand(isRight, "a stored field is true", sale.id, "is paid for with", mostMinor, "and not", storedMinor)
+  sale.paidForMinor = storedMinor
 }
 
 /** Judges and applies a change that has just been committed, once its own refund has been promised. */
@@ -55,6 +55,7 @@ export const applyChange = (evidence: Evidence, sale: ModelSale, commit: CommitV
   demand(!sale.isStormed, "a canceled departure keeps nobody", sale.id, "was changed after its cancellation")
   // The model is not told whether a user's own program gave `override`.
   const obeysRules = asked !== null && asked.override !== true
+  notePaidFor(evidence, sale, keeps, asked)
   if (obeysRules) judgeRules(evidence, sale, listing, asked, actor)
 
   const isMove = !isSamePlace(moveTo, sale.place)

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util"
 import type { CommitView, Evidence, Place, RawDeparture, RawListing } from "./evidence.ts"
 import { demand } from "./rule.ts"
 import { type Actor, isSamePlace } from "./sale.ts"
-import { isTrading } from "./shop.ts"
+import { isTrading, leavesAt } from "./shop.ts"
 
 /** What a seller says of a departure. */
 export type Terms = Pick<RawDeparture, "startTime"> &
@@ -61,8 +61,33 @@ export type ListingEdit =
   | "resume"
   | "publish"
   | Partial<
-      Pick<RawListing, "title" | "summary" | "details" | "priceMinor" | "cutoffMinutes" | "minQuantity" | "maxQuantity">
+      Pick<
+        RawListing,
+        | "title"
+        | "summary"
+        | "details"
+        | "priceMinor"
+        | "cutoffMinutes"
+        | "minQuantity"
+        | "maxQuantity"
+        | "timeZone"
+        | "slug"
+        | "currency"
+      >
     >
+
+/** Why a listing that has been published may not have this edit, if there is a reason. */
+const faultIn = (evidence: Evidence, listing: RawListing, after: RawListing): string | undefined => {
+  const { slug, timeZone, currency } = listing
+  const today = new Date(evidence.now()).toLocaleDateString("sv", { timeZone })
+  const coming = evidence
+    .daysOf(slug)
+    .flatMap(({ date, departures }) => (date < today ? [] : departures.map((each) => ({ ...each, date }))))
+  const isTaken = coming.some((each) => each.held + each.booked > 0 && leavesAt(each, timeZone) > evidence.now())
+  if (after.slug !== slug) return "slug_fixed"
+  if (after.currency !== currency && coming.some(({ ticketPrices }) => ticketPrices)) return "invalid_input"
+  return after.timeZone !== timeZone && isTaken ? "time_zone_fixed" : undefined
+}
 
 /** The listing after an edit, or the reason for which that must be refused. */
 export const afterEditing = (evidence: Evidence, listing: RawListing, edit: ListingEdit): RawListing | string => {
@@ -79,7 +104,10 @@ export const afterEditing = (evidence: Evidence, listing: RawListing, edit: List
     default:
       return isDeepStrictEqual({ ...listing, ...edit }, listing)
         ? listing
-        : { ...becomes(status === "DRAFT" ? status : "IN_REVIEW"), ...edit }
+        : (faultIn(evidence, listing, { ...listing, ...edit }) ?? {
+            ...becomes(status === "DRAFT" ? status : "IN_REVIEW"),
+            ...edit,
+          })
   }
 }
 
@@ -89,8 +117,10 @@ export const judgeShelves = (evidence: Evidence, commit: CommitView, actor: Acto
     demand(after.version === (before?.version ?? 0) + 1, "each edit is a new version", id)
   const days = commit.to("availability")
   if (days.length + commit.to("departureCancellations").length === 0) return
-  for (const { data: place } of evidence.list("departureCancellations"))
-    demand(evidence.departureAt(place)?.closed === true, "a canceled departure stays off sale", place)
+  for (const { data: place } of evidence.list("departureCancellations")) {
+    const { closed, canceledForGood } = evidence.departureAt(place) ?? {}
+    demand(closed === true && canceledForGood === true, "a canceled departure stays off sale", place)
+  }
   if (/^(seller|storm|staff|workload)/.test(actor.name)) return
   for (const { path, before, after } of days) {
     const isSame = isDeepStrictEqual(termsOf(before?.departures ?? []), termsOf(after.departures))

@@ -3,7 +3,11 @@ import type { Evidence, RawDocuments } from "./evidence.ts"
 import { demand } from "./rule.ts"
 import type { ModelSale } from "./sale.ts"
 
-export const judgePayload = (evidence: Evidence, sale: ModelSale, { type, payload }: RawDocuments["outbox"]): void => {
+export const judgePayload = (
+  evidence: Evidence,
+  sale: ModelSale,
+  { type, payload }: Omit<RawDocuments["outbox"], "createdAt">,
+): void => {
   if (!type.startsWith("booking.")) return
   const stripeId = evidence.read("paymentRefunds", String(payload["refundId"]))?.stripeRefundId
   const refund = evidence.intentOf(sale.id)?.refunds.find(({ id }) => id === stripeId)

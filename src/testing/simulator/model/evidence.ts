@@ -35,6 +35,7 @@ export interface RawDeparture {
   readonly held: number
   readonly booked: number
   readonly closed?: boolean
+  readonly canceledForGood?: boolean
   readonly ticketPrices?: Readonly<Record<string, number>> | null
 }
 
@@ -97,8 +98,20 @@ export interface RawDocuments {
     readonly dispute?: string | null
     readonly cancellation?: { readonly cause: string; readonly at: Date }
   }
-  holds: Place & { readonly status: string; readonly quantity: number; readonly expiresAt: Date }
-  checkoutHolders: { readonly sagaId: string }
+  holds: Place & {
+    readonly status: string
+    readonly quantity: number
+    readonly expiresAt: Date
+    readonly paidForMinor?: number
+    readonly ticketLines: ReadonlyArray<{
+      readonly id: string
+      readonly count: number
+      readonly seats: number
+      readonly priceMinor: number
+    }>
+  }
+  checkoutHolders: { readonly sagaId: string; readonly forgetAt: Date }
+  sweepCursors: { readonly afterCreatedAt?: Date; readonly retryIds?: ReadonlyArray<string> }
   fees: { readonly amountMinor: number; readonly currency: string; readonly organizationId: string }
   catalogIncidents: { readonly reasons: ReadonlyArray<string> }
   catalogProjections: { readonly outcome: string }
@@ -107,17 +120,27 @@ export interface RawDocuments {
     readonly paymentIntentId: string | null
     readonly cancelCause?: string | null
     readonly nextCheckAt?: Date | null
+    readonly seatsDepartAt?: Date
+    readonly moneyBack?: { readonly decisions: ReadonlyArray<unknown> }
     readonly refundedMinor?: number
     readonly lostMinor?: number
     readonly transfer?: { readonly reversedMinor: number; readonly feeRefundedMinor: number }
   }
-  paymentCaptureRequests: { readonly sagaId: string; readonly state: string; readonly attempts: number }
+  paymentCaptureRequests: {
+    readonly sagaId: string
+    readonly state: string
+    readonly attempts: number
+    readonly lateCaptureApprovedAt?: Date
+  }
   paymentRefunds: RawLeased & {
     readonly sagaId: string
     readonly state: string
     readonly amountMinor: number
     readonly attempts: number
     readonly stripeRefundId: string | null
+    readonly promiseId?: string | null
+    readonly borneBy: string | null
+    readonly sentAt?: Date | null
   }
   paymentIncidents: { readonly open: boolean }
   bookingOperations: { readonly sagaId: string }
@@ -129,7 +152,7 @@ export interface RawDocuments {
     readonly outboxId?: string | null
     readonly outcome?: string | null
   }
-  outbox: { readonly type: string; readonly payload: Readonly<Record<string, unknown>> }
+  outbox: { readonly type: string; readonly payload: Readonly<Record<string, unknown>>; readonly createdAt: Date }
 }
 
 type Name = keyof RawDocuments

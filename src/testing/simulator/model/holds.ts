@@ -79,10 +79,10 @@ export class Holds {
     const holds = this.#of(customerId, listingId)
     // Paying clears the count only once in a day.
     const paid = holds.findIndex(({ sale }) => sale.decided?.status === "CONFIRMED" && sale.decided.at < since)
-    const heldMs = sum(
-      holds.slice(paid + 1),
-      ({ sale, from, expiresAt }) =>
-        Math.min(expiresAt, (sale.decided?.at ?? this.#evidence.now()) + mostSkewMs) - from,
+    const heldMs = sum(holds.slice(paid + 1), ({ sale, from, expiresAt }) =>
+      from < since - mostSkewMs - dayMs - 3_600_000
+        ? 0
+        : Math.min(expiresAt, (sale.decided?.at ?? this.#evidence.now()) + mostSkewMs) - from,
     )
     demand(heldMs >= this.#limitMs, "a refusal is true", customerId, "has held seats for only", heldMs)
   }

@@ -9,9 +9,11 @@ import { type Books, lostOn } from "./books.ts"
 import { CallOrder } from "./calls.ts"
 import { Catalog } from "./catalog.ts"
 import { applyChange, judgeRefusal } from "./changes.ts"
+import { Doubt } from "./doubt.ts"
 import { judgeShelves } from "./edits.ts"
 import { judgePayload } from "./events.ts"
 import { CommitView, type Evidence, type RawDocuments, type RawInspection } from "./evidence.ts"
+import { judgeFields } from "./fields.ts"
 import { Holds } from "./holds.ts"
 import { Leases } from "./leases.ts"
 import type { Meaning } from "./ledger.ts"
@@ -29,6 +31,7 @@ interface Settings {
   readonly maxAttempts: number
   readonly holdMs: number
   readonly unpaidHoldMs: number
+  readonly roundMs: number
 }
 
 const almostADayMs = dayMs - 2 * mostSkewMs
@@ -44,6 +47,7 @@ export class Model {
   readonly #holds: Holds
   readonly #ordered = new Set<Wish>()
   readonly #calls: CallOrder
+  readonly #doubt: Doubt
   readonly #organizationChangedAt = new Map<string, number>()
   readonly #projected = new Set<string>()
   readonly #done = new Set<Asked>()
@@ -55,7 +59,8 @@ export class Model {
     this.#settings = settings
     this.#leases = new Leases(evidence, settings)
     this.#holds = new Holds(evidence, settings)
-    this.catalog = new Catalog(evidence)
+    this.catalog = new Catalog(evidence, settings.roundMs)
+    this.#doubt = new Doubt(evidence, almostADayMs)
     this.#calls = new CallOrder(evidence, almostADayMs)
   }
 
@@ -66,6 +71,7 @@ export class Model {
   /** `sentAt` is by the worker's own clock. */
   beforeStripeCall(actor: Actor, request: StripeRequest, sentAt: number): void {
     this.#calls.beforeSending(request)
+    this.#doubt.beforeSending(actor, request)
     const isRead = !("idempotencyKey" in request) && request.operation !== "cancel"
     demand(isRead || !actor.name.startsWith("dry"), "a dry run changes nothing", request.operation)
     if (request.operation === "refund") this.#leases.beforeSending(actor, request.parameters.metadata["refundId"] ?? "")
@@ -116,6 +122,7 @@ export class Model {
       status,
       intent?.transfer?.reversals.map(({ metadata }) => metadata["reversalId"]) ?? [],
     )
+    this.#doubt.afterArrival(request, status)
     if (intent === undefined) return
     if (request.operation === "refund") sale?.payment.afterRefundCall(intent, actor.since)
     if (request.operation === "retrieve") this.#holds.afterReading(actor, intentId)
@@ -187,7 +194,11 @@ export class Model {
         : commit.to("availability").map(({ path, id }) => ({ listingId: path.split("/")[1] ?? "", date: id }))
     for (const { listingId, date } of [...days, ...commit.to("bookings").map(({ after }) => after)])
       judgeCounters(evidence, sales, listingId, date)
-    if (actor.name !== "host") judgeShelves(evidence, commit, actor)
+    if (actor.name !== "host") {
+      judgeShelves(evidence, commit, actor)
+      judgeFields(evidence, sales, commit, actor)
+    }
+    this.#doubt.afterCommit(actor, commit)
     this.catalog.afterCommit(actor, commit)
     this.#leases.afterCommit(actor, commit)
     for (const { after } of commit.to("outbox")) this.#noteEvent(after, actor)

@@ -58,6 +58,8 @@ export interface ModelSale {
   /** When the earliest departure that it has been on leaves. */
   earliestAt: number
   seats: number
+  /** What is still paid for its tickets. It is null until the booking has been changed. */
+  paidForMinor: number | null
   status: string
   /** What it became when it stopped being PENDING, and when. */
   decided: { readonly status: string; readonly at: number } | null

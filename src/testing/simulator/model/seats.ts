@@ -67,6 +67,7 @@ export const openSale = (
     departsAt: leavesAt(wish, listing.timeZone),
     earliestAt: leavesAt(wish, listing.timeZone),
     seats,
+    paidForMinor: null,
     status: "NEW",
     decided: null,
     isStormed: false,

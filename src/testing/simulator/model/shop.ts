@@ -1,18 +1,20 @@
 /** What is on sale and at what price, and so what the calendar should show. */
 import { sum } from "./books.ts"
 import type { Evidence, Place, RawDeparture, RawListing } from "./evidence.ts"
-import type { TicketCounts } from "./sale.ts"
+import { dayMs, type TicketCounts } from "./sale.ts"
 
 const instants = new Map<string, number>()
 
-/** When a departure leaves. It asks for the zone's offset at a first guess, and then again at the corrected one. */
+/** When a departure leaves. A time that the clocks skip or repeat has the offset from before they change. */
 export const leavesAt = ({ date, startTime }: Omit<Place, "listingId">, timeZone: string): number => {
   const key = `${date} ${startTime} ${timeZone}`
   const known = instants.get(key)
   if (known !== undefined) return known
   const asIfUtc = Date.parse(`${date}T${startTime}Z`)
   const offsetAt = (at: number): number => Date.parse(`${new Date(at).toLocaleString("sv", { timeZone })}Z`) - at
-  const instant = asIfUtc - offsetAt(asIfUtc - offsetAt(asIfUtc))
+  const [earlier, later] = [offsetAt(asIfUtc - dayMs), offsetAt(asIfUtc + dayMs)]
+  const isAfterChange = offsetAt(asIfUtc - earlier) === later && offsetAt(asIfUtc - later) === later
+  const instant = asIfUtc - (isAfterChange ? later : earlier)
   instants.set(key, instant)
   return instant
 }

@@ -87,6 +87,25 @@ export const buy = Effect.fnUntraced(function* (
   return answers.find((answer) => answer !== null) ?? null
 })
 
+/** With no fault, the same key gives the same booking, and is refused for any other order. */
+export const buyAgain = Effect.fnUntraced(function* (
+  platform: Platform,
+  name: string,
+  wish: Wish,
+  bought: Bought,
+): Effect.fn.Return<void> {
+  const rule = "a key has its effect once"
+  demand((yield* askUntilAnswered(platform, "repeat", order(name, wish)))?.sagaId === bought.sagaId, rule, name)
+  const other = platform.diceOf(name).pick([
+    { ...wish, startTime: "04:44" },
+    { ...wish, date: "2027-12-01" },
+    { ...wish, tickets: Object.fromEntries(Object.entries(wish.tickets).map(([id, count]) => [id, count + 1])) },
+  ])
+  let refused: string | undefined
+  yield* askUntilAnswered(platform, "repeat", order(name, other), null, ({ reason }) => (refused = reason))
+  demand(refused === "key_reused", rule, name, "took", other)
+})
+
 export const demandAsTold = (
   { model }: Platform,
   { sagaId, paymentIntentId, amountMinor, expiresAt }: Bought,

@@ -11,7 +11,7 @@ import { meddle, rearrange } from "./afterwards.ts"
 import { type Bought, buy, buyTogether, drawWish, payOrLeave, withQuote } from "./buyers.ts"
 import { resell } from "./desk.ts"
 import { type Afterwards, hoard, inTwoTabs } from "./returning.ts"
-import { callOff, type Offer, openListing, runSeller, timetable } from "./sellers.ts"
+import { callOff, type Offer, openListing, runSeller } from "./sellers.ts"
 
 /** What a user's workload is given. */
 export interface Market {
@@ -37,11 +37,11 @@ const marketOf = (platform: Platform, { listingId, hasTickets, schedule }: Offer
   write: (path, data) => Effect.sync(() => platform.database.put(path, data)),
 })
 
-export const drawOffer = (dice: Dice, listingId: string, mayHaveLeast: boolean): Offer => ({
+export const drawOffer = ({ calendar }: Platform, dice: Dice, listingId: string, mayHaveLeast: boolean): Offer => ({
   listingId,
   hasTickets: dice.chance(0.6),
   capacity: dice.between(2, 7),
-  schedule: timetable.slice(dice.chance(0.4) ? 0 : 1),
+  schedule: calendar.timetable.slice(dice.chance(0.4) ? 0 : 1),
   peakMinor: dice.chance(0.15) ? dice.pick([0, 5500, 5500]) : undefined,
   lastMinor: dice.chance(0.3) ? dice.pick([1500, 6500, 6500]) : undefined,
   isEstablished: dice.chance(0.9),
@@ -95,8 +95,8 @@ export const runCrowd = Effect.fnUntraced(function* (
   const isSmall = workload !== undefined
   const afterwards = (bought: Bought) => afterBuying(platform, bought, isSmall ? 1 : 4)
   // A user's workload is promised that one ticket is an order.
-  const first = drawOffer(dice, "tour1", !isSmall)
-  const offers = dice.chance(0.05) ? [first, drawOffer(dice, "tour2", true)] : [first]
+  const first = drawOffer(platform, dice, "tour1", !isSmall)
+  const offers = dice.chance(0.05) ? [first, drawOffer(platform, dice, "tour2", true)] : [first]
   drawStripe(platform, dice)
   if (dice.chance(0.2)) stripe.shortAccounts.add("acct_tour1")
   stripe.isPlatformShort = dice.chance(0.15)

@@ -13,7 +13,6 @@ import { demand } from "../model/rule.ts"
 import { type Asked, isSamePlace } from "../model/sale.ts"
 import type { Platform } from "../platform/platform.ts"
 import { askUntilAnswered } from "./ask.ts"
-import { timetable } from "./sellers.ts"
 
 const programFor = (
   { kind, refundMinor, cause, moveTo, keeps, override, ...asked }: Asked,
@@ -119,7 +118,7 @@ export const hostRequest = (platform: Platform, sagaId: string, kind: Asked["kin
       ...terms,
       cause: dice.pick(["customer", "customer", "organization", "platform"] as const),
     })
-  const when = dice.chance(0.75) ? dice.pick(timetable) : undefined
+  const when = dice.chance(0.75) ? dice.pick(platform.calendar.timetable) : undefined
   const type = "child" in tickets && dice.chance(0.5) ? "child" : "adult" in seatsPerTicket ? "adult" : "standard"
   const keeps = when === undefined || dice.chance(0.3) ? { [type]: dice.pick([1, 1, 2]) } : undefined
   return hostAsks(platform, sagaId, {

@@ -1,8 +1,10 @@
 /** A run about one payment. It plays a theme's opening, and then steps drawn from the run's own small set. */
 import * as Effect from "effect/Effect"
 import { dayMs, minuteMs } from "../../../domain/base/time.ts"
+import { cancelCheckout } from "../../../programs/checkout/cancel-checkout.ts"
 import { inspectCheckout } from "../../../programs/operator/inspect-checkout.ts"
 import { cancelPayment, releaseBooking } from "../../../programs/operator/resolve.ts"
+import { retryPayment } from "../../../programs/operator/retry.ts"
 import { roundingOf } from "../model/books.ts"
 import { demand } from "../model/rule.ts"
 import type { Platform } from "../platform/platform.ts"
@@ -41,6 +43,20 @@ const sweeps = Effect.fnUntraced(function* ({ platform }: Scene) {
   return true
 })
 
+/** A card that was authorised in time may be that of a customer who travelled. */
+const walkAway = Effect.fnUntraced(function* ({ platform, sale }: Scene) {
+  const wasAuthorised = platform.model.evidence.read("paymentCaptureRequests", sale.id) !== undefined
+  const mustStay = wasAuthorised && sale.status === "PENDING" && platform.time.now >= sale.departsAt
+  const result = yield* platform.request("buyer", cancelCheckout({ sagaId: sale.id }))
+  demand(
+    !mustStay || result?._tag !== "Success",
+    "a change obeys the rules of a sale",
+    sale.id,
+    "was given up after it left",
+  )
+  return true
+})
+
 /** These would make the explorer's sequences too many. */
 const moreSteps: Readonly<Record<string, Step>> = {
   pay: step(always, (scene) => Effect.sync(() => pay(scene))),
@@ -59,6 +75,18 @@ const moreSteps: Readonly<Record<string, Step>> = {
     always,
     deed(({ dice }) => (dice?.chance(0.5) === true ? captures.part : captures.partShownAsRefund)),
   ),
+  depart: step(always, ({ platform, sale }) => done(Effect.sleep(Math.max(0, sale.earliestAt - platform.time.now)))),
+  approve: step(always, ({ platform, intentId }) =>
+    Effect.sync(() => platform.atStripe("dashboard", "approves", (stripe) => stripe.approveReview(intentId))),
+  ),
+  nudge: step(always, ({ platform, sale }) => done(platform.request("operator", retryPayment({ sagaId: sale.id })))),
+  "walk-away": step(always, walkAway),
+  "sagas-jammed": badWeather({ jammed: "paymentSagas" }),
+  "refunds-jammed": badWeather({ jammed: "paymentRefunds" }),
+  attempts: step(always, ({ platform }) =>
+    done(Effect.replicateEffect(sweepAfter(platform, 10 * minuteMs, "reconcile"), platform.policy.maxAttempts)),
+  ),
+  "any-change": step(always, ({ platform, sale }) => hostRequest(platform, sale.id, "change")),
   "by-cancel": command("cancel"),
   "by-release": command("release"),
   "by-refund": command("refund"),

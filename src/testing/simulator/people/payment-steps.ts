@@ -15,7 +15,7 @@ import { buy } from "./buyers.ts"
 import { dashboardRefund, failures, openings, reversalByHand, turns, verdicts } from "./deeds.ts"
 import { hostAsks, hostCallsOff } from "./host.ts"
 import { remediesFor, runCommand } from "./operator.ts"
-import { openListing, timetable } from "./sellers.ts"
+import { openListing } from "./sellers.ts"
 
 /** The steps are this far apart. */
 export const gapMs: number = 10 * minuteMs
@@ -36,7 +36,7 @@ export const openScene = Effect.fnUntraced(function* (
   dice: Dice | null,
   departure: number = 1,
 ): Effect.fn.Return<Scene> {
-  const [listingId, schedule] = ["tour1", timetable.slice(departure)]
+  const [listingId, schedule] = ["tour1", platform.calendar.timetable.slice(departure)]
   yield* openListing(platform, { listingId, hasTickets: false, capacity: 5, schedule, isEstablished: true })
   const [{ weather }, when = { date: "", startTime: "" }] = [platform, schedule[0]]
   platform.weather = calm
@@ -119,7 +119,7 @@ const cancel = asks((scene) => ({
 }))
 
 const change = asks((scene) => {
-  const { place } = scene.sale
+  const [{ place }, { timetable }] = [scene.sale, scene.platform.calendar]
   const moveTo = { ...place, ...timetable[place.date === timetable[1]?.date ? 3 : 1] }
   const refundMinor = scene.dice?.chance(0.6) === true ? amountIn(scene) : "all"
   return { kind: "change", moveTo, refundMinor, borneBy: "organization" }

@@ -15,16 +15,10 @@ import type { TestServices } from "../../world.ts"
 import type { Place } from "../model/evidence.ts"
 import { demand } from "../model/rule.ts"
 import { privateMark } from "../model/signals.ts"
+import type { Calendar } from "../platform/calendar.ts"
 import type { Platform } from "../platform/platform.ts"
 import { askUntilAnswered } from "./ask.ts"
 
-/** The first leaves twenty minutes into the run. The others are after New York's clocks have changed. */
-export const timetable: ReadonlyArray<Omit<Place, "listingId">> = [
-  { date: "2027-03-10", startTime: "10:20" },
-  { date: "2027-03-20", startTime: "10:20" },
-  { date: "2027-03-20", startTime: "15:00" },
-  { date: "2027-03-21", startTime: "10:20" },
-]
 const farDate = "2027-06-01"
 
 const ticketTypes = [
@@ -47,7 +41,7 @@ export interface Offer {
   readonly hasTickets: boolean
   readonly capacity: number
   /** The part of the timetable that it sells. */
-  readonly schedule: typeof timetable
+  readonly schedule: Calendar["timetable"]
   /** The price that its departures have of their own, for the ticket that most orders include. */
   readonly peakMinor?: number | undefined
   /** The same for its last two departures alone, so that a move may be to a dearer one. */
@@ -93,7 +87,7 @@ export const openListing = Effect.fnUntraced(function* (
     summary: privateMark,
     priceMinor: 2000,
     currency: "usd",
-    timeZone: "America/New_York",
+    timeZone: platform.calendar.timeZone,
     ...rules,
   }
   const ownPrices = (departure: (typeof schedule)[number]) => {
@@ -143,7 +137,7 @@ export const runSeller = Effect.fnUntraced(function* (
       : [{ startTime: departure.startTime, capacity: dice.between(0, 5), closed: dice.chance(0.2) }]
     const moves: ReadonlyArray<() => Effect.Effect<unknown>> = [
       () => edit({ priceMinor: dice.between(10, 30) * 100 }),
-      () => edit({ timeZone: "America/Toronto" }),
+      () => edit({ timeZone: platform.calendar.twinZone }),
       () => inTurn(listingPause({ listingId }), listingResume({ listingId })),
       () => ask(listingUpdate({ listingId, changes: { title: `${privateMark} ${times}` } })),
       () => ask(setAvailability({ listingId, days: [{ date: departure.date, departures }] })),
@@ -177,7 +171,9 @@ export const callOff = Effect.fnUntraced(function* (platform: Platform, departur
 /** Somebody cancels the first departure more than a day after it has left, which only staff may do. */
 export const callOffLate = (platform: Platform, listingId: string): Effect.Effect<unknown> => {
   const override = platform.diceOf("storm").chance(0.25)
-  const calledOff = timetable.slice(0, 1).map((when) => cancelDeparture({ listingId, ...when, override }))
+  const calledOff = platform.calendar.timetable
+    .slice(0, 1)
+    .map((when) => cancelDeparture({ listingId, ...when, override }))
   return askUntilAnswered(platform, override ? "staff" : "storm", Effect.all(calledOff), null, ({ reason }) => {
     platform.count(`storm refused: ${reason}`)
     demand(!override || reason !== "departure_left", "a refusal is true", reason, "in spite of an override")

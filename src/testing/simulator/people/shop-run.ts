@@ -27,14 +27,15 @@ import { type Asked, isSamePlace, type ModelSale } from "../model/sale.ts"
 import { pricesOn, totalOf } from "../model/shop.ts"
 import { privateMark } from "../model/signals.ts"
 import type { Dice } from "../platform/dice.ts"
-import { type Platform, startOfRun } from "../platform/platform.ts"
+import type { Platform } from "../platform/platform.ts"
 import { sweepAfter } from "../platform/sweeps.ts"
+import { calm, type Weather } from "../platform/weather.ts"
 import { askUntilAnswered } from "./ask.ts"
-import { buy, drawWish } from "./buyers.ts"
+import { buy, buyAgain, drawWish } from "./buyers.ts"
 import { drawOffer } from "./crowd.ts"
 import { resell } from "./desk.ts"
 import { hostAsks, hostCallsOff, hostRequest } from "./host.ts"
-import { callOffLate, type Offer, openListing, organization, timetable } from "./sellers.ts"
+import { callOffLate, type Offer, openListing, organization } from "./sellers.ts"
 import { browse } from "./visitors.ts"
 
 interface Shop {
@@ -164,10 +165,12 @@ const orders = (payment: string, customer: string | null, pays: boolean): Move =
     const wish = { ...drawn, payment: drawn.payment === "free" && payment === "external" ? "free" : payment }
     const quotedMinor = platform.isFair && dice.chance(0.25) ? yield* quote(shop, wish) : undefined
     const expectedAmountMinor = quotedMinor && quotedMinor + dice.pick([0, 0, 0, -1, 1])
-    const bought = yield* buy(platform, customer === null ? `buyer-${turn}` : `${customer}/${turn}`, {
-      ...wish,
-      expectedAmountMinor,
-    })
+    const [name, asked] = [
+      customer === null ? `buyer-${turn}` : `${customer}/${turn}`,
+      { ...wish, expectedAmountMinor },
+    ]
+    const bought = yield* buy(platform, name, asked)
+    if (bought !== null && platform.isFair && dice.chance(0.15)) yield* buyAgain(platform, name, asked, bought)
     const id = bought?.paymentIntentId
     if (pays && id) platform.atStripe("customer", `authorises ${id}`, (stripe) => stripe.authorize(id))
   })
@@ -203,7 +206,7 @@ const expire: Move = Effect.fnUntraced(function* ({ platform, dice }) {
 
 /** Time goes on to a little before or after the first departure leaves. */
 const later: Move = Effect.fnUntraced(function* ({ platform, dice }) {
-  const until = startOfRun + dice.pick([10 * minuteMs, 25 * minuteMs, 25 * minuteMs])
+  const until = platform.calendar.start + dice.pick([10 * minuteMs, 25 * minuteMs, 25 * minuteMs])
   yield* sweepAfter(platform, Math.max(0, until - platform.time.now), "catalog")
   const shownUntil = platform.model.evidence.read("experiences", "tour1")?.["bookableUntil"]
   const isStale = shownUntil instanceof Date && shownUntil.getTime() < until
@@ -256,6 +259,63 @@ const elsewhere =
   (shop) =>
     Effect.forEach(shop.offer.schedule.slice(1), (when) => each({ ...shop, place: { ...shop.place, ...when } }))
 
+/** A booking moves away with a refund or with fewer tickets, and then tries to come back. */
+const thereAndBack: Move = Effect.fnUntraced(function* (shop) {
+  const { platform, dice, offer } = shop
+  const sale = [...platform.model.sales.values()].findLast(({ status }) => status === "CONFIRMED")
+  if (sale === undefined) return
+  const { place } = sale
+  const cheaper = { [offer.hasTickets ? "adult" : "standard"]: dice.pick([500, 1500]) }
+  yield* elsewhere(update(() => ({ ticketPrices: cheaper })))(shop)
+  yield* (dice.chance(0.75) ? move : drop)(shop)
+  yield* rearranges(() => ({ moveTo: place }))(shop)
+})
+
+/** These edits would give a new meaning to what is already sold, priced or published. */
+const redefine: Move = (shop) => {
+  const { dice, platform } = shop
+  const edits = [
+    { timeZone: platform.calendar.twinZone },
+    { timeZone: platform.calendar.twinZone },
+    { currency: "eur" },
+    { slug: "another" },
+  ]
+  return platform.isFair ? offAndOn(shop, dice.pick(edits), "publish") : Effect.void
+}
+
+/** An edit that names the version before this one is refused, and changes nothing. */
+const staleEdit: Move = ({ platform, dice, offer: { listingId } }) => {
+  const { version = 0 } = platform.model.evidence.read("listings", listingId) ?? {}
+  const program = dice.chance(0.5)
+    ? listingUpdate({ listingId, version: version - 1, changes: { priceMinor: 1900 } })
+    : listingPublish({ listingId, version: version - 2 })
+  return version < 2 ? Effect.void : sellerAsks(platform, program, "version_changed", () => "accepted")
+}
+
+const weatherOf =
+  (weather: Weather): Move =>
+  ({ platform }) =>
+    Effect.sync(() => (platform.weather = weather))
+
+/** No trigger fires, and whatever the sweep does with a row fails. */
+const jam: Move = (shop) =>
+  weatherOf({
+    ...calm,
+    deliveryDropped: 1,
+    jammed: shop.dice.pick(["catalogProjections", "catalogProjections", "audit"]),
+  })(shop)
+
+/** Only the daily round can notice this change. It must hand over what it cannot write, and not leave it for a day. */
+const jammedRound: Move = Effect.fnUntraced(function* ({ platform, dice, offer: { listingId } }) {
+  platform.weather = { ...calm, jammed: dice.pick(["experiences", "experiences", "sweepCursors"]) }
+  platform.database.put(`organizations/of-${listingId}`, organization(listingId, false))
+  yield* sweepAfter(platform, platform.policy.roundMs + hourMs, "catalog")
+  platform.weather = calm
+  yield* sweepAfter(platform, 5 * minuteMs, "catalog")
+  platform.model.catalog.awaitsRound = false
+  platform.model.catalog.judgeIfSettled()
+})
+
 const moves: Readonly<Record<string, Move>> = {
   "walk-up": orders("external", null, false),
   buy: orders("card", null, true),
@@ -298,6 +358,14 @@ const moves: Readonly<Record<string, Move>> = {
   edit,
   payouts,
   later,
+  "there-and-back": thereAndBack,
+  redefine,
+  "stale-edit": staleEdit,
+  tomorrow: ({ platform, dice }) => sweepAfter(platform, dice.pick([22, 26]) * hourMs, "reconcile", "catalog"),
+  jam,
+  unjam: weatherOf(calm),
+  sweep: ({ platform }) => sweepAfter(platform, 5 * minuteMs, "catalog"),
+  round: jammedRound,
 }
 
 export const playShop = Effect.fnUntraced(function* (
@@ -306,9 +374,9 @@ export const playShop = Effect.fnUntraced(function* (
   chosen: ReadonlyArray<string>,
 ): Effect.fn.Return<void> {
   const dice = platform.diceOf("steps")
-  const drawn = drawOffer(dice, "tour1", true)
+  const drawn = drawOffer(platform, dice, "tour1", true)
   const hasEarly = [...opening, ...chosen].some((name) => name.startsWith("late"))
-  const schedule = (hasEarly ? timetable : drawn.schedule).slice(0, dice.between(2, 4))
+  const schedule = (hasEarly ? platform.calendar.timetable : drawn.schedule).slice(0, dice.between(2, 4))
   const offer = { ...drawn, schedule, capacity: dice.between(2, 5) }
   const favourite = dice.pick(schedule.slice(0, dice.pick([1, 1, 4])))
   yield* openListing(platform, offer)

@@ -33,7 +33,7 @@ const ofPayments: Themes = {
     "retry give-up paid-elsewhere accept refund all all-platform the-rest too-much fail storm",
   ],
   "changes with refunds": [
-    "refund fail change, refund fail drop, change fail, drop fail, refund change, drop the-rest",
+    "refund fail change, refund fail drop, change fail, drop fail, refund change, drop the-rest, change change, leaving change depart any-change",
     "change drop retry fail the-rest all give-up cancel dashboard-pays",
   ],
   "unexplained refunds": [
@@ -45,7 +45,7 @@ const ofPayments: Themes = {
     "reverse reverse-rest dashboard dashboard-rest recover accept refund refund-platform all fail",
   ],
   "stuck refunds": [
-    "refund-refused retry|give-up|paid-elsewhere, refunds-down refund day heal retry, refunds-down refund day heal day give-up|paid-elsewhere",
+    "refund-refused retry|give-up|paid-elsewhere, refunds-down refund day heal retry, refunds-down refund day heal day give-up|paid-elsewhere, refunds-down refund attempts give-up|paid-elsewhere",
     "retry give-up paid-elsewhere remedy refund all day",
   ],
   "refunds beside disputes": [
@@ -53,12 +53,16 @@ const ofPayments: Themes = {
     "day lose win late-win retry give-up paid-elsewhere remedy",
   ],
   "slow money": [
-    "platform-short refund day, customer-must-act refund day, reversal-late, refund-late, lose-webhooks refund fail, lose-webhooks dashboard, outage refund",
+    "platform-short refund day, customer-must-act refund day, reversal-late, refund-late, lose-webhooks refund fail, lose-webhooks dashboard, outage refund, lose-webhooks sagas-jammed|refunds-jammed dashboard reconcile reconcile",
     "day heal refund fail dashboard reverse cancel dispute-part",
   ],
   "stuck captures": [
     "capture-down pay sweeps heal retry|by-cancel|by-release, capture-refused pay heal retry|by-cancel|by-release, pay-reviewed retry|by-cancel|by-release, leaving capture-down pay sweeps heal retry|by-cancel|by-release, capture-down pay hours heal retry|by-cancel|by-release, echoes pay, echoes pay-reviewed",
     "capture-all lapse release void remedy any-cancel",
+  ],
+  "captures across the departure": [
+    "leaving capture-down pay nudge|walk-away depart heal redrive, leaving pay-reviewed depart approve|walk-away|nudge, leaving deaf pay depart heal reconcile",
+    "nudge redrive reconcile approve walk-away remedy",
   ],
   "captures by hand": [
     "pay-reviewed capture-part accept|by-refund|by-release, capture-down pay deaf capture-all dashboard heal accept|by-refund|by-release, capture-down pay outage release capture-all heal accept|by-refund, capture-down pay deaf capture-all|lapse redrive",
@@ -76,11 +80,11 @@ const ofShops: Themes = {
     "day open capacity walk-up change storm cancel",
   ],
   "cut-offs": [
-    "pair later move|cancel, buy later, hold later, walk-up late-storm",
+    "pair later move|cancel, pair move later move, buy later, hold later, walk-up late-storm",
     "later walk-up buy change cancel expire",
   ],
   moves: [
-    "pair dearer-elsewhere|full-elsewhere move, pair drop, pair move, least-two pair drop, buy walk-up close",
+    "pair dearer-elsewhere|full-elsewhere move, pair drop, pair move, least-two pair drop, buy walk-up close, pair there-and-back, buy there-and-back",
     "change move drop prices capacity walk-up cancel",
   ],
   "edits of days": [
@@ -88,11 +92,15 @@ const ofShops: Themes = {
     "day capacity prices close open walk-up buy cancel resell",
   ],
   "pauses and reviews": [
-    "pause, edit, payouts, walk-up edit",
-    "pause resume edit publish payouts walk-up cancel change day",
+    "pause, edit, payouts, walk-up edit, walk-up redefine stale-edit, prices later redefine redefine",
+    "redefine stale-edit pause resume edit publish payouts walk-up cancel change day",
+  ],
+  "failing sweeps": [
+    "jam capacity sweep prices sweep, walk-up jam pause sweep sweep unjam, walk-up round",
+    "sweep unjam jam capacity walk-up edit",
   ],
   holds: [
-    "hold hold, hold expire hold expire hold expire hold expire hold, hold hold-and-pay hold-and-pay",
+    "hold hold, hold expire hold expire hold expire hold expire hold, hold hold-and-pay hold-and-pay, hold expire hold expire hold expire hold expire tomorrow hold",
     "hold hold-and-pay abandon expire sell-out cancel",
   ],
 }
@@ -134,7 +142,7 @@ export const drawTheme = (seed: number, dice: Dice): Theme | null => {
   // Crowds put captures under every fault, and here a fault would only spoil the opening.
   return {
     name,
-    isFair: dice.chance(0.85) || name.includes("captures"),
+    isFair: dice.chance(0.85) || /captures|sweeps/.test(name),
     play: (platform) => play(platform, opening.split(" "), chosen),
   }
 }

@@ -8,11 +8,11 @@ import { demand } from "../model/rule.ts"
 import { expectedCalendar, isTrading } from "../model/shop.ts"
 import type { Platform } from "../platform/platform.ts"
 import { askUntilAnswered } from "./ask.ts"
-import { timetable } from "./sellers.ts"
 
 /** It must be called while no fault is on and nothing else is happening. */
 export const browse = Effect.fnUntraced(function* (platform: Platform): Effect.fn.Return<void> {
   const [dice, { evidence, sales }] = [platform.diceOf("visitor"), platform.model]
+  const { timetable } = platform.calendar
   for (const { id: listingId, data: listing } of evidence.list("listings")) {
     const [from, to] = [dice.pick(timetable.slice(0, 2)).date, dice.pick(timetable.slice(2)).date]
     const calendarNow = () =>

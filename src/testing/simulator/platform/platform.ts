@@ -37,13 +37,12 @@ import type { Answer } from "../model/payment.ts"
 import { BrokenRule } from "../model/rule.ts"
 import type { Actor, Asked } from "../model/sale.ts"
 import { checkLogLine } from "../model/signals.ts"
+import { type Calendar, usualCalendar } from "./calendar.ts"
 import { Dice } from "./dice.ts"
 import { clockOf, VirtualTime } from "./time.ts"
 import { brief, describeChange, Timeline } from "./timeline.ts"
 import { calm, type Weather } from "./weather.ts"
 import { SimulatedWorker } from "./worker.ts"
-
-export const startOfRun: number = Date.parse("2027-03-10T15:00:00Z")
 
 /** Kills whichever worker sends the given call, counting the calls of all workers. */
 interface Kill {
@@ -69,7 +68,8 @@ const schedules: Readonly<Record<ScheduleName, Effect.Effect<unknown, never, Tes
 const host: Actor = { name: "host", startedAt: 0, asked: null, answer: null, since: 0 }
 
 export class Platform {
-  readonly time: VirtualTime = new VirtualTime(startOfRun)
+  readonly calendar: Calendar
+  readonly time: VirtualTime = new VirtualTime(usualCalendar.start)
   readonly #now = (): number => this.time.now
   readonly database: MemoryDatabase = new MemoryDatabase(this.#now)
   readonly stripe: FakeStripe = new FakeStripe(this.#now)
@@ -94,7 +94,9 @@ export class Platform {
   #failure: unknown
   readonly #context: Context.Context<StripeWebhooks>
 
-  constructor(seed: number, policy: CheckedPolicy) {
+  constructor(seed: number, policy: CheckedPolicy, calendar: Calendar = usualCalendar) {
+    this.calendar = calendar
+    this.time.now = calendar.start
     this.#seed = seed
     this.policy = policy
     const { feeBps = 0, leaseMs, maxAttempts, holdMs, unpaidHoldMs = 4 * holdMs } = policy
@@ -104,6 +106,7 @@ export class Platform {
       maxAttempts,
       holdMs,
       unpaidHoldMs,
+      roundMs: policy.roundMs,
     })
     this.#context = Context.make(Scheduler, this.time.scheduler).pipe(
       Context.add(Policy, policy),

@@ -29,6 +29,8 @@ export interface Weather {
   /** Every call whose name starts with `of` is lost during this time. */
   readonly outage: { readonly of: string; readonly from: number; readonly until: number } | null
   readonly rateLimits: RateLimits | false
+  /** Every commit that names a document of this collection fails, while the rest of the store works. */
+  readonly jammed?: string
   /** Every call of this name lands that much later. Only the explorer uses it. */
   readonly heldUp?: { readonly of: string; readonly forMs: number }
 }

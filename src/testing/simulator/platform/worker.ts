@@ -3,6 +3,7 @@ import type { Clock } from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { StoreUnavailable } from "../../../domain/base/errors.ts"
 import { minuteMs, secondMs } from "../../../domain/base/time.ts"
+import { documentPath } from "../../../domain/store/collection.ts"
 import type { FirestoreDriver } from "../../../layers/firestore/make.ts"
 import type { MemoryDatabase } from "../../../layers/firestore/memory-database.ts"
 import { makeMemoryDriver } from "../../../layers/firestore/memory.ts"
@@ -145,13 +146,22 @@ export class SimulatedWorker implements Actor {
   driver(): FirestoreDriver {
     const platform = this.#platform
     const driver = makeMemoryDriver(platform.database, this.network)
+    const unlessJammed = (writes: Parameters<FirestoreDriver["commit"]>[0]): Effect.Effect<void, StoreUnavailable> => {
+      const { jammed } = platform.weather
+      const isJammed = jammed !== undefined && writes.some(({ ref }) => documentPath(ref).includes(`${jammed}/`))
+      return this.#meets("collection jammed", Number(isJammed), "firestore.commit")
+        ? Effect.fail(new StoreUnavailable({ code: "unreachable" }))
+        : Effect.void
+    }
+    const transact: FirestoreDriver["transact"] = (body) =>
+      driver.transact((reader) => Effect.tap(body(reader), ({ writes }) => unlessJammed(writes)))
     const commit: FirestoreDriver["commit"] = (writes) =>
-      Effect.suspend(() =>
+      Effect.flatMap(unlessJammed(writes), () =>
         this.#meets("commit aborted", platform.weather.aborted, "firestore.commit")
           ? Effect.delay(Effect.fail(new StoreUnavailable({ code: "contention" })), platform.weather.slowestCallMs)
           : driver.commit(writes),
       )
-    return { ...driver, commit }
+    return { ...driver, commit, transact }
   }
 
   readonly transport: StripeTransport = (request) =>
