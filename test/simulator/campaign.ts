@@ -28,12 +28,12 @@ const expected = {
   ending:
     "confirmed, refunded, released uncharged, canceled with all back, canceled with part or none back, confirmed with no card, canceled with no card",
   refusal:
-    "party_size, unaccompanied, too_many_holds, sold_out, price_changed, seats_in_use, key_reused, refund_too_large, refund_unexplained, disputed",
+    "party_size, unaccompanied, too_many_holds, sold_out, price_changed, seats_in_use, key_reused, refund_too_large, refund_unexplained, disputed, time_zone_fixed, version_changed, slug_taken",
   "change refused": "departure_left, departure_closed, sold_out, party_size, unaccompanied, payment_required",
   "cancel refused": "departure_left",
   "storm refused": "departure_left",
   override: "change, cancel",
-  fault: "rate limited",
+  fault: "rate limited, collection jammed",
   "two checkouts": "one abandoned, both confirmed",
 }
 

@@ -72,7 +72,10 @@ export const judgeRequestRefusal = (evidence: Evidence, sale: ModelSale, asked: 
     departure_left: evidence.now() >= sale.departsAt,
     payment_required:
       costOn(moveTo) >
-      Math.max(costOn(sale.place), refundMinor === "all" ? 0 : paidFor(evidence, sale, keeps, refundMinor)),
+      Math.max(
+        costOn(sale.place),
+        refundMinor === "all" || sale.currency !== listing.currency ? 0 : paidFor(evidence, sale, keeps, refundMinor),
+      ),
     invalid_input: seats === 0 || Object.entries(keeps).some(([id, count]) => count > (sale.tickets[id] ?? 0)),
   }
   demand(grounds[refusal.reason] === true, "a refusal is true", refusal.reason, refusal.amountMinor, asked)

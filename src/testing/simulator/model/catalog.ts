@@ -14,6 +14,8 @@ const demandFields = (id: string, shown: Readonly<Record<string, unknown>> | und
 
 const judgeListing = (evidence: Evidence, id: string, listing: RawListing): void => {
   const { slug, title, summary, currency, organizationId, version, timeZone } = listing
+  // A draft may ask for a slug that another listing has.
+  if (listing.status === "DRAFT" && slug !== id) return
   const [experience, search] = [evidence.read("experiences", slug), evidence.read("searchProjection", slug)]
   if (listing.status !== "PUBLISHED" || !isTrading(evidence, listing)) {
     demand(search === undefined, rule, id, "is off sale, and can be found")
@@ -43,7 +45,7 @@ const judgeListing = (evidence: Evidence, id: string, listing: RawListing): void
   demand(words.every(isFound), rule, id, "cannot be found by each of its words")
   const isOwn = (word: unknown): boolean => words.includes(String(word))
   demand(
-    !words.every((word) => /^\w+$/.test(word)) || [keywords].flat().every(isOwn),
+    !words.every((word) => /^[a-z\d]{1,64}$/.test(word)) || [keywords].flat().every(isOwn),
     rule,
     id,
     "is found by",

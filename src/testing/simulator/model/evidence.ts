@@ -110,7 +110,12 @@ export interface RawDocuments {
       readonly priceMinor: number
     }>
   }
-  checkoutHolders: { readonly sagaId: string; readonly forgetAt: Date }
+  checkoutHolders: {
+    readonly sagaId: string
+    readonly forgetAt: Date
+    readonly clearedAt: Date | null
+    readonly usage: ReadonlyArray<{ readonly hour: Date; readonly heldMs: number }>
+  }
   sweepCursors: { readonly afterCreatedAt?: Date; readonly retryIds?: ReadonlyArray<string> }
   fees: { readonly amountMinor: number; readonly currency: string; readonly organizationId: string }
   catalogIncidents: { readonly reasons: ReadonlyArray<string> }

@@ -1,8 +1,8 @@
 /** What each stored field must hold. A wrong one may do harm only days later, so it is judged as it is written. */
 import { isDeepStrictEqual } from "node:util"
-import type { CommitView, Evidence, RawChange } from "./evidence.ts"
+import type { CommitView, Evidence, RawChange, RawDocuments } from "./evidence.ts"
 import { demand } from "./rule.ts"
-import { type Actor, dayMs, type ModelSale, mostSkewMs } from "./sale.ts"
+import { type Actor, dayMs, hourMs, type ModelSale, mostSkewMs } from "./sale.ts"
 
 const rule = "a stored field is true"
 
@@ -59,7 +59,7 @@ const judgeSeats = (evidence: Evidence, sale: ModelSale, commit: CommitView, act
   }
 }
 
-const judgePayment = (evidence: Evidence, sale: ModelSale, commit: CommitView): void => {
+const judgePayment = (evidence: Evidence, sale: ModelSale, commit: CommitView, actor: Actor): void => {
   const isRetry = commit.actionOn(sale.id) === "operatorRetry"
   const saga = evidence.read("paymentSagas", sale.id)
   if (saga === undefined) return
@@ -70,6 +70,8 @@ const judgePayment = (evidence: Evidence, sale: ModelSale, commit: CommitView): 
     sale.id,
     "is not due",
   )
+  const cause = evidence.read("bookings", sale.id)?.cancellation?.cause
+  demand(cause === undefined || cause === saga.cancelCause, "a cancellation gives its cause", sale.id, cause)
   for (const change of commit.to("paymentSagas").filter(({ id }) => id === sale.id)) {
     const { priceMinor: amountMinor, currency, feeMinor, account: stripeAccountId } = sale
     demandHolds(change, { amountMinor, currency, feeMinor, stripeAccountId })
@@ -80,9 +82,16 @@ const judgePayment = (evidence: Evidence, sale: ModelSale, commit: CommitView): 
   }
   for (const change of commit.to("paymentCaptureRequests").filter(({ id }) => id === sale.id)) {
     const { path, before, after } = change
+    const isInTime = before !== undefined || after.state !== "REQUESTED" || actor.startedAt < sale.departsAt
+    demand(isInTime, "nobody is charged after the departure", path, "is for a card that was first seen after it")
     if (isChanged(change, "lateCaptureApprovedAt")) {
       const isLate = (after.lateCaptureApprovedAt?.getTime() ?? 0) >= sale.earliestAt
-      demand(isRetry && isLate, "nobody is charged after the departure", path, "is approved, and nobody has said so")
+      demand(
+        isRetry && isLate && !actor.name.startsWith("bulk"),
+        "nobody is charged after the departure",
+        path,
+        "is approved, and nobody has said so",
+      )
     }
     const startsAgain = isRetry || fieldOf(before, "lastErrorCode") === "under_review"
     demand(startsAgain || after.attempts >= (before?.attempts ?? 0), "attempts are limited", path, "has forgotten some")
@@ -100,6 +109,23 @@ const judgePayment = (evidence: Evidence, sale: ModelSale, commit: CommitView): 
   }
 }
 
+/** Time that was held is forgotten only after a day, or when a card clears it, which it does once in a day. */
+const judgeHolder = (evidence: Evidence, change: RawChange<RawDocuments["checkoutHolders"]>): void => {
+  const [{ path, before, after }, remembered] = [change, "a customer's holds are remembered"]
+  const expiresAt = evidence.read("holds", after.sagaId)?.expiresAt.getTime() ?? 0
+  demand(after.forgetAt.getTime() === expiresAt + dayMs + hourMs, remembered, path)
+  if (before === undefined) return
+  if (isChanged(change, "clearedAt")) {
+    const isDue = (after.clearedAt?.getTime() ?? 0) >= (before.clearedAt?.getTime() ?? 0) + dayMs
+    const hasPaid = evidence.read("paymentCaptureRequests", before.sagaId) ?? evidence.intentOf(before.sagaId)?.received
+    return demand(isDue && Boolean(hasPaid), remembered, path, "is cleared")
+  }
+  for (const { hour, heldMs } of before.usage) {
+    const isKept = after.usage.some((each) => each.hour.getTime() === hour.getTime() && each.heldMs >= heldMs)
+    demand(isKept || evidence.now() + mostSkewMs >= hour.getTime() + dayMs + hourMs, remembered, path, hour)
+  }
+}
+
 export const judgeFields = (
   evidence: Evidence,
   sales: ReadonlyArray<ModelSale>,
@@ -114,13 +140,11 @@ export const judgeFields = (
   ])
   for (const sale of sales.filter(({ id }) => touched.has(id))) {
     judgeSeats(evidence, sale, commit, actor)
-    judgePayment(evidence, sale, commit)
+    judgePayment(evidence, sale, commit, actor)
   }
-  for (const { path, after } of commit.to("checkoutHolders")) {
-    const expiresAt = evidence.read("holds", after.sagaId)?.expiresAt.getTime() ?? 0
-    demand(after.forgetAt.getTime() === expiresAt + dayMs + 3_600_000, "a customer's holds are remembered", path)
-  }
-  for (const change of commit.to("listings")) demandKept(change, "organizationId", "slug")
+  for (const change of commit.to("checkoutHolders")) judgeHolder(evidence, change)
+  for (const change of commit.to("listings"))
+    demandKept(change, "organizationId", ...(change.before?.status === "DRAFT" ? [] : ["slug"]))
   for (const { path, after } of commit.to("experiences")) {
     demand((after.status === "PUBLISHED") === (after["withdrawnAt"] === null), rule, path, "withdrawnAt")
     const projectedAt = after["projectedAt"]

@@ -2,7 +2,7 @@
 import { sum } from "./books.ts"
 import type { CommitView, Evidence } from "./evidence.ts"
 import { demand } from "./rule.ts"
-import { type Actor, dayMs, type ModelSale, mostSkewMs } from "./sale.ts"
+import { type Actor, dayMs, hourMs, type ModelSale, mostSkewMs } from "./sale.ts"
 
 /** One card checkout's time with its seats. */
 interface Hold {
@@ -80,7 +80,7 @@ export class Holds {
     // Paying clears the count only once in a day.
     const paid = holds.findIndex(({ sale }) => sale.decided?.status === "CONFIRMED" && sale.decided.at < since)
     const heldMs = sum(holds.slice(paid + 1), ({ sale, from, expiresAt }) =>
-      from < since - mostSkewMs - dayMs - 3_600_000
+      from < since - mostSkewMs - dayMs - hourMs
         ? 0
         : Math.min(expiresAt, (sale.decided?.at ?? this.#evidence.now()) + mostSkewMs) - from,
     )

@@ -39,12 +39,12 @@ export class Leases {
       // The commit that records an attempt's result may also withdraw or add other attempts.
       const isResult = commit.actionOn(after.sagaId) === "refundAttempt" && this.#lastSent.get(actor.name) === id
       if (isResult) this.#demandOwnToken(actor, id, before)
-      demand(after.attempts <= this.#limits.maxAttempts, "attempts are limited", id)
+      this.#demandAttempts(id, after)
       this.#leased(actor, change)
     }
     for (const { id, before, after } of commit.to("paymentCaptureRequests")) {
       demand(before?.state !== "CAPTURED" || after.state === "CAPTURED", "what has finished stays finished", id)
-      demand(after.attempts <= this.#limits.maxAttempts, "attempts are limited", id)
+      this.#demandAttempts(id, after)
       if (after.state === "CAPTURED") this.#demandMoney(id)
     }
     for (const {
@@ -75,6 +75,11 @@ export class Leases {
       "which is at",
       document?.fencingToken,
     )
+  }
+
+  #demandAttempts(id: string, { state, attempts }: { readonly state: string; readonly attempts: number }): void {
+    const { maxAttempts } = this.#limits
+    demand(state === "STALLED" ? attempts === maxAttempts : attempts <= maxAttempts, "attempts are limited", id, state)
   }
 
   #demandMoney(sagaId: string): void {

@@ -32,6 +32,7 @@ interface Settings {
   readonly holdMs: number
   readonly unpaidHoldMs: number
   readonly roundMs: number
+  readonly overdueMs: number
 }
 
 const almostADayMs = dayMs - 2 * mostSkewMs
@@ -96,6 +97,7 @@ export class Model {
         "and not",
         sale?.priceMinor,
       )
+      demand(request.idempotencyKey === `${sale?.id}:CREATE`, "a checkout has one intent", request.idempotencyKey)
       demand(fee === sale?.feeMinor, "the fee is right", fee, "and not", sale?.feeMinor)
       demand(
         transfer_data.destination === sale?.account,
@@ -250,7 +252,8 @@ export class Model {
       this.#done.add(actor.asked)
     }
     this.#noteMoney(sale, action, commit, actor)
-    if (action === "operatorRetry") sale.payment.resendings += 1
+    // Retrying every payment at once sends no failed refund again.
+    if (action === "operatorRetry" && !actor.name.startsWith("bulk")) sale.payment.resendings += 1
     if (action === "changeBooking") applyChange(this.evidence, sale, commit, actor)
   }
 
@@ -281,6 +284,13 @@ export class Model {
     judgePayload(this.evidence, sale, { type, payload })
     if (type === "booking.refund_sent") sale.announced.push(payload["refundId"])
     if (!type.startsWith("payments.")) return
+    const overdueAt = (this.evidence.read("holds", sale.id)?.expiresAt.getTime() ?? 0) + this.#settings.overdueMs
+    demand(
+      reason !== "booking_overdue" || this.evidence.now() + mostSkewMs >= overdueAt,
+      "a signal has a cause",
+      sale.id,
+      reason,
+    )
     const signal = { reason, key: payload["problem"] ?? reason, since }
     judgeSignal(sale, this.evidence.intentOf(sale.id), signal, this.evidence.now() + mostSkewMs)
   }

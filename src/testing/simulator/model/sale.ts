@@ -6,6 +6,7 @@ import type { Answer, Payment } from "./payment.ts"
 
 /** No worker's clock is further off than this. */
 export const mostSkewMs = 120_000
+export const hourMs = 3_600_000
 export const dayMs = 86_400_000
 
 export type TicketCounts = Readonly<Record<string, number>>

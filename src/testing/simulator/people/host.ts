@@ -10,7 +10,8 @@ import { judgeRequestRefusal, judgeUpdate } from "../model/answers.ts"
 import { sum } from "../model/books.ts"
 import type { Place } from "../model/evidence.ts"
 import { demand } from "../model/rule.ts"
-import { type Asked, isSamePlace } from "../model/sale.ts"
+import { type Asked, dayMs, isSamePlace } from "../model/sale.ts"
+import { leavesAt } from "../model/shop.ts"
 import type { Platform } from "../platform/platform.ts"
 import { askUntilAnswered } from "./ask.ts"
 
@@ -45,13 +46,16 @@ const askFairly = Effect.fnUntraced(function* (platform: Platform, sagaId: strin
       judgeRequestRefusal(model.evidence, sale, asked, refusal)
     })
   const isCareful = dice.chance(platform.isOnlyAboutMoney ? 0.1 : 0.5)
-  const wasLive = sale.status === "CONFIRMED"
+  const [wasLive, wasPending] = [sale.status === "CONFIRMED", sale.status === "PENDING"]
   const dry = isCareful ? yield* ask("dry") : null
   const answer = yield* ask(asked.kind)
   const isAsForeseen = (dry === null) === (answer === null) && dry?.refund?.amountMinor === answer?.refund?.amountMinor
   demand(!isCareful || isAsForeseen, "a dry run gives what the real run does", sagaId, dry, answer)
   if (answer === null) return null
   if (!answer.repeated) judgeUpdate(model.evidence, sale, asked, answer)
+  const cause = model.evidence.read("bookings", sagaId)?.cancellation?.cause
+  const isTheirDoing = asked.kind === "cancel" && wasPending && !sale.isStormed
+  demand(!isTheirDoing || cause === asked.cause, "a cancellation gives its cause", sagaId, cause)
   if (!isCareful || !wasLive) return answer
   const again = yield* ask("repeat")
   const isSame = again?.repeated === true && again.refund?.amountMinor === answer.refund?.amountMinor
@@ -134,6 +138,9 @@ export const hostCallsOff = Effect.fnUntraced(function* (platform: Platform, pla
   const isCareful = isFair && platform.diceOf("storm").chance(0.5)
   const dry = isCareful ? yield* askUntilAnswered(platform, "dry", cancelDeparture({ ...place, dryRun: true })) : null
   const answer = yield* askUntilAnswered(platform, "storm", cancelDeparture(place))
+  const isRecent = platform.time.now <= leavesAt(place, platform.calendar.timeZone) + dayMs
+  const mayBeRefused = !isFair || !isRecent || model.evidence.departureAt(place) === undefined
+  demand(answer !== null || mayBeRefused, "a refusal is true", place, "could have been canceled")
   if (!isFair || answer === null) return true
   const ended = [...model.sales.values()].filter((sale) => sale.isStormed && isSamePlace(sale.place, place))
   const refundedMinor = sum(ended, ({ id }) => model.evidence.intentOf(id)?.refunded ?? 0)

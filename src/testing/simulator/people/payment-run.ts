@@ -4,9 +4,10 @@ import { dayMs, minuteMs } from "../../../domain/base/time.ts"
 import { cancelCheckout } from "../../../programs/checkout/cancel-checkout.ts"
 import { inspectCheckout } from "../../../programs/operator/inspect-checkout.ts"
 import { cancelPayment, releaseBooking } from "../../../programs/operator/resolve.ts"
-import { retryPayment } from "../../../programs/operator/retry.ts"
+import { retryAllPayments, retryPayment } from "../../../programs/operator/retry.ts"
 import { roundingOf } from "../model/books.ts"
 import { demand } from "../model/rule.ts"
+import { mostSkewMs } from "../model/sale.ts"
 import type { Platform } from "../platform/platform.ts"
 import { sweepAfter } from "../platform/sweeps.ts"
 import { endAProblem } from "./afterwards.ts"
@@ -46,10 +47,10 @@ const sweeps = Effect.fnUntraced(function* ({ platform }: Scene) {
 /** A card that was authorised in time may be that of a customer who travelled. */
 const walkAway = Effect.fnUntraced(function* ({ platform, sale }: Scene) {
   const wasAuthorised = platform.model.evidence.read("paymentCaptureRequests", sale.id) !== undefined
-  const mustStay = wasAuthorised && sale.status === "PENDING" && platform.time.now >= sale.departsAt
+  const mustStay = wasAuthorised && sale.status === "PENDING" && platform.time.now - mostSkewMs >= sale.departsAt
   const result = yield* platform.request("buyer", cancelCheckout({ sagaId: sale.id }))
   demand(
-    !mustStay || result?._tag !== "Success",
+    !mustStay || result?._tag !== "Success" || sale.status !== "CANCELED",
     "a change obeys the rules of a sale",
     sale.id,
     "was given up after it left",
@@ -80,6 +81,7 @@ const moreSteps: Readonly<Record<string, Step>> = {
     Effect.sync(() => platform.atStripe("dashboard", "approves", (stripe) => stripe.approveReview(intentId))),
   ),
   nudge: step(always, ({ platform, sale }) => done(platform.request("operator", retryPayment({ sagaId: sale.id })))),
+  "retry-all": step(always, ({ platform }) => done(platform.request("bulk", retryAllPayments()))),
   "walk-away": step(always, walkAway),
   "sagas-jammed": badWeather({ jammed: "paymentSagas" }),
   "refunds-jammed": badWeather({ jammed: "paymentRefunds" }),

@@ -14,6 +14,8 @@ import { cancelDeparture } from "../../../programs/refunds/cancel-departure.ts"
 import type { TestServices } from "../../world.ts"
 import type { Place } from "../model/evidence.ts"
 import { demand } from "../model/rule.ts"
+import { dayMs, mostSkewMs } from "../model/sale.ts"
+import { leavesAt } from "../model/shop.ts"
 import { privateMark } from "../model/signals.ts"
 import type { Calendar } from "../platform/calendar.ts"
 import type { Platform } from "../platform/platform.ts"
@@ -176,6 +178,8 @@ export const callOffLate = (platform: Platform, listingId: string): Effect.Effec
     .map((when) => cancelDeparture({ listingId, ...when, override }))
   return askUntilAnswered(platform, override ? "staff" : "storm", Effect.all(calledOff), null, ({ reason }) => {
     platform.count(`storm refused: ${reason}`)
-    demand(!override || reason !== "departure_left", "a refusal is true", reason, "in spite of an override")
+    const { timetable, timeZone } = platform.calendar
+    const isLate = timetable.some((when) => platform.time.now + mostSkewMs > leavesAt(when, timeZone) + dayMs)
+    demand(reason !== "departure_left" || (isLate && !override), "a refusal is true", reason, { isLate, override })
   })
 }

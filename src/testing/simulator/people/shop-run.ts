@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import { hourMs, minuteMs, secondMs } from "../../../domain/base/time.ts"
 import { refreshOrganization } from "../../../programs/catalog/rebuild-catalog.ts"
 import { cancelCheckout } from "../../../programs/checkout/cancel-checkout.ts"
+import { listingCreate } from "../../../programs/listings/listing-create.ts"
 import { listingPause, listingResume } from "../../../programs/listings/listing-pause.ts"
 import { listingPublish } from "../../../programs/listings/listing-publish.ts"
 import { listingUpdate } from "../../../programs/listings/listing-update.ts"
@@ -82,11 +83,10 @@ const update =
 const drawPrices = ({ dice, offer }: Shop) =>
   dice.chance(0.25) ? null : { [offer.hasTickets ? "adult" : "standard"]: dice.pick([0, 1500, 2000, 4500, 6000]) }
 
-/** Sets a day in full. It leaves some departures out, lists others again, and may add one. */
-const setDay: Move = (shop) => {
-  const { platform, dice, offer, place } = shop
-  const { evidence } = platform.model
-  const times = [...offer.schedule.flatMap((each) => (each.date === place.date ? each.startTime : [])), "18:00"]
+/** It leaves some departures out, lists others again, and may add one. */
+const drawDay = (shop: Shop, date: string) => {
+  const { dice, offer } = shop
+  const times = [...offer.schedule.flatMap((each) => (each.date === date ? each.startTime : [])), "18:00"]
   const departures = times
     .filter((time) => dice.chance(time === "18:00" ? 0.2 : 0.6))
     .map((startTime) => ({
@@ -95,9 +95,21 @@ const setDay: Move = (shop) => {
       ...(dice.chance(0.3) && { closed: dice.chance(0.4) }),
       ...(dice.chance(0.2) && { ticketPrices: drawPrices(shop) }),
     }))
-  const program = setAvailability({ listingId: place.listingId, days: [{ date: place.date, departures }] })
-  return sellerAsks(platform, program, afterSetting(evidence, place, departures), () =>
-    termsOf(departuresOn(evidence, place)),
+  return { date, departures }
+}
+
+/** Sets a day in full, and sometimes another in the same call. */
+const setDay: Move = (shop) => {
+  const { platform, dice, offer, place } = shop
+  const [{ evidence }, { listingId }] = [platform.model, place]
+  const dates = new Set([place.date, ...(dice.chance(0.3) ? [dice.pick(offer.schedule).date] : [])])
+  const days = [...dates].map((date) => drawDay(shop, date))
+  const expected = days.map(({ date, departures }) => afterSetting(evidence, { listingId, date }, departures))
+  return sellerAsks(
+    platform,
+    setAvailability({ listingId, days }),
+    expected.find((each) => typeof each === "string") ?? expected,
+    () => days.map(({ date }) => termsOf(departuresOn(evidence, { listingId, date }))),
   )
 }
 
@@ -292,6 +304,16 @@ const staleEdit: Move = ({ platform, dice, offer: { listingId } }) => {
   return version < 2 ? Effect.void : sellerAsks(platform, program, "version_changed", () => "accepted")
 }
 
+/** Another listing asks for this one's slug, which stays taken even while its owner is off sale. */
+const rival: Move = Effect.fnUntraced(function* ({ platform, offer: { listingId: slug } }) {
+  if (!platform.isFair) return
+  const [listingId, organizationId, { timeZone }] = ["rival", `of-${slug}`, platform.calendar]
+  const content = { title: privateMark, summary: "", priceMinor: 100, currency: "usd", timeZone }
+  yield* askUntilAnswered(platform, "seller", listingCreate({ ...content, listingId, organizationId, slug }))
+  yield* askUntilAnswered(platform, "seller", listingPublish({ listingId }))
+  demand(platform.model.evidence.read("listings", listingId)?.status !== "PUBLISHED", "a slug has one owner", slug)
+})
+
 const weatherOf =
   (weather: Weather): Move =>
   ({ platform }) =>
@@ -360,6 +382,7 @@ const moves: Readonly<Record<string, Move>> = {
   later,
   "there-and-back": thereAndBack,
   redefine,
+  rival,
   "stale-edit": staleEdit,
   tomorrow: ({ platform, dice }) => sweepAfter(platform, dice.pick([22, 26]) * hourMs, "reconcile", "catalog"),
   jam,

@@ -45,7 +45,7 @@ const ofPayments: Themes = {
     "reverse reverse-rest dashboard dashboard-rest recover accept refund refund-platform all fail",
   ],
   "stuck refunds": [
-    "refund-refused retry|give-up|paid-elsewhere, refunds-down refund day heal retry, refunds-down refund day heal day give-up|paid-elsewhere, refunds-down refund attempts give-up|paid-elsewhere",
+    "refund-refused retry|give-up|paid-elsewhere, refund fail refund-refused retry-all, refunds-down refund day heal retry, refunds-down refund day heal day give-up|paid-elsewhere, refunds-down refund attempts give-up|paid-elsewhere",
     "retry give-up paid-elsewhere remedy refund all day",
   ],
   "refunds beside disputes": [
@@ -61,8 +61,8 @@ const ofPayments: Themes = {
     "capture-all lapse release void remedy any-cancel",
   ],
   "captures across the departure": [
-    "leaving capture-down pay nudge|walk-away depart heal redrive, leaving pay-reviewed depart approve|walk-away|nudge, leaving deaf pay depart heal reconcile",
-    "nudge redrive reconcile approve walk-away remedy",
+    "leaving capture-down pay nudge|walk-away depart heal redrive, leaving pay-reviewed depart approve|walk-away|nudge, leaving capture-refused pay depart heal retry-all, leaving deaf pay depart heal reconcile",
+    "nudge retry-all redrive reconcile approve walk-away remedy",
   ],
   "captures by hand": [
     "pay-reviewed capture-part accept|by-refund|by-release, capture-down pay deaf capture-all dashboard heal accept|by-refund|by-release, capture-down pay outage release capture-all heal accept|by-refund, capture-down pay deaf capture-all|lapse redrive",
@@ -93,14 +93,14 @@ const ofShops: Themes = {
   ],
   "pauses and reviews": [
     "pause, edit, payouts, walk-up edit, walk-up redefine stale-edit, prices later redefine redefine",
-    "redefine stale-edit pause resume edit publish payouts walk-up cancel change day",
+    "redefine stale-edit rival pause resume edit publish payouts walk-up cancel change day",
   ],
   "failing sweeps": [
     "jam capacity sweep prices sweep, walk-up jam pause sweep sweep unjam, walk-up round",
     "sweep unjam jam capacity walk-up edit",
   ],
   holds: [
-    "hold hold, hold expire hold expire hold expire hold expire hold, hold hold-and-pay hold-and-pay, hold expire hold expire hold expire hold expire tomorrow hold",
+    "hold hold, hold expire hold expire hold expire hold expire hold, hold hold-and-pay hold-and-pay, hold expire hold expire hold expire hold expire tomorrow hold, hold expire hold-and-pay hold expire hold-and-pay hold",
     "hold hold-and-pay abandon expire sell-out cancel",
   ],
 }

@@ -107,6 +107,7 @@ export class Platform {
       holdMs,
       unpaidHoldMs,
       roundMs: policy.roundMs,
+      overdueMs: policy.overdueMs,
     })
     this.#context = Context.make(Scheduler, this.time.scheduler).pipe(
       Context.add(Policy, policy),
