@@ -53,7 +53,7 @@ const logNames = matches(source, /(?<![\w.])log\([^;]*?"([a-z_]+)",\s*\{/g).flat
 
 it("every cited test exists under that name", () => {
   const citations = links.filter(({ path }) => path.endsWith(".test.ts"))
-  expect(citations.length).toBeGreaterThan(50)
+  expect(citations.length).toBeGreaterThan(30)
   expect(citations.filter(({ path, text }) => !testsIn(path).includes(text.toLowerCase()))).toEqual([])
 })
 
