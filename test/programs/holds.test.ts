@@ -169,6 +169,16 @@ describe("time held unpaid", () => {
     yield* sweepAfter(world, "2 hours")
     expect(world.list("checkoutHolders")).toEqual({})
   })
+
+  scenario("is kept while its checkout can be paid, so that the next one still replaces it", function* (world) {
+    const tour = yield* publishedTour()
+    const old = yield* tryFor(tour, "old")
+    world.stripe.failNext("cancel", { status: 503 })
+    yield* sweepAfter(world, "26 hours")
+    expect(statusOf(world, old)).toBe("PENDING")
+    yield* tryFor(tour, "new")
+    expect(statusOf(world, old)).toBe("CANCELED")
+  })
 })
 
 scenario("a customer's first checkout on a listing takes four round trips", function* (world) {

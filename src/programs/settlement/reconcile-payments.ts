@@ -6,12 +6,12 @@ import * as Stream from "effect/Stream"
 import type { StoreUnavailable } from "../../domain/base/errors.ts"
 import { hasDeparted, type Instant } from "../../domain/base/time.ts"
 import { holds } from "../../domain/booking/documents.ts"
-import { holders } from "../../domain/booking/holder.ts"
+import { type Holder, holders } from "../../domain/booking/holder.ts"
 import { onHint } from "../../domain/booking/on-poll.ts"
 import { departureCancellations } from "../../domain/inventory/documents.ts"
 import { type Saga, sagas } from "../../domain/payment/documents.ts"
 import { isOpen, parseIncident, paymentIncidents } from "../../domain/payment/incident.ts"
-import { readable, type Snapshot } from "../../domain/store/collection.ts"
+import { type Existing, readable, type Snapshot } from "../../domain/store/collection.ts"
 import type { Counts } from "../../domain/store/sweep-cursor.ts"
 import { guard, remove } from "../../domain/store/write.ts"
 import { type Firestore, type Reader, useStore } from "../../services/Firestore.ts"
@@ -52,9 +52,19 @@ const resumeBlockedByFormat2 = Effect.fnUntraced(function* (hasTime: Effect.Effe
 })
 
 /**
- * Deletes the records of customers' holds that no longer count. If one changes meanwhile, the commit fails, and the next
- * sweep deletes that page.
+ * Deletes the records of customers' holds that no longer count. One whose checkout can still be paid is kept, so that the
+ * customer's next checkout replaces it. If one changes meanwhile, the commit fails, and the next sweep deletes that page.
  */
+const forgetPage = Effect.fnUntraced(function* (reader: Reader, page: ReadonlyArray<Existing<Holder>>) {
+  const latest = yield* reader.get(
+    ...page.flatMap((holder) => Arr.fromNullishOr(readable(holder).sagaId)).map((id) => sagas.doc(id)),
+  )
+  const unpaid = latest.filter((saga) => readable(saga).status === "PENDING").map(({ ref }) => ref.id)
+  const ended = page.filter((holder) => !unpaid.includes(readable(holder).sagaId ?? ""))
+  const forget = commit(ended.flatMap((holder) => [guard(holder), remove(holder.ref)]))
+  yield* Effect.catchTag(forget, "Conflict", () => Effect.void)
+})
+
 const forgetHolders = (
   reader: Reader,
   { startedAt, hasTime }: Sweep,
@@ -66,11 +76,7 @@ const forgetHolders = (
       orderBy: "forgetAt",
       limit: pageSize,
     }),
-    (page) =>
-      commit(page.flatMap((holder) => [guard(holder), remove(holder.ref)])).pipe(
-        Effect.catchTag("Conflict", () => Effect.void),
-        Effect.andThen(hasTime),
-      ),
+    (page) => Effect.andThen(forgetPage(reader, page), hasTime),
   )
 
 /** A payment that is due for a poll. */
