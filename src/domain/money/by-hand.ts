@@ -9,7 +9,7 @@ import { type Assigned, type Decision, ofKind, type Part, totalOf } from "./deci
 import { cameWithReversal, type Dispute, type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
 import { isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } from "./promises.ts"
 import { asItStoodAt, type Refund } from "./refund.ts"
-import { balanceOver, type Cost, costsOf, rateOf } from "./shares.ts"
+import { balanceOver, type Cost, costsOf, rateOf, waitingOf } from "./shares.ts"
 
 const disputeAt = (dispute: Dispute, at: Instant): Dispute => {
   const { state, lostMinor } = dispute.earlier.find(({ until }) => at <= until) ?? dispute
@@ -83,12 +83,6 @@ export const costsAt = (moneyBack: MoneyBack, at: Instant): ReadonlyArray<Cost> 
   const disputes = moneyBack.books.disputes.filter(existed).map((each) => disputeAt(each, at))
   const refunds = moneyBack.refunds.filter(existed).map((each) => asItStoodAt(each, at))
   return costsOf(withDisputes({ ...moneyBack, refunds }, disputes)).filter(existed)
-}
-
-/** How much of a reversal by hand was for undecided costs, and has not been assigned to one of them. */
-const waitingOf = ({ decisions }: MoneyBack, { id }: Reversal): number => {
-  const creditMinor = ofKind(decisions, "Credited").find((each) => each.id === id)?.forUndecidedMinor ?? 0
-  return Math.max(0, creditMinor - totalOf(ofKind(decisions, "Assigned").filter((each) => each.id === id)))
 }
 
 /**

@@ -28,6 +28,8 @@ export interface Standing {
   readonly promise: Promised
   /** Its amount. That of "all" is what the older promises and the lost disputes have left of the payment. */
   readonly sizeMinor: number
+  /** What its size would be if every dispute were won. */
+  readonly wholeMinor: number
   /** What the customer has had of it, from Stripe or elsewhere. */
   readonly paidMinor: number
   readonly givenUpMinor: number
@@ -50,11 +52,21 @@ const roomOf = ({ books, refunds, decisions }: MoneyBack): number =>
   books.receivedMinor - totalOf(refunds.filter(isSent)) - lostMinorOf(books) - endedMinor(decisions, "paid_elsewhere")
 
 /** "all" includes money that was given up before it was promised, but must not bring back what is given up afterwards. */
-const sizeOf = ({ books, decisions }: MoneyBack, promise: Promised, older: ReadonlyArray<Standing>): number => {
-  if (promise.amountMinor !== "all") return promise.amountMinor
+const sizeOf = (
+  { books, decisions }: MoneyBack,
+  promise: Promised,
+  older: ReadonlyArray<Standing>,
+): Pick<Standing, "sizeMinor" | "wholeMinor"> => {
+  if (promise.amountMinor !== "all") return { sizeMinor: promise.amountMinor, wholeMinor: promise.amountMinor }
   const earlier = decisions.slice(0, decisions.indexOf(promise))
-  const taken = older.map((each) => Math.max(0, each.sizeMinor - endedMinor(earlier, "given_up", each.promise.id)))
-  return Math.max(0, books.receivedMinor - lostMinorOf(books) - Num.sumAll(taken))
+  const leftOf = (totalMinor: number, size: "sizeMinor" | "wholeMinor"): number => {
+    const taken = older.map((each) => Math.max(0, each[size] - endedMinor(earlier, "given_up", each.promise.id)))
+    return Math.max(0, totalMinor - Num.sumAll(taken))
+  }
+  return {
+    sizeMinor: leftOf(books.receivedMinor - lostMinorOf(books), "sizeMinor"),
+    wholeMinor: leftOf(books.receivedMinor, "wholeMinor"),
+  }
 }
 
 /** Each promise, oldest first, less what has paid it, as far as the payment has room. */
@@ -70,7 +82,7 @@ export const standingsOf = (moneyBack: MoneyBack): ReadonlyArray<Standing> => {
     const refunds = parts.map(({ refund }) => refund)
     const resent = ofKind(decisions, "Resent").flatMap((each) => (each.promiseId === promise.id ? each.refundIds : []))
 
-    const sizeMinor = sizeOf(moneyBack, promise, standings)
+    const { sizeMinor, wholeMinor } = sizeOf(moneyBack, promise, standings)
     const paidMinor =
       totalOf(parts.filter(({ refund }) => isSent(refund))) + endedMinor(decisions, "paid_elsewhere", promise.id)
     const givenUpMinor = endedMinor(decisions, "given_up", promise.id)
@@ -80,6 +92,7 @@ export const standingsOf = (moneyBack: MoneyBack): ReadonlyArray<Standing> => {
     standings.push({
       promise,
       sizeMinor,
+      wholeMinor,
       paidMinor,
       givenUpMinor,
       unpaidMinor,

@@ -3,7 +3,7 @@ import * as Num from "effect/Number"
 import type { Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
 import { type Bearer, type Decision, ofKind, totalOf } from "./decisions.ts"
-import { type Books, type Dispute, lostMinorOf, type MoneyBack, type Reversal } from "./money-back.ts"
+import { type Books, type Dispute, type MoneyBack, type Reversal } from "./money-back.ts"
 import { owedToCustomer, type Standing, standingsOf } from "./promises.ts"
 
 /** A promise or a dispute, as money that someone must bear. Its amounts are in the payment's currency. */
@@ -32,15 +32,9 @@ export interface NamedBearer {
   readonly at: Instant
 }
 
-/**
- * A promise names the bearer of its own amount, less what has been given up. The amount of "all" is the most that it could
- * come to, if every dispute were won. If a promise has been overpaid, nobody has said who bears the excess.
- */
-const namedBy = ({ promise, sizeMinor, givenUpMinor }: Standing, books: Books): ReadonlyArray<NamedBearer> => {
-  const { borneBy, at } = promise
-  const wholeMinor = promise.amountMinor === "all" ? sizeMinor + lostMinorOf(books) : promise.amountMinor
-  return borneBy === null ? [] : [{ borneBy, amountMinor: Math.max(0, wholeMinor - givenUpMinor), at }]
-}
+/** A promise names the bearer of its own amount, less what has been given up. Nobody has said who bears any excess. */
+const namedBy = ({ promise: { borneBy, at }, wholeMinor, givenUpMinor }: Standing): ReadonlyArray<NamedBearer> =>
+  borneBy === null ? [] : [{ borneBy, amountMinor: Math.max(0, wholeMinor - givenUpMinor), at }]
 
 const costOf = (
   decisions: ReadonlyArray<Decision>,
@@ -68,7 +62,7 @@ export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
   const ofPromises = standingsOf(moneyBack).map((source) => {
     const { promise, paidMinor, owedMinor } = source
     const cost = { id: promise.id, createdAt: promise.at, amountMinor: paidMinor + owedMinor, source }
-    return costOf(decisions, cost, namedBy(source, books))
+    return costOf(decisions, cost, namedBy(source))
   })
   const ofDisputes = books.disputes.map((source) => {
     const amountMinor = source.state === "OPEN" ? source.amountMinor : source.lostMinor
@@ -81,6 +75,19 @@ export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
 export const rateOf = ({ receivedMinor, transfer }: Books): number =>
   transfer === null || transfer.amountMinor === 0 ? 1 : receivedMinor / transfer.amountMinor
 
+/** How much of a reversal by hand was for undecided costs, and has not been assigned to one of them. */
+export const waitingOf = ({ decisions }: MoneyBack, { id }: Reversal): number => {
+  const creditMinor = ofKind(decisions, "Credited").find((each) => each.id === id)?.forUndecidedMinor ?? 0
+  return Math.max(0, creditMinor - totalOf(ofKind(decisions, "Assigned").filter((each) => each.id === id)))
+}
+
+/** What waits is set aside for the undecided costs that are no younger than its reversal, so it pays no other debt. */
+const setAsideOf = (moneyBack: MoneyBack, costs: ReadonlyArray<Cost>, reversals: ReadonlyArray<Reversal>): number =>
+  reversals.reduce((asideMinor, reversal) => {
+    const older = costs.filter(({ createdAt }) => createdAt <= reversal.createdAt)
+    return Math.min(asideMinor + waitingOf(moneyBack, reversal), Num.sumAll(older.map((cost) => cost.undecidedMinor)))
+  }, 0)
+
 /**
  * The organization's share of these costs, less what counts of these reversals, plus what has been paid back to it. It
  * is not rounded. Stripe rounds when it converts a currency, so one unit is allowed for each reversal that someone else
@@ -88,7 +95,7 @@ export const rateOf = ({ receivedMinor, transfer }: Books): number =>
  */
 export const balanceOver = (
   { books, decisions }: MoneyBack,
-  costs: ReadonlyArray<Cost>,
+  costs: ReadonlyArray<Pick<Cost, "organizationMinor">>,
   reversals: ReadonlyArray<Reversal>,
 ): number => {
   const counted = reversals.flatMap((reversal): ReadonlyArray<{ readonly amountMinor: number }> =>
@@ -104,6 +111,8 @@ export const balanceOver = (
 
 export interface Account {
   readonly costs: ReadonlyArray<Cost>
+  /** What has been reversed by hand for costs that are still undecided. It is not in the balance. */
+  readonly setAsideMinor: number
   /** It is negative when the organization has been overcharged. */
   readonly balanceMinor: number
   /** The balance, as far as what is left of the transfer can cover it. */
@@ -120,11 +129,13 @@ export const accountOf = (moneyBack: MoneyBack): Account => {
     reversals: [],
   }
   const costs = costsOf(moneyBack)
-  const balance = balanceOver(moneyBack, costs, reversals)
+  const setAsideMinor = setAsideOf(moneyBack, costs, reversals)
+  const balance = balanceOver(moneyBack, [...costs, { organizationMinor: setAsideMinor }], reversals)
   const rate = rateOf(books)
   const owed = Math.min(balance, (amountMinor - totalOf(reversals)) * rate)
   return {
     costs,
+    setAsideMinor,
     balanceMinor: Math.round(balance),
     owedMinor: Math.round(owed),
     toReverseMinor: Math.max(0, Math.round(owed / rate)),
@@ -143,12 +154,12 @@ export interface Balances {
 export const square: Balances = { owedToCustomerMinor: 0, owedByOrganizationMinor: 0, borneByPlatformMinor: 0 }
 
 export const balancesOf = (moneyBack: MoneyBack): Balances => {
-  const { costs, balanceMinor, owedMinor } = accountOf(moneyBack)
+  const { costs, setAsideMinor, balanceMinor, owedMinor } = accountOf(moneyBack)
   const final = costs.filter(({ source }) => !isDispute(source) || source.state !== "OPEN")
   const platformsOwn = Num.sumAll(final.map(({ amountMinor, organizationMinor }) => amountMinor - organizationMinor))
   return {
     owedToCustomerMinor: owedToCustomer(moneyBack),
     owedByOrganizationMinor: owedMinor,
-    borneByPlatformMinor: platformsOwn + balanceMinor - owedMinor,
+    borneByPlatformMinor: Math.max(0, platformsOwn - setAsideMinor) + balanceMinor - owedMinor,
   }
 }
