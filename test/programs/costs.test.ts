@@ -11,7 +11,9 @@ it("every public program has its counts, at a usual size and at ten times that",
   const inPrograms = Object.values(import.meta.glob("../../src/programs/**/*.ts", { eager: true })).flatMap(
     Object.values,
   )
-  const exported = Object.keys(Root).filter((name) => /^[a-z]/.test(name) && inPrograms.includes(Root[name]))
+  const exported = Object.entries(Root).flatMap(([name, value]) =>
+    /^[a-z]/.test(name) && inPrograms.includes(value) ? name : [],
+  )
   expect(exported).toContain("startCheckout")
   expect(exported.filter((name) => !new RegExp(`^${name}\\b`, "m").test(table))).toEqual([])
   await expect(`${table}\n`).toMatchFileSnapshot("costs.txt")

@@ -1,7 +1,7 @@
 /** A promise of which a part was given up, and whose rest is then paid twice. A booking is two seats for 4000. */
 import { describe, expect } from "@effect/vitest"
 import { acceptPayment, retryPayment } from "../../src/index.ts"
-import { atStripe, books, expectRightOrTold, problemsOn, refund, runByKey, withFailedRefund } from "../support/money.ts"
+import { atStripe, books, expectRightOrTold, problemsOn, runByKey, withFailedRefund } from "../support/money.ts"
 import { hook, scenario } from "../support/scenario.ts"
 
 const refundByHand = (intent: string, amount: number) =>
