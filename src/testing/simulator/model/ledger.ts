@@ -52,8 +52,8 @@ export class Ledger {
   /** What each Dashboard refund was for, by its id. */
   readonly meanings: Map<string, Meaning> = new Map()
   paidBackMinor: number = 0
-  /** A reversal by hand could have been for either of two things, so nobody can tell what is left for a later one. */
-  hasAmbiguousReversal: boolean = false
+  /** What a reversal by hand has paid of several undecided things, when nobody can tell of which. */
+  ambiguous: { leftMinor: number; readonly burdens: ReadonlyArray<Burden> } | null = null
   readonly #disputes = new Map<string, Burden>()
   /** How much of each reversal by hand was for this payment. The rest was for an unrelated debt. */
   readonly #byHand = new Map<string, number>()
@@ -114,7 +114,13 @@ export class Ledger {
       const burden = this.burdenOf(dispute)
       return shareOf(burden, stakeOf(dispute))
     })
-    return ofPromises + ofDisputes - this.takenFromOrganization(books)
+    // A reversal by hand pays nothing that is younger than it, so what is ambiguous stays with the things it was for.
+    const either = this.undecided(books).filter(({ burden }) => this.ambiguous?.burdens.includes(burden))
+    const ofEither = Math.min(
+      this.ambiguous?.leftMinor ?? 0,
+      sum(either, (each) => each.leftMinor),
+    )
+    return ofPromises + ofDisputes + ofEither - this.takenFromOrganization(books)
   }
 
   /** The balance, as far as what is left of the transfer can cover it. */
@@ -190,12 +196,17 @@ export class Ledger {
     this.place(refund, refund.amount, older, madeAt)
   }
 
-  /** If the customer ends with everything either way when a refund is first seen, it pays the oldest debt of that time. */
+  /**
+   * The contract goes by the moment at which a refund is first seen. If nothing that it could pay is owed then, it is
+   * separate. If the customer ends with everything either way, it pays the oldest debt of that time.
+   */
   reconsider(books: Books, refund: FakeRefund, madeAt: number): void {
     const before = this.#before(books, refund)
     const payableMinor = sum(this.standings(before), (each) => (each.promise.madeAt <= madeAt ? each.owedMinor : 0))
     const endsWithAll = this.owedToCustomer(before) + Math.max(0, refund.amount - payableMinor) >= this.roomIn(before)
-    if (payableMinor > 0 && endsWithAll) this.placeAgain(books, refund, madeAt)
+    const paidAPromise = this.promises.some(({ id, parts }) => id !== refund.id && parts.has(refund.id))
+    if (payableMinor > 0 ? endsWithAll : paidAPromise) this.placeAgain(books, refund, madeAt)
+    if (payableMinor === 0 && paidAPromise) this.meanings.set(refund.id, "separate")
   }
 
   /** It is meant for what the organization owes, then for what is undecided, and the rest for an unrelated debt. */
@@ -205,13 +216,21 @@ export class Ledger {
     const undecided = this.undecided(books)
     // If it could be for either of two things, the operator is asked about each, and it counts towards their answers.
     const isAmbiguous = undecided.length > 1 && leftMinor < sum(undecided, (each) => each.leftMinor)
-    this.hasAmbiguousReversal ||= isAmbiguous && leftMinor > 0
+    if (isAmbiguous && leftMinor > 0) this.ambiguous = { leftMinor, burdens: undecided.map(({ burden }) => burden) }
     for (const each of undecided) {
       const partMinor = Math.min(leftMinor, each.leftMinor)
       if (!isAmbiguous) each.burden.byHandMinor += partMinor
       leftMinor -= partMinor
     }
     this.#byHand.set(id, wholeMinor - leftMinor)
+  }
+
+  /** An operator says who bears something that was undecided. */
+  assign(books: Books, burden: Burden, bearer: "organization" | "platform"): void {
+    const costMinor = this.undecided(books).find((each) => each.burden === burden)?.leftMinor ?? 0
+    if (bearer === "organization" && this.ambiguous?.burdens.includes(burden))
+      this.ambiguous.leftMinor = Math.max(0, this.ambiguous.leftMinor - costMinor)
+    burden.bearer = bearer
   }
 
   /** An operator ends all that is owed of one promise. */

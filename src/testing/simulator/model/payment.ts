@@ -115,7 +115,7 @@ export class Payment {
     }
     if (problem.reason !== "transfer_not_reversed" && problem.reason !== "dispute_lost") return
     const burden = this.burdenIn(books, problem)
-    if (burden?.bearer === null) burden.bearer = command === "recover" ? "organization" : "platform"
+    if (burden?.bearer === null) ledger.assign(books, burden, command === "recover" ? "organization" : "platform")
     else if (burden !== undefined && command === "accept") burden.waivedMinor += problem.amountMinor ?? 0
   }
 
@@ -136,7 +136,7 @@ export class Payment {
       if (isOurs(reversal) || reversal.sourceRefund !== null || this.#madeAt.has(reversal.id)) continue
       this.#noteByHand(reversal.id, now)
       this.isUnclear ||= books.disputes.some((dispute) => this.#mayHaveBeenOpen(dispute, reversal.created))
-      this.isUnclear ||= this.ledger.hasAmbiguousReversal && this.ledger.undecided(books).length > 0
+      this.isUnclear ||= this.ledger.ambiguous !== null && this.ledger.undecided(books).length > 0
       this.ledger.reverseByHand(books, reversal)
     }
   }
