@@ -17,8 +17,11 @@ import * as Clock from "effect/Clock"
 import * as DateTime from "effect/DateTime"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
-import { AgainstTerms, callable, Forbidden, paymentCallable, publicCallable } from "./callable.js"
+import { callables } from "./bookings.js"
+import { againstTerms, forbidden } from "./refusals.js"
 import { mayMove, refundOnCancellation } from "./terms.js"
+
+const { callable, paymentCallable, publicCallable } = callables
 
 export const calendar = publicCallable((month: GetAvailabilityInput) => getAvailability(month))
 
@@ -45,7 +48,7 @@ export const bookForFree = callable(
 
 const ownBooking = Effect.fnUntraced(function* (sagaId: string, customerId: string) {
   const booking = yield* findDocument(bookings, sagaId)
-  return booking?.customerId === customerId ? booking : yield* new Forbidden()
+  return booking?.customerId === customerId ? booking : yield* forbidden
 })
 
 /**
@@ -58,7 +61,7 @@ export const moveBooking = paymentCallable(
     { uid },
   ) {
     if (!mayMove(yield* ownBooking(sagaId, uid), yield* Clock.currentTimeMillis))
-      return yield* new AgainstTerms({ reason: "too_late_to_move" })
+      return yield* againstTerms("too_late_to_move")
     return yield* changeBooking({ sagaId, key, date, startTime })
   }),
 )

@@ -16,8 +16,12 @@ import {
   setAvailability,
   type SetAvailabilityInput,
 } from "effect-bookings"
+import type { Caller } from "effect-bookings/firebase"
 import * as Effect from "effect/Effect"
-import { callable, type Caller, Forbidden, paymentCallable } from "./callable.js"
+import { callables } from "./bookings.js"
+import { forbidden } from "./refusals.js"
+
+const { callable, paymentCallable } = callables
 
 /** Runs a program only for the people of the organization that owns the listing. */
 const forOwner = <Input extends { readonly listingId: string }, A, E, R>(
@@ -25,14 +29,14 @@ const forOwner = <Input extends { readonly listingId: string }, A, E, R>(
 ) =>
   Effect.fnUntraced(function* (input: Input, caller: Caller) {
     const listing = yield* findDocument(listings, input.listingId)
-    if (listing === null || listing.organizationId !== caller.token["organizationId"]) return yield* new Forbidden()
+    if (listing === null || listing.organizationId !== caller.token["organizationId"]) return yield* forbidden
     return yield* program(input, caller)
   })
 
 export const createListing = callable(
   Effect.fn("createListing")(function* (content: Omit<ListingCreateInput, "organizationId">, { token }) {
     const organizationId: unknown = token["organizationId"]
-    if (typeof organizationId !== "string") return yield* new Forbidden()
+    if (typeof organizationId !== "string") return yield* forbidden
     return yield* listingCreate({ ...content, organizationId })
   }),
 )
@@ -55,7 +59,7 @@ export const callOffDeparture = paymentCallable(
 
 export const publishListing = callable(
   Effect.fn("publishListing")(function* (approval: ListingPublishInput, { token }) {
-    if (token["reviewer"] !== true) return yield* new Forbidden()
+    if (token["reviewer"] !== true) return yield* forbidden
     return yield* listingPublish(approval)
   }),
 )
