@@ -111,5 +111,5 @@ export const withFreshBooks = (checkout: CheckoutState, intent: Intent | null, m
 /** An ordinary payment stores no copy of Stripe's books. A decision that follows a read of them has them all the same. */
 export const withBooksInHand = (checkout: CheckoutState, intent: Intent | null, moment: Moment): CheckoutState =>
   isByCard(checkout) && checkout.moneyBack === null && intent?.books
-    ? { ...checkout, blank: followBooks(checkout.blank, intent.receivedMinor, intent.books, moment) }
+    ? { ...checkout, firstRecord: followBooks(checkout.firstRecord, intent.receivedMinor, intent.books, moment) }
     : checkout

@@ -23,7 +23,7 @@ import { retryOnConflict } from "../../support/retries.ts"
 import { tryToAdvance } from "../settlement/advance.ts"
 import { tryToFollowStripe } from "../settlement/follow-stripe.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
-import { commitDecision, requireSound } from "../settlement/settle.ts"
+import { commitAndClaim, commitDecision, requireSound } from "../settlement/settle.ts"
 
 /** The reasons for which any of them can be refused. */
 export type HostRefusal = RequestRefusal | Damage | "checkout_not_found" | "key_reused"
@@ -95,9 +95,12 @@ const recordRequest = Effect.fnUntraced(function* <E, R>(args: Arguments, reques
   if (isRepeat && readable(operation).fingerprint !== request.fingerprint) return yield* askedOtherwise(args)
   const decided: Changes = isRepeat ? {} : yield* decide(checkout, request, yield* Clock.currentTimeMillis)
 
-  // 3. One commit has the promise, any change to the booking, and this worker's claim on the first thing to send.
+  // 3. One commit has the promise and any change to the booking. If Stripe's books were read in step 1, it also claims
+  // the first thing to send, which is usually the reversal.
   const intent = Result.getOrNull(caughtUp.intent)
-  return yield* commitDecision(checkout, decided, args, decided.moneyBack && intent?.books ? intent : null)
+  return yield* decided.moneyBack !== undefined && intent?.books
+    ? commitAndClaim(checkout, decided, args, intent)
+    : commitDecision(checkout, decided, args)
 }, retryOnConflict)
 
 /** One request, from its input to its result. `decide` says what it changes, and what it promises. */
@@ -111,11 +114,11 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
 > {
   const { sagaId, dryRun = false } = args
   const request = requestOf(args)
-  const { before, changes, after, action } = yield* recordRequest(args, request, decide)
+  const { before, changes, after, claimed } = yield* recordRequest(args, request, decide)
 
   // 4. The request has now succeeded. The reversal and the refund are sent at once, or else by reconciliation.
   const hasWork = changes.moneyBack !== undefined && workDueAt(changes.moneyBack) !== null
-  const latest = hasWork ? yield* tryToAdvance(after, action) : after
+  const latest = hasWork ? yield* tryToAdvance(after, claimed) : after
 
   // 5. The result says how far that got.
   const moneyBack = (isByCard(latest) ? latest.moneyBack : null) ?? changes.moneyBack

@@ -86,7 +86,9 @@ const sendRefund = Effect.fn("sendRefund")(function* (checkout: CheckoutState, i
     { action: "refundAttempt", ...entry },
     (moneyBack, moment) => afterRefund(moneyBack, refund, Result.merge(reply), moment),
   )
-  const isFinal = before === checkout && changes.moneyBack !== undefined && workDueAt(changes.moneyBack) === null
+  // `settle` starts from a new read only if the checkout has changed since this one.
+  const nobodyElseWrote = before === checkout
+  const isFinal = nobodyElseWrote && changes.moneyBack !== undefined && workDueAt(changes.moneyBack) === null
   return { after, finalIntent: Result.isSuccess(reply) && isFinal ? withRefund(intent, reply.success) : null }
 })
 
@@ -107,19 +109,19 @@ export const tryToAdvance = Effect.fnUntraced(function* (
   const loop = Effect.gen(function* () {
     for (let turn = 0; turn < maxActions; turn++) {
       // 1. One commit records what Stripe says now, and claims the next action. The caller may have just done that.
-      const { after, action } =
-        turn === 0 && alreadyClaimed ? { after: known, action: alreadyClaimed } : yield* followAndClaim(checkout)
+      const { after, claimed } =
+        turn === 0 && alreadyClaimed ? { after: known, claimed: alreadyClaimed } : yield* followAndClaim(checkout)
       checkout = after
 
       // 2. With nothing due, the stored amounts are now Stripe's own.
-      if (action === null) return
+      if (claimed === null) return
 
       // 3. Only the worker that made the claim asks Stripe, and it records the answer.
-      if (action._tag === "Reverse") {
-        checkout = yield* sendReversal(checkout, action.reversal)
+      if (claimed._tag === "Reverse") {
+        checkout = yield* sendReversal(checkout, claimed.reversal)
         continue
       }
-      const sent = yield* sendRefund(checkout, action.intent, action.refund)
+      const sent = yield* sendRefund(checkout, claimed.intent, claimed.refund)
       checkout = sent.after
 
       // 4. The last refund's reply ends the work. That clears the next poll, and ends a booking that is wholly refunded.
@@ -143,5 +145,5 @@ export const advance = Effect.fnUntraced(function* (
   options: FollowOptions = {},
 ): Effect.fn.Return<Settled<Followed>, SettlementError, Firestore | Stripe> {
   const settled = yield* followAndClaim(checkout, options)
-  return settled.action === null ? settled : { ...settled, after: yield* tryToAdvance(settled.after, settled.action) }
+  return settled.claimed === null ? settled : { ...settled, after: yield* tryToAdvance(settled.after, settled.claimed) }
 })

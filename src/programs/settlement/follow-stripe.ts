@@ -30,7 +30,7 @@ import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.
 import { onLatest } from "../../support/retries.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { readAgain } from "./read-checkout.ts"
-import { commitDecision, record, requireSound, type Settled, type SettleError } from "./settle.ts"
+import { commitAndClaim, commitDecision, record, requireSound, type Settled, type SettleError } from "./settle.ts"
 
 /** Reads as much as is asked for, and more if the payment's records or the intent itself call for it. */
 export const readIntent = Effect.fnUntraced(function* (
@@ -131,8 +131,10 @@ export const followStripe = (
     readAgain(known),
     Effect.fnUntraced(function* (checkout) {
       const changes: Followed = yield* decideOnStripe(checkout, options)
-      const freshIntent = options.claims === true ? changes.answer?.intent : null
-      return yield* commitDecision(checkout, changes, { action: "paymentSettle" }, freshIntent)
+      const occasion = { action: "paymentSettle" }
+      return yield* options.claims === true && changes.answer !== null
+        ? commitAndClaim(checkout, changes, occasion, changes.answer.intent)
+        : commitDecision(checkout, changes, occasion)
     }),
   ).pipe(Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known, refusal)))
 
@@ -153,7 +155,7 @@ export const settleOnReply = Effect.fnUntraced(
 
 /** What came of following Stripe, as the public programs report it. */
 export const settlementOf = (
-  { before, changes, after, isNews }: Omit<Settled, "action" | "written">,
+  { before, changes, after, isNews }: Omit<Settled, "claimed" | "written">,
   intent: Pick<Intent, "status"> | undefined,
 ): Settlement => {
   const change = isNews ? (changes.name ?? "RECORDED") : "NONE"
