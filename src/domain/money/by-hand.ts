@@ -5,11 +5,11 @@
 import * as Num from "effect/Number"
 import { type Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
-import { type Assigned, type Decision, ofKind, type Part, totalOf } from "./decisions.ts"
+import { type Assigned, ofKind, type Part, totalOf } from "./decisions.ts"
 import { cameWithReversal, type Dispute, type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
 import { isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } from "./promises.ts"
 import { asItStoodAt, type Refund } from "./refund.ts"
-import { balanceOver, type Cost, costsOf, rateOf, waitingOf } from "./shares.ts"
+import { balanceOver, type Cost, costsOf, rateOf, setAsideOf, waitingOf } from "./shares.ts"
 
 const disputeAt = (dispute: Dispute, at: Instant): Dispute => {
   const { state, lostMinor } = dispute.earlier.find(({ until }) => at <= until) ?? dispute
@@ -85,53 +85,53 @@ export const costsAt = (moneyBack: MoneyBack, at: Instant): ReadonlyArray<Cost> 
   return costsOf(withDisputes({ ...moneyBack, refunds }, disputes)).filter(existed)
 }
 
+/** A cost that is put to the organization is first paid from what reversals by hand have waiting for it. */
+export const paidByHand = (moneyBack: MoneyBack, cost: Cost): ReadonlyArray<Assigned> => {
+  const parts: Array<Assigned> = []
+  for (const { id, createdAt: at } of moneyBack.books.transfer?.reversals ?? []) {
+    const credit = ofKind(moneyBack.decisions, "Credited").find((each) => each.id === id)
+    if (!credit?.forCostIds.includes(cost.id)) continue
+    const amountMinor = Math.min(waitingOf(moneyBack, credit), cost.undecidedMinor - totalOf(parts))
+    if (amountMinor > 0) parts.push({ _tag: "Assigned", id, costId: cost.id, amountMinor, borneBy: "organization", at })
+  }
+  return parts
+}
+
 /**
  * A reversal by hand pays what the organization owes, and then what is undecided. The rest of it does not count. If it
- * could be for either of two undecided costs, it counts, but an operator must still say who bears each.
+ * could be for either of two undecided costs, it is set aside, and an operator must still say who bears each.
  */
 const credit = (
   moneyBack: MoneyBack,
   { id, amountMinor, createdAt }: Reversal,
   earlier: ReadonlyArray<Reversal>,
-): ReadonlyArray<Decision> => {
+): MoneyBack => {
   const carriedOver = ofKind(moneyBack.decisions, "CarriedOver")[0]?.reversedMinor ?? 0
-  if (totalOf(earlier) < carriedOver) return [{ _tag: "Credited", id, amountMinor, forUndecidedMinor: 0 }]
+  if (totalOf(earlier) < carriedOver)
+    return withDecisions(moneyBack, { _tag: "Credited", id, amountMinor, forUndecidedMinor: 0, forCostIds: [] })
 
   const costs = costsAt(moneyBack, createdAt)
   const undecided = costs.filter(({ undecidedMinor }) => undecidedMinor > 0)
-  const undecidedMinor = Num.sumAll(undecided.map((cost) => cost.undecidedMinor))
+  const uncoveredMinor = Num.sumAll(undecided.map((cost) => cost.undecidedMinor)) - setAsideOf(moneyBack, costs)
+  const owed = Math.max(0, balanceOver(moneyBack, costs, earlier))
   const rate = rateOf(moneyBack.books)
-  // What earlier reversals have paid towards these same costs is not paid again.
-  const forSameCosts = earlier.filter((each) => undecided.some((cost) => cost.createdAt <= each.createdAt))
-  const waitingMinor = Num.sumAll(forSameCosts.map((each) => waitingOf(moneyBack, each)))
-  const owed = Math.max(-Math.min(waitingMinor, undecidedMinor), balanceOver(moneyBack, costs, earlier))
-  const counted = Math.min(amountMinor, Math.round((owed + undecidedMinor) / rate))
+  const payable = (owed + uncoveredMinor) / rate
+  const counted = Math.min(amountMinor, Math.round(payable))
 
-  const paysAll = counted >= Math.floor((owed + undecidedMinor) / rate)
-  const forUndecidedMinor = Math.max(0, Math.round(counted * rate - Math.max(0, owed)))
-  const paid = paysAll || (undecided.length === 1 && forUndecidedMinor > 0) ? undecided : []
-  return [
-    { _tag: "Credited", id, amountMinor: counted, forUndecidedMinor },
-    ...paid.map((cost): Decision => {
-      const partMinor = paysAll ? cost.undecidedMinor : forUndecidedMinor
-      return { _tag: "Assigned", id, costId: cost.id, amountMinor: partMinor, borneBy: "organization", at: createdAt }
-    }),
-  ]
-}
-
-/**
- * When an operator puts a cost to the organization, it is first paid from the reversals by hand that were made since it
- * arose, as far as those have not been assigned yet.
- */
-export const paidByHand = (moneyBack: MoneyBack, cost: Cost): ReadonlyArray<Assigned> => {
-  const parts: Array<Assigned> = []
-  for (const reversal of moneyBack.books.transfer?.reversals ?? []) {
-    const { id, createdAt: at } = reversal
-    const amountMinor = Math.min(waitingOf(moneyBack, reversal), cost.undecidedMinor - totalOf(parts))
-    if (amountMinor > 0 && cost.createdAt <= at)
-      parts.push({ _tag: "Assigned", id, costId: cost.id, amountMinor, borneBy: "organization", at })
-  }
-  return parts
+  const paysAll = counted >= Math.floor(payable)
+  const forUndecidedMinor = paysAll ? uncoveredMinor : Math.max(0, Math.round(counted * rate - owed))
+  const forCostIds = undecided.map((cost) => cost.id)
+  const credited = withDecisions(moneyBack, {
+    _tag: "Credited",
+    id,
+    amountMinor: counted,
+    forUndecidedMinor,
+    forCostIds,
+  })
+  const isClear = paysAll || (undecided.length === 1 && forUndecidedMinor > 0)
+  return isClear
+    ? undecided.reduce((soFar, cost) => withDecisions(soFar, ...paidByHand(soFar, cost)), credited)
+    : credited
 }
 
 /** Decides, once for each, what the reversals by hand have paid. */
@@ -141,7 +141,7 @@ export const creditReversalsByHand = (before: MoneyBack): MoneyBack => {
   return reversals.reduce(
     (moneyBack, reversal, index) =>
       isByHand(reversal) && !credited.includes(reversal.id)
-        ? withDecisions(moneyBack, ...credit(moneyBack, reversal, reversals.slice(0, index)))
+        ? credit(moneyBack, reversal, reversals.slice(0, index))
         : moneyBack,
     before,
   )

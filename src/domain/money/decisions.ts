@@ -62,9 +62,11 @@ const Waived = Schema.TaggedStruct("Waived", costFields)
 const Credited = Schema.TaggedStruct("Credited", {
   id: Id,
   amountMinor: Schema.Natural,
-  /** The part that was for costs with no bearer, in the payment's currency. */
+  /** The part that was for costs with no bearer, in the payment's currency, and the ids of those costs. */
   forUndecidedMinor: Schema.Natural,
+  forCostIds: Schema.Array(Id),
 })
+export type Credited = typeof Credited.Type
 
 /** An operator has paid the organization back for an overcharge. */
 const PaidBack = Schema.TaggedStruct("PaidBack", { id: Id, amountMinor: Positive })

@@ -2,7 +2,7 @@
 import * as Num from "effect/Number"
 import type { Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
-import { type Bearer, type Decision, ofKind, totalOf } from "./decisions.ts"
+import { type Bearer, type Credited, type Decision, ofKind, totalOf } from "./decisions.ts"
 import { type Books, type Dispute, type MoneyBack, type Reversal } from "./money-back.ts"
 import { owedToCustomer, type Standing, standingsOf } from "./promises.ts"
 
@@ -76,34 +76,44 @@ export const rateOf = ({ receivedMinor, transfer }: Books): number =>
   transfer === null || transfer.amountMinor === 0 ? 1 : receivedMinor / transfer.amountMinor
 
 /** How much of a reversal by hand was for undecided costs, and has not been assigned to one of them. */
-export const waitingOf = ({ decisions }: MoneyBack, { id }: Reversal): number => {
-  const creditMinor = ofKind(decisions, "Credited").find((each) => each.id === id)?.forUndecidedMinor ?? 0
-  return Math.max(0, creditMinor - totalOf(ofKind(decisions, "Assigned").filter((each) => each.id === id)))
+export const waitingOf = ({ decisions }: MoneyBack, { id, forUndecidedMinor }: Credited): number =>
+  Math.max(0, forUndecidedMinor - totalOf(ofKind(decisions, "Assigned").filter((each) => each.id === id)))
+
+/** What waits is set aside for the costs that it was for, as far as they are still undecided. It pays no other debt. */
+export const setAsideOf = (moneyBack: MoneyBack, costs: ReadonlyArray<Cost>): number => {
+  const free = new Map(costs.map(({ id, undecidedMinor }) => [id, undecidedMinor]))
+  let asideMinor = 0
+  for (const credit of ofKind(moneyBack.decisions, "Credited")) {
+    let restMinor = waitingOf(moneyBack, credit)
+    for (const id of credit.forCostIds) {
+      const freeMinor = free.get(id) ?? 0
+      const partMinor = Math.min(restMinor, freeMinor)
+      free.set(id, freeMinor - partMinor)
+      restMinor -= partMinor
+      asideMinor += partMinor
+    }
+  }
+  return asideMinor
 }
 
-/** What waits is set aside for the undecided costs that are no younger than its reversal, so it pays no other debt. */
-const setAsideOf = (moneyBack: MoneyBack, costs: ReadonlyArray<Cost>, reversals: ReadonlyArray<Reversal>): number =>
-  reversals.reduce((asideMinor, reversal) => {
-    const older = costs.filter(({ createdAt }) => createdAt <= reversal.createdAt)
-    return Math.min(asideMinor + waitingOf(moneyBack, reversal), Num.sumAll(older.map((cost) => cost.undecidedMinor)))
-  }, 0)
-
 /**
- * The organization's share of these costs, less what counts of these reversals, plus what has been paid back to it. It
- * is not rounded. Stripe rounds when it converts a currency, so one unit is allowed for each reversal that someone else
- * made, and one for all of ours. A balance within that counts as 0.
+ * The organization's share of these costs, less what counts of these reversals and is not set aside, plus what has been
+ * paid back to it. It is not rounded. Stripe rounds when it converts a currency, so one unit is allowed for each reversal
+ * that someone else made, and one for all of ours. A balance within that counts as 0.
  */
 export const balanceOver = (
-  { books, decisions }: MoneyBack,
-  costs: ReadonlyArray<Pick<Cost, "organizationMinor">>,
+  moneyBack: MoneyBack,
+  costs: ReadonlyArray<Cost>,
   reversals: ReadonlyArray<Reversal>,
 ): number => {
+  const { books, decisions } = moneyBack
   const counted = reversals.flatMap((reversal): ReadonlyArray<{ readonly amountMinor: number }> =>
     isByHand(reversal) ? ofKind(decisions, "Credited").filter(({ id }) => id === reversal.id) : [reversal],
   )
   const rate = rateOf(books)
   const shareMinor = Num.sumAll(costs.map(({ organizationMinor }) => organizationMinor))
-  const balance = shareMinor - totalOf(counted) * rate + totalOf(ofKind(decisions, "PaidBack"))
+  const takenMinor = totalOf(counted) * rate - setAsideOf(moneyBack, costs)
+  const balance = shareMinor - takenMinor + totalOf(ofKind(decisions, "PaidBack"))
   const rounding =
     rate === 1 ? 0 : (reversals.filter(({ reversalId }) => reversalId === null).length + 1) * Math.max(1, rate)
   return Math.abs(balance) <= rounding ? 0 : balance
@@ -111,8 +121,6 @@ export const balanceOver = (
 
 export interface Account {
   readonly costs: ReadonlyArray<Cost>
-  /** What has been reversed by hand for costs that are still undecided. It is not in the balance. */
-  readonly setAsideMinor: number
   /** It is negative when the organization has been overcharged. */
   readonly balanceMinor: number
   /** The balance, as far as what is left of the transfer can cover it. */
@@ -129,13 +137,11 @@ export const accountOf = (moneyBack: MoneyBack): Account => {
     reversals: [],
   }
   const costs = costsOf(moneyBack)
-  const setAsideMinor = setAsideOf(moneyBack, costs, reversals)
-  const balance = balanceOver(moneyBack, [...costs, { organizationMinor: setAsideMinor }], reversals)
+  const balance = balanceOver(moneyBack, costs, reversals)
   const rate = rateOf(books)
   const owed = Math.min(balance, (amountMinor - totalOf(reversals)) * rate)
   return {
     costs,
-    setAsideMinor,
     balanceMinor: Math.round(balance),
     owedMinor: Math.round(owed),
     toReverseMinor: Math.max(0, Math.round(owed / rate)),
@@ -154,12 +160,12 @@ export interface Balances {
 export const square: Balances = { owedToCustomerMinor: 0, owedByOrganizationMinor: 0, borneByPlatformMinor: 0 }
 
 export const balancesOf = (moneyBack: MoneyBack): Balances => {
-  const { costs, setAsideMinor, balanceMinor, owedMinor } = accountOf(moneyBack)
+  const { costs, balanceMinor, owedMinor } = accountOf(moneyBack)
   const final = costs.filter(({ source }) => !isDispute(source) || source.state !== "OPEN")
   const platformsOwn = Num.sumAll(final.map(({ amountMinor, organizationMinor }) => amountMinor - organizationMinor))
   return {
     owedToCustomerMinor: owedToCustomer(moneyBack),
     owedByOrganizationMinor: owedMinor,
-    borneByPlatformMinor: Math.max(0, platformsOwn - setAsideMinor) + balanceMinor - owedMinor,
+    borneByPlatformMinor: Math.max(0, platformsOwn - setAsideOf(moneyBack, costs)) + balanceMinor - owedMinor,
   }
 }
