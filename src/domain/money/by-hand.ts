@@ -128,7 +128,7 @@ const credit = (
     forUndecidedMinor,
     forCostIds,
   })
-  const isClear = paysAll || (undecided.length === 1 && forUndecidedMinor > 0)
+  const isClear = forUndecidedMinor > 0 && (paysAll || undecided.length === 1)
   return isClear
     ? undecided.reduce((soFar, cost) => withDecisions(soFar, ...paidByHand(soFar, cost)), credited)
     : credited

@@ -79,13 +79,20 @@ export const rateOf = ({ receivedMinor, transfer }: Books): number =>
 export const waitingOf = ({ decisions }: MoneyBack, { id, forUndecidedMinor }: Credited): number =>
   Math.max(0, forUndecidedMinor - totalOf(ofKind(decisions, "Assigned").filter((each) => each.id === id)))
 
+/** A dispute that closes lets go of what was set aside for it, which may be paid back before it opens again. */
+const hasClosedSince = ({ books }: MoneyBack, credit: Credited, costId: string): boolean => {
+  const reversedAt = books.transfer?.reversals.find(({ id }) => id === credit.id)?.createdAt ?? 0
+  const history = books.disputes.find(({ id }) => id === costId)?.earlier ?? []
+  return history.some(({ state, until }) => state === "WON" && until > reversedAt)
+}
+
 /** What waits is set aside for the costs that it was for, as far as they are still undecided. It pays no other debt. */
 export const setAsideOf = (moneyBack: MoneyBack, costs: ReadonlyArray<Cost>): number => {
   const free = new Map(costs.map(({ id, undecidedMinor }) => [id, undecidedMinor]))
   let asideMinor = 0
   for (const credit of ofKind(moneyBack.decisions, "Credited")) {
     let restMinor = waitingOf(moneyBack, credit)
-    for (const id of credit.forCostIds) {
+    for (const id of credit.forCostIds.filter((each) => !hasClosedSince(moneyBack, credit, each))) {
       const freeMinor = free.get(id) ?? 0
       const partMinor = Math.min(restMinor, freeMinor)
       free.set(id, freeMinor - partMinor)
