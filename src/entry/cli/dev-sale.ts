@@ -98,9 +98,11 @@ export const buyTickets = Effect.fnUntraced(function* (
       "",
       printable(`Booking ${booking.reference} is CONFIRMED: ${paid} was captured, and the platform's fee is ${kept}.`),
       "",
-      "To buy again, from another terminal, with a new key each time:",
+      "To buy again, order from another terminal as sample-customer, with a new key each time:",
       `  curl ${checkoutUrl} -H 'authorization: ${headers.authorization}' --json '${order("key-1")}'`,
+      "Then pay, with the paymentIntentId and clientSecret from the answer:",
       `  curl ${confirmUrl("PAYMENT_INTENT_ID")} -d client_secret=CLIENT_SECRET -d payment_method=pm_card_visa`,
+      'That answers "requires_capture". Your functions then capture it, and their log shows "booking":"CONFIRMED".',
     ].join("\n"),
   )
 })
