@@ -9,7 +9,8 @@ const read = (path: string) => readFileSync(`src/${path}`, "utf8")
 it("the compiler lists each switch and table over a booking's status when one is added", () => {
   const copy = ".cache/new-status"
   rmSync(copy, { recursive: true, force: true })
-  for (const path of ["src", "tsconfig.json", "package.json"]) cpSync(path, `${copy}/${path}`, { recursive: true })
+  for (const path of ["src", "tsconfig.json", "package.json", "firestore.indexes.json"])
+    cpSync(path, `${copy}/${path}`, { recursive: true })
   const documents = "domain/booking/documents.ts"
   writeFileSync(
     `${copy}/src/${documents}`,

@@ -9,6 +9,7 @@ import { formatMoney } from "../../domain/base/currency.ts"
 import { uniqueId } from "../../domain/base/ids.ts"
 import { printable } from "../../domain/base/printable.ts"
 import { dateAfter, localDate } from "../../domain/base/time.ts"
+import { isUndecided } from "../../domain/booking/checkout-state.ts"
 import { bookings, fees } from "../../domain/booking/documents.ts"
 import { listings, organizations } from "../../domain/catalog/documents.ts"
 import { replace } from "../../domain/store/write.ts"
@@ -84,12 +85,13 @@ export const buyTickets = Effect.fnUntraced(function* (
   yield* ask(confirmUrl(paymentIntentId), Schema.Struct({ status: Schema.String }), { method: "POST", body })
 
   const booking = yield* Effect.repeat(findDocument(bookings, sagaId), {
-    while: (found) => found?.status === "PENDING",
+    while: (found) => found !== null && isUndecided(found.status),
     schedule: Schedule.spaced("250 millis"),
     times: 480,
   })
+  // The commit that confirms a booking is the one that writes its fee row.
   const fee = yield* findDocument(fees, sagaId)
-  if (booking?.status !== "CONFIRMED" || fee === null)
+  if (booking === null || fee === null)
     return yield* faultIn(`bookings/${sagaId}`, "It was paid for and not confirmed. The emulators' log may say why")
 
   const [paid, kept] = [booking.amountMinor, fee.amountMinor].map((amount) => formatMoney(amount, booking.currency))
