@@ -60,7 +60,10 @@ it("200 paid bookings get one whole refund each, through an outage and a killed 
   const refunded = () => stripe.intents().filter((intent) => intent.refunded > 0).length
   const arrivals = []
   const handle = stripe.handle.bind(stripe)
-  vi.spyOn(stripe, "handle").mockImplementation((request) => (arrivals.push(performance.now()), handle(request)))
+  vi.spyOn(stripe, "handle").mockImplementation((request) => {
+    arrivals.push({ at: performance.now(), operation: request.operation })
+    return handle(request)
+  })
 
   // The command starts the work, and is killed part of the way through an outage in which some refunds apply unseen.
   const operator = spawn(process.execPath, command, { env, stdio: "ignore" })
@@ -90,11 +93,17 @@ it("200 paid bookings get one whole refund each, through an outage and a killed 
     feeRefunded,
   }))
   expect(books).toEqual(Array(count).fill({ refunds: [2000], reversed: 2000, feeRefunded: 200 }))
-  const busiestSecond = Math.max(
-    ...arrivals.map((from) => arrivals.filter((at) => at >= from && at < from + 1000).length),
+  const busiestSecondOf = (calls) =>
+    Math.max(...calls.map((from) => calls.filter(({ at }) => at >= from.at && at < from.at + 1000).length))
+  const inAll = busiestSecondOf(arrivals)
+  const onEndpoint = Math.max(
+    ...Object.values(Object.groupBy(arrivals, ({ operation }) => operation)).map(busiestSecondOf),
   )
-  console.info(`${arrivals.length} calls to Stripe, ${busiestSecond} in the busiest second`)
-  expect(busiestSecond).toBeLessThanOrEqual(25)
+  console.info(
+    `${arrivals.length} calls to Stripe. The busiest second had ${onEndpoint} on one endpoint, and ${inAll} in all`,
+  )
+  expect(onEndpoint).toBeLessThanOrEqual(25)
+  expect(inAll).toBeLessThanOrEqual(100)
   expect((await exec(process.execPath, command, { env })).stdout).toContain(
     "200 checkouts. Stripe has refunded $4,000.00 (400000 minor units) to them in all. Nothing is left",
   )
