@@ -84,7 +84,10 @@ it("tries each composite index with a query that needs exactly that one", async 
   const composite = all
     .filter(({ fields }) => fields.length > 1)
     .map(({ collectionGroup, fields }) =>
-      [collectionGroup, ...fields.map(({ fieldPath, order }) => `${fieldPath} ${order}`)].join(", "),
+      [
+        collectionGroup,
+        ...fields.map(({ fieldPath, order, arrayConfig }) => `${fieldPath} ${order ?? arrayConfig}`),
+      ].join(", "),
     )
   expect((await indexesNeeded(store.projectId)).toSorted()).toEqual(composite.toSorted())
 })

@@ -81,8 +81,9 @@ it.each([0, 7])(
     const [event] = await store.list("outbox")
     expect(await in256MiB(store, "projectOutboxEvent", event)).toBe("PROJECTED")
     expect(await in256MiB(store, "checkRecords")).toMatchObject({ listings: 1, findings: [] })
-    const calendar = { listingId, from: dates[20], to: dates[111] }
-    expect(await in256MiB(store, "getAvailability", calendar)).toHaveLength(92 * 288)
+    // One call gives at most 9,000 departures.
+    const calendar = { listingId, from: dates[20], to: dates[50] }
+    expect(await in256MiB(store, "getAvailability", calendar)).toHaveLength(31 * 288)
     const move = { listingId, changes: { timeZone: "Asia/Tokyo" } }
     expect(await in256MiB(store, "listingUpdate", move)).toMatchObject({ status: "IN_REVIEW" })
     // This call reads the most that can be stored, and writes the most that one call takes: 10,000 departures.
