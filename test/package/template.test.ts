@@ -8,6 +8,7 @@ import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "
 import { createServer } from "node:net"
 import { tmpdir } from "node:os"
 import { delimiter, join, resolve } from "node:path"
+import { stripVTControlCharacters } from "node:util"
 import { afterAll, beforeAll, describe, expect, it, vi } from "@effect/vitest"
 import { fromTemplate } from "../support/template.ts"
 import { succeed } from "./succeed.ts"
@@ -69,7 +70,8 @@ describe.each([
 
     dev = spawn("sh", ["-c", listed.at(-1)], { cwd: folder, env: { ...process.env, ...env }, detached: true })
     ended = once(dev, "close")
-    for (const stream of [dev.stdout, dev.stderr]) stream.on("data", (chunk) => (output += chunk))
+    for (const stream of [dev.stdout, dev.stderr])
+      stream.on("data", (chunk) => (output = stripVTControlCharacters(output + chunk)))
     const isOver = () => /Ctrl-C stops it all|The input is not valid/.test(output) || dev.exitCode !== null
     await vi.waitFor(() => expect(isOver(), output).toBe(true), { timeout: 300_000, interval: 200 })
     expect(output).toMatch(/Booking \w{4}-\w{4} is CONFIRMED: \$90.00 was captured, and the platform's fee is \$9.00/)
