@@ -62,8 +62,6 @@ interface CardPayment extends Common {
   readonly saga: Found<Saga>
   /** Null until any money has gone back or has been asked for. */
   readonly moneyBack: MoneyBack | null
-  /** The record that a first promise would be added to. It has Stripe's books, if those have just been read. */
-  readonly firstRecord: MoneyBack
 }
 
 export type CheckoutState = Data.TaggedEnum<{
@@ -167,18 +165,18 @@ export const parseCheckout = (stored: CheckoutDocuments, now: Instant): Checkout
   const record = recordOn(saga.value)
   if (record === "damaged") return damaged(saga)
   const refunds = stored.refunds.flatMap((row) => (row._tag === "Found" ? [{ ...row.value, id: row.ref.id }] : []))
-  const firstRecord = noMoneyBack(saga.value, ownerOf(saga, stored))
-  const moneyBack = record && parseMoneyBack(saga.value, firstRecord.owner, record, refunds, now)
+  const moneyBack = record && parseMoneyBack(saga.value, ownerOf(saga, stored), record, refunds, now)
   if (moneyBack === "damaged") return damaged(saga)
   const incident = moneyBack && record?.format !== 3 ? upgradeIncident(common.incident, moneyBack) : common.incident
-  const payment = { ...common, incident, saga, moneyBack, firstRecord }
+  const payment = { ...common, incident, saga, moneyBack }
   if (reservation !== null) return { _tag: "Booking", ...payment, reservation }
   const isAllBack = saga.value.status === "CAPTURED" && saga.value.refundedMinor === paidMinorOf(payment, moneyBack)
   return { _tag: "PaymentOnly", ...payment, reservation, bookingStatus: isAllBack ? "REFUNDED" : bookingStatus }
 }
 
 /** The payment's money back, which is empty if it has had none. */
-export const moneyBackOf = ({ moneyBack, firstRecord }: CardCheckout): MoneyBack => moneyBack ?? firstRecord
+export const moneyBackOf = ({ moneyBack, saga, stored }: CardCheckout): MoneyBack =>
+  moneyBack ?? noMoneyBack(saga.value, ownerOf(saga, stored))
 
 /** What the card has been charged. Stripe's books say, once they have been read. */
 export const paidMinorOf = ({ saga }: CardPayment, moneyBack: MoneyBack | null): number =>

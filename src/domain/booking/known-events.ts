@@ -2,7 +2,7 @@
  * Most events are echoes of our own calls, whose answers we have recorded. Those need no read of Stripe. Whatever else
  * has happened to the payment meanwhile has an event of its own, which reconciliation finds even if its webhook is lost.
  */
-import { totalOf } from "../money/decisions.ts"
+import { totalOf } from "../money/amounts.ts"
 import { isSent } from "../money/refund.ts"
 import { blockOf } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"

@@ -4,7 +4,7 @@
  */
 import type { Moment } from "../base/policy.ts"
 import { earliest } from "../base/time.ts"
-import { totalOf } from "../money/decisions.ts"
+import { totalOf } from "../money/amounts.ts"
 import { followBooks } from "../money/follow-books.ts"
 import { lostMinorOf, type MoneyBack } from "../money/money-back.ts"
 import { type Claim, type Claimant, claimNextAction, workDueAt } from "../money/next-action.ts"
@@ -107,9 +107,3 @@ export const withFreshBooks = (checkout: CheckoutState, intent: Intent | null, m
   const { moneyBack = followed, incident = checkout.incident } = withMoney(checkout, { moneyBack: followed }, moment)
   return { ...checkout, moneyBack, incident }
 }
-
-/** An ordinary payment stores no copy of Stripe's books. A decision that follows a read of them has them all the same. */
-export const withBooksInHand = (checkout: CheckoutState, intent: Intent | null, moment: Moment): CheckoutState =>
-  isByCard(checkout) && checkout.moneyBack === null && intent?.books
-    ? { ...checkout, firstRecord: followBooks(checkout.firstRecord, intent.receivedMinor, intent.books, moment) }
-    : checkout

@@ -5,11 +5,12 @@
 import * as Num from "effect/Number"
 import { type Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
-import { type Assigned, ofKind, type Part, totalOf } from "./decisions.ts"
+import { spread, totalOf } from "./amounts.ts"
+import { type Assigned, ofKind } from "./decisions.ts"
 import { cameWithReversal, type Dispute, type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
 import { isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } from "./promises.ts"
 import { asItStoodAt, type Refund } from "./refund.ts"
-import { balanceOver, type Cost, costsOf, rateOf, setAsideOf, waitingOf } from "./shares.ts"
+import { balanceOver, type Cost, costsOf, rateOf, setAsideFor, setAsideIn } from "./shares.ts"
 
 const disputeAt = (dispute: Dispute, at: Instant): Dispute => {
   const { state, lostMinor } = dispute.earlier.find(({ until }) => at <= until) ?? dispute
@@ -42,11 +43,8 @@ export const payableBy = (moneyBack: MoneyBack, refund: Refund): ReadonlyArray<S
  */
 export const apply = (moneyBack: MoneyBack, refund: Refund, payable: ReadonlyArray<Standing>): MoneyBack => {
   const { id, createdAt: at } = refund
-  const parts: Array<Part> = []
-  for (const { promise, owedMinor } of payable) {
-    const amountMinor = Math.min(owedMinor, refund.amountMinor - totalOf(parts))
-    if (amountMinor > 0) parts.push({ promiseId: promise.id, amountMinor })
-  }
+  const owed = payable.map(({ promise, owedMinor }) => ({ promiseId: promise.id, amountMinor: owedMinor }))
+  const parts = spread(refund.amountMinor, owed)
   const amountMinor = refund.amountMinor - totalOf(parts)
   if (amountMinor === 0) return withDecisions(moneyBack, { _tag: "Applied", id, parts })
 
@@ -85,49 +83,45 @@ export const costsAt = (moneyBack: MoneyBack, at: Instant): ReadonlyArray<Cost> 
   return costsOf(withDisputes({ ...moneyBack, refunds }, disputes)).filter(existed)
 }
 
-/** A cost that is put to the organization is first paid from what reversals by hand have waiting for it. */
-export const paidByHand = (moneyBack: MoneyBack, cost: Cost): ReadonlyArray<Assigned> => {
-  const parts: Array<Assigned> = []
-  for (const { id, createdAt: at } of moneyBack.books.transfer?.reversals ?? []) {
-    const credit = ofKind(moneyBack.decisions, "Credited").find((each) => each.id === id)
-    if (!credit?.forCostIds.includes(cost.id)) continue
-    const amountMinor = Math.min(waitingOf(moneyBack, credit), cost.undecidedMinor - totalOf(parts))
-    if (amountMinor > 0) parts.push({ _tag: "Assigned", id, costId: cost.id, amountMinor, borneBy: "organization", at })
-  }
-  return parts
+/** A cost that is put to the organization is first paid from what is set aside for it. */
+export const paidByHand = (moneyBack: MoneyBack, { id: costId, undecidedMinor }: Cost): ReadonlyArray<Assigned> => {
+  const available = setAsideIn(moneyBack).filter(({ costIds }) => costIds.includes(costId))
+  return spread(undecidedMinor, available).map(({ id, amountMinor, createdAt: at }) => ({
+    _tag: "Assigned",
+    id,
+    costId,
+    amountMinor,
+    borneBy: "organization",
+    at,
+  }))
 }
 
 /**
  * A reversal by hand pays what the organization owes, and then what is undecided. The rest of it does not count. If it
  * could be for either of two undecided costs, it is set aside, and an operator must still say who bears each.
  */
-const credit = (
-  moneyBack: MoneyBack,
-  { id, amountMinor, createdAt }: Reversal,
-  earlier: ReadonlyArray<Reversal>,
-): MoneyBack => {
+const credit = (moneyBack: MoneyBack, reversal: Reversal, earlier: ReadonlyArray<Reversal>): MoneyBack => {
+  const whole = { _tag: "Credited", id: reversal.id, amountMinor: reversal.amountMinor } as const
   const carriedOver = ofKind(moneyBack.decisions, "CarriedOver")[0]?.reversedMinor ?? 0
   if (totalOf(earlier) < carriedOver)
-    return withDecisions(moneyBack, { _tag: "Credited", id, amountMinor, forUndecidedMinor: 0, forCostIds: [] })
+    return withDecisions(moneyBack, { ...whole, forUndecidedMinor: 0, forCostIds: [] })
 
-  const costs = costsAt(moneyBack, createdAt)
-  const undecided = costs.filter(({ undecidedMinor }) => undecidedMinor > 0)
-  const uncoveredMinor = Num.sumAll(undecided.map((cost) => cost.undecidedMinor)) - setAsideOf(moneyBack, costs)
+  // 1. What there was to pay when it was made.
+  const costs = costsAt(moneyBack, reversal.createdAt)
   const owed = Math.max(0, balanceOver(moneyBack, costs, earlier))
+  const undecided = costs.filter(({ undecidedMinor }) => undecidedMinor > 0)
+  const uncoveredMinor = Num.sumAll(undecided.map((cost) => cost.undecidedMinor)) - setAsideFor(moneyBack, costs)
+
+  // 2. How much of it counts. That is in the transfer's currency, so it may be a unit short and still pay everything.
   const rate = rateOf(moneyBack.books)
   const payable = (owed + uncoveredMinor) / rate
-  const counted = Math.min(amountMinor, Math.round(payable))
+  const amountMinor = Math.min(reversal.amountMinor, Math.round(payable))
+  const paysAll = amountMinor >= Math.floor(payable)
+  const forUndecidedMinor = paysAll ? uncoveredMinor : Math.max(0, Math.round(amountMinor * rate - owed))
+  const forCostIds = undecided.map(({ id }) => id)
+  const credited = withDecisions(moneyBack, { ...whole, amountMinor, forUndecidedMinor, forCostIds })
 
-  const paysAll = counted >= Math.floor(payable)
-  const forUndecidedMinor = paysAll ? uncoveredMinor : Math.max(0, Math.round(counted * rate - owed))
-  const forCostIds = undecided.map((cost) => cost.id)
-  const credited = withDecisions(moneyBack, {
-    _tag: "Credited",
-    id,
-    amountMinor: counted,
-    forUndecidedMinor,
-    forCostIds,
-  })
+  // 3. Where there is no doubt which costs it has paid, they become the organization's.
   const isClear = forUndecidedMinor > 0 && (paysAll || undecided.length === 1)
   return isClear
     ? undecided.reduce((soFar, cost) => withDecisions(soFar, ...paidByHand(soFar, cost)), credited)

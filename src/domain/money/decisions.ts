@@ -66,7 +66,6 @@ const Credited = Schema.TaggedStruct("Credited", {
   forUndecidedMinor: Schema.Natural,
   forCostIds: Schema.Array(Id),
 })
-export type Credited = typeof Credited.Type
 
 /** An operator has paid the organization back for an overcharge. */
 const PaidBack = Schema.TaggedStruct("PaidBack", { id: Id, amountMinor: Positive })
@@ -106,6 +105,3 @@ export const ofKind = <Tag extends Decision["_tag"]>(
   decisions: ReadonlyArray<Decision>,
   tag: Tag,
 ): ReadonlyArray<Of<Tag>> => decisions.filter((decision): decision is Of<Tag> => decision._tag === tag)
-
-export const totalOf = (items: ReadonlyArray<{ readonly amountMinor: number }>): number =>
-  items.reduce((sum, { amountMinor }) => sum + amountMinor, 0)

@@ -9,6 +9,7 @@ import { type Instant, secondMs } from "../base/time.ts"
 import { DocumentId, Positive, StoredInstant, StripeId } from "../base/values.ts"
 import type { Saga } from "../payment/documents.ts"
 import type { Incident } from "../payment/incident.ts"
+import { spread } from "./amounts.ts"
 import { addRefundByHand } from "./by-hand.ts"
 import { bearers, type Decision, ofKind } from "./decisions.ts"
 import { type Books, type Debt, withDecisions, type Dispute, type MoneyBack, unreadBooks } from "./money-back.ts"
@@ -170,12 +171,8 @@ const askIfUnclear = (moneyBack: MoneyBack, refund: Refund): MoneyBack => {
 
 /** Format 2 kept one total of what was waived. It is put to the organization's oldest costs. */
 const withWaivers = (moneyBack: MoneyBack, waivedMinor: number): MoneyBack => {
-  let restMinor = waivedMinor
-  const waivers = costsOf(moneyBack).flatMap(({ id, organizationMinor }): ReadonlyArray<Decision> => {
-    const amountMinor = Math.min(restMinor, organizationMinor)
-    restMinor -= amountMinor
-    return amountMinor === 0 ? [] : [{ _tag: "Waived", id, costId: id, amountMinor }]
-  })
+  const shares = costsOf(moneyBack).map(({ id, organizationMinor }) => ({ id, amountMinor: organizationMinor }))
+  const waivers = spread(waivedMinor, shares).map((share): Decision => ({ _tag: "Waived", ...share, costId: share.id }))
   return withDecisions(moneyBack, ...waivers)
 }
 

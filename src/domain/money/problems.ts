@@ -1,7 +1,8 @@
 /** What an operator must attend to about a payment's money. A problem is worked out, so it ends when it stops being true. */
 import { dayMs, type Instant } from "../base/time.ts"
 import type { MoneyReason } from "../payment/incident.ts"
-import { type Decision, ofKind, totalOf } from "./decisions.ts"
+import { totalOf } from "./amounts.ts"
+import { type Decision, ofKind } from "./decisions.ts"
 import { blocksRefunds, type Dispute, type MoneyBack } from "./money-back.ts"
 import { isUnexplained, leftToPromise, type Standing, unexplainedRefunds } from "./promises.ts"
 import { hasBounced, type Refund } from "./refund.ts"

@@ -1,7 +1,8 @@
 /** What is owed to the customer. It is worked out afresh each time, so it follows Stripe down as well as up. */
 import * as Num from "effect/Number"
 import { type Instant, secondMs } from "../base/time.ts"
-import { type Decision, ofKind, type Part, type Promised, totalOf } from "./decisions.ts"
+import { totalOf } from "./amounts.ts"
+import { type Decision, ofKind, type Part, type Promised } from "./decisions.ts"
 import { withDecisions, lostMinorOf, type MoneyBack } from "./money-back.ts"
 import { hasBounced, isSent, isUnsent, type Refund } from "./refund.ts"
 

@@ -2,7 +2,8 @@
 import * as Num from "effect/Number"
 import type { Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
-import { type Bearer, type Credited, type Decision, ofKind, totalOf } from "./decisions.ts"
+import { spread, totalOf } from "./amounts.ts"
+import { type Bearer, type Decision, ofKind } from "./decisions.ts"
 import { type Books, type Dispute, type MoneyBack, type Reversal } from "./money-back.ts"
 import { owedToCustomer, type Standing, standingsOf } from "./promises.ts"
 
@@ -75,30 +76,38 @@ export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
 export const rateOf = ({ receivedMinor, transfer }: Books): number =>
   transfer === null || transfer.amountMinor === 0 ? 1 : receivedMinor / transfer.amountMinor
 
-/** How much of a reversal by hand was for undecided costs, and has not been assigned to one of them. */
-export const waitingOf = ({ decisions }: MoneyBack, { id, forUndecidedMinor }: Credited): number =>
-  Math.max(0, forUndecidedMinor - totalOf(ofKind(decisions, "Assigned").filter((each) => each.id === id)))
-
-/** A dispute that closes lets go of what was set aside for it, which may be paid back before it opens again. */
-const hasClosedSince = ({ books }: MoneyBack, credit: Credited, costId: string): boolean => {
-  const reversedAt = books.transfer?.reversals.find(({ id }) => id === credit.id)?.createdAt ?? 0
-  const history = books.disputes.find(({ id }) => id === costId)?.earlier ?? []
-  return history.some(({ state, until }) => state === "WON" && until > reversedAt)
+/** What a reversal by hand has paid towards several undecided costs, and has not been assigned to one of them. */
+interface SetAside extends Reversal {
+  readonly costIds: ReadonlyArray<string>
 }
 
-/** What waits is set aside for the costs that it was for, as far as they are still undecided. It pays no other debt. */
-export const setAsideOf = (moneyBack: MoneyBack, costs: ReadonlyArray<Cost>): number => {
+export const setAsideIn = ({ books, decisions }: MoneyBack): ReadonlyArray<SetAside> =>
+  (books.transfer?.reversals ?? []).flatMap((reversal) => {
+    const isOfIt = ({ id }: Decision): boolean => id === reversal.id
+    const credit = ofKind(decisions, "Credited").find(isOfIt)
+    if (credit === undefined) return []
+    // A dispute that closes lets go of what was set aside for it, which may be paid back before it opens again.
+    const hasClosedSince = (costId: string): boolean =>
+      books.disputes.some(
+        ({ id, earlier }) =>
+          id === costId && earlier.some(({ state, until }) => state === "WON" && until > reversal.createdAt),
+      )
+    return {
+      ...reversal,
+      amountMinor: credit.forUndecidedMinor - totalOf(ofKind(decisions, "Assigned").filter(isOfIt)),
+      costIds: credit.forCostIds.filter((id) => !hasClosedSince(id)),
+    }
+  })
+
+/** How much is set aside for these costs, as far as they are still undecided. That money pays no other debt. */
+export const setAsideFor = (moneyBack: MoneyBack, costs: ReadonlyArray<Cost>): number => {
   const free = new Map(costs.map(({ id, undecidedMinor }) => [id, undecidedMinor]))
   let asideMinor = 0
-  for (const credit of ofKind(moneyBack.decisions, "Credited")) {
-    let restMinor = waitingOf(moneyBack, credit)
-    for (const id of credit.forCostIds.filter((each) => !hasClosedSince(moneyBack, credit, each))) {
-      const freeMinor = free.get(id) ?? 0
-      const partMinor = Math.min(restMinor, freeMinor)
-      free.set(id, freeMinor - partMinor)
-      restMinor -= partMinor
-      asideMinor += partMinor
-    }
+  for (const { amountMinor, costIds } of setAsideIn(moneyBack)) {
+    const candidates = costIds.map((id) => ({ id, amountMinor: free.get(id) ?? 0 }))
+    const parts = spread(amountMinor, candidates)
+    for (const part of parts) free.set(part.id, (free.get(part.id) ?? 0) - part.amountMinor)
+    asideMinor += totalOf(parts)
   }
   return asideMinor
 }
@@ -119,7 +128,7 @@ export const balanceOver = (
   )
   const rate = rateOf(books)
   const shareMinor = Num.sumAll(costs.map(({ organizationMinor }) => organizationMinor))
-  const takenMinor = totalOf(counted) * rate - setAsideOf(moneyBack, costs)
+  const takenMinor = totalOf(counted) * rate - setAsideFor(moneyBack, costs)
   const balance = shareMinor - takenMinor + totalOf(ofKind(decisions, "PaidBack"))
   const rounding =
     rate === 1 ? 0 : (reversals.filter(({ reversalId }) => reversalId === null).length + 1) * Math.max(1, rate)
@@ -173,6 +182,6 @@ export const balancesOf = (moneyBack: MoneyBack): Balances => {
   return {
     owedToCustomerMinor: owedToCustomer(moneyBack),
     owedByOrganizationMinor: owedMinor,
-    borneByPlatformMinor: Math.max(0, platformsOwn - setAsideOf(moneyBack, costs)) + balanceMinor - owedMinor,
+    borneByPlatformMinor: Math.max(0, platformsOwn - setAsideFor(moneyBack, costs)) + balanceMinor - owedMinor,
   }
 }

@@ -1,8 +1,7 @@
 /** Which costs an organization's debt is for. A waiver excuses one cost, so this decides what a waiver is about. */
-import * as Arr from "effect/Array"
 import type { Instant } from "../base/time.ts"
+import { spread, totalOf } from "./amounts.ts"
 import { costsAt } from "./by-hand.ts"
-import { totalOf } from "./decisions.ts"
 import { cameWithReversal, type MoneyBack } from "./money-back.ts"
 import { partsOf } from "./promises.ts"
 import { type Account, type Cost, isDispute } from "./shares.ts"
@@ -13,13 +12,6 @@ export interface Share {
   readonly amountMinor: number
   readonly at: Instant
 }
-
-/** Spreads an amount over these shares in order, as far as each can take it. */
-const spread = (totalMinor: number, shares: ReadonlyArray<Share>): ReadonlyArray<Share> =>
-  Arr.mapAccum(shares, totalMinor, (restMinor, share) => {
-    const amountMinor = Math.min(restMinor, share.amountMinor)
-    return [restMinor - amountMinor, { ...share, amountMinor }]
-  })[1]
 
 /** How much of a cost was paid by refunds that came with a reversal of their own. */
 const selfReversedMinor = (moneyBack: MoneyBack, { id }: Cost): number =>

@@ -1,5 +1,4 @@
 /** What `refundBooking`, `cancelBooking` and `changeBooking` have in common. Its five steps begin in `recordRequest`. */
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { type Damage, Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
@@ -10,6 +9,7 @@ import { isByCard, type SoundCheckout } from "../../domain/booking/checkout-stat
 import type { CommandInput } from "../../domain/booking/input.ts"
 import type { HostRequest, RequestRefusal } from "../../domain/booking/on-request.ts"
 import { type Bearer, ofKind } from "../../domain/money/decisions.ts"
+import { followBooks } from "../../domain/money/follow-books.ts"
 import type { MoneyBack } from "../../domain/money/money-back.ts"
 import { workDueAt } from "../../domain/money/next-action.ts"
 import { standingsOf } from "../../domain/money/promises.ts"
@@ -18,6 +18,7 @@ import type { Depth } from "../../domain/payment/intent.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { Conflict, type Firestore } from "../../services/Firestore.ts"
+import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { tryToAdvance } from "../settlement/advance.ts"
@@ -93,14 +94,15 @@ const recordRequest = Effect.fnUntraced(function* <E, R>(args: Arguments, reques
   const { operation } = checkout.stored
   const isRepeat = operation !== undefined && operation._tag !== "Missing"
   if (isRepeat && readable(operation).fingerprint !== request.fingerprint) return yield* askedOtherwise(args)
-  const decided: Changes = isRepeat ? {} : yield* decide(checkout, request, yield* Clock.currentTimeMillis)
+  const moment = yield* currentMoment
+  const decided: Changes = isRepeat ? {} : yield* decide(checkout, request, moment.now)
 
-  // 3. One commit has the promise and any change to the booking. If Stripe's books were read in step 1, it also claims
-  // the first thing to send, which is usually the reversal.
+  // 3. One commit has the promise and any change to the booking. If Stripe's books were read in step 1, it stores them
+  // too, and claims the first thing to send, which is usually the reversal.
   const intent = Result.getOrNull(caughtUp.intent)
-  return yield* decided.moneyBack !== undefined && intent?.books
-    ? commitAndClaim(checkout, decided, args, intent)
-    : commitDecision(checkout, decided, args)
+  if (decided.moneyBack === undefined || !intent?.books) return yield* commitDecision(checkout, decided, args)
+  const moneyBack = followBooks(decided.moneyBack, intent.receivedMinor, intent.books, moment)
+  return yield* commitAndClaim(checkout, { ...decided, moneyBack }, args, intent)
 }, retryOnConflict)
 
 /** One request, from its input to its result. `decide` says what it changes, and what it promises. */

@@ -20,7 +20,6 @@ import {
   onStripeReport,
   type Report,
 } from "../../domain/booking/on-stripe-report.ts"
-import { withBooksInHand } from "../../domain/booking/with-money.ts"
 import { type Depth, type Intent, isWaitingForCustomer } from "../../domain/payment/intent.ts"
 import type { Settlement } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
@@ -186,10 +185,10 @@ export const tryToFollowStripe = (
 ): Effect.Effect<CaughtUp, never, Firestore | Stripe> =>
   depth === null || !isByCard(checkout)
     ? Effect.succeed({ checkout, intent: Result.succeed(null) })
-    : Effect.match(Effect.zip(followStripe(checkout, { depth }), currentMoment), {
-        onSuccess: ([{ after, changes }, moment]) => {
-          const intent = changes.answer?.intent ?? null
-          return { checkout: withBooksInHand(after, intent, moment), intent: Result.succeed(intent) }
-        },
+    : Effect.match(followStripe(checkout, { depth }), {
+        onSuccess: ({ after, changes }) => ({
+          checkout: after,
+          intent: Result.succeed(changes.answer?.intent ?? null),
+        }),
         onFailure: (error) => ({ checkout, intent: Result.fail(error) }),
       })
