@@ -11,7 +11,7 @@ const admin = ["@google-cloud/firestore", "firebase-admin"]
 const keepNames = { function: true, class: true }
 const minify = { compress: { keepNames }, mangle: { keepNames }, codegen: { removeWhitespace: false } }
 
-const bundle = async (input, dir, { external, bundled, codeSplitting = true }) => {
+const bundle = async (input, dir, { external, bundled, codeSplitting = true, output = {} }) => {
   await build({
     input,
     platform: "node",
@@ -19,7 +19,8 @@ const bundle = async (input, dir, { external, bundled, codeSplitting = true }) =
     resolve: { alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" } },
     external: (id) => external.some((name) => id === name || id.startsWith(`${name}/`)),
     treeshake: { moduleSideEffects: "no-external" },
-    output: { dir, cleanDir: true, comments: false, minify, codeSplitting },
+    checks: { emptyImportMeta: false },
+    output: { dir, cleanDir: true, comments: false, minify, codeSplitting, ...output },
   })
   for (const name of bundled) {
     const file = readdirSync(`node_modules/${name}`).find((each) => /^license(\.md)?$/i.test(each))
@@ -50,7 +51,17 @@ await bundle({ main: "src/entry/cli/main.ts" }, "dist/bin", {
 })
 
 for (const name of ["functions", "checkout"]) rmSync(`dist/${name}.js`)
-await bundle({ functions: "src/functions.ts", checkout: "src/checkout.ts" }, "dist/bundled", asFunctions)
+// Firebase's templates are CommonJS. From an ES module, their firebase-functions would be loaded a second time.
+await bundle({ functions: "src/functions.ts", checkout: "src/checkout.ts" }, "dist/bundled", {
+  ...asFunctions,
+  output: {
+    format: "cjs",
+    strict: true,
+    dynamicImportInCjs: false,
+    entryFileNames: "[name].cjs",
+    chunkFileNames: "[name]-[hash].cjs",
+  },
+})
 
 // The deploy tools need firebase-functions installed, although it is bundled here.
 // Only lib/ is cleaned, so that a project's .env and .secret.local beside it survive a build.

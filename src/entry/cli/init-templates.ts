@@ -67,6 +67,6 @@ export default {
   external: (id) => external.some((name) => id === name || id.startsWith(\`\${name}/\`)),
   treeshake: {moduleSideEffects: "no-external"},
   checks: {emptyImportMeta: false},
-  output: {dir: "lib", format: "${format}", cleanDir: true, comments: false, minify, sourcemap: true},
+  output: {dir: "lib", format: "${format}", strict: true, cleanDir: true, comments: false, minify, sourcemap: true},
 };
 `
