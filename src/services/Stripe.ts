@@ -56,7 +56,7 @@ export interface StripeCalls {
   readonly cancel: (intentId: string) => StripeCall
   /** Refunds the customer from the platform's balance, and leaves the organization's transfer alone. */
   readonly refund: (intentId: string, refund: NewRefund, idempotencyKey: string) => StripeCall<StripeRefund>
-  readonly reverse: (reversal: NewReversal) => StripeCall<void>
+  readonly reverse: (reversal: NewReversal, idempotencyKey: string) => StripeCall<void>
   /** The events that were created from `from` up to, but not including, `until`. Stripe keeps them for 30 days. */
   readonly listEvents: (from: Instant, until: Instant, afterId: string | null) => StripeCall<EventPage>
 }

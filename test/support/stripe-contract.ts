@@ -163,7 +163,7 @@ export const stripeContract = (settings: () => { key: string; account: string; u
       amountMinor: Math.floor(whole / 4),
       refundsFee: true,
     }
-    for (let times = 0; times < 2; times++) await run((stripe) => stripe.reverse(reversal))
+    for (let times = 0; times < 2; times++) await run((stripe) => stripe.reverse(reversal, reversal.id))
     const { transfer } = (await read(id)).books
     expect(transfer).toMatchObject({
       reversedMinor: reversal.amountMinor,
@@ -171,7 +171,7 @@ export const stripeContract = (settings: () => { key: string; account: string; u
     })
     expect(Math.abs(transfer.feeRefundedMinor - feeMinor / 4)).toBeLessThanOrEqual(1)
     expect(
-      await refusalOf((stripe) => stripe.reverse({ ...reversal, id: randomUUID(), amountMinor: whole })),
+      await refusalOf((stripe) => stripe.reverse({ ...reversal, id: randomUUID(), amountMinor: whole }, randomUUID())),
     ).toMatchObject({ reason: "request_rejected" })
     await eventually(async () =>
       expect((await run((stripe) => stripe.listEvents(startedAt, Date.now() + 60_000, null))).hints).toContainEqual(

@@ -7,7 +7,7 @@ import { earliest } from "../base/time.ts"
 import { totalOf } from "../money/amounts.ts"
 import { followBooks } from "../money/follow-books.ts"
 import { lostMinorOf, type MoneyBack } from "../money/money-back.ts"
-import { type Claim, type Claimant, claimNextAction, workDueAt } from "../money/next-action.ts"
+import { workDueAt } from "../money/next-action.ts"
 import { planWork } from "../money/plan.ts"
 import { type MoneyProblem, moneyProblemsOf } from "../money/problems.ts"
 import { owedToCustomer } from "../money/promises.ts"
@@ -55,24 +55,11 @@ const disputeShown = ({ books: { disputes } }: MoneyBack): "open" | "lost" | nul
   return disputes.some(({ state }) => state === "LOST") ? "lost" : null
 }
 
-export const withMoney = (
-  checkout: CheckoutState,
-  changes: Changes,
-  moment: Moment,
-  claimant: Claimant | null = null,
-): Changes & Pick<Claim, "action"> => {
+/** Every commit goes through this, so that no decision can leave the work, the problems or the totals out of date. */
+export const withMoney = (checkout: CheckoutState, changes: Changes, { now }: Moment): Changes => {
   const decided = changes.moneyBack ?? (isByCard(checkout) ? checkout.moneyBack : null)
-  if (!isByCard(checkout) || decided === null) return { ...changes, action: null }
-  const { now } = moment
-
-  // 1. What is owed is summed afresh. This is where a promise gets its refund, and the organization its debt.
-  const planned = planWork(decided, now)
-
-  // 2. A worker who has just read Stripe claims the next of those to send.
-  const { moneyBack, action } =
-    claimant === null ? { moneyBack: planned, action: null } : claimNextAction(planned, claimant, moment)
-
-  // 3. New problems are signalled, the next poll is set, and the documents show the totals.
+  if (!isByCard(checkout) || decided === null) return changes
+  const moneyBack = planWork(decided, now)
   const { books, refunds } = moneyBack
   const { nextCheckAt = checkout.saga.value.nextCheckAt ?? null, incident = checkout.incident } = changes
   const told = takeOverDisputeSignal(incident, moneyBackOf(checkout), moneyBack)
@@ -82,7 +69,6 @@ export const withMoney = (
   return {
     ...changes,
     moneyBack,
-    action,
     incident: followProblems(told, moneyProblemsOf(moneyBack)),
     // Work that is overdue is dated now, so that a payment that cannot be finished does not stay first in the queue.
     nextCheckAt: earliest(nextCheckAt, dueAt === null ? null : Math.max(dueAt, now)),

@@ -5,8 +5,10 @@ import type { Moment } from "../base/policy.ts"
 import type { Instant } from "../base/time.ts"
 import type { StripeBooks, StripeDispute, StripeRefund } from "../payment/intent.ts"
 import { addRefundByHand } from "./by-hand.ts"
-import { type Dispute, doubtMs, type MoneyBack, type ReversalInFlight } from "./money-back.ts"
+import { isInDoubt } from "./doubt.ts"
+import type { Dispute, MoneyBack } from "./money-back.ts"
 import { asStripeHasIt, attemptDueAt, hasBounced, newRefund, type Refund, unanswered } from "./refund.ts"
+import { stillInFlight } from "./reversal.ts"
 
 /** Whether an inquiry has become a chargeback, or an appeal needs an answer. */
 const asksAnew = (before: Dispute, after: StripeDispute): boolean => {
@@ -46,8 +48,6 @@ const followRefund = (refund: Refund, atStripe: StripeRefund, seenAt: Instant): 
   ...(atStripe.state === "FAILED" && !hasBounced(refund) ? { failedAt: seenAt } : {}),
 })
 
-const isInDoubt = (sentAt: Instant | null | undefined, now: Instant): boolean => now < (sentAt ?? -Infinity) + doubtMs
-
 /** Stripe does not have this attempt. If its workers died, it may have used up its attempts with nobody to say so. */
 const whenNotFound = (refund: Refund, moment: Moment): Refund => {
   const { now, policy } = moment
@@ -55,16 +55,6 @@ const whenNotFound = (refund: Refund, moment: Moment): Refund => {
     typeof refund.sentAt === "number" && !isInDoubt(refund.sentAt, now) ? { ...refund, sentAt: null } : refund
   const isExhausted = (attemptDueAt(refund) ?? Infinity) <= now && refund.attempts >= policy.maxAttempts
   return isExhausted ? unanswered(checked, refund.lastErrorCode ?? "attempts_exhausted", moment) : checked
-}
-
-/** A reversal is in flight until Stripe shows it, or until it is too old to land. */
-const stillInFlight = (
-  { sentReversal }: MoneyBack,
-  { transfer }: StripeBooks,
-  now: Instant,
-): ReversalInFlight | null => {
-  const hasLanded = transfer?.reversals.some(({ reversalId }) => reversalId === sentReversal?.id) === true
-  return !hasLanded && isInDoubt(sentReversal?.sentAt, now) ? sentReversal : null
 }
 
 /** The refunds that we know of come first, since what they have paid decides what someone else's refund could pay. */
@@ -93,7 +83,7 @@ export const followBooks = (
   )
   const followed: MoneyBack = {
     ...before,
-    sentReversal: stillInFlight(before, books, moment.now),
+    reversalInFlight: stillInFlight(before, transfer, moment.now),
     refunds,
     books: {
       isRead: true,

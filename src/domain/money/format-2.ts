@@ -12,10 +12,11 @@ import type { Incident } from "../payment/incident.ts"
 import { spread } from "./amounts.ts"
 import { addRefundByHand } from "./by-hand.ts"
 import { bearers, type Decision, ofKind } from "./decisions.ts"
-import { type Books, type Debt, withDecisions, type Dispute, type MoneyBack, unreadBooks } from "./money-back.ts"
+import { type Books, withDecisions, type Dispute, type MoneyBack, unreadBooks } from "./money-back.ts"
 import { moneyProblemsOf, overchargeOf } from "./problems.ts"
 import { partsOf } from "./promises.ts"
 import { hasBounced, isSent, isUnsent, type Refund, type RefundOwner, withdrawn } from "./refund.ts"
+import type { Debt } from "./reversal.ts"
 import { accountOf, costsOf } from "./shares.ts"
 
 export const Format2Record = Schema.Struct({
@@ -208,7 +209,7 @@ export const upgrade = (
     ],
     books: upgradeBooks(saga, record),
     debt: upgradeDebt(recovery, now),
-    sentReversal: recovery?.reversal ? { ...recovery.reversal, sentAt: now, leasedUntil: null } : null,
+    reversalInFlight: recovery?.reversal ? { ...recovery.reversal, sentAt: now, leasedUntil: null } : null,
     reversalCount,
   }
   const moneyBack = withWaivers(

@@ -1,10 +1,10 @@
 /** Everything that is known about the money going back from one payment, as one value. */
 import * as Schema from "effect/Schema"
-import { dayMs } from "../base/time.ts"
-import { DocumentId, Positive, StripeId } from "../base/values.ts"
+import { DocumentId, StripeId } from "../base/values.ts"
 import { capturedMinorOf, isFromCheckout, type Saga } from "../payment/documents.ts"
 import { Decision } from "./decisions.ts"
 import type { Refund, RefundOwner } from "./refund.ts"
+import { ReversalWork } from "./reversal.ts"
 
 const Millis = Schema.Finite
 
@@ -53,26 +53,6 @@ const Books = Schema.Struct({
 })
 export type Books = typeof Books.Type
 
-/** How the work of taking back what the organization owes is going. */
-const Debt = Schema.Struct({
-  since: Millis,
-  nextAttemptAt: Millis,
-  lastFailure: Schema.NullOr(Schema.Struct({ code: Schema.String, at: Millis })),
-})
-export type Debt = typeof Debt.Type
-
-/** A reversal is stored before it is sent, and until Stripe shows it, so that a repeat is the very same request. */
-const ReversalInFlight = Schema.Struct({
-  id: Schema.String,
-  transferId: StripeId,
-  amountMinor: Positive,
-  refundsFee: Schema.Boolean,
-  sentAt: Millis,
-  /** No other worker sends it until then. It is null once its worker has recorded a failure. */
-  leasedUntil: Schema.NullOr(Millis),
-})
-export type ReversalInFlight = typeof ReversalInFlight.Type
-
 /** What the saga stores under `moneyBack`. */
 export const MoneyBackRecord = Schema.Struct({
   format: Schema.Literal(3),
@@ -80,10 +60,7 @@ export const MoneyBackRecord = Schema.Struct({
   rowIds: Schema.Array(DocumentId),
   decisions: Schema.Array(Decision),
   books: Books,
-  debt: Schema.NullOr(Debt),
-  sentReversal: Schema.NullOr(ReversalInFlight),
-  /** How many reversals we have begun. It gives each its own id. */
-  reversalCount: Schema.Natural,
+  ...ReversalWork.fields,
 })
 
 export interface MoneyBack extends Omit<typeof MoneyBackRecord.Type, "format" | "rowIds"> {
@@ -107,7 +84,7 @@ export const noMoneyBack = (saga: Saga, owner: RefundOwner): MoneyBack => ({
   decisions: [],
   books: unreadBooks(saga),
   debt: null,
-  sentReversal: null,
+  reversalInFlight: null,
   reversalCount: 0,
 })
 
@@ -120,12 +97,6 @@ export const mapRefunds = (moneyBack: MoneyBack, change: (refund: Refund) => Ref
   ...moneyBack,
   refunds: moneyBack.refunds.map(change),
 })
-
-/**
- * For how long a request with an unknown result may still take effect, since Stripe can finish its work after a 500.
- * Only a read of Stripe after that time ends the doubt.
- */
-export const doubtMs: number = dayMs
 
 export const lostMinorOf = ({ disputes }: { readonly disputes: ReadonlyArray<Pick<Dispute, "lostMinor">> }): number =>
   disputes.reduce((sum, { lostMinor }) => sum + lostMinor, 0)

@@ -5,16 +5,16 @@
  * That is a call of its own. If Stripe were asked for both at once, a short balance at the organization would make it
  * refuse the customer's refund too.
  */
-import * as Num from "effect/Number"
 import { codeOfFailure, ProviderUnavailable, type Refused, type StripeRefusal } from "../base/errors.ts"
-import { derivedId } from "../base/ids.ts"
 import type { Moment } from "../base/policy.ts"
 import { earliest, type Instant } from "../base/time.ts"
-import type { Intent, StripeRefund, StripeTransfer } from "../payment/intent.ts"
-import { type Debt, doubtMs, mapRefunds, type MoneyBack, type ReversalInFlight } from "./money-back.ts"
-import { sendableMinor } from "./plan.ts"
+import type { Intent, StripeRefund } from "../payment/intent.ts"
+import { doubtMs } from "./doubt.ts"
+import { mapRefunds, type MoneyBack } from "./money-back.ts"
+import { planWork, sendableMinor } from "./plan.ts"
 import { isUnexplained, standingsOf } from "./promises.ts"
-import { asStripeHasIt, attemptDueAt, claimed, declined, type Refund, unanswered } from "./refund.ts"
+import { asStripeHasIt, attemptDueAt, claimRefund, declined, type Refund, unanswered } from "./refund.ts"
+import { claimReversal, putOff, reversalDueAt, type ReversalInFlight } from "./reversal.ts"
 import { accountOf } from "./shares.ts"
 
 /** The attempts that may be sent when their time comes, oldest promise first. */
@@ -25,22 +25,20 @@ const sendableRefunds = (moneyBack: MoneyBack): ReadonlyArray<Refund> =>
       : [],
   )
 
-/**
- * A reversal with an unknown result is sent again as it was. If the organization has come to owe less than that, nothing is
- * sent until Stripe shows the reversal or a day has passed.
- */
-const reversalDueAt = (moneyBack: MoneyBack): Instant | null => {
-  const { debt, sentReversal } = moneyBack
-  const isHeldUp = sentReversal !== null && sentReversal.amountMinor > accountOf(moneyBack).toReverseMinor
-  return debt === null || isHeldUp ? null : Math.max(debt.nextAttemptAt, sentReversal?.leasedUntil ?? 0)
-}
+const nextReversalAt = (moneyBack: MoneyBack): Instant | null =>
+  moneyBack.debt && reversalDueAt(moneyBack, accountOf(moneyBack).toReverseMinor)
+
+const isReversalDue = (moneyBack: MoneyBack, now: Instant): boolean => (nextReversalAt(moneyBack) ?? Infinity) <= now
+
+const dueRefunds = (moneyBack: MoneyBack, now: Instant): ReadonlyArray<Refund> =>
+  isUnexplained(moneyBack) ? [] : sendableRefunds(moneyBack).filter((each) => (attemptDueAt(each) ?? Infinity) <= now)
 
 /** When there is next something to send, or a doubt that a read of Stripe can end. It is null if there never will be. */
 export const workDueAt = (moneyBack: MoneyBack): Instant | null => {
-  const sent = [moneyBack.sentReversal, ...moneyBack.refunds].map((each) => each?.sentAt ?? null)
+  const sent = [moneyBack.reversalInFlight, ...moneyBack.refunds].map((each) => each?.sentAt ?? null)
   const doubtEndsAt = earliest(...sent.map((at) => (at === null ? null : at + doubtMs)))
   if (isUnexplained(moneyBack)) return doubtEndsAt
-  return earliest(doubtEndsAt, reversalDueAt(moneyBack), ...sendableRefunds(moneyBack).map(attemptDueAt))
+  return earliest(doubtEndsAt, nextReversalAt(moneyBack), ...sendableRefunds(moneyBack).map(attemptDueAt))
 }
 
 export type Action =
@@ -54,37 +52,6 @@ export interface Claim {
   readonly moneyBack: MoneyBack
 }
 
-/** The debt waits for as long as it has existed, within bounds. So each try finds it twice as old as the last did. */
-const afterFailure = (debt: Debt, code: string, { now, policy }: Moment): Debt => ({
-  ...debt,
-  nextAttemptAt: now + Num.clamp(now - debt.since, { minimum: policy.leaseMs, maximum: policy.recheckMaxMs }),
-  lastFailure: { code, at: now },
-})
-
-const claimReversal = (moneyBack: MoneyBack, transfer: StripeTransfer | null, moment: Moment): Claim => {
-  const { now, policy } = moment
-  const { debt, sentReversal } = moneyBack
-  if (debt === null || (reversalDueAt(moneyBack) ?? Infinity) > now) return { action: null, moneyBack }
-  if (transfer === null)
-    return { action: null, moneyBack: { ...moneyBack, debt: afterFailure(debt, "transfer_missing", moment) } }
-
-  const reversalCount = moneyBack.reversalCount + (sentReversal === null ? 1 : 0)
-  const reversal = {
-    ...(sentReversal ?? {
-      id: derivedId(moneyBack.owner.sagaId, "reversal", reversalCount),
-      transferId: transfer.id,
-      amountMinor: accountOf(moneyBack).toReverseMinor,
-      // Stripe refuses to return a fee that was never taken, or that has all been returned.
-      refundsFee: transfer.feeRefundedMinor < transfer.feeMinor,
-    }),
-    sentAt: now,
-    leasedUntil: now + policy.leaseMs,
-  }
-  return { action: { _tag: "Reverse", reversal }, moneyBack: { ...moneyBack, reversalCount, sentReversal: reversal } }
-}
-
-const isDue = (refund: Refund, now: Instant): boolean => (attemptDueAt(refund) ?? Infinity) <= now
-
 /**
  * A worker, and the intent that it has just read and that the record has followed. Only such a read shows that an earlier
  * request has not landed. An idempotency key cannot show that, because it expires after a day.
@@ -94,21 +61,30 @@ export interface Claimant {
   readonly intent: Intent
 }
 
-/** Claims the reversal if it is due, or else the oldest refund that is. */
-export const claimNextAction = (planned: MoneyBack, { worker, intent }: Claimant, moment: Moment): Claim => {
-  const { books } = intent
-  if (books === null)
-    return { action: null, moneyBack: afterFailedRead(planned, new ProviderUnavailable({ code: "unsettled" }), moment) }
-  if (isUnexplained(planned)) return { action: null, moneyBack: planned }
-
-  const { action, moneyBack } = claimReversal(planned, books.transfer, moment)
-  const due = sendableRefunds(moneyBack).find((refund) => isDue(refund, moment.now))
-  if (action !== null || due === undefined) return { action, moneyBack }
-  const refund = claimed(due, worker, moment)
+const claimOldestRefund = (moneyBack: MoneyBack, { worker, intent }: Claimant, moment: Moment): Claim => {
+  const [due] = dueRefunds(moneyBack, moment.now)
+  if (due === undefined) return { action: null, moneyBack }
+  const refund = claimRefund(due, worker, moment)
   return {
     action: { _tag: "SendRefund", refund, intent },
     moneyBack: mapRefunds(moneyBack, (each) => (each === due ? refund : each)),
   }
+}
+
+/** Plans the work, and claims the reversal if that is due, or else the oldest refund that is. */
+export const planAndClaim = (decided: MoneyBack, claimant: Claimant, moment: Moment): Claim => {
+  const planned = planWork(decided, moment.now)
+  const { books } = claimant.intent
+  if (books === null)
+    return { action: null, moneyBack: afterFailedRead(planned, new ProviderUnavailable({ code: "unsettled" }), moment) }
+  if (!isReversalDue(planned, moment.now)) return claimOldestRefund(planned, claimant, moment)
+
+  const { transfer } = books
+  if (transfer === null)
+    return claimOldestRefund({ ...planned, debt: putOff(planned, "transfer_missing", moment) }, claimant, moment)
+  const terms = { sagaId: planned.owner.sagaId, transfer, owedMinor: accountOf(planned).toReverseMinor }
+  const claimed = claimReversal(planned, terms, moment)
+  return { action: { _tag: "Reverse", reversal: claimed.reversalInFlight }, moneyBack: { ...planned, ...claimed } }
 }
 
 type Failure = ProviderUnavailable | Refused<StripeRefusal>
@@ -140,12 +116,12 @@ export const afterFailedReversal = (
   failure: Failure,
   moment: Moment,
 ): MoneyBack => {
-  const { debt, sentReversal } = moneyBack
-  if (sentReversal?.id !== sent.id) return moneyBack
+  const { reversalInFlight } = moneyBack
+  if (reversalInFlight?.id !== sent.id) return moneyBack
   return {
     ...moneyBack,
-    sentReversal: isDefinite(failure) ? null : { ...sentReversal, leasedUntil: null },
-    debt: debt && afterFailure(debt, codeOfFailure(failure), moment),
+    reversalInFlight: isDefinite(failure) ? null : { ...reversalInFlight, leasedUntil: null },
+    debt: putOff(moneyBack, codeOfFailure(failure), moment),
   }
 }
 
@@ -153,9 +129,8 @@ export const afterFailedReversal = (
 export const afterFailedRead = (moneyBack: MoneyBack, failure: Failure, moment: Moment): MoneyBack => {
   const { now, policy } = moment
   const code = codeOfFailure(failure)
-  const isDebtDue = (reversalDueAt(moneyBack) ?? Infinity) <= now
-  const debt = moneyBack.debt && isDebtDue ? afterFailure(moneyBack.debt, code, moment) : moneyBack.debt
-  const due = isUnexplained(moneyBack) ? [] : sendableRefunds(moneyBack).filter((refund) => isDue(refund, now))
+  const debt = isReversalDue(moneyBack, now) ? putOff(moneyBack, code, moment) : moneyBack.debt
+  const due = dueRefunds(moneyBack, now)
   return mapRefunds({ ...moneyBack, debt }, (refund) => {
     const attempts = Math.min(refund.attempts + 1, policy.maxAttempts)
     return due.includes(refund) ? unanswered({ ...refund, attempts }, code, moment) : refund

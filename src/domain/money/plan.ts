@@ -6,6 +6,7 @@ import type { Bearer } from "./decisions.ts"
 import { blocksRefunds, mapRefunds, type MoneyBack } from "./money-back.ts"
 import { isUnexplained, mayStillLand, partsOf, type Standing, standingsOf } from "./promises.ts"
 import { isSent, isUnsent, newRefund, withdrawn } from "./refund.ts"
+import { debtOf } from "./reversal.ts"
 import { accountOf, type Cost, isDispute } from "./shares.ts"
 
 /** How much of a promise Stripe could be asked for now. */
@@ -42,13 +43,15 @@ const bearerOf = ({ source, undecidedMinor, organizationMinor }: Cost): Bearer |
   return named ?? (undecidedMinor > 0 ? null : organizationMinor > 0 ? "organization" : "platform")
 }
 
-/** Nothing is sent or decided while a refund is unexplained, because the answer changes what is owed. */
+/**
+ * Gives each promise that is owed its unsent refund, and the organization its debt. Nothing is sent or decided while a
+ * refund is unexplained, because the answer changes what is owed.
+ */
 export const planWork = (before: MoneyBack, now: Instant): MoneyBack => {
   if (isUnexplained(before)) return { ...before, debt: null }
   const moneyBack = addAttempts(withdrawTooLarge(creditReversalsByHand(before)), now)
   const { costs, toReverseMinor } = accountOf(moneyBack)
-  const debt = moneyBack.debt ?? { since: now, nextAttemptAt: now, lastFailure: null }
-  return mapRefunds({ ...moneyBack, debt: toReverseMinor > 0 ? debt : null }, (refund) => {
+  return mapRefunds({ ...moneyBack, debt: debtOf(moneyBack, toReverseMinor, now) }, (refund) => {
     const cost = costs.find(({ id }) => id === partsOf(moneyBack, refund)?.[0]?.promiseId)
     const needsBearer = refund.borneBy === null && (isSent(refund) || isUnsent(refund))
     return needsBearer && cost !== undefined ? { ...refund, borneBy: bearerOf(cost) } : refund

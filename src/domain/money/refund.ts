@@ -109,7 +109,7 @@ export const asStripeHasIt = (
  * Takes the lease. The attempt is counted, and is put in doubt, before it is made, because the worker may die at any
  * moment after this.
  */
-export const claimed = (refund: Refund, owner: string, { now, policy }: Moment): Refund => ({
+export const claimRefund = (refund: Refund, owner: string, { now, policy }: Moment): Refund => ({
   ...refund,
   attempts: refund.attempts + 1,
   sentAt: now,

@@ -43,11 +43,9 @@ export const makeStripe = (
         Effect.filterOrFail(({ refundId }) => refundId === id, undecodableReply),
       )
     },
-    reverse: ({ id, transferId, amountMinor, refundsFee }) => {
+    reverse: ({ id, transferId, amountMinor, refundsFee }, idempotencyKey) => {
       const parameters = { amount: amountMinor, refund_application_fee: refundsFee, metadata: { reversalId: id } }
-      return Effect.asVoid(
-        send({ operation: "reverse", transferId, parameters, idempotencyKey: `${id}:REVERSE` }, ReversalJson),
-      )
+      return Effect.asVoid(send({ operation: "reverse", transferId, parameters, idempotencyKey }, ReversalJson))
     },
     listEvents: (from, until, afterId) => {
       const created = { gte: inSeconds(from), lt: inSeconds(until) }

@@ -4,7 +4,7 @@ import type { Refused } from "../../domain/base/errors.ts"
 import { AcceptInput, CommandInput, ProblemInput } from "../../domain/booking/input.ts"
 import { onAccept, onCancel, onRecover, onRelease } from "../../domain/operator/commands.ts"
 import type { CommandResult } from "../../domain/results.ts"
-import { advance, tryToAdvance } from "../settlement/advance.ts"
+import { followAndSend, sendWhatIsDue } from "../settlement/send-money-back.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
 import { settle } from "../settlement/settle.ts"
 import { program, type Program } from "../shared/program.ts"
@@ -25,7 +25,7 @@ export const cancelPayment: Command<CommandInput> = program(
     const { after, written } = yield* settle(known, asCommand("operatorCancel", command), (checkout) =>
       Effect.fromResult(onCancel(checkout)),
     )
-    return commandResult(command, [known, (yield* advance(after, { cancels: "always" })).after], written)
+    return commandResult(command, [known, (yield* followAndSend(after, { cancels: "always" })).after], written)
   }),
 )
 
@@ -49,7 +49,7 @@ export const acceptPayment: Command<AcceptInput, "refund_unexplained"> = program
       ({ checkout, intent }, { now }) =>
         Effect.fromResult(onAccept(checkout, { ...command, before: known, intent }, now)),
     )
-    return commandResult(command, [known, yield* tryToAdvance(after)], written)
+    return commandResult(command, [known, yield* sendWhatIsDue(after)], written)
   }),
 )
 
@@ -71,7 +71,7 @@ export const recoverPayment: Command<ProblemInput, "refund_unexplained"> = progr
       "books",
       ({ checkout }, { now }) => Effect.fromResult(onRecover(checkout, command.problem, now)),
     )
-    return commandResult(command, [known, (yield* advance(after)).after], written)
+    return commandResult(command, [known, (yield* followAndSend(after)).after], written)
   }),
 )
 

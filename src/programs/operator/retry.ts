@@ -15,7 +15,7 @@ import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
-import { advance, tryToAdvance } from "../settlement/advance.ts"
+import { followAndSend, sendWhatIsDue } from "../settlement/send-money-back.ts"
 import { followStripe } from "../settlement/follow-stripe.ts"
 import { readAgain, requireCheckout } from "../settlement/read-checkout.ts"
 import { readDeparture } from "../shared/departure.ts"
@@ -43,7 +43,7 @@ const retry = Effect.fnUntraced(function* (known: CheckoutState, command: Proble
   const { changes, after, written } = yield* reopen(known, command, isForOnePayment)
   // A dry run cannot charge a card, so it goes no further than the refunds.
   if (changes.request === undefined || command.dryRun === true)
-    return commandResult(command, [known, yield* tryToAdvance(after)], written)
+    return commandResult(command, [known, yield* sendWhatIsDue(after)], written)
 
   // If the authorisation's webhook was lost too, there is no request yet, and settlement is what creates it.
   const { request, saga } = after.stored
@@ -51,7 +51,7 @@ const retry = Effect.fnUntraced(function* (known: CheckoutState, command: Proble
   const capture = yield* handleCaptureRequest(command.sagaId)
   const captured = yield* readAgain(after)
   const maySettle = capture.code === null && saga._tag !== "Missing"
-  const settled = maySettle ? (yield* withinAttempt(advance(captured))).after : captured
+  const settled = maySettle ? (yield* withinAttempt(followAndSend(captured))).after : captured
   return commandResult(command, [known, settled], written, capture)
 })
 
@@ -64,7 +64,7 @@ const retryOrCatchUp = Effect.fnUntraced(function* (command: ProblemInput, isFor
     Effect.fnUntraced(function* (refusal) {
       const mayBeBehind = refusal.reason === "not_applicable" && command.problem === undefined
       if (!mayBeBehind) return yield* refusal
-      const { after, isNews, written } = yield* withinAttempt(advance(known, { depth: "disputes" }))
+      const { after, isNews, written } = yield* withinAttempt(followAndSend(known, { depth: "disputes" }))
       return isNews ? commandResult(command, [known, after], written) : yield* refusal
     }),
   )

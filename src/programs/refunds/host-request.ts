@@ -1,4 +1,5 @@
-/** What `refundBooking`, `cancelBooking` and `changeBooking` have in common. Its five steps begin in `recordRequest`. */
+/** What `refundBooking`, `cancelBooking` and `changeBooking` have in common. Start with `carryOut`, which is a request's whole path. */
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { type Damage, Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
@@ -11,20 +12,21 @@ import type { HostRequest, RequestRefusal } from "../../domain/booking/on-reques
 import { type Bearer, ofKind } from "../../domain/money/decisions.ts"
 import { followBooks } from "../../domain/money/follow-books.ts"
 import type { MoneyBack } from "../../domain/money/money-back.ts"
-import { workDueAt } from "../../domain/money/next-action.ts"
+import { planAndClaim, workDueAt } from "../../domain/money/next-action.ts"
 import { standingsOf } from "../../domain/money/promises.ts"
 import { hasBounced, isSent } from "../../domain/money/refund.ts"
-import type { Depth } from "../../domain/payment/intent.ts"
+import type { Depth, Intent } from "../../domain/payment/intent.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { Conflict, type Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { retryOnConflict } from "../../support/retries.ts"
-import { tryToAdvance } from "../settlement/advance.ts"
+import { sendWhatIsDue } from "../settlement/send-money-back.ts"
 import { tryToFollowStripe } from "../settlement/follow-stripe.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
-import { commitAndClaim, commitDecision, requireSound } from "../settlement/settle.ts"
+import { commitDecision, requireSound } from "../settlement/settle.ts"
+import { newId } from "../shared/commit.ts"
 
 /** The reasons for which any of them can be refused. */
 export type HostRefusal = RequestRefusal | Damage | "checkout_not_found" | "key_reused"
@@ -63,7 +65,7 @@ const askedOtherwise = ({ key }: Arguments): Refused<"key_reused" | "not_applica
  * How the request's promise stands. If it asked for "all" and nothing was left, the refund to report is the failed one
  * that it sends again.
  */
-const refundOf = (moneyBack: MoneyBack, id: string): BookingUpdate["refund"] => {
+const refundToReport = (moneyBack: MoneyBack, id: string): BookingUpdate["refund"] => {
   const resent = ofKind(moneyBack.decisions, "Resent").flatMap((each) => (each.id === id ? each.promiseId : []))
   const standing = standingsOf(moneyBack).findLast(
     ({ promise, sizeMinor }) => sizeMinor > 0 && (promise.id === id || resent.includes(promise.id)),
@@ -84,51 +86,48 @@ const refundOf = (moneyBack: MoneyBack, id: string): BookingUpdate["refund"] => 
 
 type Decide<E, R> = (checkout: SoundCheckout, request: HostRequest, now: Instant) => Effect.Effect<Changes, E, R>
 
-/** Commits what the request changes and promises. If the checkout changes meanwhile, it starts again. */
-const recordRequest = Effect.fnUntraced(function* <E, R>(args: Arguments, request: HostRequest, decide: Decide<E, R>) {
-  // 1. The records catch up with Stripe. That takes a commit only if Stripe has news.
-  const caughtUp = yield* tryToFollowStripe(yield* requireCheckout(args.sagaId, request.id), args.readsStripe)
-  const checkout = yield* requireSound(caughtUp.checkout)
-
-  // 2. A repeat is recognised before any rule is applied. It decides nothing, and only resumes any work that is left.
-  const { operation } = checkout.stored
-  const isRepeat = operation !== undefined && operation._tag !== "Missing"
-  if (isRepeat && readable(operation).fingerprint !== request.fingerprint) return yield* askedOtherwise(args)
+/**
+ * Stripe's books have just been read, so the commit that records a promise can claim the first thing to send. It stores
+ * those books too, since a payment keeps no copy of them until it first has money to return.
+ */
+const claimFirstAction = Effect.fnUntraced(function* ({ moneyBack }: Changes, intent: Intent | null) {
+  if (moneyBack === undefined || !intent?.books) return { action: null }
   const moment = yield* currentMoment
-  const decided: Changes = isRepeat ? {} : yield* decide(checkout, request, moment.now)
+  const followed = followBooks(moneyBack, intent.receivedMinor, intent.books, moment)
+  return planAndClaim(followed, { worker: yield* newId, intent }, moment)
+})
 
-  // 3. One commit has the promise and any change to the booking. If Stripe's books were read in step 1, it stores them
-  // too, and claims the first thing to send, which is usually the reversal.
-  const intent = Result.getOrNull(caughtUp.intent)
-  if (decided.moneyBack === undefined || !intent?.books) return yield* commitDecision(checkout, decided, args)
-  const moneyBack = followBooks(decided.moneyBack, intent.receivedMinor, intent.books, moment)
-  return yield* commitAndClaim(checkout, { ...decided, moneyBack }, args, intent)
-}, retryOnConflict)
-
-/** One request, from its input to its result. `decide` says what it changes, and what it promises. */
+/**
+ * One request, from its input to its result. `decide` says what it changes, and what it promises. If the checkout changes
+ * before the commit, it starts again.
+ */
 export const carryOut = Effect.fnUntraced(function* <E, R>(
   args: Arguments,
   decide: Decide<E, R>,
-): Effect.fn.Return<
-  BookingUpdate,
-  Exclude<E, Conflict> | Refused<HostRefusal> | StoreUnavailable,
-  R | Firestore | Stripe
-> {
+): Effect.fn.Return<BookingUpdate, E | Conflict | Refused<HostRefusal> | StoreUnavailable, R | Firestore | Stripe> {
   const { sagaId, dryRun = false } = args
   const request = requestOf(args)
-  const { before, changes, after, claimed } = yield* recordRequest(args, request, decide)
 
-  // 4. The request has now succeeded. The reversal and the refund are sent at once, or else by reconciliation.
+  // 1. The records catch up with Stripe. That takes a commit only if Stripe has news.
+  const caughtUp = yield* tryToFollowStripe(yield* requireCheckout(sagaId, request.id), args.readsStripe)
+  const checkout = yield* requireSound(caughtUp.checkout)
+
+  // 2. The request is decided, which makes its promise. A repeat is recognised first, and only resumes any work that is left.
+  const { operation } = checkout.stored
+  const repeated = operation !== undefined && operation._tag !== "Missing"
+  if (repeated && readable(operation).fingerprint !== request.fingerprint) return yield* askedOtherwise(args)
+  const decided: Changes = repeated ? {} : yield* decide(checkout, request, yield* Clock.currentTimeMillis)
+
+  // 3. The promise gets its unsent refund and the organization its debt, and the reversal is claimed.
+  const claim = yield* claimFirstAction(decided, Result.getOrNull(caughtUp.intent))
+
+  // 4. One commit has all of that. The request has now succeeded, whatever Stripe does next.
+  const { changes, after } = yield* commitDecision(checkout, { ...decided, ...claim }, args)
+
+  // 5. The reversal and the refund are sent at once, or else by reconciliation. The result says how far that got.
   const hasWork = changes.moneyBack !== undefined && workDueAt(changes.moneyBack) !== null
-  const latest = hasWork ? yield* tryToAdvance(after, claimed) : after
-
-  // 5. The result says how far that got.
+  const latest = hasWork ? yield* sendWhatIsDue(after, claim.action) : after
   const moneyBack = (isByCard(latest) ? latest.moneyBack : null) ?? changes.moneyBack
-  return {
-    sagaId,
-    booking: latest.bookingStatus,
-    refund: moneyBack === undefined ? null : refundOf(moneyBack, request.id),
-    repeated: before.stored.operation?._tag !== "Missing",
-    dryRun,
-  }
-})
+  const refund = moneyBack === undefined ? null : refundToReport(moneyBack, request.id)
+  return { sagaId, booking: latest.bookingStatus, refund, repeated, dryRun }
+}, retryOnConflict)

@@ -20,6 +20,7 @@ import {
   onStripeReport,
   type Report,
 } from "../../domain/booking/on-stripe-report.ts"
+import { type Action, planAndClaim } from "../../domain/money/next-action.ts"
 import { type Depth, type Intent, isWaitingForCustomer } from "../../domain/payment/intent.ts"
 import type { Settlement } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
@@ -27,9 +28,10 @@ import type { Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
 import { onLatest } from "../../support/retries.ts"
+import { newId } from "../shared/commit.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { readAgain } from "./read-checkout.ts"
-import { commitAndClaim, commitDecision, record, requireSound, type Settled, type SettleError } from "./settle.ts"
+import { commitDecision, type Occasion, record, requireSound, type Settled, type SettleError } from "./settle.ts"
 
 /** Reads as much as is asked for, and more if the payment's records or the intent itself call for it. */
 export const readIntent = Effect.fnUntraced(function* (
@@ -105,19 +107,24 @@ export type SettlementError = ProviderUnavailable | Refused<StripeRefusal | Dama
 export interface Followed extends Changes {
   /** Null if the checkout has no intent to ask about. */
   readonly answer: Answer | null
+  /** The reversal or refund that these changes claim for this worker, who must send it once they are committed. */
+  readonly action: Action | null
 }
 
 const decideOnStripe = Effect.fnUntraced(function* (state: CheckoutState, options: FollowOptions) {
   const now = yield* Clock.currentTimeMillis
   const checkout = yield* requireSound(state)
-  const unasked: Followed = { answer: null }
+  const unasked: Followed = { answer: null, action: null }
   if (checkout._tag === "WithoutCard") return unasked
   const intentId = checkout.saga.value.paymentIntentId
   if (intentId === null) return givesUp(checkout, options, now) ? { ...onNoIntent(checkout), ...unasked } : unasked
 
   const answer = yield* askStripe(checkout, intentId, options)
-  const changes = yield* Effect.fromResult(onStripeReport(checkout, answer, yield* currentMoment))
-  return { ...changes, answer }
+  const moment = yield* currentMoment
+  const changes = yield* Effect.fromResult(onStripeReport(checkout, answer, moment))
+  const moneyBack = changes.moneyBack ?? checkout.moneyBack
+  if (options.claims !== true || moneyBack === null) return { ...changes, answer, action: null }
+  return { ...changes, answer, ...planAndClaim(moneyBack, { worker: yield* newId, intent: answer.intent }, moment) }
 })
 
 /** Settles a checkout on what Stripe says now. It may be run any number of times, and by any number of workers at once. */
@@ -130,10 +137,7 @@ export const followStripe = (
     readAgain(known),
     Effect.fnUntraced(function* (checkout) {
       const changes: Followed = yield* decideOnStripe(checkout, options)
-      const occasion = { action: "paymentSettle" }
-      return yield* options.claims === true && changes.answer !== null
-        ? commitAndClaim(checkout, changes, occasion, changes.answer.intent)
-        : commitDecision(checkout, changes, occasion)
+      return yield* commitDecision(checkout, changes, { action: "paymentSettle" })
     }),
   ).pipe(Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known, refusal)))
 
@@ -142,19 +146,19 @@ export const followStripe = (
  * checkout has changed meanwhile or cannot be settled, and the caller must then follow Stripe in the usual way.
  */
 export const settleOnReply = Effect.fnUntraced(
-  function* (checkout: CheckoutState, intent: Intent | null) {
-    if (intent === null || !isByCard(checkout)) return null
+  function* (checkout: CheckoutState, intent: Intent, occasion: Occasion) {
+    if (!isByCard(checkout)) return null
     const changes = yield* Effect.fromResult(
       onStripeReport(checkout, { intent, departsAt: null }, yield* currentMoment),
     )
-    return yield* commitDecision(checkout, changes, { action: "paymentSettle" })
+    return yield* commitDecision(checkout, changes, occasion)
   },
   Effect.catchTag(["Conflict", "Refused"], () => Effect.succeed(null)),
 )
 
 /** What came of following Stripe, as the public programs report it. */
 export const settlementOf = (
-  { before, changes, after, isNews }: Omit<Settled, "claimed" | "written">,
+  { before, changes, after, isNews }: Omit<Settled, "written">,
   intent: Pick<Intent, "status"> | undefined,
 ): Settlement => {
   const change = isNews ? (changes.name ?? "RECORDED") : "NONE"

@@ -14,7 +14,7 @@ import { withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { measured } from "../../support/metrics.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
-import { advance } from "./advance.ts"
+import { followAndSend } from "./send-money-back.ts"
 import { type SettlementError, settlementOf, settleOnReply } from "./follow-stripe.ts"
 import { readCheckout, readCheckoutOf } from "./read-checkout.ts"
 
@@ -47,10 +47,10 @@ const settleOn = Effect.fnUntraced(function* (checkout: CheckoutState, hint: Hin
     return settlementOf({ before: checkout, changes: {}, after: checkout, isNews: false }, { status })
   }
   const captured = hint.type === "payment_intent.succeeded" ? intentAsCaptured(checkout) : null
-  const confirmed = yield* settleOnReply(checkout, captured)
+  const confirmed = captured && (yield* settleOnReply(checkout, captured, { action: "paymentSettle" }))
   if (confirmed !== null) return settlementOf(confirmed, { status: "succeeded" })
 
-  const settled = yield* advance(checkout, { depth: hint.depth })
+  const settled = yield* followAndSend(checkout, { depth: hint.depth })
   // Only a new request fires the capture trigger. One that a closed review has reopened is captured from here.
   const wasFrozen = readable(settled.before.stored.request).state === "FROZEN"
   if (wasFrozen && settled.changes.request?.state === "REQUESTED") yield* handleCaptureRequest(checkout.sagaId)

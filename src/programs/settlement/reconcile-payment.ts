@@ -9,7 +9,7 @@ import type { Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { log, logDefect } from "../../support/log.ts"
-import { advance } from "./advance.ts"
+import { followAndSend } from "./send-money-back.ts"
 import { type SettlementError, settlementOf } from "./follow-stripe.ts"
 import { readCheckout } from "./read-checkout.ts"
 import { record } from "./settle.ts"
@@ -22,7 +22,7 @@ interface Polled extends Poll {
 const pollStripe = Effect.fnUntraced(function* (
   checkout: CheckoutState,
 ): Effect.fn.Return<Polled, SettlementError, Firestore | Stripe> {
-  const settled = yield* advance(checkout, { cancels: "if_expired" })
+  const settled = yield* followAndSend(checkout, { cancels: "if_expired" })
   const { sagaId, change, booking, intentStatus } = settlementOf(settled, settled.changes.answer?.intent)
   // A payment that owes money is due for our own work on that, so a change to it is expected.
   const moneyBack = isByCard(checkout) ? checkout.moneyBack : null

@@ -1,23 +1,18 @@
 /**
- * The one loop that moves money back. The host's requests, the webhook, reconciliation and an operator's commands all
- * enter it. Start with `tryToAdvance`, which is its whole path.
+ * The one loop that sends reversals and refunds. The host's requests, the webhook, reconciliation and an operator's
+ * commands all enter it. Start with `sendWhatIsDue`, which is its whole path.
  */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { codeOfError, codeOfFailure, damageReasons, Refused } from "../../domain/base/errors.ts"
 import type { Moment } from "../../domain/base/policy.ts"
-import type { Changes } from "../../domain/booking/changes.ts"
 import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
-import type { MoneyBack, ReversalInFlight } from "../../domain/money/money-back.ts"
-import {
-  type Action,
-  afterFailedRead,
-  afterFailedReversal,
-  afterRefund,
-  workDueAt,
-} from "../../domain/money/next-action.ts"
+import type { MoneyBack } from "../../domain/money/money-back.ts"
+import { type Action, afterFailedRead, afterFailedReversal, afterRefund } from "../../domain/money/next-action.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
+import { type ReversalInFlight, reversalKey } from "../../domain/money/reversal.ts"
 import { type Intent, withRefund } from "../../domain/payment/intent.ts"
+import { readable } from "../../domain/store/collection.ts"
 import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
 import { waitingForStripe, withinAttempt } from "../../support/deadlines.ts"
@@ -29,17 +24,15 @@ import {
   type SettlementError,
   settleOnReply,
 } from "./follow-stripe.ts"
-import { type Occasion, settle, type Settled } from "./settle.ts"
+import { type Occasion, record, type Settled } from "./settle.ts"
 
-const recordMoney = (
+const recordAttempt = (
   known: CheckoutState,
   occasion: Occasion,
   change: (moneyBack: MoneyBack, moment: Moment) => MoneyBack,
 ) =>
-  settle(known, occasion, (checkout, moment) =>
-    Effect.succeed<Changes>(
-      isByCard(checkout) && checkout.moneyBack ? { moneyBack: change(checkout.moneyBack, moment) } : {},
-    ),
+  record(known, occasion, (checkout, moment) =>
+    isByCard(checkout) && checkout.moneyBack ? { moneyBack: change(checkout.moneyBack, moment) } : {},
   )
 
 const isStripeError = (error: SettlementError): error is StripeError =>
@@ -49,7 +42,7 @@ const isStripeError = (error: SettlementError): error is StripeError =>
 const followAndClaim = (checkout: CheckoutState, options: FollowOptions = {}) =>
   Effect.tapError(followStripe(checkout, { ...options, claims: true }), (error) =>
     isStripeError(error)
-      ? recordMoney(
+      ? recordAttempt(
           checkout,
           { action: "refundLookup", outcome: "UNKNOWN", reason: codeOfFailure(error) },
           (moneyBack, moment) => afterFailedRead(moneyBack, error, moment),
@@ -59,78 +52,75 @@ const followAndClaim = (checkout: CheckoutState, options: FollowOptions = {}) =>
 
 /** A success needs no record of its own, since the next read of Stripe shows it. */
 const sendReversal = Effect.fn("sendReversal")(function* (checkout: CheckoutState, reversal: ReversalInFlight) {
-  const reply = yield* Effect.result((yield* useStripe).reverse(reversal))
+  const reply = yield* Effect.result((yield* useStripe).reverse(reversal, reversalKey(reversal)))
   if (Result.isSuccess(reply)) return checkout
   const occasion = { action: "transferReversal", outcome: "FAILED", reason: codeOfFailure(reply.failure) }
-  const { after } = yield* recordMoney(checkout, occasion, (moneyBack, moment) =>
+  return yield* recordAttempt(checkout, occasion, (moneyBack, moment) =>
     afterFailedReversal(moneyBack, reversal, reply.failure, moment),
   )
-  return after
 })
 
-/**
- * If the refund was made, nobody else has written and nothing more is due, the read before it and its reply stand in for
- * a new read of Stripe. They are then given as `finalIntent`.
- */
-const sendRefund = Effect.fn("sendRefund")(function* (checkout: CheckoutState, intent: Intent, refund: Refund) {
+/** A success settles the checkout too, which ends a booking that is now wholly refunded. */
+const sendRefund = Effect.fn("sendRefund")(function* (checkout: CheckoutState, refund: Refund, intent: Intent) {
   const reply = yield* Effect.result((yield* useStripe).refund(intent.id, refund, refundKey(refund)))
-  const entry = Result.match(reply, {
-    onSuccess: () => ({ outcome: "SENT" }),
+  const occasion: Occasion = Result.match(reply, {
+    onSuccess: () => ({ action: "refundAttempt", outcome: "SENT" }),
     onFailure: (error) => ({
+      action: "refundAttempt",
       outcome: error._tag === "Refused" ? "DECLINED" : "UNKNOWN",
       reason: codeOfFailure(error),
     }),
   })
-  const { before, after, changes } = yield* recordMoney(
-    checkout,
-    { action: "refundAttempt", ...entry },
-    (moneyBack, moment) => afterRefund(moneyBack, refund, Result.merge(reply), moment),
+  if (Result.isSuccess(reply)) {
+    const settled = yield* settleOnReply(checkout, withRefund(intent, reply.success), occasion)
+    if (settled !== null) return settled.after
+  }
+  return yield* recordAttempt(checkout, occasion, (moneyBack, moment) =>
+    afterRefund(moneyBack, refund, Result.merge(reply), moment),
   )
-  // `settle` starts from a new read only if the checkout has changed since this one.
-  const nobodyElseWrote = before === checkout
-  const isFinal = nobodyElseWrote && changes.moneyBack !== undefined && workDueAt(changes.moneyBack) === null
-  return { after, finalIntent: Result.isSuccess(reply) && isFinal ? withRefund(intent, reply.success) : null }
 })
+
+const send = (checkout: CheckoutState, action: Action) =>
+  action._tag === "Reverse"
+    ? sendReversal(checkout, action.reversal)
+    : sendRefund(checkout, action.refund, action.intent)
+
+/** A payment has a next poll for as long as it has something to send, or an answer to wait for. */
+const isFinished = ({ stored }: CheckoutState): boolean => (readable(stored.saga).nextCheckAt ?? null) === null
 
 /** Whatever is left after this many actions stays due for reconciliation. */
 const maxActions = 12
 
 /**
- * Sends whatever is due, and gives the checkout as far as that got. A refund takes two turns. The first reverses the
- * transfer, and the second refunds. What is owed is recorded and due, so work that fails, or runs short of time, is not
- * the caller's failure. A dry run ends here, since it sends nothing.
+ * Sends the action that the caller has claimed, if it has, and then whatever else is due. A refund takes two turns. The
+ * first reverses the transfer, and the second refunds.
+ *
+ * It gives the checkout as far as that got. What is owed is recorded and due, so work that fails, or runs short of time, is
+ * not the caller's failure. A dry run ends here, since it sends nothing.
  */
-export const tryToAdvance = Effect.fnUntraced(function* (
+export const sendWhatIsDue = Effect.fnUntraced(function* (
   known: CheckoutState,
-  alreadyClaimed: Action | null = null,
+  claimed: Action | null = null,
 ): Effect.fn.Return<CheckoutState, never, Firestore | Stripe> {
   if ((yield* useStore).isDryRun === true) return known
   let checkout = known
+
+  // One commit records what Stripe says now, and claims the next action if one is due.
+  const claimNext = Effect.gen(function* () {
+    const { after, changes } = yield* followAndClaim(checkout)
+    checkout = after
+    return changes.action
+  })
+
+  // Only the worker that has claimed an action sends it.
   const loop = Effect.gen(function* () {
-    for (let turn = 0; turn < maxActions; turn++) {
-      // 1. One commit records what Stripe says now, and claims the next action. The caller may have just done that.
-      const { after, claimed } =
-        turn === 0 && alreadyClaimed ? { after: known, claimed: alreadyClaimed } : yield* followAndClaim(checkout)
-      checkout = after
-
-      // 2. With nothing due, the stored amounts are now Stripe's own.
-      if (claimed === null) return
-
-      // 3. Only the worker that made the claim asks Stripe, and it records the answer.
-      if (claimed._tag === "Reverse") {
-        checkout = yield* sendReversal(checkout, claimed.reversal)
-        continue
-      }
-      const sent = yield* sendRefund(checkout, claimed.intent, claimed.refund)
-      checkout = sent.after
-
-      // 4. The last refund's reply ends the work. That clears the next poll, and ends a booking that is wholly refunded.
-      const finished = yield* settleOnReply(checkout, sent.finalIntent)
-      if (finished === null) continue
-      checkout = finished.after
-      return
+    let action = claimed ?? (yield* claimNext)
+    for (let turn = 1; action !== null; turn++) {
+      checkout = yield* send(checkout, action)
+      action = isFinished(checkout) || turn === maxActions ? null : yield* claimNext
     }
   })
+
   yield* loop.pipe(
     waitingForStripe(Infinity),
     withinAttempt,
@@ -140,10 +130,11 @@ export const tryToAdvance = Effect.fnUntraced(function* (
 })
 
 /** The same for a caller that must know what Stripe said. It fails if the first read does, and returns what came of it. */
-export const advance = Effect.fnUntraced(function* (
+export const followAndSend = Effect.fnUntraced(function* (
   checkout: CheckoutState,
   options: FollowOptions = {},
 ): Effect.fn.Return<Settled<Followed>, SettlementError, Firestore | Stripe> {
   const settled = yield* followAndClaim(checkout, options)
-  return settled.claimed === null ? settled : { ...settled, after: yield* tryToAdvance(settled.after, settled.claimed) }
+  const { action } = settled.changes
+  return action === null ? settled : { ...settled, after: yield* sendWhatIsDue(settled.after, action) }
 })

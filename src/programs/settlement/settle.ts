@@ -11,8 +11,6 @@ import { withMoney } from "../../domain/booking/with-money.ts"
 import { isNews, writesOf } from "../../domain/booking/writes.ts"
 import { refreshWrites } from "../../domain/catalog/events.ts"
 import type { LedgerDay } from "../../domain/inventory/ledger.ts"
-import type { Action, Claimant } from "../../domain/money/next-action.ts"
-import type { Intent } from "../../domain/payment/intent.ts"
 import { type Address, documentPath, readable } from "../../domain/store/collection.ts"
 import { audited, type Stamp } from "../../domain/store/journal.ts"
 import { guarded } from "../../domain/store/write.ts"
@@ -21,7 +19,7 @@ import { currentMoment } from "../../services/Policy.ts"
 import { onLatest } from "../../support/retries.ts"
 import type { DayState } from "../seats/day-batch.ts"
 import { commitOnDay } from "../seats/day-commit.ts"
-import { commit, newId, newStamp } from "../shared/commit.ts"
+import { commit, newStamp } from "../shared/commit.ts"
 import { checkoutAfter, readAgain } from "./read-checkout.ts"
 
 /** Why a checkout is being settled. It goes into the audit row. */
@@ -38,8 +36,6 @@ export interface Settled<C extends Changes = Changes> {
   readonly before: CheckoutState
   readonly changes: C
   readonly after: CheckoutState
-  /** The reversal or refund that the commit has claimed for this worker, who must now send it. */
-  readonly claimed: Action | null
   /** The paths of the documents that were written. It is empty if the changes had been made already. */
   readonly written: ReadonlyArray<string>
   /** Whether anything changed besides the time of the next poll. */
@@ -105,42 +101,17 @@ const commitWithSeats = Effect.fnUntraced(function* (checkout: CheckoutState, ch
   return { result, ...(yield* commit([...writes, ...ofDays])) }
 })
 
-const commitAll = Effect.fn("settle")(function* <C extends Changes>(
+/** Commits a decision and all that follows from it, provided that the checkout is still as it was decided on. */
+export const commitDecision = Effect.fn("settle")(function* <C extends Changes>(
   before: CheckoutState,
   decided: C,
   occasion: Occasion,
-  claimant: Claimant | null,
 ): Effect.fn.Return<Settled<C>, Conflict | SettleError, Firestore> {
   yield* Effect.annotateCurrentSpan({ sagaId: before.sagaId })
-  const { action: claimed, ...changes } = withMoney(before, decided, yield* currentMoment, claimant)
+  const changes = { ...decided, ...withMoney(before, decided, yield* currentMoment) }
   const { result, ...landed } = yield* commitWithSeats(before, changes, occasion)
-  return {
-    ...result,
-    before,
-    changes: { ...decided, ...changes },
-    claimed,
-    after: yield* checkoutAfter(before, landed),
-  }
+  return { ...result, before, changes, after: yield* checkoutAfter(before, landed) }
 })
-
-/** Commits a decision and all that follows from it, provided that the checkout is still as it was decided on. */
-export const commitDecision = <C extends Changes>(
-  before: CheckoutState,
-  decided: C,
-  occasion: Occasion,
-): Effect.Effect<Settled<C>, Conflict | SettleError, Firestore> => commitAll(before, decided, occasion, null)
-
-/**
- * The same commit also takes a lease on the next reversal or refund, which the caller must then send. Only a worker that
- * has just read the intent may claim, so that nothing is sent on old news.
- */
-export const commitAndClaim = <C extends Changes>(
-  before: CheckoutState,
-  decided: C,
-  occasion: Occasion,
-  intent: Intent,
-): Effect.Effect<Settled<C>, Conflict | SettleError, Firestore> =>
-  Effect.flatMap(newId, (worker) => commitAll(before, decided, occasion, { intent, worker }))
 
 /**
  * Decides on a checkout's changes, and commits them. If the checkout has changed since it was read, it is read again and

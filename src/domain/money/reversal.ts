@@ -1,0 +1,93 @@
+/**
+ * A reversal takes back from the organization's transfer what it owes. That amount is summed afresh each time and is
+ * given to these functions as `owedMinor`, in the transfer's currency. Only how the work is going is stored.
+ */
+import * as Num from "effect/Number"
+import * as Schema from "effect/Schema"
+import { derivedId } from "../base/ids.ts"
+import type { Moment } from "../base/policy.ts"
+import type { Instant } from "../base/time.ts"
+import { Positive, StripeId } from "../base/values.ts"
+import type { StripeTransfer } from "../payment/intent.ts"
+import { isInDoubt } from "./doubt.ts"
+
+/** It exists for as long as the organization owes anything. */
+const Debt = Schema.Struct({
+  since: Schema.Finite,
+  nextAttemptAt: Schema.Finite,
+  lastFailure: Schema.NullOr(Schema.Struct({ code: Schema.String, at: Schema.Finite })),
+})
+export type Debt = typeof Debt.Type
+
+/** A reversal is stored before it is sent, and until Stripe shows it, so that a repeat is the very same request. */
+const ReversalInFlight = Schema.Struct({
+  id: Schema.String,
+  transferId: StripeId,
+  amountMinor: Positive,
+  refundsFee: Schema.Boolean,
+  sentAt: Schema.Finite,
+  /** No other worker sends it until then. It is null once its worker has recorded a failure. */
+  leasedUntil: Schema.NullOr(Schema.Finite),
+})
+export type ReversalInFlight = typeof ReversalInFlight.Type
+
+export const ReversalWork = Schema.Struct({
+  debt: Schema.NullOr(Debt),
+  reversalInFlight: Schema.NullOr(ReversalInFlight),
+  /** How many reversals we have begun. It gives each its own id. */
+  reversalCount: Schema.Natural,
+})
+type ReversalWork = typeof ReversalWork.Type
+
+export const reversalKey = ({ id }: ReversalInFlight): string => `${id}:REVERSE`
+
+export const debtOf = ({ debt }: ReversalWork, owedMinor: number, now: Instant): Debt | null =>
+  owedMinor > 0 ? (debt ?? { since: now, nextAttemptAt: now, lastFailure: null }) : null
+
+/**
+ * A reversal with an unknown result is sent again as it was. If the organization has come to owe less than that, nothing is
+ * sent until Stripe shows the reversal or a day has passed.
+ */
+export const reversalDueAt = ({ debt, reversalInFlight }: ReversalWork, owedMinor: number): Instant | null => {
+  const isHeldUp = reversalInFlight !== null && reversalInFlight.amountMinor > owedMinor
+  return debt === null || isHeldUp ? null : Math.max(debt.nextAttemptAt, reversalInFlight?.leasedUntil ?? 0)
+}
+
+/** Takes the lease on the reversal that is in flight, or else on a new one. It is in doubt from now. */
+export const claimReversal = (
+  { reversalInFlight, reversalCount: countBefore }: ReversalWork,
+  {
+    sagaId,
+    transfer,
+    owedMinor,
+  }: { readonly sagaId: string; readonly transfer: StripeTransfer; readonly owedMinor: number },
+  { now, policy }: Moment,
+): { readonly reversalInFlight: ReversalInFlight; readonly reversalCount: number } => {
+  const reversalCount = countBefore + (reversalInFlight === null ? 1 : 0)
+  const request = reversalInFlight ?? {
+    id: derivedId(sagaId, "reversal", reversalCount),
+    transferId: transfer.id,
+    amountMinor: owedMinor,
+    // Stripe refuses to return a fee that was never taken, or that has all been returned.
+    refundsFee: transfer.feeRefundedMinor < transfer.feeMinor,
+  }
+  return { reversalCount, reversalInFlight: { ...request, sentAt: now, leasedUntil: now + policy.leaseMs } }
+}
+
+/** The debt waits for as long as it has existed, within bounds. So each try finds it twice as old as the last did. */
+export const putOff = ({ debt }: ReversalWork, code: string, { now, policy }: Moment): Debt | null =>
+  debt && {
+    ...debt,
+    nextAttemptAt: now + Num.clamp(now - debt.since, { minimum: policy.leaseMs, maximum: policy.recheckMaxMs }),
+    lastFailure: { code, at: now },
+  }
+
+/** A reversal is in flight until Stripe shows it, or until it is too old to land. */
+export const stillInFlight = (
+  { reversalInFlight }: ReversalWork,
+  transfer: StripeTransfer | null,
+  now: Instant,
+): ReversalInFlight | null => {
+  const hasLanded = transfer?.reversals.some(({ reversalId }) => reversalId === reversalInFlight?.id) === true
+  return !hasLanded && isInDoubt(reversalInFlight?.sentAt, now) ? reversalInFlight : null
+}
