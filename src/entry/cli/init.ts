@@ -32,7 +32,7 @@ const rulesLeft = Effect.fnUntraced(function* ({ root, firestore: { rules } }: P
   const copy = `the match blocks of ${packageFolder}/firestore.rules into ${rules ?? "your rules"}`
   if (rules === undefined) return [`Run firebase init firestore, and copy ${copy}.`]
   const { text = "" } = yield* readFile(resolve(root, rules))
-  const open = `${rules} has a rule that matches every document, as the template's does. It must let no client write, or anyone can set a price or confirm a booking.`
+  const open = `${rules} has a rule that matches every document, as the template's does. Remove it, or make sure that it allows no writes. Otherwise anyone can set a price or confirm a booking.`
   return [
     ...(/match\s+\/\{\w+=\*\*\}/.test(text) ? [open] : []),
     ...(/match\s+\/experiences\//.test(text) ? [] : [`Copy ${copy}.`]),
