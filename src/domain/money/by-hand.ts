@@ -106,8 +106,9 @@ const credit = (moneyBack: MoneyBack, reversal: Reversal, earlier: ReadonlyArray
   if (totalOf(earlier) < carriedOver)
     return withDecisions(moneyBack, { ...whole, forUndecidedMinor: 0, forCostIds: [] })
 
-  // 1. What there was to pay when it was made.
-  const costs = costsAt(moneyBack, reversal.createdAt)
+  // 1. What there was to pay when it was made. An operator may have decided something since, without having seen it.
+  const decisions = moneyBack.decisions.filter((each) => !("at" in each) || each.at <= reversal.createdAt)
+  const costs = costsAt({ ...moneyBack, decisions }, reversal.createdAt)
   const owed = Math.max(0, balanceOver(moneyBack, costs, earlier))
   const undecided = costs.filter(({ undecidedMinor }) => undecidedMinor > 0)
   const uncoveredMinor = Num.sumAll(undecided.map((cost) => cost.undecidedMinor)) - setAsideFor(moneyBack, costs)
@@ -121,10 +122,13 @@ const credit = (moneyBack: MoneyBack, reversal: Reversal, earlier: ReadonlyArray
   const forCostIds = undecided.map(({ id }) => id)
   const credited = withDecisions(moneyBack, { ...whole, amountMinor, forUndecidedMinor, forCostIds })
 
-  // 3. Where there is no doubt which costs it has paid, they become the organization's.
+  // 3. Where there is no doubt which costs it has paid, they become the organization's, unless that operator has said otherwise.
   const isClear = forUndecidedMinor > 0 && (paysAll || undecided.length === 1)
   return isClear
-    ? undecided.reduce((soFar, cost) => withDecisions(soFar, ...paidByHand(soFar, cost)), credited)
+    ? costsAt(moneyBack, reversal.createdAt).reduce(
+        (soFar, cost) => withDecisions(soFar, ...paidByHand(soFar, cost)),
+        credited,
+      )
     : credited
 }
 

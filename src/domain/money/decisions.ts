@@ -41,18 +41,23 @@ const Applied = Schema.TaggedStruct("Applied", { id: Id, parts: Schema.Array(Par
 /** A promise is to be sent again, although these refunds of it have failed. */
 const Resent = Schema.TaggedStruct("Resent", { id: Id, promiseId: Id, refundIds: Schema.Array(Id) })
 
-/** An operator has said that Stripe is not to pay this much of a promise. */
+/**
+ * An operator has said that Stripe is not to pay this much of a promise. When a promise is given up, any part of it that the
+ * payment had no room for has `lapsed`. The operator was not asked about that money, so "all" still includes it.
+ */
 const Ended = Schema.TaggedStruct("Ended", {
   id: Id,
   ...Part.fields,
-  as: Schema.Literals(["paid_elsewhere", "given_up"]),
+  as: Schema.Literals(["paid_elsewhere", "given_up", "lapsed"]),
+  at: Schema.Finite,
 })
+export type Ended = typeof Ended.Type
 
 /** A cost is a promise or a dispute. */
-const costFields = { id: Id, costId: Id, amountMinor: Positive }
+const costFields = { id: Id, costId: Id, amountMinor: Positive, at: Schema.Finite }
 
 /** Says who bears this much of a cost that named nobody. */
-const Assigned = Schema.TaggedStruct("Assigned", { ...costFields, borneBy: Bearer, at: Schema.Finite })
+const Assigned = Schema.TaggedStruct("Assigned", { ...costFields, borneBy: Bearer })
 export type Assigned = typeof Assigned.Type
 
 /** An operator has excused the organization from this much of one cost. */

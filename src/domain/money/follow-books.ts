@@ -27,6 +27,8 @@ const followDispute = (before: Dispute | undefined, after: StripeDispute, seenAt
   const hasReopened =
     was.state !== "OPEN" && (after.state === "OPEN" || (before?.isInquiry === true && !after.isInquiry))
   const last = hasReopened ? open : was
+  // A dispute that leaves the charge refundable was ended by paying the customer, and so by its withdrawal.
+  const endedBy = after.isChargeRefundable && after.returnedAt === null ? "withdrawnAt" : "returnedAt"
   const hasEnded = last.state !== after.state || last.lostMinor !== after.lostMinor
   return {
     ...after,
@@ -34,7 +36,7 @@ const followDispute = (before: Dispute | undefined, after: StripeDispute, seenAt
     earlier: [
       ...(before?.earlier ?? []),
       ...(hasReopened ? [{ ...was, until: dateBy("withdrawnAt") - 1 }] : []),
-      ...(hasEnded ? [{ ...last, until: dateBy("returnedAt") }] : []),
+      ...(hasEnded ? [{ ...last, until: dateBy(endedBy) }] : []),
     ],
   }
 }

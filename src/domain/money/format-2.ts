@@ -125,7 +125,7 @@ const decisionsBehind = (first: Refund, attempts: ReadonlyArray<Refund>): Readon
     { _tag: "Promised", id, amountMinor, borneBy, at: inWholeSeconds(createdAt), isForChange: null },
     ...attempts.map((each): Decision => ({ _tag: "Applied", id: each.id, parts: [part] })),
     { _tag: "Resent", id, promiseId: id, refundIds: attempts.slice(0, -1).map((each) => each.id) },
-    ...(resolution === null ? [] : [{ _tag: "Ended", id, ...part, as: "given_up" } as const]),
+    ...(resolution === null ? [] : [{ _tag: "Ended", id, ...part, as: "given_up", at: 0 } as const]),
     ...(resolution === "made_up" ? [{ _tag: "Guessed", id, amountMinor, borneBy } as const] : []),
   ]
 }
@@ -173,7 +173,12 @@ const askIfUnclear = (moneyBack: MoneyBack, refund: Refund): MoneyBack => {
 /** Format 2 kept one total of what was waived. It is put to the organization's oldest costs. */
 const withWaivers = (moneyBack: MoneyBack, waivedMinor: number): MoneyBack => {
   const shares = costsOf(moneyBack).map(({ id, organizationMinor }) => ({ id, amountMinor: organizationMinor }))
-  const waivers = spread(waivedMinor, shares).map((share): Decision => ({ _tag: "Waived", ...share, costId: share.id }))
+  const waivers = spread(waivedMinor, shares).map((share): Decision => ({
+    _tag: "Waived",
+    ...share,
+    costId: share.id,
+    at: 0,
+  }))
   return withDecisions(moneyBack, ...waivers)
 }
 

@@ -1,5 +1,7 @@
 /** Everything that is known about the money going back from one payment, as one value. */
+import * as Num from "effect/Number"
 import * as Schema from "effect/Schema"
+import type { Instant } from "../base/time.ts"
 import { DocumentId, StripeId } from "../base/values.ts"
 import { capturedMinorOf, isFromCheckout, type Saga } from "../payment/documents.ts"
 import { Decision } from "./decisions.ts"
@@ -100,6 +102,14 @@ export const mapRefunds = (moneyBack: MoneyBack, change: (refund: Refund) => Ref
 
 export const lostMinorOf = ({ disputes }: { readonly disputes: ReadonlyArray<Pick<Dispute, "lostMinor">> }): number =>
   disputes.reduce((sum, { lostMinor }) => sum + lostMinor, 0)
+
+/** What the disputes have lost all along, from this time until now. */
+export const leastLostSince = ({ disputes }: Books, since: Instant): number =>
+  Num.sumAll(
+    disputes.map(({ lostMinor, earlier }) =>
+      Math.min(lostMinor, ...earlier.filter(({ until }) => since <= until).map((each) => each.lostMinor)),
+    ),
+  )
 
 export const cameWithReversal = ({ transfer }: Books, { stripeRefundId }: Refund): boolean =>
   stripeRefundId !== null &&

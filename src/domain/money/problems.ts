@@ -86,15 +86,10 @@ const delayed = ({ id, amountMinor, stripeRefundId, lastErrorCode, createdAt }: 
 
 /** Why a promise that is owed is not on its way, if it is not. */
 const unpaid = (moneyBack: MoneyBack, standing: Standing): ReadonlyArray<MoneyProblem> => {
-  const { promise, unpaidMinor, owedMinor, refunds, attempt, failures } = standing
+  const { promise, owedMinor, refunds, attempt, failures } = standing
   const isRefusedForGood = moneyBack.books.disputes.some((each) => each.state === "LOST" && blocksRefunds(each))
   const of = (reason: MoneyReason, id: string, amountMinor: number, fields: Partial<MoneyProblem>) => {
-    // Giving up does not lessen what the payment can still return. If only the part that is owed were given up, the
-    // rest of the promise would be owed at once, so both are.
-    const endings = [
-      end(standing, amountMinor, "paid_elsewhere"),
-      end(standing, amountMinor + unpaidMinor - owedMinor, "given_up"),
-    ]
+    const endings = [end(standing, amountMinor, "paid_elsewhere"), end(standing, amountMinor, "given_up")]
     const commands = isRefusedForGood ? endings : [sendAgain(standing), ...endings]
     const earlier = ofKind(moneyBack.decisions, "Ended").filter(({ promiseId }) => promiseId === promise.id)
     return amountMinor > 0

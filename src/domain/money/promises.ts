@@ -2,8 +2,8 @@
 import * as Num from "effect/Number"
 import { type Instant, secondMs } from "../base/time.ts"
 import { totalOf } from "./amounts.ts"
-import { type Decision, ofKind, type Part, type Promised } from "./decisions.ts"
-import { withDecisions, lostMinorOf, type MoneyBack } from "./money-back.ts"
+import { type Decision, type Ended, ofKind, type Part, type Promised } from "./decisions.ts"
+import { leastLostSince, lostMinorOf, withDecisions, type MoneyBack } from "./money-back.ts"
 import { hasBounced, isSent, isUnsent, type Refund } from "./refund.ts"
 
 /** The promises that a refund pays, or null if nobody has said yet. */
@@ -29,10 +29,11 @@ export interface Standing {
   readonly promise: Promised
   /** Its amount. That of "all" is what the older promises and the lost disputes have left of the payment. */
   readonly sizeMinor: number
-  /** What its size would be if every dispute were won. */
+  /** The largest size that it has had. It is more than its size once a later dispute has been lost. */
   readonly wholeMinor: number
   /** What the customer has had of it, from Stripe or elsewhere. */
   readonly paidMinor: number
+  /** It includes what has lapsed. */
   readonly givenUpMinor: number
   /** What is neither paid nor given up. It is owed as far as the payment has room. */
   readonly unpaidMinor: number
@@ -45,7 +46,7 @@ export interface Standing {
   readonly failures: ReadonlyArray<Refund>
 }
 
-const endedMinor = (decisions: ReadonlyArray<Decision>, as: "paid_elsewhere" | "given_up", id?: string): number =>
+const endedMinor = (decisions: ReadonlyArray<Decision>, as: Ended["as"], id?: string): number =>
   totalOf(ofKind(decisions, "Ended").filter((ended) => ended.as === as && ended.promiseId === (id ?? ended.promiseId)))
 
 /** What the payment can still return. Refunds, lost disputes and what was paid elsewhere have taken up the rest. */
@@ -61,12 +62,14 @@ const sizeOf = (
   if (promise.amountMinor !== "all") return { sizeMinor: promise.amountMinor, wholeMinor: promise.amountMinor }
   const earlier = decisions.slice(0, decisions.indexOf(promise))
   const leftOf = (totalMinor: number, size: "sizeMinor" | "wholeMinor"): number => {
-    const taken = older.map((each) => Math.max(0, each[size] - endedMinor(earlier, "given_up", each.promise.id)))
+    const taken = older.map(({ promise: { id }, ...each }) =>
+      Math.max(0, each[size] - endedMinor(earlier, "given_up", id) - endedMinor(decisions, "lapsed", id)),
+    )
     return Math.max(0, totalMinor - Num.sumAll(taken))
   }
   return {
     sizeMinor: leftOf(books.receivedMinor - lostMinorOf(books), "sizeMinor"),
-    wholeMinor: leftOf(books.receivedMinor, "wholeMinor"),
+    wholeMinor: leftOf(books.receivedMinor - leastLostSince(books, promise.at), "wholeMinor"),
   }
 }
 
@@ -86,7 +89,7 @@ export const standingsOf = (moneyBack: MoneyBack): ReadonlyArray<Standing> => {
     const { sizeMinor, wholeMinor } = sizeOf(moneyBack, promise, standings)
     const paidMinor =
       totalOf(parts.filter(({ refund }) => isSent(refund))) + endedMinor(decisions, "paid_elsewhere", promise.id)
-    const givenUpMinor = endedMinor(decisions, "given_up", promise.id)
+    const givenUpMinor = endedMinor(decisions, "given_up", promise.id) + endedMinor(decisions, "lapsed", promise.id)
     const unpaidMinor = sizeMinor - paidMinor - givenUpMinor
     const owedMinor = Num.clamp(unpaidMinor, { minimum: 0, maximum: roomMinor })
     roomMinor -= owedMinor

@@ -6,7 +6,7 @@ import type { Instant } from "../base/time.ts"
 import { isStuck } from "../payment/documents.ts"
 import { totalOf } from "./amounts.ts"
 import { apply, paidByHand, payableBy } from "./by-hand.ts"
-import { type Answer, type Bearer } from "./decisions.ts"
+import type { Answer, Bearer, Ended } from "./decisions.ts"
 import { doubtMs } from "./doubt.ts"
 import { mapRefunds, type MoneyBack, withDecisions } from "./money-back.ts"
 import { mayStillLand, promise, resend, type Standing } from "./promises.ts"
@@ -51,15 +51,20 @@ export const explain = (refund: Refund, as: "pays_what_is_owed" | "separate"): M
   },
 })
 
-/** Says that Stripe is not to pay this much of a promise. */
+/**
+ * Says that Stripe is not to pay this much of a promise. Giving up leaves the payment as much room as it had, so any part
+ * of the promise that had no room would be owed at once. That part therefore lapses.
+ */
 export const end = (standing: Standing, amountMinor: number, as: "paid_elsewhere" | "given_up"): MoneyRemedy => ({
   command: "accept",
   as,
-  decide: (moneyBack) => {
-    const ended = { _tag: "Ended", id: nextId(moneyBack), promiseId: standing.promise.id, amountMinor, as } as const
+  decide: (moneyBack, at) => {
+    const ended: Ended = { _tag: "Ended", id: nextId(moneyBack), promiseId: standing.promise.id, amountMinor, as, at }
+    const lapsedMinor = as === "given_up" ? standing.unpaidMinor - standing.owedMinor : 0
+    const lapsed: ReadonlyArray<Ended> = lapsedMinor > 0 ? [{ ...ended, amountMinor: lapsedMinor, as: "lapsed" }] : []
     // Even an attempt that is too large now could land, if another refund were to fail.
     const attempts = standing.refunds.filter(({ sentAt }) => typeof sentAt === "number")
-    return unlessInDoubt(attempts, withDecisions(moneyBack, ended))
+    return unlessInDoubt(attempts, withDecisions(moneyBack, ended, ...lapsed))
   },
 })
 
@@ -87,8 +92,8 @@ export const collectNow: MoneyRemedy = remedy("recover", (moneyBack, now) => ({
 }))
 
 export const waive = (costId: string, amountMinor: number): MoneyRemedy =>
-  remedy("accept", (moneyBack) =>
-    withDecisions(moneyBack, { _tag: "Waived", id: nextId(moneyBack), costId, amountMinor }),
+  remedy("accept", (moneyBack, at) =>
+    withDecisions(moneyBack, { _tag: "Waived", id: nextId(moneyBack), costId, amountMinor, at }),
   )
 
 export const payBack = (amountMinor: number): MoneyRemedy =>

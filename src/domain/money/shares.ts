@@ -33,20 +33,34 @@ export interface NamedBearer {
   readonly at: Instant
 }
 
-/** A promise names the bearer of its own amount, less what has been given up. Nobody has said who bears any excess. */
-const namedBy = ({ promise: { borneBy, at }, wholeMinor, givenUpMinor }: Standing): ReadonlyArray<NamedBearer> =>
-  borneBy === null ? [] : [{ borneBy, amountMinor: Math.max(0, wholeMinor - givenUpMinor), at }]
+const assignedIn = (decisions: ReadonlyArray<Decision>, id: string): ReadonlyArray<NamedBearer> =>
+  ofKind(decisions, "Assigned").filter(({ costId }) => costId === id)
+
+/**
+ * A promise names the bearer of its own amount, and nobody has said who bears any excess. Once some of it is given up,
+ * whatever was said before is only about the rest.
+ */
+const bearersOf = (decisions: ReadonlyArray<Decision>, standing: Standing): ReadonlyArray<NamedBearer> => {
+  const { promise, wholeMinor, givenUpMinor } = standing
+  const { id, borneBy, at } = promise
+  const ending = decisions.findLastIndex(
+    (each) => each._tag === "Ended" && each.promiseId === id && each.as === "given_up",
+  )
+  const before =
+    borneBy === null ? assignedIn(decisions.slice(0, ending + 1), id) : [{ borneBy, amountMinor: wholeMinor, at }]
+  return [...spread(wholeMinor - givenUpMinor, before), ...assignedIn(decisions.slice(ending + 1), id)]
+}
 
 const costOf = (
   decisions: ReadonlyArray<Decision>,
   cost: Pick<Cost, "id" | "createdAt" | "amountMinor" | "source">,
-  named: ReadonlyArray<NamedBearer> = [],
+  assigned: ReadonlyArray<NamedBearer>,
 ): Cost => {
-  const { id, createdAt, amountMinor } = cost
-  const assigned = [...named, ...ofKind(decisions, "Assigned").filter(({ costId }) => costId === id)]
+  const { id, createdAt, amountMinor, source } = cost
   const toOrganization = assigned.filter(({ borneBy }) => borneBy === "organization")
   // Of a promise that names the platform, the organization can bear only an excess, and only while there is one.
-  const atMostMinor = amountMinor - totalOf(named.filter(({ borneBy }) => borneBy === "platform"))
+  const isPlatforms = !isDispute(source) && source.promise.borneBy === "platform"
+  const atMostMinor = amountMinor - (isPlatforms ? Math.max(0, source.wholeMinor - source.givenUpMinor) : 0)
   const waivedMinor = totalOf(ofKind(decisions, "Waived").filter(({ costId }) => costId === id))
   return {
     ...cost,
@@ -63,11 +77,15 @@ export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
   const ofPromises = standingsOf(moneyBack).map((source) => {
     const { promise, paidMinor, owedMinor } = source
     const cost = { id: promise.id, createdAt: promise.at, amountMinor: paidMinor + owedMinor, source }
-    return costOf(decisions, cost, namedBy(source))
+    return costOf(decisions, cost, bearersOf(decisions, source))
   })
   const ofDisputes = books.disputes.map((source) => {
     const amountMinor = source.state === "OPEN" ? source.amountMinor : source.lostMinor
-    return costOf(decisions, { id: source.id, createdAt: source.createdAt, amountMinor, source })
+    return costOf(
+      decisions,
+      { id: source.id, createdAt: source.createdAt, amountMinor, source },
+      assignedIn(decisions, source.id),
+    )
   })
   return [...ofPromises, ...ofDisputes].toSorted((a, b) => a.since - b.since)
 }
@@ -130,9 +148,8 @@ export const balanceOver = (
   const shareMinor = Num.sumAll(costs.map(({ organizationMinor }) => organizationMinor))
   const takenMinor = totalOf(counted) * rate - setAsideFor(moneyBack, costs)
   const balance = shareMinor - takenMinor + totalOf(ofKind(decisions, "PaidBack"))
-  const rounding =
-    rate === 1 ? 0 : (reversals.filter(({ reversalId }) => reversalId === null).length + 1) * Math.max(1, rate)
-  return Math.abs(balance) <= rounding ? 0 : balance
+  const units = reversals.filter(({ reversalId }) => reversalId === null).length + 1
+  return rate !== 1 && Math.abs(balance) <= units * Math.max(1, rate) ? 0 : balance
 }
 
 export interface Account {

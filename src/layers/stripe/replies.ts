@@ -121,6 +121,21 @@ export const reversalOf = (reversal: typeof ReversalJson.Type): StripeReversal =
   createdAt: reversal.created * secondMs,
 })
 
+const TransferJson = Schema.Struct({
+  id: StripeId,
+  amount: Schema.Natural,
+  amount_reversed: Schema.Natural,
+  created: Schema.Natural,
+  currency: Currency,
+  reversals: listOf(ReversalJson),
+})
+export type TransferJson = typeof TransferJson.Type
+
+/** The balance transaction is null for a moment after the capture. */
+export const CaptureJson = Schema.Struct({
+  latest_charge: Schema.Struct({ balance_transaction: orNull(Schema.Struct({ created: Schema.Natural })) }),
+})
+
 const ChargeJson = Schema.Struct({
   amount_refunded: Schema.Natural,
   disputed: Schema.Boolean,
@@ -129,16 +144,7 @@ const ChargeJson = Schema.Struct({
     Schema.Struct({ card: orNull(Schema.Struct({ capture_before: orNull(Schema.Natural) })) }),
   ),
   refunds: orNull(listOf(RefundJson)),
-  transfer: expandable(
-    Schema.Struct({
-      id: StripeId,
-      amount: Schema.Natural,
-      amount_reversed: Schema.Natural,
-      created: Schema.Natural,
-      currency: Currency,
-      reversals: listOf(ReversalJson),
-    }),
-  ),
+  transfer: expandable(TransferJson),
   application_fee: expandable(
     Schema.Struct({ amount: Schema.Natural, amount_refunded: Schema.Natural, currency: Currency }),
   ),

@@ -12,6 +12,7 @@ import {
 } from "../../domain/payment/intent.ts"
 import type { StripeCall, StripeError } from "../../services/Stripe.ts"
 import {
+  CaptureJson,
   type ChargeJson,
   chargeOf,
   DisputeJson,
@@ -24,6 +25,7 @@ import {
   refundOf,
   ReversalJson,
   reversalOf,
+  type TransferJson,
 } from "./replies.ts"
 import type { PageParameters } from "./requests.ts"
 import type { Send } from "./send.ts"
@@ -59,15 +61,32 @@ const wholeList = Effect.fnUntraced(function* <A extends { readonly id: string }
   return items.toReversed()
 })
 
+/** The transfer is made with the capture. So is the charge's balance transaction, but reading that takes a wider key. */
+const capturedAt = (send: Send, intentId: string, transfer: TransferJson | null): StripeCall<Instant> =>
+  transfer === null
+    ? Effect.map(
+        send(
+          { operation: "retrieve", intentId, parameters: { expand: ["latest_charge.balance_transaction"] } },
+          CaptureJson,
+        ),
+        ({ latest_charge }) => (latest_charge.balance_transaction?.created ?? Infinity) * secondMs,
+      )
+    : Effect.succeed(transfer.created * secondMs)
+
 /**
  * In older API versions, a part capture lists its uncaptured rest as the charge's first refund, and a capture in the
- * Dashboard may still do that. Stripe makes that entry with the capture, as it does the transfer.
+ * Dashboard may still do that. Stripe makes that entry with the capture, which tells it from a refund of that amount.
  */
-const looksLikeTheRest = (intent: IntentJson, first: StripeRefund, capturedAt: Instant): boolean =>
-  first.amountMinor === intent.amount - intent.amount_received &&
-  first.refundId === null &&
-  !first.reversedTransfer &&
-  first.createdAt <= capturedAt + 5 * secondMs
+const findRest = Effect.fnUntraced(function* (
+  send: Send,
+  intent: IntentJson,
+  transfer: TransferJson | null,
+  first: StripeRefund | undefined,
+) {
+  const hasItsSize = first?.amountMinor === intent.amount - intent.amount_received
+  if (!hasItsSize || first.refundId !== null || first.reversedTransfer) return null
+  return first.createdAt <= (yield* capturedAt(send, intent.id, transfer)) + 5 * secondMs ? first.id : null
+})
 
 const readBooks = Effect.fnUntraced(function* (
   send: Send,
@@ -94,9 +113,7 @@ const readBooks = Effect.fnUntraced(function* (
     send({ operation: "listDisputes", parameters: { ...page, payment_intent } }, DisputeList),
   )
   const listed = refunds.map(refundOf)
-  const capturedAt = (transfer?.created ?? Infinity) * secondMs
-  const seemingRest = listed.slice(0, 1).find((first) => looksLikeTheRest(intent, first, capturedAt))
-  const uncapturedRestId = restId === undefined ? (seemingRest?.id ?? null) : restId
+  const uncapturedRestId = restId === undefined ? yield* findRest(send, intent, transfer, listed[0]) : restId
   return {
     refunds: listed.filter(({ id }) => id !== uncapturedRestId),
     uncapturedRestId,

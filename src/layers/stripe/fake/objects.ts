@@ -266,6 +266,9 @@ export const chargeJson = (intent: FakeIntent, expand: ReadonlyArray<string> = [
     ...(transfer === null
       ? {}
       : { transfer: expand.includes("latest_charge.transfer") ? transferJson(intent, transfer) : transfer.id }),
+    ...(expand.includes("latest_charge.balance_transaction") && intent.received > 0
+      ? { balance_transaction: { id: `txn_${id}`, object: "balance_transaction", created: intent.captured } }
+      : {}),
     ...(expand.includes("latest_charge.refunds")
       ? { refunds: listJson(listedRefunds(intent), embedded, (each) => refundJson(intent, each)) }
       : {}),

@@ -238,6 +238,6 @@ export class Ledger {
     const { owedMinor = 0, unpaidMinor = 0 } = this.standings(books).find((each) => each.promise === promise) ?? {}
     if (as === "paid_elsewhere") return void (promise.elsewhereMinor += owedMinor)
     promise.givenUpMinor += unpaidMinor
-    for (const later of this.promises.slice(this.promises.indexOf(promise) + 1)) later.leftOutMinor += unpaidMinor
+    for (const later of this.promises.slice(this.promises.indexOf(promise) + 1)) later.leftOutMinor += owedMinor
   }
 }
