@@ -8,7 +8,14 @@ import type { DepartureCancellation } from "../inventory/documents.ts"
 import type { Bearer } from "../money/decisions.ts"
 import { blocksRefunds } from "../money/money-back.ts"
 import { sendableMinor } from "../money/plan.ts"
-import { isUnexplained, leftToPromise, owedToCustomer, promise, type Standing, standingsOf } from "../money/promises.ts"
+import {
+  isUnexplained,
+  leftToPromise,
+  owedToCustomer,
+  addPromise,
+  type Standing,
+  standingsOf,
+} from "../money/promises.ts"
 import { type CancelCause, isStuck } from "../payment/documents.ts"
 import type { Snapshot } from "../store/collection.ts"
 import { cancel, type Changes, type Decided, notApplicable, wrongStatus } from "./changes.ts"
@@ -57,7 +64,9 @@ export const promiseRefund = (
   if (leftMinor > 0 && moneyBack.books.disputes.some(blocksRefunds))
     return Result.fail(new Refused({ reason: "disputed" }))
   if (moneyBack.refunds.length >= maxRefunds) return notApplicable(`the payment has had ${maxRefunds} refunds`)
-  return Result.succeed({ moneyBack: promise(moneyBack, { id, amountMinor: refundMinor, borneBy, isForChange }, now) })
+  return Result.succeed({
+    moneyBack: addPromise(moneyBack, { id, amountMinor: refundMinor, borneBy, isForChange }, now),
+  })
 }
 
 const isUnpaidCard = (checkout: SoundCheckout): boolean =>
@@ -97,7 +106,7 @@ const cancelWithDeparture = (checkout: SoundCheckout, id: string, now: Instant):
   const terms = { id, amountMinor: "all", borneBy: "organization", isForChange: false } as const
   return {
     ...cancelNow(checkout, "departure_canceled", now),
-    moneyBack: checkout._tag === "WithoutCard" ? undefined : promise(moneyBackOf(checkout), terms, now),
+    moneyBack: checkout._tag === "WithoutCard" ? undefined : addPromise(moneyBackOf(checkout), terms, now),
   }
 }
 

@@ -1,5 +1,5 @@
 /**
- * What to ask of Stripe next, and what its answer does to the record.
+ * What to ask of Stripe next, and what a failure does to the record.
  *
  * Refunds are paid from the platform's balance, which holds little, so the organization's share is taken back first.
  * That is a call of its own. If Stripe were asked for both at once, a short balance at the organization would make it
@@ -8,12 +8,12 @@
 import { codeOfFailure, ProviderUnavailable, type Refused, type StripeRefusal } from "../base/errors.ts"
 import type { Moment } from "../base/policy.ts"
 import { earliest, type Instant } from "../base/time.ts"
-import type { Intent, StripeRefund } from "../payment/intent.ts"
+import type { Intent } from "../payment/intent.ts"
 import { doubtMs } from "./doubt.ts"
 import { mapRefunds, type MoneyBack } from "./money-back.ts"
 import { planWork, sendableMinor } from "./plan.ts"
 import { isUnexplained, standingsOf } from "./promises.ts"
-import { asStripeHasIt, attemptDueAt, claimRefund, declined, type Refund, unanswered } from "./refund.ts"
+import { attemptDueAt, claimRefund, declined, type Refund, unanswered } from "./refund.ts"
 import { claimReversal, putOff, reversalDueAt, type ReversalInFlight } from "./reversal.ts"
 import { accountOf } from "./shares.ts"
 
@@ -93,20 +93,14 @@ type Failure = ProviderUnavailable | Refused<StripeRefusal>
 const isDefinite = (failure: Failure): boolean => failure._tag === "Refused" && failure.reason !== "intent_missing"
 
 /**
- * Records Stripe's answer to a refund. The lease's owner is its fence, since every claim has a new one. A worker whose lease
- * has been ended records nothing, because a newer read may know more. If Stripe did make its refund, the next read finds it.
+ * The lease's owner is a refund's fence, since every claim has a new one. A worker whose lease has been ended records
+ * nothing, because a newer read may know more.
  */
-export const afterRefund = (
-  moneyBack: MoneyBack,
-  sent: Refund,
-  answer: StripeRefund | Failure,
-  moment: Moment,
-): MoneyBack =>
+export const afterFailedRefund = (moneyBack: MoneyBack, sent: Refund, failure: Failure, moment: Moment): MoneyBack =>
   mapRefunds(moneyBack, (refund) => {
     if (refund.id !== sent.id || refund.lease?.owner !== sent.lease?.owner) return refund
-    if (!("_tag" in answer)) return asStripeHasIt(refund, answer, moment.now)
-    const code = codeOfFailure(answer)
-    return isDefinite(answer) ? declined(refund, code) : unanswered(refund, code, moment)
+    const code = codeOfFailure(failure)
+    return isDefinite(failure) ? declined(refund, code) : unanswered(refund, code, moment)
   })
 
 /** Stripe would replay a no under the same key, so a reversal that it has refused is dropped, and another follows. */

@@ -27,7 +27,7 @@ const withdrawTooLarge = (moneyBack: MoneyBack): MoneyBack => {
 }
 
 /** A promise's first attempt takes the promise's own id, which is the one that the host is told. */
-const addAttempts = (moneyBack: MoneyBack, now: Instant): MoneyBack => {
+const addUnsentRefunds = (moneyBack: MoneyBack, now: Instant): MoneyBack => {
   const attempts = standingsOf(moneyBack).flatMap((standing) => {
     const { promise, refunds, attempt, failures } = standing
     const amountMinor = sendableMinor(moneyBack, standing)
@@ -49,7 +49,7 @@ const bearerOf = ({ source, undecidedMinor, organizationMinor }: Cost): Bearer |
  */
 export const planWork = (before: MoneyBack, now: Instant): MoneyBack => {
   if (isUnexplained(before)) return { ...before, debt: null }
-  const moneyBack = addAttempts(withdrawTooLarge(creditReversalsByHand(before)), now)
+  const moneyBack = addUnsentRefunds(withdrawTooLarge(creditReversalsByHand(before)), now)
   const { costs, toReverseMinor } = accountOf(moneyBack)
   return mapRefunds({ ...moneyBack, debt: debtOf(moneyBack, toReverseMinor, now) }, (refund) => {
     const cost = costs.find(({ id }) => id === partsOf(moneyBack, refund)?.[0]?.promiseId)

@@ -130,7 +130,7 @@ export const resend = (id: string, { promise, failures }: Standing): ReadonlyArr
  * Makes a promise. It is dated in whole seconds, as Stripe dates its refunds, and never before an earlier promise,
  * whatever this worker's clock says. A promise of "all" also sends again whatever has failed before it.
  */
-export const promise = (moneyBack: MoneyBack, terms: Omit<Promised, "_tag" | "at">, now: Instant): MoneyBack => {
+export const addPromise = (moneyBack: MoneyBack, terms: Omit<Promised, "_tag" | "at">, now: Instant): MoneyBack => {
   const at = Math.max(now - (now % secondMs), ...ofKind(moneyBack.decisions, "Promised").map((each) => each.at))
   const resent = terms.amountMinor === "all" ? standingsOf(moneyBack).flatMap((each) => resend(terms.id, each)) : []
   return withDecisions(moneyBack, ...resent, { _tag: "Promised", ...terms, at })

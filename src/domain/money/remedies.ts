@@ -9,7 +9,7 @@ import { apply, paidByHand, payableBy } from "./by-hand.ts"
 import type { Answer, Bearer, Ended } from "./decisions.ts"
 import { doubtMs } from "./doubt.ts"
 import { mapRefunds, type MoneyBack, withDecisions } from "./money-back.ts"
-import { mayStillLand, promise, resend, type Standing } from "./promises.ts"
+import { mayStillLand, addPromise, resend, type Standing } from "./promises.ts"
 import { type Refund, restarted } from "./refund.ts"
 import type { Cost } from "./shares.ts"
 
@@ -106,6 +106,6 @@ export const takeNote: MoneyRemedy = remedy("accept", (moneyBack) => moneyBack)
 export const review = (id: string, amountMinor: number, borneBy: Bearer | null): ReadonlyArray<MoneyRemedy> => {
   const reviewed = (moneyBack: MoneyBack): MoneyBack => withDecisions(moneyBack, { _tag: "Reviewed", id })
   const promiseAnew = (moneyBack: MoneyBack, now: Instant): MoneyBack =>
-    promise(reviewed(moneyBack), { id: nextId(moneyBack), amountMinor, borneBy, isForChange: false }, now)
+    addPromise(reviewed(moneyBack), { id: nextId(moneyBack), amountMinor, borneBy, isForChange: false }, now)
   return [remedy("retry", promiseAnew), remedy("accept", reviewed)]
 }

@@ -10,23 +10,20 @@ import { isByCard, type SoundCheckout } from "../../domain/booking/checkout-stat
 import type { CommandInput } from "../../domain/booking/input.ts"
 import type { HostRequest, RequestRefusal } from "../../domain/booking/on-request.ts"
 import { type Bearer, ofKind } from "../../domain/money/decisions.ts"
-import { followBooks } from "../../domain/money/follow-books.ts"
 import type { MoneyBack } from "../../domain/money/money-back.ts"
-import { planAndClaim, workDueAt } from "../../domain/money/next-action.ts"
+import { workDueAt } from "../../domain/money/next-action.ts"
 import { standingsOf } from "../../domain/money/promises.ts"
 import { hasBounced, isSent } from "../../domain/money/refund.ts"
-import type { Depth, Intent } from "../../domain/payment/intent.ts"
+import type { Depth } from "../../domain/payment/intent.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { Conflict, type Firestore } from "../../services/Firestore.ts"
-import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { sendWhatIsDue } from "../settlement/send-money-back.ts"
 import { tryToFollowStripe } from "../settlement/follow-stripe.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
 import { commitDecision, requireSound } from "../settlement/settle.ts"
-import { newId } from "../shared/commit.ts"
 
 /** The reasons for which any of them can be refused. */
 export type HostRefusal = RequestRefusal | Damage | "checkout_not_found" | "key_reused"
@@ -87,17 +84,6 @@ const refundToReport = (moneyBack: MoneyBack, id: string): BookingUpdate["refund
 type Decide<E, R> = (checkout: SoundCheckout, request: HostRequest, now: Instant) => Effect.Effect<Changes, E, R>
 
 /**
- * Stripe's books have just been read, so the commit that records a promise can claim the first thing to send. It stores
- * those books too, since a payment keeps no copy of them until it first has money to return.
- */
-const claimFirstAction = Effect.fnUntraced(function* ({ moneyBack }: Changes, intent: Intent | null) {
-  if (moneyBack === undefined || !intent?.books) return { action: null }
-  const moment = yield* currentMoment
-  const followed = followBooks(moneyBack, intent.receivedMinor, intent.books, moment)
-  return planAndClaim(followed, { worker: yield* newId, intent }, moment)
-})
-
-/**
  * One request, from its input to its result. `decide` says what it changes, and what it promises. If the checkout changes
  * before the commit, it starts again.
  */
@@ -118,15 +104,15 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
   if (repeated && readable(operation).fingerprint !== request.fingerprint) return yield* askedOtherwise(args)
   const decided: Changes = repeated ? {} : yield* decide(checkout, request, yield* Clock.currentTimeMillis)
 
-  // 3. The promise gets its unsent refund and the organization its debt, and the reversal is claimed.
-  const claim = yield* claimFirstAction(decided, Result.getOrNull(caughtUp.intent))
+  // 3. One commit has the promise, its unsent refund and the organization's debt. The request has now succeeded.
+  const { changes, after } = yield* commitDecision(checkout, decided, args)
 
-  // 4. One commit has all of that. The request has now succeeded, whatever Stripe does next.
-  const { changes, after } = yield* commitDecision(checkout, { ...decided, ...claim }, args)
-
-  // 5. The reversal and the refund are sent at once, or else by reconciliation. The result says how far that got.
+  // 4. The reversal and the refund are sent at once, or else by reconciliation. Stripe's books from step 1 serve again.
+  const intent = Result.getOrNull(caughtUp.intent)
   const hasWork = changes.moneyBack !== undefined && workDueAt(changes.moneyBack) !== null
-  const latest = hasWork ? yield* sendWhatIsDue(after, claim.action) : after
+  const latest = hasWork ? yield* sendWhatIsDue(after, intent?.books ? { intent } : undefined) : after
+
+  // 5. The result says how far that got.
   const moneyBack = (isByCard(latest) ? latest.moneyBack : null) ?? changes.moneyBack
   const refund = moneyBack === undefined ? null : refundToReport(moneyBack, request.id)
   return { sagaId, booking: latest.bookingStatus, refund, repeated, dryRun }

@@ -49,6 +49,13 @@ export const readIntent = Effect.fnUntraced(function* (
   return lacksBooks ? yield* stripe.retrieve(intentId, "books", restId) : intent
 })
 
+/** What Stripe has told this worker since it read the checkout, in answer to a read, a capture or a refund. */
+export interface Reply {
+  /** It has succeeded, so there is nothing to cancel. */
+  readonly intent: Intent
+  readonly occasion?: Occasion
+}
+
 export interface FollowOptions {
   /**
    * When an intent that has not been paid is canceled on the way: once the customer's time to pay has run out, for
@@ -56,6 +63,8 @@ export interface FollowOptions {
    */
   readonly cancels?: "if_expired" | "if_unpaid" | "always"
   readonly depth?: Depth
+  /** It saves a read of Stripe, unless someone else has changed the checkout meanwhile. */
+  readonly reply?: Reply | undefined
   /** The same commit also claims the next reversal or refund, which the caller must then send. */
   readonly claims?: boolean
 }
@@ -73,6 +82,7 @@ const askStripe = Effect.fnUntraced(function* (
   intentId: string,
   options: FollowOptions,
 ): Effect.fn.Return<Answer, StripeError | StoreUnavailable, Firestore | Stripe> {
+  if (options.reply !== undefined) return { intent: options.reply.intent, departsAt: null, isOurDoing: false }
   const departsAt = yield* readDeparture(checkout.saga)
   const read = readIntent(checkout, intentId, options.depth)
   if (options.cancels !== "always") {
@@ -136,25 +146,11 @@ export const followStripe = (
     known,
     readAgain(known),
     Effect.fnUntraced(function* (checkout) {
-      const changes: Followed = yield* decideOnStripe(checkout, options)
-      return yield* commitDecision(checkout, changes, { action: "paymentSettle" })
+      const reply = checkout === known ? options.reply : undefined
+      const changes: Followed = yield* decideOnStripe(checkout, { ...options, reply })
+      return yield* commitDecision(checkout, changes, reply?.occasion ?? { action: "paymentSettle" })
     }),
   ).pipe(Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known, refusal)))
-
-/**
- * Settles on what Stripe has told us in reply to our own capture or refund, which saves a read. It gives null if the
- * checkout has changed meanwhile or cannot be settled, and the caller must then follow Stripe in the usual way.
- */
-export const settleOnReply = Effect.fnUntraced(
-  function* (checkout: CheckoutState, intent: Intent, occasion: Occasion) {
-    if (!isByCard(checkout)) return null
-    const changes = yield* Effect.fromResult(
-      onStripeReport(checkout, { intent, departsAt: null }, yield* currentMoment),
-    )
-    return yield* commitDecision(checkout, changes, occasion)
-  },
-  Effect.catchTag(["Conflict", "Refused"], () => Effect.succeed(null)),
-)
 
 /** What came of following Stripe, as the public programs report it. */
 export const settlementOf = (

@@ -15,7 +15,7 @@ import { log } from "../../support/log.ts"
 import { measured } from "../../support/metrics.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
 import { followAndSend } from "./send-money-back.ts"
-import { type SettlementError, settlementOf, settleOnReply } from "./follow-stripe.ts"
+import { type SettlementError, settlementOf } from "./follow-stripe.ts"
 import { readCheckout, readCheckoutOf } from "./read-checkout.ts"
 
 const hasBody: (request: unknown) => boolean = Schema.is(
@@ -47,10 +47,10 @@ const settleOn = Effect.fnUntraced(function* (checkout: CheckoutState, hint: Hin
     return settlementOf({ before: checkout, changes: {}, after: checkout, isNews: false }, { status })
   }
   const captured = hint.type === "payment_intent.succeeded" ? intentAsCaptured(checkout) : null
-  const confirmed = captured && (yield* settleOnReply(checkout, captured, { action: "paymentSettle" }))
-  if (confirmed !== null) return settlementOf(confirmed, { status: "succeeded" })
-
-  const settled = yield* followAndSend(checkout, { depth: hint.depth })
+  const settled = yield* followAndSend(checkout, {
+    depth: hint.depth,
+    reply: captured ? { intent: captured } : undefined,
+  })
   // Only a new request fires the capture trigger. One that a closed review has reopened is captured from here.
   const wasFrozen = readable(settled.before.stored.request).state === "FROZEN"
   if (wasFrozen && settled.changes.request?.state === "REQUESTED") yield* handleCaptureRequest(checkout.sagaId)

@@ -1,6 +1,6 @@
 /**
  * The one loop that sends reversals and refunds. The host's requests, the webhook, reconciliation and an operator's
- * commands all enter it. Start with `sendWhatIsDue`, which is its whole path.
+ * commands all enter it. Start with `sendClaimed`, which is the loop.
  */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
@@ -8,25 +8,18 @@ import { codeOfError, codeOfFailure, damageReasons, Refused } from "../../domain
 import type { Moment } from "../../domain/base/policy.ts"
 import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
 import type { MoneyBack } from "../../domain/money/money-back.ts"
-import { type Action, afterFailedRead, afterFailedReversal, afterRefund } from "../../domain/money/next-action.ts"
+import { afterFailedRead, afterFailedRefund, afterFailedReversal } from "../../domain/money/next-action.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
 import { type ReversalInFlight, reversalKey } from "../../domain/money/reversal.ts"
 import { type Intent, withRefund } from "../../domain/payment/intent.ts"
-import { readable } from "../../domain/store/collection.ts"
 import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
 import { waitingForStripe, withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
-import {
-  type Followed,
-  type FollowOptions,
-  followStripe,
-  type SettlementError,
-  settleOnReply,
-} from "./follow-stripe.ts"
+import { type Followed, type FollowOptions, followStripe, type Reply, type SettlementError } from "./follow-stripe.ts"
 import { type Occasion, record, type Settled } from "./settle.ts"
 
-const recordAttempt = (
+const recordFailure = (
   known: CheckoutState,
   occasion: Occasion,
   change: (moneyBack: MoneyBack, moment: Moment) => MoneyBack,
@@ -38,11 +31,14 @@ const recordAttempt = (
 const isStripeError = (error: SettlementError): error is StripeError =>
   error._tag !== "StoreUnavailable" && !Refused.is(...damageReasons)(error)
 
-/** Nothing is sent without a read of Stripe first, so a read that fails is recorded as a failed attempt. */
-const followAndClaim = (checkout: CheckoutState, options: FollowOptions = {}) =>
-  Effect.tapError(followStripe(checkout, { ...options, claims: true }), (error) =>
+/**
+ * One commit records what Stripe says now, and claims the next reversal or refund. Nothing is sent without that, so a
+ * read that fails is recorded as a failed attempt.
+ */
+const followAndClaim = (checkout: CheckoutState, options: FollowOptions) =>
+  Effect.tapError(followStripe(checkout, { claims: true, ...options }), (error) =>
     isStripeError(error)
-      ? recordAttempt(
+      ? recordFailure(
           checkout,
           { action: "refundLookup", outcome: "UNKNOWN", reason: codeOfFailure(error) },
           (moneyBack, moment) => afterFailedRead(moneyBack, error, moment),
@@ -50,83 +46,88 @@ const followAndClaim = (checkout: CheckoutState, options: FollowOptions = {}) =>
       : Effect.void,
   )
 
-/** A success needs no record of its own, since the next read of Stripe shows it. */
+/** What came of one call. A failure has been recorded. A success is recorded by following Stripe, as any other news is. */
+interface Sent {
+  readonly checkout: CheckoutState
+  readonly reply?: Reply
+}
+
+/** Stripe's reply does not say how much of the fee went back, so it cannot stand in for a read. */
 const sendReversal = Effect.fn("sendReversal")(function* (checkout: CheckoutState, reversal: ReversalInFlight) {
-  const reply = yield* Effect.result((yield* useStripe).reverse(reversal, reversalKey(reversal)))
-  if (Result.isSuccess(reply)) return checkout
-  const occasion = { action: "transferReversal", outcome: "FAILED", reason: codeOfFailure(reply.failure) }
-  return yield* recordAttempt(checkout, occasion, (moneyBack, moment) =>
-    afterFailedReversal(moneyBack, reversal, reply.failure, moment),
-  )
-})
-
-/** A success settles the checkout too, which ends a booking that is now wholly refunded. */
-const sendRefund = Effect.fn("sendRefund")(function* (checkout: CheckoutState, refund: Refund, intent: Intent) {
-  const reply = yield* Effect.result((yield* useStripe).refund(intent.id, refund, refundKey(refund)))
-  const occasion: Occasion = Result.match(reply, {
-    onSuccess: () => ({ action: "refundAttempt", outcome: "SENT" }),
-    onFailure: (error) => ({
-      action: "refundAttempt",
-      outcome: error._tag === "Refused" ? "DECLINED" : "UNKNOWN",
-      reason: codeOfFailure(error),
-    }),
-  })
-  if (Result.isSuccess(reply)) {
-    const settled = yield* settleOnReply(checkout, withRefund(intent, reply.success), occasion)
-    if (settled !== null) return settled.after
+  const result = yield* Effect.result((yield* useStripe).reverse(reversal, reversalKey(reversal)))
+  if (Result.isSuccess(result)) return { checkout }
+  const occasion = { action: "transferReversal", outcome: "FAILED", reason: codeOfFailure(result.failure) }
+  return {
+    checkout: yield* recordFailure(checkout, occasion, (moneyBack, moment) =>
+      afterFailedReversal(moneyBack, reversal, result.failure, moment),
+    ),
   }
-  return yield* recordAttempt(checkout, occasion, (moneyBack, moment) =>
-    afterRefund(moneyBack, refund, Result.merge(reply), moment),
-  )
 })
 
-const send = (checkout: CheckoutState, action: Action) =>
-  action._tag === "Reverse"
-    ? sendReversal(checkout, action.reversal)
-    : sendRefund(checkout, action.refund, action.intent)
+const sendRefund = Effect.fn("sendRefund")(function* (checkout: CheckoutState, refund: Refund, intent: Intent) {
+  const action = "refundAttempt"
+  const result = yield* Effect.result((yield* useStripe).refund(intent.id, refund, refundKey(refund)))
+  if (Result.isSuccess(result))
+    return { checkout, reply: { intent: withRefund(intent, result.success), occasion: { action, outcome: "SENT" } } }
+  const { failure } = result
+  const occasion = {
+    action,
+    outcome: failure._tag === "Refused" ? "DECLINED" : "UNKNOWN",
+    reason: codeOfFailure(failure),
+  }
+  return {
+    checkout: yield* recordFailure(checkout, occasion, (moneyBack, moment) =>
+      afterFailedRefund(moneyBack, refund, failure, moment),
+    ),
+  }
+})
 
-/** A payment has a next poll for as long as it has something to send, or an answer to wait for. */
-const isFinished = ({ stored }: CheckoutState): boolean => (readable(stored.saga).nextCheckAt ?? null) === null
+/** What is owed is recorded and due, so work that fails, or runs short of time, is not the caller's failure. */
+const orLeaveForReconciliation = <A, R>({ sagaId }: CheckoutState, work: Effect.Effect<A, SettlementError, R>) =>
+  work.pipe(
+    waitingForStripe(Infinity),
+    withinAttempt,
+    Effect.catch((error) =>
+      Effect.as(log("Warn", "left_for_reconciliation", { sagaId, code: codeOfError(error) }), null),
+    ),
+  )
 
 /** Whatever is left after this many actions stays due for reconciliation. */
 const maxActions = 12
 
 /**
- * Sends the action that the caller has claimed, if it has, and then whatever else is due. A refund takes two turns. The
- * first reverses the transfer, and the second refunds.
- *
- * It gives the checkout as far as that got. What is owed is recorded and due, so work that fails, or runs short of time, is
- * not the caller's failure. A dry run ends here, since it sends nothing.
+ * Sends what this worker has claimed, until there is nothing left to claim, and gives the checkout as far as that got. A
+ * refund takes two turns. The first reverses the transfer, and the second refunds. A dry run sends nothing.
  */
-export const sendWhatIsDue = Effect.fnUntraced(function* (
-  known: CheckoutState,
-  claimed: Action | null = null,
-): Effect.fn.Return<CheckoutState, never, Firestore | Stripe> {
-  if ((yield* useStore).isDryRun === true) return known
-  let checkout = known
-
-  // One commit records what Stripe says now, and claims the next action if one is due.
-  const claimNext = Effect.gen(function* () {
-    const { after, changes } = yield* followAndClaim(checkout)
-    checkout = after
-    return changes.action
-  })
-
-  // Only the worker that has claimed an action sends it.
+const sendClaimed = Effect.fnUntraced(function* (first: Settled<Followed>) {
+  let [checkout, action] = [first.after, first.changes.action]
+  if (action === null || (yield* useStore).isDryRun === true) return checkout
   const loop = Effect.gen(function* () {
-    let action = claimed ?? (yield* claimNext)
     for (let turn = 1; action !== null; turn++) {
-      checkout = yield* send(checkout, action)
-      action = isFinished(checkout) || turn === maxActions ? null : yield* claimNext
+      // 1. Only the worker that has claimed an action sends it.
+      const sent: Sent = yield* action._tag === "Reverse"
+        ? sendReversal(checkout, action.reversal)
+        : sendRefund(checkout, action.refund, action.intent)
+      checkout = sent.checkout
+
+      // 2. One commit records where that has left the payment, and claims the next action.
+      const next = yield* followAndClaim(checkout, { reply: sent.reply, claims: turn < maxActions })
+      checkout = next.after
+      action = next.changes.action
     }
   })
-
-  yield* loop.pipe(
-    waitingForStripe(Infinity),
-    withinAttempt,
-    Effect.catch((error) => log("Warn", "left_for_reconciliation", { sagaId: known.sagaId, code: codeOfError(error) })),
-  )
+  yield* orLeaveForReconciliation(checkout, loop)
   return checkout
+})
+
+/** Claims and sends whatever is due. It never fails, so it is for a caller whose own work has been committed. */
+export const sendWhatIsDue = Effect.fnUntraced(function* (
+  checkout: CheckoutState,
+  reply?: Reply,
+): Effect.fn.Return<CheckoutState, never, Firestore | Stripe> {
+  if ((yield* useStore).isDryRun === true) return checkout
+  const claimed = yield* orLeaveForReconciliation(checkout, followAndClaim(checkout, { reply }))
+  return claimed === null ? checkout : yield* sendClaimed(claimed)
 })
 
 /** The same for a caller that must know what Stripe said. It fails if the first read does, and returns what came of it. */
@@ -134,7 +135,6 @@ export const followAndSend = Effect.fnUntraced(function* (
   checkout: CheckoutState,
   options: FollowOptions = {},
 ): Effect.fn.Return<Settled<Followed>, SettlementError, Firestore | Stripe> {
-  const settled = yield* followAndClaim(checkout, options)
-  const { action } = settled.changes
-  return action === null ? settled : { ...settled, after: yield* sendWhatIsDue(settled.after, action) }
+  const claimed = yield* followAndClaim(checkout, options)
+  return { ...claimed, after: yield* sendClaimed(claimed) }
 })
