@@ -16,11 +16,14 @@ const isTrue = ({ payment }: ModelSale, books: Books, problem: RawProblem): bool
   const isFor = (amountMinor = 0): boolean =>
     amountMinor > 0 && Math.abs(amountMinor - (problem.amountMinor ?? Infinity)) <= roundingOf(books)
   const undecidedMinor = ledger.undecided(books).find((each) => each.burden === burden)?.leftMinor
+  const owedMinor = ledger.standings(books).find(({ promise }) => promise === burden)?.owedMinor ?? 0
   switch (problem.reason) {
     case "refund_failed":
+      // Stripe replays an error for a day, so another refund of the same promise may still be on its way.
+      return isFor(owedMinor) || (refund !== undefined && refund.amount < owedMinor && isFor(refund.amount))
     case "refund_refused":
     case "refund_stalled":
-      return isFor(ledger.standings(books).find(({ promise }) => promise === burden)?.owedMinor)
+      return isFor(owedMinor)
     case "refund_unexplained":
       return refund !== undefined && !isOurs(refund) && problem.amountMinor === refund.amount
     case "refund_delayed":
