@@ -6,7 +6,7 @@ import { derivedId } from "../base/ids.ts"
 import type { Instant } from "../base/time.ts"
 import type { DepartureCancellation } from "../inventory/documents.ts"
 import type { Bearer } from "../money/decisions.ts"
-import { blocksRefunds } from "../money/money-back.ts"
+import { blocksRefunds } from "../money/dispute.ts"
 import { sendableMinor } from "../money/plan.ts"
 import {
   isUnexplained,

@@ -7,15 +7,12 @@ import { type Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
 import { spread, totalOf } from "./amounts.ts"
 import { type Assigned, ofKind } from "./decisions.ts"
-import { cameWithReversal, type Dispute, type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
+import { type Dispute, disputeAt } from "./dispute.ts"
+import { cameWithReversal, type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
 import { isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } from "./promises.ts"
 import { asItStoodAt, type Refund } from "./refund.ts"
-import { balanceOver, type Cost, costsOf, rateOf, setAsideFor, setAsideIn } from "./shares.ts"
-
-const disputeAt = (dispute: Dispute, at: Instant): Dispute => {
-  const { state, lostMinor } = dispute.earlier.find(({ until }) => at <= until) ?? dispute
-  return { ...dispute, state, lostMinor }
-}
+import { setAsideFor, setAsideIn } from "./set-aside.ts"
+import { balanceOver, type Cost, costsOf, rateOf } from "./shares.ts"
 
 const withDisputes = (moneyBack: MoneyBack, disputes: ReadonlyArray<Dispute>): MoneyBack => ({
   ...moneyBack,

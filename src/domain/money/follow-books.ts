@@ -1,45 +1,14 @@
 /** Brings our copy of Stripe's books up to date. */
-import * as Struct from "effect/Struct"
 import { derivedId } from "../base/ids.ts"
 import type { Moment } from "../base/policy.ts"
 import type { Instant } from "../base/time.ts"
-import type { StripeBooks, StripeDispute, StripeRefund } from "../payment/intent.ts"
+import type { StripeBooks, StripeRefund } from "../payment/intent.ts"
 import { addRefundByHand } from "./by-hand.ts"
+import { followDispute } from "./dispute.ts"
 import { isInDoubt } from "./doubt.ts"
-import type { Dispute, MoneyBack } from "./money-back.ts"
+import type { MoneyBack } from "./money-back.ts"
 import { asStripeHasIt, attemptDueAt, hasBounced, newRefund, type Refund, unanswered } from "./refund.ts"
 import { stillInFlight } from "./reversal.ts"
-
-/** Whether an inquiry has become a chargeback, or an appeal needs an answer. */
-const asksAnew = (before: Dispute, after: StripeDispute): boolean => {
-  const hasLaterDeadline = (after.evidenceDueAt ?? 0) > (before.evidenceDueAt ?? Infinity)
-  return (before.isInquiry && !after.isInquiry) || (after.needsAnswer && (!before.needsAnswer || hasLaterDeadline))
-}
-
-const open: Pick<Dispute, "state" | "lostMinor"> = { state: "OPEN", lostMinor: 0 }
-
-/** A change is dated by the money that moved with it, or else by when we first saw it. */
-const followDispute = (before: Dispute | undefined, after: StripeDispute, seenAt: Instant): Dispute => {
-  const dateBy = (move: "withdrawnAt" | "returnedAt"): Instant =>
-    (after[move] === before?.[move] ? null : after[move]) ?? seenAt
-  const was = Struct.pick(before ?? open, ["state", "lostMinor"])
-  // An inquiry that had closed can become a chargeback, and even end again, between two reads.
-  const hasReopened =
-    was.state !== "OPEN" && (after.state === "OPEN" || (before?.isInquiry === true && !after.isInquiry))
-  const last = hasReopened ? open : was
-  // A dispute that leaves the charge refundable was ended by paying the customer, and so by its withdrawal.
-  const endedBy = after.isChargeRefundable && after.returnedAt === null ? "withdrawnAt" : "returnedAt"
-  const hasEnded = last.state !== after.state || last.lostMinor !== after.lostMinor
-  return {
-    ...after,
-    round: before === undefined ? 0 : before.round + Number(asksAnew(before, after)),
-    earlier: [
-      ...(before?.earlier ?? []),
-      ...(hasReopened ? [{ ...was, until: dateBy("withdrawnAt") - 1 }] : []),
-      ...(hasEnded ? [{ ...last, until: dateBy(endedBy) }] : []),
-    ],
-  }
-}
 
 /** Our refund is found by the id that we put in its metadata, so it is adopted even if we never heard Stripe's reply. */
 const isSameRefund = (refund: Refund, atStripe: StripeRefund): boolean =>

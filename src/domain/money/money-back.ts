@@ -1,41 +1,18 @@
 /** Everything that is known about the money going back from one payment, as one value. */
-import * as Num from "effect/Number"
 import * as Schema from "effect/Schema"
-import type { Instant } from "../base/time.ts"
 import { DocumentId, StripeId } from "../base/values.ts"
 import { capturedMinorOf, isFromCheckout, type Saga } from "../payment/documents.ts"
 import { Decision } from "./decisions.ts"
+import { Dispute } from "./dispute.ts"
 import type { Refund, RefundOwner } from "./refund.ts"
 import { ReversalWork } from "./reversal.ts"
-
-const Millis = Schema.Finite
-
-const outcomeFields = { state: Schema.Literals(["OPEN", "WON", "LOST"]), lostMinor: Schema.Natural }
-
-const Dispute = Schema.Struct({
-  id: StripeId,
-  amountMinor: Schema.Natural,
-  ...outcomeFields,
-  isInquiry: Schema.Boolean,
-  needsAnswer: Schema.Boolean,
-  evidenceDueAt: Schema.NullOr(Millis),
-  isChargeRefundable: Schema.Boolean,
-  createdAt: Millis,
-  withdrawnAt: Schema.NullOr(Millis),
-  returnedAt: Schema.NullOr(Millis),
-  /** It rises each time that the bank asks anew, so that an operator is told each time. */
-  round: Schema.Natural,
-  /** How it stood before each change, oldest first. What someone did by hand is judged by how it stood at the time. */
-  earlier: Schema.Array(Schema.Struct({ ...outcomeFields, until: Millis })),
-})
-export type Dispute = typeof Dispute.Type
 
 const Reversal = Schema.Struct({
   id: Schema.String,
   amountMinor: Schema.Natural,
   reversalId: Schema.NullOr(Schema.String),
   sourceRefundId: Schema.NullOr(StripeId),
-  createdAt: Millis,
+  createdAt: Schema.Finite,
 })
 export type Reversal = typeof Reversal.Type
 
@@ -100,20 +77,6 @@ export const mapRefunds = (moneyBack: MoneyBack, change: (refund: Refund) => Ref
   refunds: moneyBack.refunds.map(change),
 })
 
-export const lostMinorOf = ({ disputes }: { readonly disputes: ReadonlyArray<Pick<Dispute, "lostMinor">> }): number =>
-  disputes.reduce((sum, { lostMinor }) => sum + lostMinor, 0)
-
-/** What the disputes have lost all along, from this time until now. */
-export const leastLostSince = ({ disputes }: Books, since: Instant): number =>
-  Num.sumAll(
-    disputes.map(({ lostMinor, earlier }) =>
-      Math.min(lostMinor, ...earlier.filter(({ until }) => since <= until).map((each) => each.lostMinor)),
-    ),
-  )
-
 export const cameWithReversal = ({ transfer }: Books, { stripeRefundId }: Refund): boolean =>
   stripeRefundId !== null &&
   transfer?.reversals.some(({ sourceRefundId }) => sourceRefundId === stripeRefundId) === true
-
-/** Stripe refuses to refund a charge while a chargeback is open on it, and after one is lost. */
-export const blocksRefunds = ({ state, isChargeRefundable }: Dispute): boolean => state !== "WON" && !isChargeRefundable

@@ -82,7 +82,7 @@ export const planAndClaim = (decided: MoneyBack, claimant: Claimant, moment: Mom
   const { transfer } = books
   if (transfer === null)
     return claimOldestRefund({ ...planned, debt: putOff(planned, "transfer_missing", moment) }, claimant, moment)
-  const terms = { sagaId: planned.owner.sagaId, transfer, owedMinor: accountOf(planned).toReverseMinor }
+  const terms = { sagaId: planned.owner.sagaId, transfer, toReverseMinor: accountOf(planned).toReverseMinor }
   const claimed = claimReversal(planned, terms, moment)
   return { action: { _tag: "Reverse", reversal: claimed.reversalInFlight }, moneyBack: { ...planned, ...claimed } }
 }

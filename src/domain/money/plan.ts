@@ -3,7 +3,8 @@ import { derivedId } from "../base/ids.ts"
 import type { Instant } from "../base/time.ts"
 import { creditReversalsByHand } from "./by-hand.ts"
 import type { Bearer } from "./decisions.ts"
-import { blocksRefunds, mapRefunds, type MoneyBack } from "./money-back.ts"
+import { blocksRefunds } from "./dispute.ts"
+import { mapRefunds, type MoneyBack } from "./money-back.ts"
 import { isUnexplained, mayStillLand, partsOf, type Standing, standingsOf } from "./promises.ts"
 import { isSent, isUnsent, newRefund, withdrawn } from "./refund.ts"
 import { debtOf } from "./reversal.ts"
@@ -28,14 +29,14 @@ const withdrawTooLarge = (moneyBack: MoneyBack): MoneyBack => {
 
 /** A promise's first attempt takes the promise's own id, which is the one that the host is told. */
 const addUnsentRefunds = (moneyBack: MoneyBack, now: Instant): MoneyBack => {
-  const attempts = standingsOf(moneyBack).flatMap((standing) => {
+  const added = standingsOf(moneyBack).flatMap((standing) => {
     const { promise, refunds, attempt, failures } = standing
     const amountMinor = sendableMinor(moneyBack, standing)
     if (amountMinor === 0 || attempt !== null || failures.length > 0) return []
     const id = refunds.length === 0 ? promise.id : derivedId(promise.id, "attempt", refunds.length)
     return [newRefund(moneyBack.owner, { id, amountMinor, promiseId: promise.id }, now)]
   })
-  return { ...moneyBack, refunds: [...moneyBack.refunds, ...attempts] }
+  return { ...moneyBack, refunds: [...moneyBack.refunds, ...added] }
 }
 
 const bearerOf = ({ source, undecidedMinor, organizationMinor }: Cost): Bearer | null => {

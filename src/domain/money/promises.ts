@@ -3,7 +3,8 @@ import * as Num from "effect/Number"
 import { type Instant, secondMs } from "../base/time.ts"
 import { totalOf } from "./amounts.ts"
 import { type Decision, type Ended, ofKind, type Part, type Promised } from "./decisions.ts"
-import { leastLostSince, lostMinorOf, withDecisions, type MoneyBack } from "./money-back.ts"
+import { leastLostSince, lostMinorOf } from "./dispute.ts"
+import { withDecisions, type MoneyBack } from "./money-back.ts"
 import { hasBounced, isSent, isUnsent, type Refund } from "./refund.ts"
 
 /** The promises that a refund pays, or null if nobody has said yet. */
@@ -69,7 +70,7 @@ const sizeOf = (
   }
   return {
     sizeMinor: leftOf(books.receivedMinor - lostMinorOf(books), "sizeMinor"),
-    wholeMinor: leftOf(books.receivedMinor - leastLostSince(books, promise.at), "wholeMinor"),
+    wholeMinor: leftOf(books.receivedMinor - leastLostSince(books.disputes, promise.at), "wholeMinor"),
   }
 }
 

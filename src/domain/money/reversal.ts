@@ -1,6 +1,6 @@
 /**
  * A reversal takes back from the organization's transfer what it owes. That amount is summed afresh each time and is
- * given to these functions as `owedMinor`, in the transfer's currency. Only how the work is going is stored.
+ * given to these functions as `toReverseMinor`, in the transfer's currency. Only how the work is going is stored.
  */
 import * as Num from "effect/Number"
 import * as Schema from "effect/Schema"
@@ -41,15 +41,15 @@ type ReversalWork = typeof ReversalWork.Type
 
 export const reversalKey = ({ id }: ReversalInFlight): string => `${id}:REVERSE`
 
-export const debtOf = ({ debt }: ReversalWork, owedMinor: number, now: Instant): Debt | null =>
-  owedMinor > 0 ? (debt ?? { since: now, nextAttemptAt: now, lastFailure: null }) : null
+export const debtOf = ({ debt }: ReversalWork, toReverseMinor: number, now: Instant): Debt | null =>
+  toReverseMinor > 0 ? (debt ?? { since: now, nextAttemptAt: now, lastFailure: null }) : null
 
 /**
  * A reversal with an unknown result is sent again as it was. If the organization has come to owe less than that, nothing is
  * sent until Stripe shows the reversal or a day has passed.
  */
-export const reversalDueAt = ({ debt, reversalInFlight }: ReversalWork, owedMinor: number): Instant | null => {
-  const isHeldUp = reversalInFlight !== null && reversalInFlight.amountMinor > owedMinor
+export const reversalDueAt = ({ debt, reversalInFlight }: ReversalWork, toReverseMinor: number): Instant | null => {
+  const isHeldUp = reversalInFlight !== null && reversalInFlight.amountMinor > toReverseMinor
   return debt === null || isHeldUp ? null : Math.max(debt.nextAttemptAt, reversalInFlight?.leasedUntil ?? 0)
 }
 
@@ -59,15 +59,15 @@ export const claimReversal = (
   {
     sagaId,
     transfer,
-    owedMinor,
-  }: { readonly sagaId: string; readonly transfer: StripeTransfer; readonly owedMinor: number },
+    toReverseMinor,
+  }: { readonly sagaId: string; readonly transfer: StripeTransfer; readonly toReverseMinor: number },
   { now, policy }: Moment,
 ): { readonly reversalInFlight: ReversalInFlight; readonly reversalCount: number } => {
   const reversalCount = countBefore + (reversalInFlight === null ? 1 : 0)
   const request = reversalInFlight ?? {
     id: derivedId(sagaId, "reversal", reversalCount),
     transferId: transfer.id,
-    amountMinor: owedMinor,
+    amountMinor: toReverseMinor,
     // Stripe refuses to return a fee that was never taken, or that has all been returned.
     refundsFee: transfer.feeRefundedMinor < transfer.feeMinor,
   }

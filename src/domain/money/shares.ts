@@ -4,8 +4,10 @@ import type { Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
 import { spread, totalOf } from "./amounts.ts"
 import { type Bearer, type Decision, ofKind } from "./decisions.ts"
-import { type Books, type Dispute, type MoneyBack, type Reversal } from "./money-back.ts"
+import { type Dispute } from "./dispute.ts"
+import { type Books, type MoneyBack, type Reversal } from "./money-back.ts"
 import { owedToCustomer, type Standing, standingsOf } from "./promises.ts"
+import { setAsideFor } from "./set-aside.ts"
 
 /** A promise or a dispute, as money that someone must bear. Its amounts are in the payment's currency. */
 export interface Cost {
@@ -94,42 +96,6 @@ export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
 export const rateOf = ({ receivedMinor, transfer }: Books): number =>
   transfer === null || transfer.amountMinor === 0 ? 1 : receivedMinor / transfer.amountMinor
 
-/** What a reversal by hand has paid towards several undecided costs, and has not been assigned to one of them. */
-interface SetAside extends Reversal {
-  readonly costIds: ReadonlyArray<string>
-}
-
-export const setAsideIn = ({ books, decisions }: MoneyBack): ReadonlyArray<SetAside> =>
-  (books.transfer?.reversals ?? []).flatMap((reversal) => {
-    const isOfIt = ({ id }: Decision): boolean => id === reversal.id
-    const credit = ofKind(decisions, "Credited").find(isOfIt)
-    if (credit === undefined) return []
-    // A dispute that closes lets go of what was set aside for it, which may be paid back before it opens again.
-    const hasClosedSince = (costId: string): boolean =>
-      books.disputes.some(
-        ({ id, earlier }) =>
-          id === costId && earlier.some(({ state, until }) => state === "WON" && until > reversal.createdAt),
-      )
-    return {
-      ...reversal,
-      amountMinor: credit.forUndecidedMinor - totalOf(ofKind(decisions, "Assigned").filter(isOfIt)),
-      costIds: credit.forCostIds.filter((id) => !hasClosedSince(id)),
-    }
-  })
-
-/** How much is set aside for these costs, as far as they are still undecided. That money pays no other debt. */
-export const setAsideFor = (moneyBack: MoneyBack, costs: ReadonlyArray<Cost>): number => {
-  const free = new Map(costs.map(({ id, undecidedMinor }) => [id, undecidedMinor]))
-  let asideMinor = 0
-  for (const { amountMinor, costIds } of setAsideIn(moneyBack)) {
-    const candidates = costIds.map((id) => ({ id, amountMinor: free.get(id) ?? 0 }))
-    const parts = spread(amountMinor, candidates)
-    for (const part of parts) free.set(part.id, (free.get(part.id) ?? 0) - part.amountMinor)
-    asideMinor += totalOf(parts)
-  }
-  return asideMinor
-}
-
 /**
  * The organization's share of these costs, less what counts of these reversals and is not set aside, plus what has been
  * paid back to it. It is not rounded. Stripe rounds when it converts a currency, so one unit is allowed for each reversal
@@ -162,7 +128,10 @@ export interface Account {
   readonly toReverseMinor: number
 }
 
-/** How the organization stands. A transfer that Stripe has yet to make will be of the whole payment. */
+/**
+ * How the organization stands. Ordinarily it owes the promises that name it, less the reversals so far. A transfer that
+ * Stripe has yet to make will be of the whole payment.
+ */
 export const accountOf = (moneyBack: MoneyBack): Account => {
   const { books } = moneyBack
   const { amountMinor, reversals } = books.transfer ?? {

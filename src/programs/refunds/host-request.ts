@@ -20,7 +20,7 @@ import { readable } from "../../domain/store/collection.ts"
 import { Conflict, type Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { retryOnConflict } from "../../support/retries.ts"
-import { sendWhatIsDue } from "../settlement/send-money-back.ts"
+import { tryToSendWhatIsDue } from "../settlement/send-money-back.ts"
 import { tryToFollowStripe } from "../settlement/follow-stripe.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
 import { commitDecision, requireSound } from "../settlement/settle.ts"
@@ -104,13 +104,14 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
   if (repeated && readable(operation).fingerprint !== request.fingerprint) return yield* askedOtherwise(args)
   const decided: Changes = repeated ? {} : yield* decide(checkout, request, yield* Clock.currentTimeMillis)
 
-  // 3. One commit has the promise, its unsent refund and the organization's debt. The request has now succeeded.
+  // 3. One commit has the promise, with the unsent refund and the organization's debt that `planWork` derives from it.
+  // The request has now succeeded.
   const { changes, after } = yield* commitDecision(checkout, decided, args)
 
   // 4. The reversal and the refund are sent at once, or else by reconciliation. Stripe's books from step 1 serve again.
   const intent = Result.getOrNull(caughtUp.intent)
   const hasWork = changes.moneyBack !== undefined && workDueAt(changes.moneyBack) !== null
-  const latest = hasWork ? yield* sendWhatIsDue(after, intent?.books ? { intent } : undefined) : after
+  const latest = hasWork ? yield* tryToSendWhatIsDue(after, intent?.books ? { intent } : undefined) : after
 
   // 5. The result says how far that got.
   const moneyBack = (isByCard(latest) ? latest.moneyBack : null) ?? changes.moneyBack

@@ -20,7 +20,6 @@ import {
   onStripeReport,
   type Report,
 } from "../../domain/booking/on-stripe-report.ts"
-import { type Action, planAndClaim } from "../../domain/money/next-action.ts"
 import { type Depth, type Intent, isWaitingForCustomer } from "../../domain/payment/intent.ts"
 import type { Settlement } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
@@ -28,7 +27,6 @@ import type { Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
 import { onLatest } from "../../support/retries.ts"
-import { newId } from "../shared/commit.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { readAgain } from "./read-checkout.ts"
 import { commitDecision, type Occasion, record, requireSound, type Settled, type SettleError } from "./settle.ts"
@@ -65,8 +63,6 @@ export interface FollowOptions {
   readonly depth?: Depth
   /** It saves a read of Stripe, unless someone else has changed the checkout meanwhile. */
   readonly reply?: Reply | undefined
-  /** The same commit also claims the next reversal or refund, which the caller must then send. */
-  readonly claims?: boolean
 }
 
 interface Answer extends Report {
@@ -117,40 +113,43 @@ export type SettlementError = ProviderUnavailable | Refused<StripeRefusal | Dama
 export interface Followed extends Changes {
   /** Null if the checkout has no intent to ask about. */
   readonly answer: Answer | null
-  /** The reversal or refund that these changes claim for this worker, who must send it once they are committed. */
-  readonly action: Action | null
 }
 
 const decideOnStripe = Effect.fnUntraced(function* (state: CheckoutState, options: FollowOptions) {
   const now = yield* Clock.currentTimeMillis
   const checkout = yield* requireSound(state)
-  const unasked: Followed = { answer: null, action: null }
+  const unasked: Followed = { answer: null }
   if (checkout._tag === "WithoutCard") return unasked
   const intentId = checkout.saga.value.paymentIntentId
   if (intentId === null) return givesUp(checkout, options, now) ? { ...onNoIntent(checkout), ...unasked } : unasked
 
   const answer = yield* askStripe(checkout, intentId, options)
-  const moment = yield* currentMoment
-  const changes = yield* Effect.fromResult(onStripeReport(checkout, answer, moment))
-  const moneyBack = changes.moneyBack ?? checkout.moneyBack
-  if (options.claims !== true || moneyBack === null) return { ...changes, answer, action: null }
-  return { ...changes, answer, ...planAndClaim(moneyBack, { worker: yield* newId, intent: answer.intent }, moment) }
+  const changes = yield* Effect.fromResult(onStripeReport(checkout, answer, yield* currentMoment))
+  return { ...changes, answer }
 })
+
+/** `followStripe` for a caller that has more to decide in the same commit, once it knows what Stripe has said. */
+export const followStripeAnd = <C extends Followed>(
+  known: CheckoutState,
+  options: FollowOptions,
+  decideMore: (checkout: CheckoutState, followed: Followed) => Effect.Effect<C, never, Firestore>,
+): Effect.Effect<Settled<C>, SettlementError, Firestore | Stripe> =>
+  onLatest(
+    known,
+    readAgain(known),
+    Effect.fnUntraced(function* (checkout) {
+      const reply = checkout === known ? options.reply : undefined
+      const changes = yield* decideMore(checkout, yield* decideOnStripe(checkout, { ...options, reply }))
+      return yield* commitDecision(checkout, changes, reply?.occasion ?? { action: "paymentSettle" })
+    }),
+  ).pipe(Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known, refusal)))
 
 /** Settles a checkout on what Stripe says now. It may be run any number of times, and by any number of workers at once. */
 export const followStripe = (
   known: CheckoutState,
   options: FollowOptions = {},
 ): Effect.Effect<Settled<Followed>, SettlementError, Firestore | Stripe> =>
-  onLatest(
-    known,
-    readAgain(known),
-    Effect.fnUntraced(function* (checkout) {
-      const reply = checkout === known ? options.reply : undefined
-      const changes: Followed = yield* decideOnStripe(checkout, { ...options, reply })
-      return yield* commitDecision(checkout, changes, reply?.occasion ?? { action: "paymentSettle" })
-    }),
-  ).pipe(Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known, refusal)))
+  followStripeAnd(known, options, (_, followed) => Effect.succeed(followed))
 
 /** What came of following Stripe, as the public programs report it. */
 export const settlementOf = (

@@ -8,15 +8,29 @@ import { codeOfError, codeOfFailure, damageReasons, Refused } from "../../domain
 import type { Moment } from "../../domain/base/policy.ts"
 import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
 import type { MoneyBack } from "../../domain/money/money-back.ts"
-import { afterFailedRead, afterFailedRefund, afterFailedReversal } from "../../domain/money/next-action.ts"
+import {
+  type Action,
+  afterFailedRead,
+  afterFailedRefund,
+  afterFailedReversal,
+  planAndClaim,
+} from "../../domain/money/next-action.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
 import { type ReversalInFlight, reversalKey } from "../../domain/money/reversal.ts"
 import { type Intent, withRefund } from "../../domain/payment/intent.ts"
 import { type Firestore, useStore } from "../../services/Firestore.ts"
+import { currentMoment } from "../../services/Policy.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
 import { waitingForStripe, withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
-import { type Followed, type FollowOptions, followStripe, type Reply, type SettlementError } from "./follow-stripe.ts"
+import { newId } from "../shared/commit.ts"
+import {
+  type Followed,
+  type FollowOptions,
+  followStripeAnd,
+  type Reply,
+  type SettlementError,
+} from "./follow-stripe.ts"
 import { type Occasion, record, type Settled } from "./settle.ts"
 
 const recordFailure = (
@@ -31,12 +45,30 @@ const recordFailure = (
 const isStripeError = (error: SettlementError): error is StripeError =>
   error._tag !== "StoreUnavailable" && !Refused.is(...damageReasons)(error)
 
+interface Claimed extends Followed {
+  /** The reversal or refund that these changes claim for this worker, who must send it once they are committed. */
+  readonly action: Action | null
+}
+
+const claimNothing = (_: CheckoutState, followed: Followed): Effect.Effect<Claimed> =>
+  Effect.succeed({ ...followed, action: null })
+
+const claimNext = Effect.fnUntraced(function* (
+  checkout: CheckoutState,
+  followed: Followed,
+): Effect.fn.Return<Claimed, never, Firestore> {
+  const moneyBack = followed.moneyBack ?? (isByCard(checkout) ? checkout.moneyBack : null)
+  if (followed.answer === null || moneyBack === null) return { ...followed, action: null }
+  const claimant = { worker: yield* newId, intent: followed.answer.intent }
+  return { ...followed, ...planAndClaim(moneyBack, claimant, yield* currentMoment) }
+})
+
 /**
  * One commit records what Stripe says now, and claims the next reversal or refund. Nothing is sent without that, so a
  * read that fails is recorded as a failed attempt.
  */
-const followAndClaim = (checkout: CheckoutState, options: FollowOptions) =>
-  Effect.tapError(followStripe(checkout, { claims: true, ...options }), (error) =>
+const followAndClaim = (checkout: CheckoutState, options: FollowOptions, mayClaim = true) =>
+  Effect.tapError(followStripeAnd(checkout, options, mayClaim ? claimNext : claimNothing), (error) =>
     isStripeError(error)
       ? recordFailure(
           checkout,
@@ -46,7 +78,7 @@ const followAndClaim = (checkout: CheckoutState, options: FollowOptions) =>
       : Effect.void,
   )
 
-/** What came of one call. A failure has been recorded. A success is recorded by following Stripe, as any other news is. */
+/** What came of one call. A failure has been recorded. A success is left to `followBooks`, like any news from Stripe. */
 interface Sent {
   readonly checkout: CheckoutState
   readonly reply?: Reply
@@ -99,7 +131,7 @@ const maxActions = 12
  * Sends what this worker has claimed, until there is nothing left to claim, and gives the checkout as far as that got. A
  * refund takes two turns. The first reverses the transfer, and the second refunds. A dry run sends nothing.
  */
-const sendClaimed = Effect.fnUntraced(function* (first: Settled<Followed>) {
+const sendClaimed = Effect.fnUntraced(function* (first: Settled<Claimed>) {
   let [checkout, action] = [first.after, first.changes.action]
   if (action === null || (yield* useStore).isDryRun === true) return checkout
   const loop = Effect.gen(function* () {
@@ -111,7 +143,7 @@ const sendClaimed = Effect.fnUntraced(function* (first: Settled<Followed>) {
       checkout = sent.checkout
 
       // 2. One commit records where that has left the payment, and claims the next action.
-      const next = yield* followAndClaim(checkout, { reply: sent.reply, claims: turn < maxActions })
+      const next = yield* followAndClaim(checkout, { reply: sent.reply }, turn < maxActions)
       checkout = next.after
       action = next.changes.action
     }
@@ -121,7 +153,7 @@ const sendClaimed = Effect.fnUntraced(function* (first: Settled<Followed>) {
 })
 
 /** Claims and sends whatever is due. It never fails, so it is for a caller whose own work has been committed. */
-export const sendWhatIsDue = Effect.fnUntraced(function* (
+export const tryToSendWhatIsDue = Effect.fnUntraced(function* (
   checkout: CheckoutState,
   reply?: Reply,
 ): Effect.fn.Return<CheckoutState, never, Firestore | Stripe> {
