@@ -1,11 +1,16 @@
 /** A promise of which a part was given up, and whose rest is then paid twice. A booking is two seats for 4000. */
 import { describe, expect } from "@effect/vitest"
 import { acceptPayment, retryPayment } from "../../src/index.ts"
-import { atStripe, books, expectRightOrTold, problemsOn, runByKey, withFailedRefund } from "../support/money.ts"
+import {
+  atStripe,
+  books,
+  expectRightOrTold,
+  problemsOn,
+  refundByHand,
+  runByKey,
+  withFailedRefund,
+} from "../support/money.ts"
 import { hook, scenario } from "../support/scenario.ts"
-
-const refundByHand = (intent: string, amount: number) =>
-  atStripe((stripe) => stripe.refund(intent, amount, { reverseTransfer: false }))
 
 describe("the organization does not bear what overpays its promise, where part of that promise was given up", () => {
   for (const [promised, givenUp] of [

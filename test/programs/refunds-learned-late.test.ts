@@ -8,16 +8,15 @@ import {
   books,
   expectRightOrTold,
   expectSquare,
+  keepRefundable,
   problemsOn,
   refund,
+  refundByHand,
   runByKey,
   twoSeats,
   withFailedRefund,
 } from "../support/money.ts"
 import { hook, scenario, statuses } from "../support/scenario.ts"
-
-const refundByHand = (intent: string, amount: number) =>
-  atStripe((stripe) => stripe.refund(intent, amount, { reverseTransfer: false }))
 
 describe("a change that promised the last of the money does not end the booking", () => {
   for (const isAnsweredFirst of [true, false])
@@ -103,21 +102,9 @@ scenario(
     const { sagaId, intent } = yield* twoSeats()
     yield* atStripe((stripe) => stripe.dispute(intent, { amount: 1000 }) && stripe.preventDispute(intent))
     yield* acceptPayment({ sagaId, problem: "dispute_lost" })
-    // Stripe may leave such a charge refundable, which the fake never does by itself.
-    const [dispute] = world.stripe.intent(intent).disputes
-    const refundable = (body) =>
-      JSON.parse(JSON.stringify(body).replaceAll('"is_charge_refundable":false', '"is_charge_refundable":true'))
-    const handle = world.stripe.handle.bind(world.stripe)
-    const unblocked = (act) => {
-      const movements = dispute.movements.splice(0)
-      const result = act()
-      dispute.movements.push(...movements)
-      return result
-    }
-    world.stripe.handle = (request) =>
-      request.operation === "refund" ? unblocked(() => handle(request)) : refundable(handle(request))
+    const inDashboard = keepRefundable(world, intent)
     yield* refund(sagaId, "all")
-    yield* atStripe((stripe) => unblocked(() => stripe.refund(intent, 1000, { reverseTransfer: false })))
+    yield* inDashboard(1000)
     expect(books(world, intent)).toMatchObject({ refunds: [3000, 1000], reversed: 3000 })
     expect(yield* problemsOn(sagaId)).toEqual([["transfer_not_reversed", 1000]])
   },

@@ -3,11 +3,18 @@ import { describe, expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { acceptPayment } from "../../src/index.ts"
 import { TestWorld } from "../../src/testing.ts"
-import { atStripe, books, expectRightOrTold, problemsOn, refund, runByKey, sweeps, twoSeats } from "../support/money.ts"
+import {
+  atStripe,
+  books,
+  expectRightOrTold,
+  problemsOn,
+  refund,
+  refundByHand,
+  runByKey,
+  sweeps,
+  twoSeats,
+} from "../support/money.ts"
 import { scenario } from "../support/scenario.ts"
-
-const refundAtStripe = (intent: string, amountMinor: number) =>
-  atStripe((stripe) => stripe.refund(intent, amountMinor, { reverseTransfer: false }))
 
 /** The organization is short when 1000 is promised, and someone then reverses that 1000 by hand. */
 const promiseAndReverseByHand = Effect.fnUntraced(function* ({ sagaId, intent }) {
@@ -29,8 +36,8 @@ describe("a reversal by hand that pays only a debt leaves a refund of 500 undeci
   scenario("after the other refund was accepted", function* () {
     const booking = yield* twoSeats()
     const { sagaId, intent } = booking
-    yield* refundAtStripe(intent, 1000)
-    yield* refundAtStripe(intent, 500)
+    yield* refundByHand(intent, 1000)
+    yield* refundByHand(intent, 500)
     yield* atStripe((stripe) => stripe.reverseTransfer(intent, 500))
     yield* runByKey(acceptPayment, sagaId, "transfer_not_reversed")
     expect(yield* problemsOn(sagaId)).toEqual([["transfer_not_reversed", 500]])
@@ -41,7 +48,7 @@ describe("a reversal by hand that pays only a debt leaves a refund of 500 undeci
   scenario("after a dispute was won", function* () {
     const booking = yield* twoSeats()
     const { sagaId, intent } = booking
-    yield* refundAtStripe(intent, 500)
+    yield* refundByHand(intent, 500)
     yield* atStripe((stripe) => stripe.dispute(intent, { amount: 500 }))
     yield* atStripe((stripe) => stripe.reverseTransfer(intent, 500))
     yield* atStripe((stripe) => stripe.closeDispute(intent, "won"))
@@ -54,7 +61,7 @@ describe("a reversal by hand that pays only a debt leaves a refund of 500 undeci
 scenario("what was set aside and paid back is not taken again when a closed inquiry is reopened", function* (world) {
   const booking = yield* twoSeats()
   const { sagaId, intent } = booking
-  yield* refundAtStripe(intent, 500)
+  yield* refundByHand(intent, 500)
   yield* atStripe((stripe) => stripe.dispute(intent, { inquiry: true }))
   yield* atStripe((stripe) => stripe.reverseTransfer(intent, 500))
   yield* atStripe((stripe) => stripe.closeDispute(intent, "won"))

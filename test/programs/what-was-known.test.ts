@@ -9,8 +9,10 @@ import {
   expectRightOrTold,
   findings,
   keyOf,
+  keepRefundable,
   problemsOn,
   refund,
+  refundByHand,
   runByKey,
   sent,
   sweeps,
@@ -18,9 +20,6 @@ import {
   withFailedRefund,
 } from "../support/money.ts"
 import { hook, scenario } from "../support/scenario.ts"
-
-const refundByHand = (intent: string, amount: number) =>
-  atStripe((stripe) => stripe.refund(intent, amount, { reverseTransfer: false }))
 
 /** Accepts an overcharge if one is open, and gives what the operator then pays back. */
 const payBackAnyOvercharge = Effect.fnUntraced(function* (sagaId: string) {
@@ -68,24 +67,6 @@ describe("where a part capture has no transfer, and its webhook is lost", () => 
 })
 
 describe("beside a dispute that was prevented by paying 1000, and that leaves the charge refundable", () => {
-  /** Stripe may leave such a charge refundable, which the fake never does by itself. */
-  const keepRefundable = (world, intent: string) => {
-    const [dispute] = world.stripe.intent(intent).disputes
-    const unblocked = (act) => {
-      const movements = dispute.movements.splice(0)
-      const result = act()
-      dispute.movements.push(...movements)
-      return result
-    }
-    const refundable = (body) =>
-      JSON.parse(JSON.stringify(body).replaceAll('"is_charge_refundable":false', '"is_charge_refundable":true'))
-    const handle = world.stripe.handle.bind(world.stripe)
-    world.stripe.handle = (request) =>
-      request.operation === "refund" ? unblocked(() => handle(request)) : refundable(handle(request))
-    return (amount: number) =>
-      atStripe((stripe) => unblocked(() => stripe.refund(intent, amount, { reverseTransfer: false })))
-  }
-
   scenario('the organization does not bear what overpays "all" when our attempt lands late', function* (world) {
     const booking = yield* twoSeats()
     const { sagaId, intent } = booking

@@ -102,3 +102,25 @@ export const expectRightOrTold = Effect.fnUntraced(function* ({ sagaId, intent }
   const { refunds, reversed } = books(world, intent)
   if (told.length === 0) expect({ refunded: refunds.reduce((a, b) => a + b, 0), reversed }).toMatchObject(right)
 })
+
+/** Someone refunds in the Dashboard, and leaves the transfer alone. */
+export const refundByHand = (intent: string, amount: number) =>
+  atStripe((stripe) => stripe.refund(intent, amount, { reverseTransfer: false }))
+
+/** Stripe may leave the charge refundable after a prevented dispute, which the fake never does. It gives `refundByHand`. */
+export const keepRefundable = (world, intent: string) => {
+  const [dispute] = world.stripe.intent(intent).disputes
+  const unblocked = (act) => {
+    const movements = dispute.movements.splice(0)
+    const result = act()
+    dispute.movements.push(...movements)
+    return result
+  }
+  const refundable = (body) =>
+    JSON.parse(JSON.stringify(body).replaceAll('"is_charge_refundable":false', '"is_charge_refundable":true'))
+  const handle = world.stripe.handle.bind(world.stripe)
+  world.stripe.handle = (request) =>
+    request.operation === "refund" ? unblocked(() => handle(request)) : refundable(handle(request))
+  return (amount: number) =>
+    atStripe((stripe) => unblocked(() => stripe.refund(intent, amount, { reverseTransfer: false })))
+}

@@ -53,7 +53,7 @@ const Ended = Schema.TaggedStruct("Ended", {
 })
 export type Ended = typeof Ended.Type
 
-/** A cost is a promise or a dispute. */
+/** A cost is a promise, the excess of one that was overpaid, or a dispute. */
 const costFields = { id: Id, costId: Id, amountMinor: Positive, at: Schema.Finite }
 
 /** Says who bears this much of a cost that named nobody. */

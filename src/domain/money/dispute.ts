@@ -1,5 +1,4 @@
 /** Our copy of a dispute, with the history that Stripe does not keep. */
-import * as Num from "effect/Number"
 import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
 import type { Instant } from "../base/time.ts"
@@ -64,14 +63,6 @@ export const disputeAt = (dispute: Dispute, at: Instant): Dispute => {
 
 export const lostMinorOf = ({ disputes }: { readonly disputes: ReadonlyArray<Pick<Dispute, "lostMinor">> }): number =>
   disputes.reduce((sum, { lostMinor }) => sum + lostMinor, 0)
-
-/** What the disputes have lost all along, from this time until now. */
-export const leastLostSince = (disputes: ReadonlyArray<Dispute>, since: Instant): number =>
-  Num.sumAll(
-    disputes.map(({ lostMinor, earlier }) =>
-      Math.min(lostMinor, ...earlier.filter(({ until }) => since <= until).map((each) => each.lostMinor)),
-    ),
-  )
 
 /** Stripe refuses to refund a charge while a chargeback is open on it, and after one is lost. */
 export const blocksRefunds = ({ state, isChargeRefundable }: Dispute): boolean => state !== "WON" && !isChargeRefundable

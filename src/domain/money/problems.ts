@@ -5,7 +5,7 @@ import { totalOf } from "./amounts.ts"
 import { type Decision, ofKind } from "./decisions.ts"
 import { blocksRefunds, type Dispute } from "./dispute.ts"
 import { type MoneyBack } from "./money-back.ts"
-import { isUnexplained, leftToPromise, type Standing, unexplainedRefunds } from "./promises.ts"
+import { isUnexplained, leftToPromise, type Standing, standingsOf, unexplainedRefunds } from "./promises.ts"
 import { hasBounced, type Refund } from "./refund.ts"
 import {
   assign,
@@ -186,10 +186,10 @@ const disputed = (dispute: Dispute, cost: Cost, { costs, balanceMinor }: Account
 }
 
 /** A guess no longer matters once the customer is to have everything back anyway, or Stripe has made it after all. */
-const guesses = (moneyBack: MoneyBack, { costs }: Account): ReadonlyArray<MoneyProblem> => {
+const guesses = (moneyBack: MoneyBack, standings: ReadonlyArray<Standing>): ReadonlyArray<MoneyProblem> => {
   const reviewed = ofKind(moneyBack.decisions, "Reviewed").map(({ id }) => id)
   return ofKind(moneyBack.decisions, "Guessed").flatMap(({ id, borneBy, ...guess }) => {
-    const paidMinor = costs.find((cost) => cost.id === id)?.amountMinor ?? 0
+    const paidMinor = standings.find(({ promise }) => promise.id === id)?.paidMinor ?? 0
     const amountMinor = Math.min(guess.amountMinor - paidMinor, leftToPromise(moneyBack))
     if (reviewed.includes(id) || amountMinor <= 0) return []
     return problem("refund_guessed", id, {
@@ -204,12 +204,13 @@ const guesses = (moneyBack: MoneyBack, { costs }: Account): ReadonlyArray<MoneyP
 export const moneyProblemsOf = (moneyBack: MoneyBack): ReadonlyArray<MoneyProblem> => {
   const account = accountOf(moneyBack)
   const { costs } = account
+  const standings = standingsOf(moneyBack)
   return [
     ...unexplainedRefunds(moneyBack).map(unexplained),
-    ...costs.flatMap(({ source }) => (isDispute(source) ? [] : unpaid(moneyBack, source))),
+    ...standings.flatMap((standing) => unpaid(moneyBack, standing)),
     ...costs.flatMap((cost) => undecided(moneyBack, cost)),
     ...overdue(moneyBack, account),
-    ...guesses(moneyBack, account),
+    ...guesses(moneyBack, standings),
     ...overcharged(moneyBack, account),
     ...costs.flatMap((cost) =>
       isDispute(cost.source) && cost.source.state === "OPEN" ? [disputed(cost.source, cost, account)] : [],

@@ -3,7 +3,7 @@ import * as Num from "effect/Number"
 import { type Instant, secondMs } from "../base/time.ts"
 import { totalOf } from "./amounts.ts"
 import { type Decision, type Ended, ofKind, type Part, type Promised } from "./decisions.ts"
-import { leastLostSince, lostMinorOf } from "./dispute.ts"
+import { type Dispute, disputeAt, lostMinorOf } from "./dispute.ts"
 import { withDecisions, type MoneyBack } from "./money-back.ts"
 import { hasBounced, isSent, isUnsent, type Refund } from "./refund.ts"
 
@@ -30,7 +30,7 @@ export interface Standing {
   readonly promise: Promised
   /** Its amount. That of "all" is what the older promises and the lost disputes have left of the payment. */
   readonly sizeMinor: number
-  /** The largest size that it has had. It is more than its size once a later dispute has been lost. */
+  /** Its size without the disputes that were lost after it was last paid. Whatever it is paid beyond this is an excess. */
   readonly wholeMinor: number
   /** What the customer has had of it, from Stripe or elsewhere. */
   readonly paidMinor: number
@@ -59,19 +59,18 @@ const sizeOf = (
   { books, decisions }: MoneyBack,
   promise: Promised,
   older: ReadonlyArray<Standing>,
+  lastPaidAt: Instant,
 ): Pick<Standing, "sizeMinor" | "wholeMinor"> => {
   if (promise.amountMinor !== "all") return { sizeMinor: promise.amountMinor, wholeMinor: promise.amountMinor }
   const earlier = decisions.slice(0, decisions.indexOf(promise))
-  const leftOf = (totalMinor: number, size: "sizeMinor" | "wholeMinor"): number => {
-    const taken = older.map(({ promise: { id }, ...each }) =>
-      Math.max(0, each[size] - endedMinor(earlier, "given_up", id) - endedMinor(decisions, "lapsed", id)),
-    )
-    return Math.max(0, totalMinor - Num.sumAll(taken))
-  }
-  return {
-    sizeMinor: leftOf(books.receivedMinor - lostMinorOf(books), "sizeMinor"),
-    wholeMinor: leftOf(books.receivedMinor - leastLostSince(books.disputes, promise.at), "wholeMinor"),
-  }
+  const taken = older.map(({ promise: { id }, sizeMinor, paidMinor }) =>
+    Math.max(paidMinor, sizeMinor - endedMinor(earlier, "given_up", id) - endedMinor(decisions, "lapsed", id)),
+  )
+  const leftBy = (disputes: ReadonlyArray<Dispute>): number =>
+    Math.max(0, books.receivedMinor - lostMinorOf({ disputes }) - Num.sumAll(taken))
+  const sizeMinor = leftBy(books.disputes)
+  const whenPaid = books.disputes.map((each) => disputeAt(each, lastPaidAt))
+  return { sizeMinor, wholeMinor: Math.max(sizeMinor, leftBy(whenPaid)) }
 }
 
 /** Each promise, oldest first, less what has paid it, as far as the payment has room. */
@@ -87,7 +86,8 @@ export const standingsOf = (moneyBack: MoneyBack): ReadonlyArray<Standing> => {
     const refunds = parts.map(({ refund }) => refund)
     const resent = ofKind(decisions, "Resent").flatMap((each) => (each.promiseId === promise.id ? each.refundIds : []))
 
-    const { sizeMinor, wholeMinor } = sizeOf(moneyBack, promise, standings)
+    const lastPaidAt = Math.max(promise.at, ...refunds.filter(isSent).map(({ createdAt }) => createdAt))
+    const { sizeMinor, wholeMinor } = sizeOf(moneyBack, promise, standings, lastPaidAt)
     const paidMinor =
       totalOf(parts.filter(({ refund }) => isSent(refund))) + endedMinor(decisions, "paid_elsewhere", promise.id)
     const givenUpMinor = endedMinor(decisions, "given_up", promise.id) + endedMinor(decisions, "lapsed", promise.id)

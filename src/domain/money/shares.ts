@@ -2,14 +2,14 @@
 import * as Num from "effect/Number"
 import type { Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
-import { spread, totalOf } from "./amounts.ts"
+import { totalOf } from "./amounts.ts"
 import { type Bearer, type Decision, ofKind } from "./decisions.ts"
 import { type Dispute } from "./dispute.ts"
 import { type Books, type MoneyBack, type Reversal } from "./money-back.ts"
 import { owedToCustomer, type Standing, standingsOf } from "./promises.ts"
 import { setAsideFor } from "./set-aside.ts"
 
-/** A promise or a dispute, as money that someone must bear. Its amounts are in the payment's currency. */
+/** Money that someone must bear, in the payment's currency: a promise, what has overpaid one, or a dispute. */
 export interface Cost {
   readonly id: string
   readonly createdAt: Instant
@@ -35,59 +35,49 @@ export interface NamedBearer {
   readonly at: Instant
 }
 
-const assignedIn = (decisions: ReadonlyArray<Decision>, id: string): ReadonlyArray<NamedBearer> =>
-  ofKind(decisions, "Assigned").filter(({ costId }) => costId === id)
-
-/**
- * A promise names the bearer of its own amount, and nobody has said who bears any excess. Once some of it is given up,
- * whatever was said before is only about the rest.
- */
-const bearersOf = (decisions: ReadonlyArray<Decision>, standing: Standing): ReadonlyArray<NamedBearer> => {
-  const { promise, wholeMinor, givenUpMinor } = standing
-  const { id, borneBy, at } = promise
-  const ending = decisions.findLastIndex(
-    (each) => each._tag === "Ended" && each.promiseId === id && each.as === "given_up",
-  )
-  const before =
-    borneBy === null ? assignedIn(decisions.slice(0, ending + 1), id) : [{ borneBy, amountMinor: wholeMinor, at }]
-  return [...spread(wholeMinor - givenUpMinor, before), ...assignedIn(decisions.slice(ending + 1), id)]
-}
+/** A waiver must not carry over to other money, so giving up some of a promise takes as much off what was waived of it. */
+const waivedOf = (decisions: ReadonlyArray<Decision>, id: string): number =>
+  decisions.reduce((waivedMinor, each) => {
+    if (each._tag === "Waived" && each.costId === id) return waivedMinor + each.amountMinor
+    const isGivenUp = each._tag === "Ended" && each.promiseId === id && each.as === "given_up"
+    return isGivenUp ? Math.max(0, waivedMinor - each.amountMinor) : waivedMinor
+  }, 0)
 
 const costOf = (
   decisions: ReadonlyArray<Decision>,
   cost: Pick<Cost, "id" | "createdAt" | "amountMinor" | "source">,
-  assigned: ReadonlyArray<NamedBearer>,
+  named: ReadonlyArray<NamedBearer> = [],
 ): Cost => {
-  const { id, createdAt, amountMinor, source } = cost
+  const { id, createdAt, amountMinor } = cost
+  const assigned = [...named, ...ofKind(decisions, "Assigned").filter(({ costId }) => costId === id)]
   const toOrganization = assigned.filter(({ borneBy }) => borneBy === "organization")
-  // Of a promise that names the platform, the organization can bear only an excess, and only while there is one.
-  const isPlatforms = !isDispute(source) && source.promise.borneBy === "platform"
-  const atMostMinor = amountMinor - (isPlatforms ? Math.max(0, source.wholeMinor - source.givenUpMinor) : 0)
-  const waivedMinor = totalOf(ofKind(decisions, "Waived").filter(({ costId }) => costId === id))
   return {
     ...cost,
-    organizationMinor: Math.max(0, Math.min(atMostMinor, totalOf(toOrganization)) - waivedMinor),
+    organizationMinor: Math.max(0, Math.min(amountMinor, totalOf(toOrganization)) - waivedOf(decisions, id)),
     putToOrganization: toOrganization,
     since: toOrganization.at(-1)?.at ?? createdAt,
     undecidedMinor: Math.max(0, amountMinor - totalOf(assigned)),
   }
 }
 
+/** Two refunds can cross, and so pay more than was promised. Nobody has said who bears that, so it is a cost of its own. */
+const costsOfPromise = (decisions: ReadonlyArray<Decision>, source: Standing): ReadonlyArray<Cost> => {
+  const { promise, paidMinor, owedMinor, wholeMinor, givenUpMinor } = source
+  const { id, borneBy, at } = promise
+  const amountMinor = Num.clamp(wholeMinor - givenUpMinor, { minimum: 0, maximum: paidMinor + owedMinor })
+  const named = borneBy === null ? [] : [{ borneBy, amountMinor, at }]
+  const own = costOf(decisions, { id, createdAt: at, amountMinor, source }, named)
+  const excess = { id: `${id}.excess`, createdAt: at, amountMinor: paidMinor + owedMinor - amountMinor, source }
+  return excess.amountMinor > 0 ? [own, costOf(decisions, excess)] : [own]
+}
+
 /** In the order in which they became the organization's. */
 export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
   const { decisions, books } = moneyBack
-  const ofPromises = standingsOf(moneyBack).map((source) => {
-    const { promise, paidMinor, owedMinor } = source
-    const cost = { id: promise.id, createdAt: promise.at, amountMinor: paidMinor + owedMinor, source }
-    return costOf(decisions, cost, bearersOf(decisions, source))
-  })
+  const ofPromises = standingsOf(moneyBack).flatMap((standing) => costsOfPromise(decisions, standing))
   const ofDisputes = books.disputes.map((source) => {
     const amountMinor = source.state === "OPEN" ? source.amountMinor : source.lostMinor
-    return costOf(
-      decisions,
-      { id: source.id, createdAt: source.createdAt, amountMinor, source },
-      assignedIn(decisions, source.id),
-    )
+    return costOf(decisions, { id: source.id, createdAt: source.createdAt, amountMinor, source })
   })
   return [...ofPromises, ...ofDisputes].toSorted((a, b) => a.since - b.since)
 }

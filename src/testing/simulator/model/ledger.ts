@@ -238,6 +238,8 @@ export class Ledger {
     const { owedMinor = 0, unpaidMinor = 0 } = this.standings(books).find((each) => each.promise === promise) ?? {}
     if (as === "paid_elsewhere") return void (promise.elsewhereMinor += owedMinor)
     promise.givenUpMinor += unpaidMinor
+    // The excuse for a refund that is given up does not carry over to the next.
+    promise.waivedMinor = Math.max(0, promise.waivedMinor - owedMinor)
     for (const later of this.promises.slice(this.promises.indexOf(promise) + 1)) later.leftOutMinor += owedMinor
   }
 }
