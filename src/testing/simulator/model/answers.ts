@@ -1,7 +1,7 @@
 /** With no fault and one request at a time, a request has one right answer. These rules hold only then. */
 import { isOurs, sum } from "./books.ts"
-import { paidFor } from "./changes.ts"
-import type { Evidence, Place } from "./evidence.ts"
+import { isDearerOnceRetyped, paidFor } from "./changes.ts"
+import type { Evidence, Place, RawListing } from "./evidence.ts"
 import { demand } from "./rule.ts"
 import { type Asked, isSamePlace, type ModelSale, type Refusal, type Wish } from "./sale.ts"
 import { faultsOf, isTrading, pricesOn, saleEndsAt, totalOf, typesOf } from "./shop.ts"
@@ -18,6 +18,23 @@ const seatGrounds = (evidence: Evidence, place: Place, seats: number, ignoresCut
   }
 }
 
+const seatsOf = (listing: RawListing, { tickets }: Wish): number =>
+  sum(typesOf(listing), (type) => type.seats * (tickets[type.id] ?? 0))
+
+/** A quote that was asked for at `since` gives the price, and only for an order that checkout would then have taken. */
+export const judgeQuote = (evidence: Evidence, wish: Wish, amountMinor: number, since: number): void => {
+  const [listing, departure] = [evidence.read("listings", wish.listingId), evidence.departureAt(wish)]
+  const isSold =
+    listing?.status === "PUBLISHED" &&
+    isTrading(evidence, listing) &&
+    since < saleEndsAt(wish, listing) &&
+    faultsOf(listing, wish.tickets, departure).length === 0 &&
+    !Object.values(seatGrounds(evidence, wish, seatsOf(listing, wish), true)).includes(true)
+  demand(isSold, "only what is on sale is sold", "A quote was given for", wish)
+  const isRight = listing !== undefined && amountMinor === totalOf(wish.tickets, pricesOn(listing, departure))
+  demand(isRight, "the price is right", "The quote is", amountMinor)
+}
+
 export const judgeOrderRefusal = (evidence: Evidence, customerId: string, wish: Wish, refusal: Refusal): void => {
   const [listing, departure] = [evidence.read("listings", wish.listingId), evidence.departureAt(wish)]
   if (listing === undefined) return
@@ -29,13 +46,13 @@ export const judgeOrderRefusal = (evidence: Evidence, customerId: string, wish: 
       ? data.quantity
       : 0
   })
-  const seats = sum(typesOf(listing), (type) => type.seats * (wish.tickets[type.id] ?? 0))
   const grounds: Grounds = {
-    ...seatGrounds(evidence, wish, seats - ownSeats, wish.payment === "external"),
+    ...seatGrounds(evidence, wish, seatsOf(listing, wish) - ownSeats, wish.payment === "external"),
     ...Object.fromEntries(faultsOf(listing, wish.tickets, departure).map((fault) => [fault, true])),
     listing_not_published: listing.status !== "PUBLISHED",
     organization_ineligible: !isTrading(evidence, listing),
     payment_required: wish.payment === "free" && priceMinor > 0,
+    invalid_input: Number.isNaN(priceMinor),
     nothing_to_pay: wish.payment === "card" && priceMinor === 0,
     price_changed: (wish.expectedAmountMinor ?? priceMinor) !== priceMinor && refusal.amountMinor === priceMinor,
     // The rules of holds judge this one.
@@ -71,11 +88,12 @@ export const judgeRequestRefusal = (evidence: Evidence, sale: ModelSale, asked: 
     not_applicable: kind === "refund" ? books?.received === 0 : sale.status !== "CONFIRMED",
     departure_left: evidence.now() >= sale.departsAt,
     payment_required:
+      isDearerOnceRetyped(evidence, sale, listing, moveTo, keeps) ??
       costOn(moveTo) >
-      Math.max(
-        costOn(sale.place),
-        refundMinor === "all" || sale.currency !== listing.currency ? 0 : paidFor(evidence, sale, keeps, refundMinor),
-      ),
+        Math.max(
+          costOn(sale.place),
+          refundMinor === "all" || sale.currency !== listing.currency ? 0 : paidFor(evidence, sale, keeps, refundMinor),
+        ),
     invalid_input: seats === 0 || Object.entries(keeps).some(([id, count]) => count > (sale.tickets[id] ?? 0)),
   }
   demand(grounds[refusal.reason] === true, "a refusal is true", refusal.reason, refusal.amountMinor, asked)

@@ -12,18 +12,20 @@ const demandFields = (id: string, shown: Readonly<Record<string, unknown>> | und
   demand(wrong.length === 0, rule, id, "should show", Object.fromEntries(wrong))
 }
 
+const demandWithdrawn = (evidence: Evidence, slug: string, status: string): void => {
+  demand(evidence.read("searchProjection", slug) === undefined, rule, slug, "is off sale, and can be found")
+  const experience = evidence.read("experiences", slug)
+  if (experience !== undefined)
+    demandFields(slug, experience, { status, availability: "SOLD_OUT", bookableUntil: null })
+}
+
 const judgeListing = (evidence: Evidence, id: string, listing: RawListing): void => {
   const { slug, title, summary, currency, organizationId, version, timeZone } = listing
   // A draft may ask for a slug that another listing has.
   if (listing.status === "DRAFT" && slug !== id) return
   const [experience, search] = [evidence.read("experiences", slug), evidence.read("searchProjection", slug)]
-  if (listing.status !== "PUBLISHED" || !isTrading(evidence, listing)) {
-    demand(search === undefined, rule, id, "is off sale, and can be found")
-    const status = listing.status === "IN_REVIEW" ? "IN_REVIEW" : "SUSPENDED"
-    if (experience !== undefined)
-      demandFields(id, experience, { status, availability: "SOLD_OUT", bookableUntil: null })
-    return
-  }
+  if (listing.status !== "PUBLISHED" || !isTrading(evidence, listing))
+    return demandWithdrawn(evidence, slug, listing.status === "IN_REVIEW" ? "IN_REVIEW" : "SUSPENDED")
   const next = expectedCalendar(evidence, id, listing).find(
     ({ status }) => status === "AVAILABLE" || status === "LIMITED",
   )
@@ -136,6 +138,11 @@ export class Catalog {
         this.#isAtCutOff(id, data)
       if (!isExcused) judgeListing(this.#evidence, id, data)
     }
+  }
+
+  /** The listing with this slug was deleted, and a daily round has been since. */
+  judgeDeleted(slug: string): void {
+    demandWithdrawn(this.#evidence, slug, "SUSPENDED")
   }
 
   /** Once the sweeps and the operator have finished, nothing is excused. */

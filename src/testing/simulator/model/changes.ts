@@ -4,12 +4,27 @@ import type { CommitView, Evidence, Place, RawListing } from "./evidence.ts"
 import { demand } from "./rule.ts"
 import { type Actor, type Asked, isSamePlace, type ModelSale, mostSkewMs, type TicketCounts } from "./sale.ts"
 import { countsIn, demandOpen } from "./seats.ts"
-import { faultsOf, leavesAt, mayRefuse, pricesOn, totalOf } from "./shop.ts"
+import { faultsOf, leavesAt, mayRefuse, pricesOn, totalOf, typesOf } from "./shop.ts"
 
 const rule = "a change obeys the rules of a sale"
 
 const dropsTickets = ({ tickets }: ModelSale, keeps: TicketCounts): boolean =>
   Object.entries(tickets).some(([id, count]) => (keeps[id] ?? 0) < count)
+
+/** A booking whose type is gone or has other seats may move only where no type costs more. It is null for any other. */
+export const isDearerOnceRetyped = (
+  evidence: Evidence,
+  sale: ModelSale,
+  listing: RawListing,
+  moveTo: Place,
+  keeps: TicketCounts,
+): boolean | null => {
+  const isAsSold = (id: string): boolean =>
+    typesOf(listing).some((type) => type.id === id && type.seats === sale.seatsPerTicket[id])
+  if (Object.keys(keeps).every(isAsSold)) return null
+  const here = pricesOn(listing, evidence.departureAt(sale.place))
+  return typesOf(listing, evidence.departureAt(moveTo)).some(({ id, priceMinor }) => priceMinor > (here[id] ?? 0))
+}
 
 const judgeRules = (
   evidence: Evidence,
@@ -24,7 +39,8 @@ const judgeRules = (
   demand(isSoldOn(moveTo) || brokeRulesAlready, rule, sale.id, "could not buy", keeps)
   const costOn = (place: Place): number => totalOf(keeps, pricesOn(listing, evidence.departureAt(place)))
   const mostMinor = Math.max(sale.paidForMinor ?? 0, costOn(sale.place))
-  demand(costOn(moveTo) <= mostMinor, rule, sale.id, "has moved where it costs", costOn(moveTo), "and not", mostMinor)
+  const isDearer = isDearerOnceRetyped(evidence, sale, listing, moveTo, keeps) ?? costOn(moveTo) > mostMinor
+  demand(!isDearer, rule, sale.id, "has moved where it costs", costOn(moveTo), "and not", mostMinor)
 }
 
 /** What a change would leave paid for its tickets. Neither a refund nor a dropped ticket ever counts as paid again. */

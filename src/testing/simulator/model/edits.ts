@@ -73,6 +73,7 @@ export type ListingEdit =
         | "timeZone"
         | "slug"
         | "currency"
+        | "ticketTypes"
       >
     >
 
@@ -86,6 +87,9 @@ const faultIn = (evidence: Evidence, listing: RawListing, after: RawListing): st
   const isTaken = coming.some((each) => each.held + each.booked > 0 && leavesAt(each, timeZone) > evidence.now())
   if (after.slug !== slug) return "slug_fixed"
   if (after.currency !== currency && coming.some(({ ticketPrices }) => ticketPrices)) return "invalid_input"
+  const isAdded = (id: string): boolean => listing.ticketTypes?.some((type) => type.id === id) !== true
+  const isPriced = (id: string): boolean => coming.some(({ ticketPrices }) => ticketPrices?.[id] !== undefined)
+  if (after.ticketTypes?.some(({ id }) => isAdded(id) && isPriced(id)) === true) return "invalid_input"
   return after.timeZone !== timeZone && isTaken ? "time_zone_fixed" : undefined
 }
 

@@ -22,6 +22,7 @@ export interface RawListing {
   readonly maxQuantity?: number | null
   readonly ticketTypes?: ReadonlyArray<{
     readonly id: string
+    readonly title: string
     readonly priceMinor: number
     readonly seats?: number
     readonly accompanied?: boolean

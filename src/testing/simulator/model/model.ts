@@ -19,11 +19,13 @@ import { Leases } from "./leases.ts"
 import type { Meaning } from "./ledger.ts"
 import { judgeBalances, judgeFee, judgeRecords, judgeSquare, judgeStatus } from "./money.ts"
 import { judgeProblems } from "./problems.ts"
+import { judgeReviews } from "./reviews.ts"
 import { demand } from "./rule.ts"
 import { type Actor, type Asked, dayMs, isSamePlace, type ModelSale, mostSkewMs, type Wish } from "./sale.ts"
 import { countsIn, judgeBooking, judgeCounters, openSale } from "./seats.ts"
 import { leavesAt, mayRefuse } from "./shop.ts"
 import { demandNothingSensitive, judgeSignal } from "./signals.ts"
+import { Traces } from "./traces.ts"
 
 interface Settings {
   readonly feeBps: number
@@ -43,6 +45,7 @@ export class Model {
   readonly wishes: Map<string, Wish> = new Map()
   readonly sales: Map<string, ModelSale> = new Map()
   readonly catalog: Catalog
+  readonly traces: Traces = new Traces()
   readonly #settings: Settings
   readonly #leases: Leases
   readonly #holds: Holds
@@ -75,6 +78,7 @@ export class Model {
     this.#doubt.beforeSending(actor, request)
     const isRead = !("idempotencyKey" in request) && request.operation !== "cancel"
     demand(isRead || !actor.name.startsWith("dry"), "a dry run changes nothing", request.operation)
+    if (!isRead) this.traces.note(actor, `Stripe, by ${request.operation}`)
     if (request.operation === "refund") this.#leases.beforeSending(actor, request.parameters.metadata["refundId"] ?? "")
     if (request.operation === "reverse") {
       const books = this.evidence.stripe.intents().find(({ transfer }) => transfer?.id === request.transferId)
@@ -162,6 +166,7 @@ export class Model {
     const { evidence } = this
     const commit = new CommitView(changes)
     demand(!actor.name.startsWith("dry"), "a dry run changes nothing", changes[0]?.path)
+    this.traces.afterCommit(actor, commit, changes[0]?.path ?? "")
     for (const { path, before, after } of changes) {
       if (path.startsWith("checkoutHolders/") && after === undefined) this.#holds.afterForgetting(before?.["sagaId"])
       if (!/^(outbox|audit|fees|catalogProjections)\//.test(path)) continue
@@ -197,6 +202,7 @@ export class Model {
     for (const { listingId, date } of [...days, ...commit.to("bookings").map(({ after }) => after)])
       judgeCounters(evidence, sales, listingId, date)
     if (actor.name !== "host") {
+      judgeReviews(commit)
       judgeShelves(evidence, commit, actor)
       judgeFields(evidence, sales, commit, actor)
     }

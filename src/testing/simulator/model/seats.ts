@@ -51,11 +51,12 @@ export const openSale = (
     wish.expectedAmountMinor,
   )
   demand(wish.payment !== "free" || priceMinor === 0, "the price is right", id, "is free, and should cost", priceMinor)
+  const unit = /isk|ugx/.test(listing.currency) ? 100 : 1
   return {
     id,
     isByCard: wish.payment === "card",
     priceMinor,
-    feeMinor: Math.floor((priceMinor * terms.feeBps) / 10_000),
+    feeMinor: Math.floor((priceMinor * terms.feeBps) / 10_000 / unit) * unit,
     currency: listing.currency,
     organizationId: listing.organizationId,
     title: listing.title,

@@ -34,11 +34,13 @@ interface TicketType {
 
 /** The types at a departure's prices, or at their own if there is no departure. */
 export const typesOf = (listing: RawListing, departure?: Priced): ReadonlyArray<TicketType> => {
-  const types = (listing.ticketTypes ?? [{ id: "standard", priceMinor: listing.priceMinor }]).map((type) => ({
-    ...type,
-    isFree: type.priceMinor === 0 || departure?.ticketPrices?.[type.id] === 0,
-    priceMinor: departure?.ticketPrices?.[type.id] ?? type.priceMinor,
-  }))
+  const types = (listing.ticketTypes ?? [{ id: "standard", title: "", priceMinor: listing.priceMinor }]).map(
+    (type) => ({
+      ...type,
+      isFree: type.priceMinor === 0 || departure?.ticketPrices?.[type.id] === 0,
+      priceMinor: departure?.ticketPrices?.[type.id] ?? type.priceMinor,
+    }),
+  )
   const hasPricedCompany = types.some((type) => !type.isFree && type.seats !== 0 && type.accompanied !== true)
   return types.map(({ id, priceMinor, seats = 1, maxCount = Infinity, accompanied, isFree }) => ({
     id,

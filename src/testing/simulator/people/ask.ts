@@ -17,6 +17,7 @@ export const askUntilAnswered = Effect.fnUntraced(function* <A, E>(
   onRefusal?: (refusal: Refusal) => void,
 ): Effect.fn.Return<A | null> {
   for (let tries = 0; tries < 3; tries++) {
+    const since = platform.time.now
     const result = yield* platform.request(kind, program, asked)
     if (result !== null && Result.isSuccess(result)) return result.success
     if (result?.failure instanceof Refused) {
@@ -24,6 +25,7 @@ export const askUntilAnswered = Effect.fnUntraced(function* <A, E>(
       const { reason } = refusal
       platform.count(`refusal: ${reason}`)
       if (asked !== null) platform.count(`${asked.kind} refused: ${reason}`)
+      if (platform.isFair) platform.model.traces.afterRefusal(kind, since, reason)
       platform.watch(() => onRefusal?.(refusal))
       break
     }

@@ -52,6 +52,7 @@ export interface Offer {
    * It was published before the run began. Most are, since opening a listing would otherwise be a fifth of each run.
    */
   readonly isEstablished: boolean
+  readonly currency?: string
   readonly rules?: Pick<ListingCreateInput, "cutoffMinutes" | "minQuantity" | "maxQuantity">
 }
 
@@ -81,14 +82,14 @@ const putEstablished = (
 
 export const openListing = Effect.fnUntraced(function* (
   platform: Platform,
-  { listingId, hasTickets, capacity, schedule, peakMinor, lastMinor, rules, isEstablished }: Offer,
+  { listingId, hasTickets, capacity, schedule, peakMinor, lastMinor, rules, isEstablished, currency = "usd" }: Offer,
 ): Effect.fn.Return<void> {
   platform.database.put(`organizations/of-${listingId}`, organization(listingId, true))
   const content = {
     title: `${privateMark} walk`,
     summary: privateMark,
     priceMinor: 2000,
-    currency: "usd",
+    currency,
     timeZone: platform.calendar.timeZone,
     ...rules,
   }
@@ -103,7 +104,8 @@ export const openListing = Effect.fnUntraced(function* (
       .map((each) => ({ startTime: each.startTime, capacity, ...ownPrices(each) })),
   }))
   const listing = { ...content, ...(hasTickets && { ticketTypes }), slug: listingId, organizationId: `of-${listingId}` }
-  if (isEstablished) return putEstablished(platform, listingId, listing, days)
+  if (isEstablished)
+    return putEstablished(platform, listingId, { ...listing, ...(hasTickets && { hasTicketTypes: true }) }, days)
   const steps: ReadonlyArray<Effect.Effect<unknown, unknown, TestServices>> = [
     listingCreate({ ...listing, listingId }),
     setAvailability({ listingId, days }),

@@ -1,33 +1,16 @@
 /** A run about one small listing, whose sellers and buyers take turns. With no fault, each answer is judged exactly. */
-import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
 import { hourMs, minuteMs, secondMs } from "../../../domain/base/time.ts"
 import { refreshOrganization } from "../../../programs/catalog/rebuild-catalog.ts"
 import { cancelCheckout } from "../../../programs/checkout/cancel-checkout.ts"
-import { listingCreate } from "../../../programs/listings/listing-create.ts"
-import { listingPause, listingResume } from "../../../programs/listings/listing-pause.ts"
-import { listingPublish } from "../../../programs/listings/listing-publish.ts"
-import { listingUpdate } from "../../../programs/listings/listing-update.ts"
 import { setAvailability } from "../../../programs/listings/set-availability.ts"
 import { updateDeparture } from "../../../programs/listings/update-departure.ts"
 import { quoteCheckout } from "../../../programs/storefront/quote-checkout.ts"
-import type { TestServices } from "../../world.ts"
-import { judgeOrderRefusal } from "../model/answers.ts"
-import {
-  afterEditing,
-  afterSetting,
-  afterUpdating,
-  departuresOn,
-  type ListingEdit,
-  type Terms,
-  termsOf,
-} from "../model/edits.ts"
-import type { Place } from "../model/evidence.ts"
+import { judgeOrderRefusal, judgeQuote } from "../model/answers.ts"
+import { afterSetting, afterUpdating, departuresOn, type Terms, termsOf } from "../model/edits.ts"
 import { demand } from "../model/rule.ts"
 import { type Asked, isSamePlace, type ModelSale } from "../model/sale.ts"
-import { pricesOn, totalOf } from "../model/shop.ts"
-import { privateMark } from "../model/signals.ts"
-import type { Dice } from "../platform/dice.ts"
 import type { Platform } from "../platform/platform.ts"
 import { sweepAfter } from "../platform/sweeps.ts"
 import { calm, type Weather } from "../platform/weather.ts"
@@ -36,38 +19,11 @@ import { buy, buyAgain, drawWish } from "./buyers.ts"
 import { drawOffer } from "./crowd.ts"
 import { resell } from "./desk.ts"
 import { hostAsks, hostCallsOff, hostRequest } from "./host.ts"
-import { callOffLate, type Offer, openListing, organization } from "./sellers.ts"
+import { edit, editListing, offAndOn, redefine, retype, rival, staleEdit, wander } from "./listing-steps.ts"
+import { coachParty, deleted, inWholeUnits, longSeason, manyListings, rejected } from "./rare-steps.ts"
+import { callOffLate, openListing, organization } from "./sellers.ts"
+import { type Move, sellerAsks, type Shop } from "./shop.ts"
 import { browse } from "./visitors.ts"
-
-interface Shop {
-  readonly platform: Platform
-  readonly dice: Dice
-  readonly offer: Offer
-  /** The departure that this step is about. */
-  readonly place: Place
-  readonly turn: number
-}
-
-type Move = (shop: Shop) => Effect.Effect<unknown>
-
-/** `expected` is a reason for a refusal, or what `read` must give afterwards. */
-const sellerAsks = Effect.fnUntraced(function* (
-  platform: Platform,
-  program: Effect.Effect<unknown, unknown, TestServices>,
-  expected: unknown,
-  read: () => unknown,
-) {
-  let refused: string | undefined
-  yield* askUntilAnswered(platform, "seller", program, null, ({ reason }) => (refused = reason))
-  const outcome = refused ?? read()
-  demand(
-    !platform.isFair || isDeepStrictEqual(outcome, expected),
-    "an edit does what it says",
-    outcome,
-    "and not",
-    expected,
-  )
-})
 
 const update =
   (draw: (shop: Shop) => Omit<Terms, "startTime">): Move =>
@@ -113,40 +69,6 @@ const setDay: Move = (shop) => {
   )
 }
 
-const editListing = Effect.fnUntraced(function* ({ platform, offer: { listingId } }: Shop, edit: ListingEdit) {
-  const { evidence } = platform.model
-  const read = () => evidence.read("listings", listingId)
-  const listing = read()
-  if (listing === undefined) return
-  const programs = { pause: listingPause, resume: listingResume, publish: listingPublish }
-  const program: Effect.Effect<unknown, unknown, TestServices> =
-    typeof edit === "string" ? programs[edit]({ listingId }) : listingUpdate({ listingId, changes: edit })
-  yield* sellerAsks(platform, program, afterEditing(evidence, listing, edit), read)
-})
-
-/** Most listings that go off sale come back soon, or little else would happen in the run. */
-const offAndOn = Effect.fnUntraced(function* (shop: Shop, off: ListingEdit, on: "resume" | "publish") {
-  yield* editListing(shop, off)
-  if (shop.dice.chance(0.7)) yield* Effect.delay(editListing(shop, on), shop.dice.pick([0, 5 * secondMs]))
-})
-
-const edit: Move = (shop) => {
-  const { dice, turn, platform } = shop
-  const content = [
-    { priceMinor: dice.between(19, 21) * 100 },
-    { title: `${privateMark} ${dice.pick(["walk", "cruise"])}` },
-    { summary: `${privateMark} ${dice.pick(["sights", "sounds"])}` },
-    { details: { turn } },
-  ]
-  // Under faults, nobody could tell afterwards which rules a request had met.
-  const rules = [
-    { minQuantity: dice.between(1, 2) },
-    { maxQuantity: dice.between(2, 3) },
-    { cutoffMinutes: dice.pick([0, 5, 30]) },
-  ]
-  return offAndOn(shop, dice.pick([...content, ...(platform.isFair ? rules : [])]), "publish")
-}
-
 const payouts: Move = Effect.fnUntraced(function* ({ platform, dice, offer: { listingId } }) {
   const organizationId = `of-${listingId}`
   const field = dice.pick(["verified", "payoutsEnabled"])
@@ -160,13 +82,11 @@ const payouts: Move = Effect.fnUntraced(function* ({ platform, dice, offer: { li
 
 /** A quote must be the price, and is refused only for a reason that is true. */
 const quote = Effect.fnUntraced(function* ({ platform }: Shop, { payment: _, ...wish }: ReturnType<typeof drawWish>) {
-  const { evidence } = platform.model
+  const [{ evidence }, since] = [platform.model, platform.time.now]
   const quoted = yield* askUntilAnswered(platform, "quote", quoteCheckout(wish), null, (refusal) =>
     judgeOrderRefusal(evidence, "", { ...wish, payment: "quote" }, refusal),
   )
-  const listing = evidence.read("listings", wish.listingId)
-  const priceMinor = listing && totalOf(wish.tickets, pricesOn(listing, evidence.departureAt(wish)))
-  demand(quoted === null || quoted.amountMinor === priceMinor, "the price is right", "The quote is", quoted)
+  if (quoted !== null) judgeQuote(evidence, { ...wish, payment: "quote" }, quoted.amountMinor, since)
   return quoted?.amountMinor
 })
 
@@ -283,37 +203,6 @@ const thereAndBack: Move = Effect.fnUntraced(function* (shop) {
   yield* rearranges(() => ({ moveTo: place }))(shop)
 })
 
-/** These edits would give a new meaning to what is already sold, priced or published. */
-const redefine: Move = (shop) => {
-  const { dice, platform } = shop
-  const edits = [
-    { timeZone: platform.calendar.twinZone },
-    { timeZone: platform.calendar.twinZone },
-    { currency: "eur" },
-    { slug: "another" },
-  ]
-  return platform.isFair ? offAndOn(shop, dice.pick(edits), "publish") : Effect.void
-}
-
-/** An edit that names the version before this one is refused, and changes nothing. */
-const staleEdit: Move = ({ platform, dice, offer: { listingId } }) => {
-  const { version = 0 } = platform.model.evidence.read("listings", listingId) ?? {}
-  const program = dice.chance(0.5)
-    ? listingUpdate({ listingId, version: version - 1, changes: { priceMinor: 1900 } })
-    : listingPublish({ listingId, version: version - 2 })
-  return version < 2 ? Effect.void : sellerAsks(platform, program, "version_changed", () => "accepted")
-}
-
-/** Another listing asks for this one's slug, which stays taken even while its owner is off sale. */
-const rival: Move = Effect.fnUntraced(function* ({ platform, offer: { listingId: slug } }) {
-  if (!platform.isFair) return
-  const [listingId, organizationId, { timeZone }] = ["rival", `of-${slug}`, platform.calendar]
-  const content = { title: privateMark, summary: "", priceMinor: 100, currency: "usd", timeZone }
-  yield* askUntilAnswered(platform, "seller", listingCreate({ ...content, listingId, organizationId, slug }))
-  yield* askUntilAnswered(platform, "seller", listingPublish({ listingId }))
-  demand(platform.model.evidence.read("listings", listingId)?.status !== "PUBLISHED", "a slug has one owner", slug)
-})
-
 const weatherOf =
   (weather: Weather): Move =>
   ({ platform }) =>
@@ -336,6 +225,48 @@ const jammedRound: Move = Effect.fnUntraced(function* ({ platform, dice, offer: 
   yield* sweepAfter(platform, 5 * minuteMs, "catalog")
   platform.model.catalog.awaitsRound = false
   platform.model.catalog.judgeIfSettled()
+})
+
+/** Strangers hold seats on each departure, and walk-ups take the rest. Then a returning customer tries each in turn. */
+const roam: Move = Effect.fnUntraced(function* (shop) {
+  const { platform, dice, offer, place, turn } = shop
+  const tickets = { [offer.hasTickets ? "adult" : "standard"]: Math.max(offer.rules?.minQuantity ?? 1, 1) }
+  const holdOn = (when: object, name: string) => buy(platform, name, { ...place, ...when, tickets, payment: "card" })
+  yield* holdOn(dice.pick(offer.schedule), `buyer-again/${turn}`)
+  for (const [index, when] of offer.schedule.entries()) yield* holdOn(when, `stranger-${turn}-${index}`)
+  yield* sellOut(shop)
+  for (const [index, when] of offer.schedule.entries()) yield* holdOn(when, `buyer-again/${turn}-${index}`)
+})
+
+/** A checkout that has its seats may finish, whatever has become of its listing or its departure's prices since. */
+const payHeld: Move = onOneOf(
+  /PENDING/,
+  Effect.fnUntraced(function* (platform, sale) {
+    const id = platform.model.evidence.intentOf(sale.id)?.id
+    if (id === undefined) return
+    platform.atStripe("customer", `authorises ${id}`, (stripe) => stripe.authorize(id))
+    yield* Effect.sleep(10 * secondMs)
+    const isDue = platform.isFair && platform.time.now < sale.departsAt
+    demand(!isDue || sale.status === "CONFIRMED", "a checkout that has its seats may finish", sale.id, sale.status)
+  }),
+)
+
+/** The step is about the departure of the latest booking that still has seats. */
+const whereBooked =
+  (each: Move): Move =>
+  (shop) => {
+    const sale = [...shop.platform.model.sales.values()].findLast(({ status }) => /PENDING|CONFIRMED/.test(status))
+    return each({ ...shop, place: sale?.place ?? shop.place })
+  }
+
+/** The step's worker dies just after its first commit. The next steps meet what it has left, until it is repeated. */
+const halfDone = Effect.fnUntraced(function* (play: Move, shop: Shop) {
+  shop.platform.weather = { ...shop.platform.weather }
+  shop.platform.killsAtNextCommit = true
+  const asking = yield* Effect.forkChild(whereBooked(play)(shop))
+  yield* Effect.sleep(5 * secondMs)
+  shop.platform.killsAtNextCommit = false
+  return asking
 })
 
 const moves: Readonly<Record<string, Move>> = {
@@ -389,6 +320,18 @@ const moves: Readonly<Record<string, Move>> = {
   unjam: weatherOf(calm),
   sweep: ({ platform }) => sweepAfter(platform, 5 * minuteMs, "catalog"),
   round: jammedRound,
+  wander,
+  retype,
+  roam,
+  pay: payHeld,
+  "close-booked": whereBooked(update(() => ({ closed: true }))),
+  "off-sale": (shop) => editListing(shop, "pause"),
+  "long-season": longSeason,
+  "many-listings": manyListings,
+  "coach-party": coachParty,
+  "whole-units": inWholeUnits,
+  rejected,
+  deleted,
 }
 
 export const playShop = Effect.fnUntraced(function* (
@@ -399,11 +342,14 @@ export const playShop = Effect.fnUntraced(function* (
   const dice = platform.diceOf("steps")
   const drawn = drawOffer(platform, dice, "tour1", true)
   const hasEarly = [...opening, ...chosen].some((name) => name.startsWith("late"))
-  const schedule = (hasEarly ? platform.calendar.timetable : drawn.schedule).slice(0, dice.between(2, 4))
-  const offer = { ...drawn, schedule, capacity: dice.between(2, 5) }
+  const length = opening.includes("roam") ? 4 : dice.between(2, 4)
+  const schedule = (hasEarly ? platform.calendar.timetable : drawn.schedule).slice(0, length)
+  const hasTickets = drawn.hasTickets || opening.includes("retype")
+  const offer = { ...drawn, schedule, hasTickets, capacity: dice.between(2, 5) }
   const favourite = dice.pick(schedule.slice(0, dice.pick([1, 1, 4])))
   yield* openListing(platform, offer)
   const names = [...opening, ...Array.from({ length: dice.between(2, 5) }, () => dice.pick(chosen))]
+  const unanswered: Array<Fiber.Fiber<unknown>> = []
   for (const [turn, name] of names.entries()) {
     yield* Effect.sleep(platform.isFair ? 5 * secondMs : dice.between(0, dice.pick([0, 400, 20 * secondMs])))
     if (platform.isFair) platform.model.catalog.judgeIfSettled()
@@ -411,8 +357,11 @@ export const playShop = Effect.fnUntraced(function* (
     platform.timeline.note("simulator", () => `STEP ${name}`)
     platform.count(`step: shop ${name}`)
     const place = { listingId: offer.listingId, ...(dice.chance(0.7) ? favourite : dice.pick(schedule)) }
-    const play = moves[name]
+    const play = moves[name.replace(/^half-/, "")]
     if (play === undefined) throw new RangeError(`A shop has no step ${name}`)
-    yield* play({ platform, dice: platform.diceOf(`turn ${turn}`), offer, place, turn })
+    const shop = { platform, dice: platform.diceOf(`turn ${turn}`), offer, place, turn }
+    if (name.startsWith("half-")) unanswered.push(yield* halfDone(play, shop))
+    else yield* play(shop)
   }
+  yield* Fiber.joinAll(unanswered)
 })

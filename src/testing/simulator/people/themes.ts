@@ -92,8 +92,8 @@ const ofShops: Themes = {
     "day capacity prices close open walk-up buy cancel resell",
   ],
   "pauses and reviews": [
-    "pause, edit, payouts, walk-up edit, walk-up redefine stale-edit, prices later redefine redefine",
-    "redefine stale-edit rival pause resume edit publish payouts walk-up cancel change day",
+    "pause wander, edit wander, payouts wander, walk-up edit, walk-up redefine stale-edit, prices later redefine redefine",
+    "redefine stale-edit rival wander pause resume edit publish payouts walk-up cancel change day",
   ],
   "failing sweeps": [
     "jam capacity sweep prices sweep, walk-up jam pause sweep sweep unjam, walk-up round",
@@ -103,6 +103,23 @@ const ofShops: Themes = {
     "hold hold, hold expire hold expire hold expire hold expire hold, hold hold-and-pay hold-and-pay, hold expire hold expire hold expire hold expire tomorrow hold, hold expire hold-and-pay hold expire hold-and-pay hold",
     "hold hold-and-pay abandon expire sell-out cancel",
   ],
+}
+
+/** Each of these openings goes straight to what it is about, so it is dealt half as often as a shop's others. */
+const ofCorners: Themes = {
+  "half-finished work": [
+    "pair half-storm move|drop|cancel, hold half-storm pay, half-hold hold|storm, buy half-cancel|half-change storm",
+    "move drop change cancel refund pay hold open day storm abandon half-storm half-hold half-refund half-abandon",
+  ],
+  "changes under a customer": [
+    "hold close-booked|off-sale|edit pay, pair retype dearer-elsewhere move retype, pair retype move, roam, roam abandon",
+    "pay hold prices retype move drop resume wander",
+  ],
+  "many pages": [
+    "long-season pair later redefine, many-listings round, coach-party",
+    "sell-out close redefine capacity prices walk-up",
+  ],
+  "other listings": ["whole-units, rejected, deleted", "walk-up wander"],
 }
 
 export interface Theme {
@@ -126,7 +143,12 @@ const cardsOf = (themes: Themes, play: typeof playShop) =>
   )
 
 /** The seeds take the openings in turn, since chance would leave some out of a short campaign. */
-const deck = [...cardsOf(ofPayments, playPayment), ...cardsOf(ofShops, playShop), ...cardsOf(ofShops, playShop)]
+const deck = [
+  ...cardsOf(ofPayments, playPayment),
+  ...cardsOf(ofShops, playShop),
+  ...cardsOf(ofShops, playShop),
+  ...cardsOf(ofCorners, playShop),
+]
 
 /** It is a prime, so that neighbouring seeds have different themes and every opening still has its turn. */
 const stride = 1009
@@ -142,7 +164,7 @@ export const drawTheme = (seed: number, dice: Dice): Theme | null => {
   // Crowds put captures under every fault, and here a fault would only spoil the opening.
   return {
     name,
-    isFair: dice.chance(0.85) || /captures|sweeps/.test(name),
+    isFair: dice.chance(0.85) || /captures|sweeps|half|pages|other/.test(name),
     play: (platform) => play(platform, opening.split(" "), chosen),
   }
 }

@@ -38,6 +38,11 @@ export const browse = Effect.fnUntraced(function* (platform: Platform): Effect.f
     .map((sale) => `${sale.id} ${sale.seats}`)
   const listed = manifest?.map(({ sagaId, quantity }) => `${sagaId} ${quantity}`)
   demand(isDeepStrictEqual(listed?.toSorted(), expected.toSorted()), "the manifest is right", place, listed)
+  const isInOrder = (manifest ?? []).every((each, index, all) => {
+    const { startTime: time, createdAt } = all[index - 1] ?? each
+    return time < each.startTime || (time === each.startTime && (createdAt ?? 0) <= (each.createdAt ?? 0))
+  })
+  demand(isInOrder, "the manifest is right", place, "is out of order")
   const reference = evidence.read("bookings", id)?.reference.toLowerCase() ?? ""
   const found = yield* askUntilAnswered(platform, "visitor", findBookings({ reference }))
   demand(found?.some(({ sagaId }) => sagaId === id) === true, "a booking is found by its reference", id)

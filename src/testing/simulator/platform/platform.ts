@@ -79,6 +79,8 @@ export class Platform {
   /** How often each fault, outcome, signal and ending came up. */
   readonly reached: Record<string, number> = {}
   kill: Kill | null = null
+  /** Whichever worker next sends a commit dies, and the commit lands. */
+  killsAtNextCommit: boolean = false
   /**
    * The explorer and most runs about one payment set this to save time. The catalogue and the list of incidents are
    * left out, and so are the webhooks that only repeat what the package knows or is being told.
@@ -165,8 +167,12 @@ export class Platform {
   }
 
   /** Says whether the worker that makes this call is scripted to die, and if so, when. */
-  countCall(): Kill["when"] | null {
+  countCall(call: string): Kill["when"] | null {
     this.calls += 1
+    if (this.killsAtNextCommit && call === "firestore.commit") {
+      this.killsAtNextCommit = false
+      return "after"
+    }
     return this.kill?.atCall === this.calls ? this.kill.when : null
   }
 

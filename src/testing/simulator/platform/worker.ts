@@ -26,7 +26,7 @@ export interface Surroundings {
   readonly model: Model
   diceOf(actor: string): Dice
   watch(check: () => void): void
-  countCall(): "before" | "after" | null
+  countCall(call: string): "before" | "after" | null
   meets(dice: Dice, fault: string, probability: number, who: string, where: string): boolean
   onBehalfOf<A>(actor: Actor, work: () => A): A
   answerStripeCall(actor: Actor, request: StripeRequest, failure: StripeFailure | null): StripeReply
@@ -115,7 +115,7 @@ export class SimulatedWorker implements Actor {
 
       const { outage } = weather
       const isDown = outage !== null && call.startsWith(outage.of) && time.now >= outage.from && time.now < outage.until
-      const scriptedKill = platform.countCall()
+      const scriptedKill = platform.countCall(call)
       if (this.#meets("outage", Number(isDown), call) || this.#meets("request lost", weather.requestLost, call)) {
         // Most lost requests are refused at once, and the rest are never heard of again.
         if (dice.chance(0.75)) reply(lost)
