@@ -82,4 +82,11 @@ export const controls = [
   ["a change forgets what earlier changes refunded", "const beforeMinor = readable(stored.hold).paidForMinor ?? unchangedMinor", "const beforeMinor = Math.max(readable(stored.hold).paidForMinor ?? 0, unchangedMinor)"],
   ["the outbox sweep drops the rows that it was to try again", "const retryIds = [...(cursor.retryIds ?? []), ...(yield* projectMissed(sweep, page))]", "const retryIds = yield* projectMissed(sweep, page)"],
   ["the projection starts from today in UTC", "const today = localDate(now, listing.timeZone)", "const today = localDate(now, \"UTC\")"],
+  ["an old checkout's seats are counted as free on another day", "change?.date === date ? Result.getOrNull(changeDay(day, change)) : null", "change !== null ? Result.getOrNull(changeDay(day, { ...change, date })) : null"],
+  ["a change looks for the cancellation of the wrong departure", "day.ref.id === before.date ? Result.getOrNull(findDeparture(day, before.startTime)) : null", "day.ref.id === after.date ? Result.getOrNull(findDeparture(day, after.startTime)) : null"],
+  ["a paused listing is edited with no review", "before.status === \"PUBLISHED\" || before.status === \"PAUSED\"", "before.status === \"PUBLISHED\""],
+  ["the fee is not rounded to whole units", "feeMinor - (feeMinor % stepOf(currency))", "feeMinor"],
+  ["a rejected checkout keeps its seats", "(isWorthRepeating(error) ? Effect.void : giveSeatsBack(sagaId))", "Effect.void"],
+  ["a deleted listing stays in the catalogue", "readable(owners[index]).slug !== slug", "(readable(owners[index]).slug ?? slug) !== slug"],
+  ["the round stops after a page", "pagesOf(reader, { collection: listings, after: after(\"listings\"), limit: listingPageSize })", "Stream.take(pagesOf(reader, { collection: listings, after: after(\"listings\"), limit: listingPageSize }), 1)"],
 ].map(([bug, original, replacement]) => ({ bug, original, replacement }))

@@ -70,19 +70,18 @@ export const wander: Move = Effect.fnUntraced(function* (shop) {
   }
 })
 
-/** One ticket type gets another price or size, or is removed. If it was removed before, it comes back. */
+/** The child's ticket is removed or takes more seats, and the next time it comes back. A departure may have priced it. */
 export const retype: Move = Effect.fnUntraced(function* (shop) {
-  const { platform, dice, offer } = shop
+  const { platform, dice, offer, place } = shop
   const types = platform.model.evidence.read("listings", offer.listingId)?.ticketTypes
   if (!platform.isFair || !types) return
   const others = types.filter(({ id }) => id !== "child")
   const child = { id: "child", title: "Child", priceMinor: dice.pick([900, 1999, 3000]), accompanied: true }
-  const kept = others.length < types.length ? [[child]] : [[], [], [child], [{ ...child, seats: 2 }]]
-  if (dice.chance(0.4)) {
-    const priced = updateDeparture({ ...shop.place, ticketPrices: { child: 1200 } })
-    yield* askUntilAnswered(platform, "seller", priced)
-  }
-  yield* editListing(shop, { ticketTypes: [...dice.pick(kept), ...others] })
+  const isListed = others.length < types.length
+  if (isListed && dice.chance(0.7))
+    yield* askUntilAnswered(platform, "seller", updateDeparture({ ...place, ticketPrices: { child: 1200 } }))
+  const kept = isListed ? dice.pick([[], [], [{ ...child, seats: 2 }]]) : [child]
+  yield* editListing(shop, { ticketTypes: [...kept, ...others] })
   yield* editListing(shop, "publish")
 })
 

@@ -251,6 +251,12 @@ const payHeld: Move = onOneOf(
   }),
 )
 
+const onLast = (shop: Shop): Shop => ({
+  ...shop,
+  offer: { ...shop.offer, schedule: shop.offer.schedule.slice(-1) },
+  place: { ...shop.place, ...shop.offer.schedule.at(-1) },
+})
+
 /** The step is about the departure of the latest booking that still has seats. */
 const whereBooked =
   (each: Move): Move =>
@@ -325,6 +331,8 @@ const moves: Readonly<Record<string, Move>> = {
   roam,
   pay: payHeld,
   "close-booked": whereBooked(update(() => ({ closed: true }))),
+  "book-last": (shop) => orders("external", null, false)(onLast(shop)),
+  "price-last": (shop) => update(() => ({ ticketPrices: drawPrices(shop) }))(onLast(shop)),
   "off-sale": (shop) => editListing(shop, "pause"),
   "long-season": longSeason,
   "many-listings": manyListings,
@@ -342,7 +350,7 @@ export const playShop = Effect.fnUntraced(function* (
   const dice = platform.diceOf("steps")
   const drawn = drawOffer(platform, dice, "tour1", true)
   const hasEarly = [...opening, ...chosen].some((name) => name.startsWith("late"))
-  const length = opening.includes("roam") ? 4 : dice.between(2, 4)
+  const length = opening.some((name) => name === "roam" || name === "long-season") ? 4 : dice.between(2, 4)
   const schedule = (hasEarly ? platform.calendar.timetable : drawn.schedule).slice(0, length)
   const hasTickets = drawn.hasTickets || opening.includes("retype")
   const offer = { ...drawn, schedule, hasTickets, capacity: dice.between(2, 5) }
