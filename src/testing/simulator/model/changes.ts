@@ -11,7 +11,13 @@ const rule = "a change obeys the rules of a sale"
 const dropsTickets = ({ tickets }: ModelSale, keeps: TicketCounts): boolean =>
   Object.entries(tickets).some(([id, count]) => (keeps[id] ?? 0) < count)
 
-/** A booking whose type is gone or has other seats may move only where no type costs more. It is null for any other. */
+/** Whether the type of any of these tickets is gone, or takes other seats than it was sold with. */
+export const isRetyped = ({ seatsPerTicket }: ModelSale, listing: RawListing, tickets: TicketCounts): boolean =>
+  !Object.keys(tickets).every((id) =>
+    typesOf(listing).some((type) => type.id === id && type.seats === seatsPerTicket[id]),
+  )
+
+/** A booking with such a ticket may move only where no type costs more. It is null for any other. */
 export const isDearerOnceRetyped = (
   evidence: Evidence,
   sale: ModelSale,
@@ -19,9 +25,7 @@ export const isDearerOnceRetyped = (
   moveTo: Place,
   keeps: TicketCounts,
 ): boolean | null => {
-  const isAsSold = (id: string): boolean =>
-    typesOf(listing).some((type) => type.id === id && type.seats === sale.seatsPerTicket[id])
-  if (Object.keys(keeps).every(isAsSold)) return null
+  if (!isRetyped(sale, listing, keeps)) return null
   const here = pricesOn(listing, evidence.departureAt(sale.place))
   return typesOf(listing, evidence.departureAt(moveTo)).some(({ id, priceMinor }) => priceMinor > (here[id] ?? 0))
 }

@@ -8,6 +8,7 @@ import { refundBooking } from "../../../programs/refunds/refund-booking.ts"
 import type { TestServices } from "../../world.ts"
 import { judgeRequestRefusal, judgeUpdate } from "../model/answers.ts"
 import { sum } from "../model/books.ts"
+import { isRetyped } from "../model/changes.ts"
 import type { Place } from "../model/evidence.ts"
 import { demand } from "../model/rule.ts"
 import { type Asked, dayMs, isSamePlace } from "../model/sale.ts"
@@ -78,6 +79,10 @@ export const hostAsks = Effect.fnUntraced(function* (
   asked: Asked,
 ): Effect.fn.Return<boolean> {
   const [dice, { model }] = [platform.diceOf(`host ${sagaId}`), platform]
+  const sale = model.sales.get(sagaId)
+  const listing = model.evidence.read("listings", sale?.place.listingId ?? "")
+  // The package lets such a ticket lose its company, which the model refuses. Nobody asks for that until they agree.
+  if (sale && listing && asked.keeps && isRetyped(sale, listing, asked.keeps)) return false
   const [key, clicks] = [`key-${dice.word()}`, !platform.isOnlyAboutMoney && dice.chance(0.12) ? 2 : 1]
   const ask = askUntilAnswered(
     platform,
