@@ -21,8 +21,14 @@ const seatGrounds = (evidence: Evidence, place: Place, seats: number, ignoresCut
 const seatsOf = (listing: RawListing, { tickets }: Wish): number =>
   sum(typesOf(listing), (type) => type.seats * (tickets[type.id] ?? 0))
 
+interface Quote {
+  readonly amountMinor: number
+  readonly quantity: number
+  readonly currency: string
+}
+
 /** A quote that was asked for at `since` gives the price, and only for an order that checkout would then have taken. */
-export const judgeQuote = (evidence: Evidence, wish: Wish, amountMinor: number, since: number): void => {
+export const judgeQuote = (evidence: Evidence, wish: Wish, quote: Quote, since: number): void => {
   const [listing, departure] = [evidence.read("listings", wish.listingId), evidence.departureAt(wish)]
   const isSold =
     listing?.status === "PUBLISHED" &&
@@ -31,8 +37,11 @@ export const judgeQuote = (evidence: Evidence, wish: Wish, amountMinor: number, 
     faultsOf(listing, wish.tickets, departure).length === 0 &&
     !Object.values(seatGrounds(evidence, wish, seatsOf(listing, wish), true)).includes(true)
   demand(isSold, "only what is on sale is sold", "A quote was given for", wish)
-  const isRight = listing !== undefined && amountMinor === totalOf(wish.tickets, pricesOn(listing, departure))
-  demand(isRight, "the price is right", "The quote is", amountMinor)
+  const isRight =
+    listing?.currency === quote.currency &&
+    quote.quantity === seatsOf(listing, wish) &&
+    quote.amountMinor === totalOf(wish.tickets, pricesOn(listing, departure))
+  demand(isRight, "the price is right", "The quote is", quote)
 }
 
 export const judgeOrderRefusal = (evidence: Evidence, customerId: string, wish: Wish, refusal: Refusal): void => {

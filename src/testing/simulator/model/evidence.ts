@@ -73,7 +73,12 @@ export interface RawInspection {
 }
 
 export interface RawDocuments {
-  organizations: { readonly verified: boolean; readonly payoutsEnabled: boolean; readonly stripeAccountId?: string }
+  organizations: {
+    readonly verified: boolean
+    readonly payoutsEnabled: boolean
+    readonly stripeAccountId?: string
+    readonly onBehalfOf?: boolean
+  }
   listings: RawListing
   availability: { readonly date: string; readonly departures: ReadonlyArray<RawDeparture> }
   experiences: { readonly status: string; readonly version: number } & Readonly<Record<string, unknown>>

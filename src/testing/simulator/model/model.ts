@@ -108,6 +108,9 @@ export class Model {
         "the money goes to the organization",
         transfer_data.destination,
       )
+      const isMerchant = this.evidence.read("organizations", sale?.organizationId ?? "")?.onBehalfOf === true
+      const merchant = request.parameters.on_behalf_of
+      demand(merchant === (isMerchant ? sale?.account : undefined), "the merchant of record is right", merchant)
     }
     const sale = request.operation === "capture" ? this.#saleOn(request.intentId) : undefined
     if (request.operation !== "capture" || sale === undefined) return

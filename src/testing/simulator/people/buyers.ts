@@ -10,7 +10,7 @@ import type { TestServices } from "../../world.ts"
 import { judgeOrderRefusal } from "../model/answers.ts"
 import type { Place } from "../model/evidence.ts"
 import { demand } from "../model/rule.ts"
-import type { TicketCounts, Wish } from "../model/sale.ts"
+import type { ModelSale, TicketCounts, Wish } from "../model/sale.ts"
 import { privateMark } from "../model/signals.ts"
 import type { Dice } from "../platform/dice.ts"
 import type { Platform } from "../platform/platform.ts"
@@ -66,6 +66,13 @@ export interface Bought {
   readonly amountMinor?: number
 }
 
+/** The checkouts that an order must leave alone. Only a card checkout replaces one, and only its customer's there. */
+const bystandersOf = ({ model }: Platform, name: string, { listingId, payment }: Wish): ReadonlyArray<ModelSale> =>
+  [...model.sales.values()].filter(({ id, status, place }) => {
+    const isTheirs = model.evidence.read("bookings", id)?.customerId === customerOf(name)
+    return status === "PENDING" && !(payment === "card" && isTheirs && place.listingId === listingId)
+  })
+
 /** Orders, perhaps with a double click. Whatever the buyer is told must be what the store has. */
 export const buy = Effect.fnUntraced(function* (
   platform: Platform,
@@ -75,6 +82,7 @@ export const buy = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Bought | null> {
   const [{ model }, since] = [platform, platform.time.now]
   model.wishes.set(name, wish)
+  const bystanders = platform.isFair ? bystandersOf(platform, name, wish) : []
   const answers = yield* Effect.replicateEffect(
     askUntilAnswered(platform, "checkout", order(name, wish), null, (refusal) => {
       model.afterOrderRefused(customerOf(name), wish, refusal.reason, since)
@@ -83,6 +91,8 @@ export const buy = Effect.fnUntraced(function* (
     clicks,
     { concurrency: clicks },
   )
+  for (const { id, status } of bystanders)
+    demand(status !== "CANCELED", "a hold lasts its time", id, "made way for", name)
   for (const answer of answers) if (answer !== null) demandAsTold(platform, answer)
   return answers.find((answer) => answer !== null) ?? null
 })
@@ -99,11 +109,15 @@ export const buyAgain = Effect.fnUntraced(function* (
   const other = platform.diceOf(name).pick([
     { ...wish, startTime: "04:44" },
     { ...wish, date: "2027-12-01" },
+    { ...wish, listingId: "another" },
+    { ...wish, payment: wish.payment === "card" ? "external" : "card" },
     { ...wish, tickets: Object.fromEntries(Object.entries(wish.tickets).map(([id, count]) => [id, count + 1])) },
   ])
   let refused: string | undefined
   yield* askUntilAnswered(platform, "repeat", order(name, other), null, ({ reason }) => (refused = reason))
   demand(refused === "key_reused", rule, name, "took", other)
+  const dearer = { ...wish, expectedAmountMinor: (platform.model.sales.get(bought.sagaId)?.priceMinor ?? 0) + 1 }
+  demand((yield* askUntilAnswered(platform, "repeat", order(name, dearer))) === null, "the price is right", name)
 })
 
 export const demandAsTold = (

@@ -14,17 +14,23 @@ import { privateMark } from "../model/signals.ts"
 import { askUntilAnswered } from "./ask.ts"
 import { type Move, sellerAsks, type Shop } from "./shop.ts"
 
+const programFor = (
+  edit: ListingEdit,
+  target: { readonly listingId: string; readonly version: number | undefined },
+): Effect.Effect<unknown, unknown, TestServices> =>
+  typeof edit === "string"
+    ? { pause: listingPause, resume: listingResume, publish: listingPublish }[edit](target)
+    : listingUpdate({ ...target, changes: edit })
+
 export const editListing = Effect.fnUntraced(function* (
-  { platform, offer: { listingId } }: Shop,
+  { platform, dice, offer: { listingId } }: Shop,
   edit: ListingEdit,
 ): Effect.fn.Return<void> {
   const { evidence } = platform.model
   const read = () => evidence.read("listings", listingId)
   const listing = read()
   if (listing === undefined) return
-  const programs = { pause: listingPause, resume: listingResume, publish: listingPublish }
-  const program: Effect.Effect<unknown, unknown, TestServices> =
-    typeof edit === "string" ? programs[edit]({ listingId }) : listingUpdate({ listingId, changes: edit })
+  const program = programFor(edit, { listingId, version: dice.chance(0.5) ? listing.version : undefined })
   const told = yield* sellerAsks(platform, program, afterEditing(evidence, listing, edit), read)
   const { slug, status, version } = read() ?? listing
   const isTrue = told === null || isDeepStrictEqual(told, { listingId, slug, status, version })
@@ -66,6 +72,7 @@ export const wander: Move = Effect.fnUntraced(function* (shop) {
     const { title = "" } = platform.model.evidence.read("listings", offer.listingId) ?? {}
     const edits = ["pause", "pause", "resume", "publish", "publish", { title }, drawEdit(shop), drawEdit(shop)] as const
     yield* editListing(shop, dice.pick(edits))
+    if (dice.chance(0.1)) yield* staleEdit(shop)
     yield* Effect.sleep(dice.pick([0, 5 * secondMs]))
   }
 })
@@ -97,14 +104,34 @@ export const redefine: Move = (shop) => {
   return platform.isFair ? offAndOn(shop, dice.pick(edits), "publish") : Effect.void
 }
 
-/** An edit that names the version before this one is refused, and changes nothing. */
-export const staleEdit: Move = ({ platform, dice, offer: { listingId } }) => {
-  const { version = 0 } = platform.model.evidence.read("listings", listingId) ?? {}
-  const program = dice.chance(0.5)
-    ? listingUpdate({ listingId, version: version - 1, changes: { priceMinor: 1900 } })
-    : listingPublish({ listingId, version: version - 2 })
-  return version < 2 ? Effect.void : sellerAsks(platform, program, "version_changed", () => "accepted")
-}
+/** A request that names an earlier version is refused, unless it may be a repeat of the latest pause or resumption. */
+export const staleEdit: Move = Effect.fnUntraced(function* ({ platform, dice, offer: { listingId } }) {
+  for (const request of ["pause", "resume", "publish", { priceMinor: 1900 }] as const) {
+    const { version = 0, status } = platform.model.evidence.read("listings", listingId) ?? {}
+    const behind = dice.pick([1, 1, 2])
+    if (version < behind) return
+    const isDone = request === "pause" ? status === "PAUSED" : request === "resume" && status === "PUBLISHED"
+    const program = programFor(request, { listingId, version: version - behind })
+    yield* sellerAsks(platform, program, isDone && behind === 1 ? "accepted" : "version_changed", () => "accepted")
+  }
+})
+
+/** A draft is made twice, and a different one is refused its id. It then meets any request, as a live listing does. */
+export const draft: Move = Effect.fnUntraced(function* (shop) {
+  const { platform, offer, turn } = shop
+  const [listingId, { timeZone }] = [`new${turn}`, platform.calendar]
+  const content = { listingId, slug: listingId, title: privateMark, summary: "", currency: "usd", timeZone }
+  const create = (priceMinor: number) =>
+    listingCreate({ ...content, organizationId: `of-${offer.listingId}`, priceMinor })
+  const read = () => platform.model.evidence.read("listings", listingId)?.priceMinor
+  for (const [priceMinor, expected] of [
+    [100, 100],
+    [100, 100],
+    [200, "listing_exists"],
+  ] as const)
+    yield* sellerAsks(platform, create(priceMinor), expected, read)
+  yield* wander({ ...shop, offer: { ...offer, listingId } })
+})
 
 /** Another listing asks for this one's slug, which stays taken even while its owner is off sale. */
 export const rival: Move = Effect.fnUntraced(function* ({ platform, offer: { listingId: slug } }) {

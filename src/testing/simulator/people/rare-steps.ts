@@ -70,6 +70,17 @@ export const inWholeUnits: Move = Effect.fnUntraced(function* (shop) {
   if (bought !== null) yield* askUntilAnswered(platform, "buyer", cancelCheckout({ sagaId: bought.sagaId }))
 })
 
+/** A customer who holds seats here also holds some on another listing, and then is given one here with no card. */
+export const twoListings: Move = Effect.fnUntraced(function* (shop) {
+  const { platform, offer, place, turn } = shop
+  const [there, tickets] = [
+    yield* openAnother(shop, "other", { onBehalfOf: true }),
+    { [offer.hasTickets ? "adult" : "standard"]: 1 },
+  ]
+  const wishes = [{ ...place, tickets, payment: "card" }, there, { ...place, tickets, payment: "external" }]
+  for (const [index, wish] of wishes.entries()) yield* buy(platform, `buyer-again/${turn}-${index}`, wish)
+})
+
 /** Nobody can pay for a listing. No seat stays held, a key that held one is spent, and the signal comes once a day. */
 export const rejected: Move = Effect.fnUntraced(function* (shop) {
   const { platform, dice } = shop

@@ -53,6 +53,7 @@ export interface Offer {
    */
   readonly isEstablished: boolean
   readonly currency?: string
+  readonly onBehalfOf?: boolean
   readonly rules?: Pick<ListingCreateInput, "cutoffMinutes" | "minQuantity" | "maxQuantity">
 }
 
@@ -82,9 +83,20 @@ const putEstablished = (
 
 export const openListing = Effect.fnUntraced(function* (
   platform: Platform,
-  { listingId, hasTickets, capacity, schedule, peakMinor, lastMinor, rules, isEstablished, currency = "usd" }: Offer,
+  {
+    listingId,
+    hasTickets,
+    capacity,
+    schedule,
+    peakMinor,
+    lastMinor,
+    rules,
+    isEstablished,
+    currency = "usd",
+    onBehalfOf = false,
+  }: Offer,
 ): Effect.fn.Return<void> {
-  platform.database.put(`organizations/of-${listingId}`, organization(listingId, true))
+  platform.database.put(`organizations/of-${listingId}`, { ...organization(listingId, true), onBehalfOf })
   const content = {
     title: `${privateMark} walk`,
     summary: privateMark,

@@ -19,8 +19,8 @@ import { buy, buyAgain, drawWish } from "./buyers.ts"
 import { drawOffer } from "./crowd.ts"
 import { resell } from "./desk.ts"
 import { hostAsks, hostCallsOff, hostRequest } from "./host.ts"
-import { edit, editListing, offAndOn, redefine, retype, rival, staleEdit, wander } from "./listing-steps.ts"
-import { coachParty, deleted, inWholeUnits, longSeason, manyListings, rejected } from "./rare-steps.ts"
+import { draft, edit, editListing, offAndOn, redefine, retype, rival, staleEdit, wander } from "./listing-steps.ts"
+import { coachParty, deleted, inWholeUnits, longSeason, manyListings, rejected, twoListings } from "./rare-steps.ts"
 import { callOffLate, openListing, organization } from "./sellers.ts"
 import { type Move, sellerAsks, type Shop } from "./shop.ts"
 import { browse } from "./visitors.ts"
@@ -86,7 +86,7 @@ const quote = Effect.fnUntraced(function* ({ platform }: Shop, { payment: _, ...
   const quoted = yield* askUntilAnswered(platform, "quote", quoteCheckout(wish), null, (refusal) =>
     judgeOrderRefusal(evidence, "", { ...wish, payment: "quote" }, refusal),
   )
-  if (quoted !== null) judgeQuote(evidence, { ...wish, payment: "quote" }, quoted.amountMinor, since)
+  if (quoted !== null) judgeQuote(evidence, { ...wish, payment: "quote" }, quoted, since)
   return quoted?.amountMinor
 })
 
@@ -338,6 +338,8 @@ const moves: Readonly<Record<string, Move>> = {
   "many-listings": manyListings,
   "coach-party": coachParty,
   "whole-units": inWholeUnits,
+  "two-listings": twoListings,
+  draft,
   rejected,
   deleted,
 }

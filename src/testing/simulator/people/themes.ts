@@ -112,14 +112,14 @@ const ofCorners: Themes = {
     "move drop change cancel refund pay hold open day storm abandon half-storm half-hold half-refund half-abandon",
   ],
   "changes under a customer": [
-    "hold close-booked|off-sale|edit pay, pair retype dearer-elsewhere move move, pair retype retype move, roam, roam abandon",
+    "hold close-booked|off-sale|edit pay, pair retype dearer-elsewhere move move, pair retype retype move, roam",
     "pay hold prices retype move drop resume wander",
   ],
   "many pages": [
     "long-season book-last price-last redefine redefine redefine, many-listings round, coach-party",
     "sell-out close redefine capacity prices walk-up",
   ],
-  "other listings": ["whole-units, rejected, deleted", "walk-up wander"],
+  "other listings": ["whole-units, rejected, deleted, draft, two-listings", "walk-up wander"],
 }
 
 export interface Theme {

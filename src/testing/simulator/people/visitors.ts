@@ -45,5 +45,5 @@ export const browse = Effect.fnUntraced(function* (platform: Platform): Effect.f
   demand(isInOrder, "the manifest is right", place, "is out of order")
   const reference = evidence.read("bookings", id)?.reference.toLowerCase() ?? ""
   const found = yield* askUntilAnswered(platform, "visitor", findBookings({ reference }))
-  demand(found?.some(({ sagaId }) => sagaId === id) === true, "a booking is found by its reference", id)
+  demand(found?.length === 1 && found[0]?.sagaId === id, "a booking is found by its reference", id)
 })
