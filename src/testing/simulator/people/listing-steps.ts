@@ -87,7 +87,7 @@ export const retype: Move = Effect.fnUntraced(function* (shop) {
   const isListed = others.length < types.length
   if (isListed && dice.chance(0.7))
     yield* askUntilAnswered(platform, "seller", updateDeparture({ ...place, ticketPrices: { child: 1200 } }))
-  const kept = isListed ? dice.pick([[], [], [{ ...child, seats: 2 }]]) : [child]
+  const kept = isListed ? dice.pick([[], [{ ...child, seats: 2 }]]) : [child]
   yield* editListing(shop, { ticketTypes: [...kept, ...others] })
   yield* editListing(shop, "publish")
 })

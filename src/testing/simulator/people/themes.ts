@@ -45,7 +45,7 @@ const ofPayments: Themes = {
     "reverse reverse-rest dashboard dashboard-rest recover accept refund refund-platform all fail",
   ],
   "stuck refunds": [
-    "refund-refused retry|give-up|paid-elsewhere, refund fail refund-refused retry-all, refunds-down refund day heal retry, refunds-down refund day heal day give-up|paid-elsewhere, refunds-down refund attempts give-up|paid-elsewhere",
+    "refund-refused retry|give-up|paid-elsewhere, refund fail refund-refused retry-all, refunds-down refund day heal retry, refunds-down refund day heal day give-up|paid-elsewhere, refunds-down refund attempts give-up, refunds-down refund attempts paid-elsewhere heal day paid-elsewhere",
     "retry give-up paid-elsewhere remedy refund all day",
   ],
   "refunds beside disputes": [
@@ -92,7 +92,7 @@ const ofShops: Themes = {
     "day capacity prices close open walk-up buy cancel resell",
   ],
   "pauses and reviews": [
-    "pause wander, edit wander, payouts wander, walk-up edit, walk-up redefine stale-edit, prices later redefine redefine",
+    "pause wander, edit wander, payouts off-sale resume wander, walk-up edit, walk-up redefine stale-edit, prices later redefine redefine",
     "redefine stale-edit rival wander pause resume edit publish payouts walk-up cancel change day",
   ],
   "failing sweeps": [
