@@ -171,7 +171,8 @@ const adviseUnpaid = ({ reason, amount, code, commands }: Described): Advice => 
       "Stripe gave no usable answer about a refund. The retry looks for it first, so it cannot pay twice.",
     )
   const what = reason === "refund_failed" ? "A refund has failed" : `Stripe refused a refund (${code})`
-  return advise("retry", `${what}, and the customer is still owed ${amount}. Retry sends it again.`)
+  const otherwise = "If it cannot succeed, accept it as paid_elsewhere, and then pay in another way."
+  return advise("retry", `${what}, and the customer is still owed ${amount}. Retry sends it again. ${otherwise}`)
 }
 
 const adviseDelayed = ({ amount, code }: Described): Advice =>

@@ -137,7 +137,10 @@ export const onRetry = (
       isUndecided(bookingStatus) || isStuck(readable(stored.request).state) || blockOf(incident) !== undefined
     const reopens = canReopen && (command.problem === undefined || refunds.length === 0)
     const changes = reopens ? yield* reopen(checkout, command, moment) : {}
-    if (!isByCard(checkout) || refunds.length === 0) return reopens ? changes : yield* wrongStatus(checkout)
+    if (!isByCard(checkout) || refunds.length === 0)
+      return reopens
+        ? changes
+        : yield* notApplicable(`the booking is ${bookingStatus}, and nothing is stuck or has failed`)
     return {
       ...changes,
       moneyBack: yield* applyRemedies(checkout, refunds, { command: "retry", as: null }, moment.now),

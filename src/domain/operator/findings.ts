@@ -1,6 +1,7 @@
 /** What `check` compares. Each function takes documents that were read as of one moment. */
 import { isDeepStrictEqual } from "node:util"
 import * as Result from "effect/Result"
+import { describeAmount } from "../base/currency.ts"
 import type { Moment } from "../base/policy.ts"
 import { type CardCheckout, type CheckoutState, isUndecided, moneyBackOf } from "../booking/checkout-state.ts"
 import { type Booking, type BookingStatus, type Fee, type Hold, isSameSeats } from "../booking/documents.ts"
@@ -151,12 +152,13 @@ export const recordFindings = (checkout: CheckoutState): ReadonlyArray<Finding> 
         detail: "is missing, or does not have the documented shape",
       },
     ]
+  if (checkout._tag === "WithoutCard") return []
   return problemsOf(checkout)
     .filter((problem) => isMoneyProblem(problem) && problem.isQuiet)
     .map(({ key, amountMinor }) => ({
       kind: "needs_review",
       path: pathOf(checkout),
-      detail: `has ${key}, for ${amountMinor}; run inspect`,
+      detail: `has ${key}, for ${describeAmount(amountMinor ?? 0, checkout.saga.value.currency)}; run inspect`,
     }))
 }
 

@@ -94,8 +94,18 @@ const balanceRows = ({ balances, saga }: Inspection): ReadonlyArray<ReadonlyArra
   ["Borne by the platform", money(balances.borneByPlatformMinor, saga?.currency)],
 ]
 
-const transferWords = ({ reversedMinor, amountMinor, currency }: StripeTransfer): string =>
-  `${money(reversedMinor, currency)} of the ${money(amountMinor, currency)} transfer reversed`
+const transferWords = ({
+  reversedMinor,
+  amountMinor,
+  currency,
+  feeRefundedMinor,
+  feeMinor,
+  feeCurrency,
+}: StripeTransfer): string =>
+  phrases(
+    `${money(reversedMinor, currency)} of the ${money(amountMinor, currency)} transfer reversed`,
+    `${money(feeRefundedMinor, feeCurrency)} of the ${money(feeMinor, feeCurrency)} fee returned`,
+  )
 
 const stripeRows = ({
   stripe,
@@ -192,7 +202,7 @@ const recordRows = ({
       lastErrorCode && `last error ${lastErrorCode}`,
     ),
   ]),
-  ["Incident", incidentOpen ? phrases("open", ...(incident?.reasons ?? [])) : "none open"],
+  ["Incident", incidentOpen ? phrases("open", ...new Set(incident?.reasons)) : "none open"],
   ...damaged.map((path) => ["Damaged", path]),
 ]
 
