@@ -228,3 +228,13 @@ describe("a dry run gives the real run's amount", () => {
     expect(dry.refundedMinor).toBe(real.refundedMinor)
   })
 })
+
+scenario("a free ticket whose type has been removed still cannot be left alone", function* (world) {
+  const adult = { id: "adult", title: "Adult", priceMinor: 2000 }
+  const tour = yield* publishedTour({ ticketTypes: [adult, { id: "child", title: "Child", priceMinor: 0 }] })
+  const { sagaId } = yield* book(tour, "customer", { quantity: undefined, tickets: { adult: 2, child: 1 } })
+  patch(world, `listings/${tour.listingId}`, { ticketTypes: [adult] })
+  const keep = (key: string, tickets) => outcomeOf(changeBooking({ sagaId, key, tickets }))
+  expect(yield* keep("alone", { child: 1 })).toBe("unaccompanied")
+  expect(yield* keep("with one", { adult: 1, child: 1 })).toBe("accepted")
+})

@@ -56,7 +56,7 @@ export const controls = [
   ["an overcharge is never raised", "...overcharged(moneyBack, account),", ""],
   ["what was paid back is not counted", "+ totalOf(ofKind(decisions, \"PaidBack\"))", ""],
   ["a reversal for an unrelated debt counts", "isByHand(reversal) ? ofKind(decisions, \"Credited\")", "false ? ofKind(decisions, \"Credited\")"],
-  ["a waiver applies to every promise", "ofKind(decisions, \"Waived\").filter(({ costId }) => costId === id)", "ofKind(decisions, \"Waived\")"],
+  ["a waiver applies to every promise", "each._tag === \"Waived\" && each.costId === id", "each._tag === \"Waived\""],
   ["a dispute's amount is taken as its loss", "if (withdrawn === 0) return status", "if (true) return status"],
   ["an inquiry that becomes a chargeback is not signalled again", "before.round + Number(asksAnew(before, after))", "0"],
   ["a delayed refund is never signalled", "state === \"PENDING\" && lastErrorCode !== null", "false"],

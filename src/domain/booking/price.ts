@@ -86,7 +86,7 @@ export const priceOf = (listing: PriceList, departure: Departure, party: Party):
 /** Why the listing does not take these tickets as one order. */
 export type PartyRefusal = "party_size" | "unaccompanied"
 
-/** A type that the listing no longer has can only be on an earlier booking, and is taken to have no rules of its own. */
+/** An earlier booking can have a type that the listing no longer has. That has the default rules, at its price when sold. */
 export const checkParty = (
   listing: Listing,
   types: ReadonlyArray<Offered>,
@@ -97,7 +97,7 @@ export const checkParty = (
     return Result.fail(new Refused({ reason: "party_size", detail: `Expected ${least} to ${most} seats` }))
 
   const party = lines.map((line) => ({
-    accompanied: false,
+    accompanied: line.priceMinor === 0 && types.some(({ priceMinor }) => priceMinor > 0),
     maxCount: Infinity,
     ...types.find(({ id }) => id === line.id),
     ...line,

@@ -84,7 +84,7 @@ export const judgeRequestRefusal = (evidence: Evidence, sale: ModelSale, asked: 
   const { kind, refundMinor, moveTo = sale.place, keeps = sale.tickets } = asked
   const leftMinor = leftToPromise(evidence, sale)
   const costOn = (place: Place): number => totalOf(keeps, pricesOn(listing, evidence.departureAt(place)))
-  const faults = faultsOf(listing, keeps, evidence.departureAt(moveTo))
+  const faults = faultsOf(listing, keeps, evidence.departureAt(moveTo), sale)
   const seats = totalOf(keeps, sale.seatsPerTicket)
   const grounds: Grounds = {
     ...(!isSamePlace(moveTo, sale.place) && seatGrounds(evidence, moveTo, seats, asked.override === true)),

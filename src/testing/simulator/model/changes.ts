@@ -12,7 +12,7 @@ const dropsTickets = ({ tickets }: ModelSale, keeps: TicketCounts): boolean =>
   Object.entries(tickets).some(([id, count]) => (keeps[id] ?? 0) < count)
 
 /** Whether the type of any of these tickets is gone, or takes other seats than it was sold with. */
-export const isRetyped = ({ seatsPerTicket }: ModelSale, listing: RawListing, tickets: TicketCounts): boolean =>
+const isRetyped = ({ seatsPerTicket }: ModelSale, listing: RawListing, tickets: TicketCounts): boolean =>
   !Object.keys(tickets).every((id) =>
     typesOf(listing).some((type) => type.id === id && type.seats === seatsPerTicket[id]),
   )
@@ -38,7 +38,7 @@ const judgeRules = (
   actor: Actor,
 ): void => {
   demand(actor.startedAt < sale.departsAt, rule, sale.id, "has left")
-  const isSoldOn = (place: Place): boolean => faultsOf(listing, keeps, evidence.departureAt(place)).length === 0
+  const isSoldOn = (place: Place): boolean => faultsOf(listing, keeps, evidence.departureAt(place), sale).length === 0
   const brokeRulesAlready = !dropsTickets(sale, keeps) && !isSoldOn(sale.place)
   demand(isSoldOn(moveTo) || brokeRulesAlready, rule, sale.id, "could not buy", keeps)
   const costOn = (place: Place): number => totalOf(keeps, pricesOn(listing, evidence.departureAt(place)))
@@ -99,12 +99,12 @@ export const applyChange = (evidence: Evidence, sale: ModelSale, commit: CommitV
 export const judgeRefusal = (evidence: Evidence, sale: ModelSale, asked: Asked, reason: string): void => {
   const listing = evidence.read("listings", sale.place.listingId)
   if (listing === undefined) return
-  const isFaulty = asked.keeps !== undefined && mayRefuse(listing, asked.keeps, reason)
+  const isFaulty = asked.keeps !== undefined && mayRefuse(listing, asked.keeps, reason, sale)
   const hasLeft = evidence.now() + mostSkewMs >= sale.earliestAt
   const grounds: Readonly<Record<string, boolean>> = {
     departure_left: hasLeft && (asked.kind === "change" || asked.cause === "customer"),
     party_size: isFaulty,
-    unaccompanied: isFaulty || (asked.moveTo !== undefined && mayRefuse(listing, sale.tickets, reason)),
+    unaccompanied: isFaulty || (asked.moveTo !== undefined && mayRefuse(listing, sale.tickets, reason, sale)),
     payment_required: asked.moveTo !== undefined,
   }
   if (reason in grounds) demand(grounds[reason] === true && asked.override !== true, "a refusal is true", reason, asked)

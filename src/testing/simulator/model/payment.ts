@@ -152,8 +152,8 @@ export class Payment {
   /** Stripe dates the end of a dispute to the second if money came back then, and otherwise not at all. */
   #mayHaveBeenOpen(dispute: FakeDispute, second: number): boolean {
     if (isOpen(dispute)) return false
-    const returned = dispute.movements.find(({ amount }) => amount > 0)
-    return returned === undefined ? dispute.movements.length === 0 : returned.created === second
+    const { movements } = dispute
+    return movements.length === 0 || movements.some(({ amount, created }) => amount > 0 && created === second)
   }
 
   /** A request of the package's has reached Stripe. `since` is when the worker that sent it began. */

@@ -1,7 +1,7 @@
 /** What is on sale and at what price, and so what the calendar should show. */
 import { sum } from "./books.ts"
 import type { Evidence, Place, RawDeparture, RawListing } from "./evidence.ts"
-import { dayMs, type TicketCounts } from "./sale.ts"
+import { dayMs, type ModelSale, type TicketCounts } from "./sale.ts"
 
 const instants = new Map<string, number>()
 
@@ -60,10 +60,25 @@ export const pricesOn = (listing: RawListing, departure: RawDeparture | undefine
 export const totalOf = (tickets: TicketCounts, perTicket: TicketCounts): number =>
   sum(Object.entries(tickets), ([id, count]) => count * (perTicket[id] ?? Number.NaN))
 
-/** Each reason for which the listing would not sell these tickets as one order. */
-export const faultsOf = (listing: RawListing, tickets: TicketCounts, departure?: Priced): ReadonlyArray<string> => {
+type Sold = Pick<ModelSale, "seatsPerTicket" | "prices">
+
+/** A booking's tickets keep their seats. One whose type has gone needs company if it was free, beside priced ones. */
+const typesIn = ({ seatsPerTicket, prices }: Sold, onSale: ReadonlyArray<TicketType>): ReadonlyArray<TicketType> =>
+  Object.entries(seatsPerTicket).map(([id, seats]) => {
+    const needsCompany = prices[id] === 0 && onSale.some(({ priceMinor }) => priceMinor > 0)
+    return { id, priceMinor: 0, maxCount: Infinity, needsCompany, ...onSale.find((type) => type.id === id), seats }
+  })
+
+/** Each reason for which the listing would not sell these tickets as one order. `sold` is for those of a booking. */
+export const faultsOf = (
+  listing: RawListing,
+  tickets: TicketCounts,
+  departure?: Priced,
+  sold?: Sold,
+): ReadonlyArray<string> => {
   const countOf = ({ id }: TicketType): number => tickets[id] ?? 0
-  const party = typesOf(listing, departure).filter((type) => countOf(type) > 0)
+  const onSale = typesOf(listing, departure)
+  const party = (sold === undefined ? onSale : typesIn(sold, onSale)).filter((type) => countOf(type) > 0)
   const seats = sum(party, (type) => type.seats * countOf(type))
   const isOfSize =
     seats >= (listing.minQuantity ?? 1) &&
@@ -77,9 +92,9 @@ export const faultsOf = (listing: RawListing, tickets: TicketCounts, departure?:
  * Whether the listing may have refused these tickets for this reason. A departure's prices can change while a request
  * runs, so any one type may have been free there at the time.
  */
-export const mayRefuse = (listing: RawListing, tickets: TicketCounts, reason: string): boolean =>
+export const mayRefuse = (listing: RawListing, tickets: TicketCounts, reason: string, sold?: Sold): boolean =>
   [{}, ...Object.keys(tickets).map((id) => ({ [id]: 0 }))].some((ticketPrices) =>
-    faultsOf(listing, tickets, { ticketPrices }).includes(reason),
+    faultsOf(listing, tickets, { ticketPrices }, sold).includes(reason),
   )
 
 /** Tries every order that fits in the seats, until the listing accepts one. */

@@ -8,11 +8,10 @@ import { refundBooking } from "../../../programs/refunds/refund-booking.ts"
 import type { TestServices } from "../../world.ts"
 import { judgeRequestRefusal, judgeUpdate } from "../model/answers.ts"
 import { sum } from "../model/books.ts"
-import { isRetyped } from "../model/changes.ts"
 import type { Place } from "../model/evidence.ts"
 import { demand } from "../model/rule.ts"
 import { type Asked, dayMs, isSamePlace } from "../model/sale.ts"
-import { faultsOf, leavesAt } from "../model/shop.ts"
+import { leavesAt } from "../model/shop.ts"
 import type { Platform } from "../platform/platform.ts"
 import { askUntilAnswered } from "./ask.ts"
 
@@ -72,18 +71,6 @@ const askFairly = Effect.fnUntraced(function* (platform: Platform, sagaId: strin
   return answer
 })
 
-/**
- * The package lets a ticket whose type is gone stand alone or be company, and the model does not. Nobody asks for a
- * change that turns on this until the two agree.
- */
-const isContested = ({ sales, evidence }: Platform["model"], sagaId: string, { keeps, moveTo }: Asked): boolean => {
-  const sale = sales.get(sagaId)
-  const listing = evidence.read("listings", sale?.place.listingId ?? "")
-  if (sale === undefined || listing === undefined || !isRetyped(sale, listing, keeps ?? sale.tickets)) return false
-  if (keeps !== undefined) return true
-  return moveTo !== undefined && faultsOf(listing, sale.tickets, evidence.departureAt(moveTo)).includes("unaccompanied")
-}
-
 /** The model is told what was asked. Under faults, the same request is sometimes made twice at once. */
 export const hostAsks = Effect.fnUntraced(function* (
   platform: Platform,
@@ -91,7 +78,6 @@ export const hostAsks = Effect.fnUntraced(function* (
   asked: Asked,
 ): Effect.fn.Return<boolean> {
   const [dice, { model }] = [platform.diceOf(`host ${sagaId}`), platform]
-  if (isContested(model, sagaId, asked)) return false
   const [key, clicks] = [`key-${dice.word()}`, !platform.isOnlyAboutMoney && dice.chance(0.12) ? 2 : 1]
   const ask = askUntilAnswered(
     platform,
