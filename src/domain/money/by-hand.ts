@@ -3,14 +3,14 @@
  * its meaning would change who ends with what, an operator is asked.
  */
 import * as Num from "effect/Number"
-import { type Instant } from "../base/time.ts"
+import { type Instant, secondMs } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
 import { spread, totalOf } from "./amounts.ts"
 import { type Assigned, ofKind } from "./decisions.ts"
 import { type Dispute, disputeAt } from "./dispute.ts"
 import { cameWithReversal, type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
 import { isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } from "./promises.ts"
-import { asItStoodAt, type Refund } from "./refund.ts"
+import { asItStoodAt, madeAtOf, type Refund } from "./refund.ts"
 import { setAsideFor, setAsideIn } from "./set-aside.ts"
 import { balanceOver, type Cost, costsOf, rateOf } from "./shares.ts"
 
@@ -28,7 +28,11 @@ export const payableBy = (moneyBack: MoneyBack, refund: Refund): ReadonlyArray<S
   const refunds = moneyBack.refunds
     .filter((each) => each.id !== refund.id && partsOf(moneyBack, each) !== null && (each.seenAt ?? 0) <= seenAt)
     .map((each) => asItStoodAt(each, seenAt))
-  const disputes = moneyBack.books.disputes.map((each) => disputeAt(each, refund.createdAt))
+  // Stripe counts whole seconds. If a dispute changed within this one, the refund is given the more room.
+  const disputes = moneyBack.books.disputes.map((each) => {
+    const [before, after] = [disputeAt(each, refund.createdAt), disputeAt(each, refund.createdAt + secondMs)]
+    return after.lostMinor < before.lostMinor ? after : before
+  })
   return standingsOf(withDisputes({ ...moneyBack, refunds }, disputes)).filter(
     ({ promise, owedMinor }) => owedMinor > 0 && promise.at <= refund.createdAt,
   )
@@ -76,7 +80,7 @@ export const addRefundByHand = (before: MoneyBack, refund: Refund): MoneyBack =>
 export const costsAt = (moneyBack: MoneyBack, at: Instant): ReadonlyArray<Cost> => {
   const existed = ({ createdAt }: { readonly createdAt: Instant }): boolean => createdAt <= at
   const disputes = moneyBack.books.disputes.filter(existed).map((each) => disputeAt(each, at))
-  const refunds = moneyBack.refunds.filter(existed).map((each) => asItStoodAt(each, at))
+  const refunds = moneyBack.refunds.filter((each) => madeAtOf(each) <= at).map((each) => asItStoodAt(each, at))
   return costsOf(withDisputes({ ...moneyBack, refunds }, disputes)).filter(existed)
 }
 

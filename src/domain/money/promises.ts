@@ -5,7 +5,7 @@ import { totalOf } from "./amounts.ts"
 import { type Decision, type Ended, ofKind, type Part, type Promised } from "./decisions.ts"
 import { type Dispute, disputeAt, lostMinorOf } from "./dispute.ts"
 import { withDecisions, type MoneyBack } from "./money-back.ts"
-import { hasBounced, isSent, isUnsent, type Refund } from "./refund.ts"
+import { hasBounced, isSent, isUnsent, madeAtOf, type Refund } from "./refund.ts"
 
 /** The promises that a refund pays, or null if nobody has said yet. */
 export const partsOf = (
@@ -86,10 +86,12 @@ export const standingsOf = (moneyBack: MoneyBack): ReadonlyArray<Standing> => {
     const refunds = parts.map(({ refund }) => refund)
     const resent = ofKind(decisions, "Resent").flatMap((each) => (each.promiseId === promise.id ? each.refundIds : []))
 
-    const lastPaidAt = Math.max(promise.at, ...refunds.filter(isSent).map(({ createdAt }) => createdAt))
+    const elsewhere = ofKind(decisions, "Ended").filter(
+      ({ promiseId, as }) => promiseId === promise.id && as === "paid_elsewhere",
+    )
+    const lastPaidAt = Math.max(promise.at, ...refunds.filter(isSent).map(madeAtOf), ...elsewhere.map(({ at }) => at))
     const { sizeMinor, wholeMinor } = sizeOf(moneyBack, promise, standings, lastPaidAt)
-    const paidMinor =
-      totalOf(parts.filter(({ refund }) => isSent(refund))) + endedMinor(decisions, "paid_elsewhere", promise.id)
+    const paidMinor = totalOf(parts.filter(({ refund }) => isSent(refund))) + totalOf(elsewhere)
     const givenUpMinor = endedMinor(decisions, "given_up", promise.id) + endedMinor(decisions, "lapsed", promise.id)
     const unpaidMinor = sizeMinor - paidMinor - givenUpMinor
     const owedMinor = Num.clamp(unpaidMinor, { minimum: 0, maximum: roomMinor })

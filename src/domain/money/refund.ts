@@ -30,7 +30,8 @@ const RefundRowSchema = Schema.Struct({
   nextAttemptAt: Schema.NullOr(StoredInstant),
   /** When it was last sent, for as long as nobody knows what came of that. */
   sentAt: maybe(StoredInstant),
-  /** When we first saw it at Stripe, and when we first saw that it had failed. */
+  /** When Stripe made it, when we first saw it there, and when we first saw that it had failed. */
+  madeAt: maybe(StoredInstant),
   seenAt: maybe(StoredInstant),
   failedAt: maybe(StoredInstant),
   /** Part of the idempotency key. It rises only once it is certain that no request under the old key can succeed. */
@@ -57,6 +58,9 @@ export const isUnsent = ({ state }: Refund): boolean =>
 
 /** Stripe had it, and the money came back. A refund that is FAILED with no id at Stripe was only withdrawn. */
 export const hasBounced = ({ state, stripeRefundId }: Refund): boolean => state === "FAILED" && stripeRefundId !== null
+
+/** Our own refund can land long after its document was created. Format 2 did not say when. */
+export const madeAtOf = ({ madeAt, createdAt }: Refund): Instant => madeAt ?? createdAt
 
 /** The refund as it stood at an earlier time. Stripe does not date a failure, so it counts from when we saw it. */
 export const asItStoodAt = (refund: Refund, at: Instant): Refund =>
@@ -92,12 +96,12 @@ const atRest = { nextAttemptAt: null, lease: null }
 /** The only way for a refund to become PENDING or SUCCEEDED is for Stripe to show it so. */
 export const asStripeHasIt = (
   refund: Refund,
-  { id, amountMinor, state, code }: StripeRefund,
+  { id, amountMinor, state, code, createdAt }: StripeRefund,
   now: Instant,
 ): Refund => ({
   ...refund,
   ...atRest,
-  ...(refund.stripeRefundId === null ? { seenAt: now } : {}),
+  ...(refund.stripeRefundId === null ? { madeAt: createdAt, seenAt: now } : {}),
   amountMinor,
   state,
   stripeRefundId: id,

@@ -7,6 +7,7 @@ import { type Bearer, type Decision, ofKind } from "./decisions.ts"
 import { type Dispute } from "./dispute.ts"
 import { type Books, type MoneyBack, type Reversal } from "./money-back.ts"
 import { owedToCustomer, type Standing, standingsOf } from "./promises.ts"
+import { hasBounced } from "./refund.ts"
 import { setAsideFor } from "./set-aside.ts"
 
 /** Money that someone must bear, in the payment's currency: a promise, what has overpaid one, or a dispute. */
@@ -60,14 +61,18 @@ const costOf = (
   }
 }
 
-/** Two refunds can cross, and so pay more than was promised. Nobody has said who bears that, so it is a cost of its own. */
+/**
+ * Two refunds can cross, and so pay more than was promised. Nobody has said who bears that, so it is a cost of its own.
+ * Its id counts the promise's failed refunds, so that what was decided about one excess does not pass to the next.
+ */
 const costsOfPromise = (decisions: ReadonlyArray<Decision>, source: Standing): ReadonlyArray<Cost> => {
   const { promise, paidMinor, owedMinor, wholeMinor, givenUpMinor } = source
   const { id, borneBy, at } = promise
   const amountMinor = Num.clamp(wholeMinor - givenUpMinor, { minimum: 0, maximum: paidMinor + owedMinor })
   const named = borneBy === null ? [] : [{ borneBy, amountMinor, at }]
   const own = costOf(decisions, { id, createdAt: at, amountMinor, source }, named)
-  const excess = { id: `${id}.excess`, createdAt: at, amountMinor: paidMinor + owedMinor - amountMinor, source }
+  const excessId = `${id}.excess${source.refunds.filter(hasBounced).length}`
+  const excess = { id: excessId, createdAt: at, amountMinor: paidMinor + owedMinor - amountMinor, source }
   return excess.amountMinor > 0 ? [own, costOf(decisions, excess)] : [own]
 }
 

@@ -100,7 +100,10 @@ const judgePayment = (evidence: Evidence, sale: ModelSale, commit: CommitView, a
     const { path, before, after } = change
     demandHolds(change, { organizationId: sale.organizationId, currency: sale.currency })
     demandKept(change, "promiseId", "amountMinor", "createdAt")
-    demandKept(change, ...["stripeRefundId", "seenAt", "failedAt"].filter((field) => fieldOf(before, field) !== null))
+    demandKept(
+      change,
+      ...["stripeRefundId", "madeAt", "seenAt", "failedAt"].filter((field) => fieldOf(before, field) !== null),
+    )
     const isAtStripe = after.stripeRefundId !== null
     demand(isAtStripe || !/PENDING|SUCCEEDED/.test(after.state), "success only with the money taken", path)
     demand(isRetry || after.attempts >= (before?.attempts ?? 0), "attempts are limited", path, "has forgotten some")
