@@ -3,11 +3,11 @@
  * its meaning would change who ends with what, an operator is asked.
  */
 import * as Num from "effect/Number"
-import { type Instant, secondMs } from "../base/time.ts"
+import { type Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
 import { spread, totalOf } from "./amounts.ts"
 import { type Assigned, ofKind } from "./decisions.ts"
-import { type Dispute, disputeAt } from "./dispute.ts"
+import { type Dispute, disputeAt, disputeWhenRefunded } from "./dispute.ts"
 import { cameWithReversal, type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
 import { isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } from "./promises.ts"
 import { asItStoodAt, madeAtOf, type Refund } from "./refund.ts"
@@ -28,11 +28,7 @@ export const payableBy = (moneyBack: MoneyBack, refund: Refund): ReadonlyArray<S
   const refunds = moneyBack.refunds
     .filter((each) => each.id !== refund.id && partsOf(moneyBack, each) !== null && (each.seenAt ?? 0) <= seenAt)
     .map((each) => asItStoodAt(each, seenAt))
-  // Stripe counts whole seconds. If a dispute changed within this one, the refund is given the more room.
-  const disputes = moneyBack.books.disputes.map((each) => {
-    const [before, after] = [disputeAt(each, refund.createdAt), disputeAt(each, refund.createdAt + secondMs)]
-    return after.lostMinor < before.lostMinor ? after : before
-  })
+  const disputes = moneyBack.books.disputes.map((each) => disputeWhenRefunded(each, refund.createdAt))
   return standingsOf(withDisputes({ ...moneyBack, refunds }, disputes)).filter(
     ({ promise, owedMinor }) => owedMinor > 0 && promise.at <= refund.createdAt,
   )

@@ -1,7 +1,7 @@
 /** Our copy of a dispute, with the history that Stripe does not keep. */
 import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
-import type { Instant } from "../base/time.ts"
+import { type Instant, secondMs } from "../base/time.ts"
 import { StripeId } from "../base/values.ts"
 import type { StripeDispute } from "../payment/intent.ts"
 
@@ -59,6 +59,12 @@ export const followDispute = (before: Dispute | undefined, after: StripeDispute,
 export const disputeAt = (dispute: Dispute, at: Instant): Dispute => {
   const { state, lostMinor } = dispute.earlier.find(({ until }) => at <= until) ?? dispute
   return { ...dispute, state, lostMinor }
+}
+
+/** Stripe counts whole seconds. If a dispute changed in the second of a refund, that refund is given the more room. */
+export const disputeWhenRefunded = (dispute: Dispute, at: Instant): Dispute => {
+  const [before, after] = [disputeAt(dispute, at), disputeAt(dispute, at + secondMs)]
+  return after.lostMinor < before.lostMinor ? after : before
 }
 
 export const lostMinorOf = ({ disputes }: { readonly disputes: ReadonlyArray<Pick<Dispute, "lostMinor">> }): number =>

@@ -3,7 +3,7 @@ import * as Num from "effect/Number"
 import { type Instant, secondMs } from "../base/time.ts"
 import { totalOf } from "./amounts.ts"
 import { type Decision, type Ended, ofKind, type Part, type Promised } from "./decisions.ts"
-import { type Dispute, disputeAt, lostMinorOf } from "./dispute.ts"
+import { type Dispute, disputeWhenRefunded, lostMinorOf } from "./dispute.ts"
 import { withDecisions, type MoneyBack } from "./money-back.ts"
 import { hasBounced, isSent, isUnsent, madeAtOf, type Refund } from "./refund.ts"
 
@@ -69,7 +69,7 @@ const sizeOf = (
   const leftBy = (disputes: ReadonlyArray<Dispute>): number =>
     Math.max(0, books.receivedMinor - lostMinorOf({ disputes }) - Num.sumAll(taken))
   const sizeMinor = leftBy(books.disputes)
-  const whenPaid = books.disputes.map((each) => disputeAt(each, lastPaidAt))
+  const whenPaid = books.disputes.map((each) => disputeWhenRefunded(each, lastPaidAt))
   return { sizeMinor, wholeMinor: Math.max(sizeMinor, leftBy(whenPaid)) }
 }
 
