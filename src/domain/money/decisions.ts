@@ -61,7 +61,11 @@ const Assigned = Schema.TaggedStruct("Assigned", { ...costFields, borneBy: Beare
 export type Assigned = typeof Assigned.Type
 
 /** An operator has excused the organization from this much of one cost. */
-const Waived = Schema.TaggedStruct("Waived", costFields)
+const Waived = Schema.TaggedStruct("Waived", {
+  ...costFields,
+  /** What it had paid of that cost already. If the cost shrinks, the waiver does not move on to that part. */
+  reversedMinor: Schema.Natural,
+})
 
 /** This much of a reversal by hand counts towards the organization's share. Its id and currency are the reversal's. */
 const Credited = Schema.TaggedStruct("Credited", {

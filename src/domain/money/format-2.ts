@@ -178,6 +178,7 @@ const withWaivers = (moneyBack: MoneyBack, waivedMinor: number): MoneyBack => {
     _tag: "Waived",
     ...share,
     costId: share.id,
+    reversedMinor: 0,
     at: 0,
   }))
   return withDecisions(moneyBack, ...waivers)

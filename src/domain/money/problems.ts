@@ -146,7 +146,7 @@ const overdue = (moneyBack: MoneyBack, account: Account): ReadonlyArray<MoneyPro
       amountMinor: Math.min(unreversedMinor, account.owedMinor),
       about: stripeIdOf(cost),
       code: lastFailure.code,
-      commands: [collectNow, waive(cost.id, unreversedMinor)],
+      commands: [collectNow, waive(cost, unreversedMinor)],
     })
   })
 }

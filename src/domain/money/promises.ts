@@ -51,7 +51,7 @@ const endedMinor = (decisions: ReadonlyArray<Decision>, as: Ended["as"], id?: st
   totalOf(ofKind(decisions, "Ended").filter((ended) => ended.as === as && ended.promiseId === (id ?? ended.promiseId)))
 
 /** What the payment can still return. Refunds, lost disputes and what was paid elsewhere have taken up the rest. */
-const roomOf = ({ books, refunds, decisions }: MoneyBack): number =>
+export const roomOf = ({ books, refunds, decisions }: MoneyBack): number =>
   books.receivedMinor - totalOf(refunds.filter(isSent)) - lostMinorOf(books) - endedMinor(decisions, "paid_elsewhere")
 
 /** "all" includes money that was given up before it was promised, but must not bring back what is given up afterwards. */

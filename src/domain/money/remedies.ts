@@ -91,10 +91,11 @@ export const collectNow: MoneyRemedy = remedy("recover", (moneyBack, now) => ({
   debt: moneyBack.debt && { ...moneyBack.debt, nextAttemptAt: now },
 }))
 
-export const waive = (costId: string, amountMinor: number): MoneyRemedy =>
-  remedy("accept", (moneyBack, at) =>
-    withDecisions(moneyBack, { _tag: "Waived", id: nextId(moneyBack), costId, amountMinor, at }),
-  )
+export const waive = ({ id: costId, organizationMinor }: Cost, amountMinor: number): MoneyRemedy =>
+  remedy("accept", (moneyBack, at) => {
+    const reversedMinor = organizationMinor - amountMinor
+    return withDecisions(moneyBack, { _tag: "Waived", id: nextId(moneyBack), costId, amountMinor, reversedMinor, at })
+  })
 
 export const payBack = (amountMinor: number): MoneyRemedy =>
   remedy("accept", (moneyBack) => withDecisions(moneyBack, { _tag: "PaidBack", id: nextId(moneyBack), amountMinor }))

@@ -5,6 +5,7 @@ import { isByHand } from "../payment/intent.ts"
 import { totalOf } from "./amounts.ts"
 import { type Bearer, type Decision, ofKind } from "./decisions.ts"
 import { type Dispute } from "./dispute.ts"
+import { excessOf } from "./excess.ts"
 import { type Books, type MoneyBack, type Reversal } from "./money-back.ts"
 import { owedToCustomer, type Standing, standingsOf } from "./promises.ts"
 import { hasBounced } from "./refund.ts"
@@ -36,13 +37,22 @@ export interface NamedBearer {
   readonly at: Instant
 }
 
-/** A waiver must not carry over to other money, so giving up some of a promise takes as much off what was waived of it. */
-const waivedOf = (decisions: ReadonlyArray<Decision>, id: string): number =>
-  decisions.reduce((waivedMinor, each) => {
-    if (each._tag === "Waived" && each.costId === id) return waivedMinor + each.amountMinor
-    const isGivenUp = each._tag === "Ended" && each.promiseId === id && each.as === "given_up"
-    return isGivenUp ? Math.max(0, waivedMinor - each.amountMinor) : waivedMinor
-  }, 0)
+/**
+ * What the organization bears of this much of a cost, after its waivers. A waiver must not carry over to other money. So
+ * giving up some of a promise takes as much off it, and it never excuses what had been reversed when it was made.
+ */
+const afterWaivers = (decisions: ReadonlyArray<Decision>, id: string, totalMinor: number): number => {
+  let [waivedMinor, reversedMinor] = [0, 0]
+  for (const each of decisions) {
+    if (each._tag === "Waived" && each.costId === id) {
+      waivedMinor += each.amountMinor
+      reversedMinor = each.reversedMinor
+    }
+    if (each._tag === "Ended" && each.promiseId === id && each.as === "given_up")
+      waivedMinor = Math.max(0, waivedMinor - each.amountMinor)
+  }
+  return Math.max(totalMinor - waivedMinor, Math.min(totalMinor, reversedMinor))
+}
 
 const costOf = (
   decisions: ReadonlyArray<Decision>,
@@ -54,7 +64,7 @@ const costOf = (
   const toOrganization = assigned.filter(({ borneBy }) => borneBy === "organization")
   return {
     ...cost,
-    organizationMinor: Math.max(0, Math.min(amountMinor, totalOf(toOrganization)) - waivedOf(decisions, id)),
+    organizationMinor: afterWaivers(decisions, id, Math.min(amountMinor, totalOf(toOrganization))),
     putToOrganization: toOrganization,
     since: toOrganization.at(-1)?.at ?? createdAt,
     undecidedMinor: Math.max(0, amountMinor - totalOf(assigned)),
@@ -62,24 +72,25 @@ const costOf = (
 }
 
 /**
- * Two refunds can cross, and so pay more than was promised. Nobody has said who bears that, so it is a cost of its own.
- * Its id counts the promise's failed refunds, so that what was decided about one excess does not pass to the next.
+ * Nobody has said who bears what overpays a promise, so that is a cost of its own. Its id counts the promise's failed
+ * refunds, so that what was decided about one excess does not pass to the next.
  */
-const costsOfPromise = (decisions: ReadonlyArray<Decision>, source: Standing): ReadonlyArray<Cost> => {
-  const { promise, paidMinor, owedMinor, wholeMinor, givenUpMinor } = source
-  const { id, borneBy, at } = promise
-  const amountMinor = Num.clamp(wholeMinor - givenUpMinor, { minimum: 0, maximum: paidMinor + owedMinor })
+const costsOfPromise = (moneyBack: MoneyBack, source: Standing): ReadonlyArray<Cost> => {
+  const { decisions } = moneyBack
+  const { id, borneBy, at } = source.promise
+  const excessMinor = excessOf(moneyBack, source)
+  const amountMinor = source.paidMinor + source.owedMinor - excessMinor
   const named = borneBy === null ? [] : [{ borneBy, amountMinor, at }]
   const own = costOf(decisions, { id, createdAt: at, amountMinor, source }, named)
+  if (excessMinor === 0) return [own]
   const excessId = `${id}.excess${source.refunds.filter(hasBounced).length}`
-  const excess = { id: excessId, createdAt: at, amountMinor: paidMinor + owedMinor - amountMinor, source }
-  return excess.amountMinor > 0 ? [own, costOf(decisions, excess)] : [own]
+  return [own, costOf(decisions, { id: excessId, createdAt: at, amountMinor: excessMinor, source })]
 }
 
 /** In the order in which they became the organization's. */
 export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
   const { decisions, books } = moneyBack
-  const ofPromises = standingsOf(moneyBack).flatMap((standing) => costsOfPromise(decisions, standing))
+  const ofPromises = standingsOf(moneyBack).flatMap((standing) => costsOfPromise(moneyBack, standing))
   const ofDisputes = books.disputes.map((source) => {
     const amountMinor = source.state === "OPEN" ? source.amountMinor : source.lostMinor
     return costOf(decisions, { id: source.id, createdAt: source.createdAt, amountMinor, source })

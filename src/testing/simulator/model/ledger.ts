@@ -15,6 +15,8 @@ export interface Burden {
   /** How much of it reversals by hand were meant for. */
   byHandMinor: number
   waivedMinor: number
+  /** What the organization had paid of it at the last waiver, which excused only the rest. */
+  unwaivedMinor: number
 }
 
 export interface Promised extends Burden {
@@ -40,8 +42,13 @@ export interface Standing {
   readonly owedMinor: number
 }
 
-const shareOf = ({ bearer, byHandMinor, waivedMinor }: Burden, costMinor: number): number =>
-  Math.max(Math.min(costMinor, byHandMinor), bearer === "organization" ? costMinor - waivedMinor : 0)
+const shareOf = ({ bearer, byHandMinor, waivedMinor, unwaivedMinor }: Burden, costMinor: number): number =>
+  Math.max(
+    Math.min(costMinor, Math.max(byHandMinor, unwaivedMinor)),
+    bearer === "organization" ? costMinor - waivedMinor : 0,
+  )
+
+const unborne = { byHandMinor: 0, waivedMinor: 0, unwaivedMinor: 0 }
 
 /** While a dispute is open, all of it is at stake. */
 const stakeOf = (dispute: FakeDispute): number => (isOpen(dispute) ? dispute.amount : lossOf(dispute))
@@ -59,14 +66,14 @@ export class Ledger {
   readonly #byHand = new Map<string, number>()
 
   promise(terms: Pick<Promised, "id" | "source" | "madeAt" | "amountMinor" | "bearer">): Promised {
-    const nothingYet = { byHandMinor: 0, waivedMinor: 0, elsewhereMinor: 0, givenUpMinor: 0, leftOutMinor: 0 }
+    const nothingYet = { ...unborne, elsewhereMinor: 0, givenUpMinor: 0, leftOutMinor: 0 }
     const promise = { ...terms, ...nothingYet, parts: new Map<string, number>() }
     this.promises.push(promise)
     return promise
   }
 
   burdenOf({ id }: FakeDispute): Burden {
-    const burden = this.#disputes.get(id) ?? { bearer: null, byHandMinor: 0, waivedMinor: 0 }
+    const burden = this.#disputes.get(id) ?? { bearer: null, ...unborne }
     this.#disputes.set(id, burden)
     return burden
   }
@@ -231,6 +238,13 @@ export class Ledger {
     if (bearer === "organization" && this.ambiguous?.burdens.includes(burden))
       this.ambiguous.leftMinor = Math.max(0, this.ambiguous.leftMinor - costMinor)
     burden.bearer = bearer
+  }
+
+  waive(books: Books, burden: Burden, amountMinor: number): void {
+    const { paidMinor = 0, owedMinor = 0 } = this.standings(books).find(({ promise }) => promise === burden) ?? {}
+    const dispute = books.disputes.find((each) => this.burdenOf(each) === burden)
+    burden.unwaivedMinor = shareOf(burden, dispute ? stakeOf(dispute) : paidMinor + owedMinor) - amountMinor
+    burden.waivedMinor += amountMinor
   }
 
   /** An operator ends all that is owed of one promise. */

@@ -116,7 +116,7 @@ export class Payment {
     if (problem.reason !== "transfer_not_reversed" && problem.reason !== "dispute_lost") return
     const burden = this.burdenIn(books, problem)
     if (burden?.bearer === null) ledger.assign(books, burden, command === "recover" ? "organization" : "platform")
-    else if (burden !== undefined && command === "accept") burden.waivedMinor += problem.amountMinor ?? 0
+    else if (burden !== undefined && command === "accept") ledger.waive(books, burden, problem.amountMinor ?? 0)
   }
 
   /** Someone other than the package has acted at Stripe. `meant` is for the refund that they may have made. */
