@@ -3,7 +3,7 @@
  * its meaning would change who ends with what, an operator is asked.
  */
 import * as Num from "effect/Number"
-import { type Instant } from "../base/time.ts"
+import { type Instant, secondMs } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
 import { spread, totalOf } from "./amounts.ts"
 import { type Assigned, ofKind } from "./decisions.ts"
@@ -73,9 +73,9 @@ export const addRefundByHand = (before: MoneyBack, refund: Refund): MoneyBack =>
  * The costs as anyone could see them at an earlier time. Later refunds and disputes are left out, so that they take up no
  * room, and the others are taken as they stood then.
  */
-export const costsAt = (moneyBack: MoneyBack, at: Instant): ReadonlyArray<Cost> => {
+const costsAt = (moneyBack: MoneyBack, at: Instant, disputesAt: Instant): ReadonlyArray<Cost> => {
   const existed = ({ createdAt }: { readonly createdAt: Instant }): boolean => createdAt <= at
-  const disputes = moneyBack.books.disputes.filter(existed).map((each) => disputeAt(each, at))
+  const disputes = moneyBack.books.disputes.filter(existed).map((each) => disputeAt(each, disputesAt))
   const refunds = moneyBack.refunds.filter((each) => madeAtOf(each) <= at).map((each) => asItStoodAt(each, at))
   return costsOf(withDisputes({ ...moneyBack, refunds }, disputes)).filter(existed)
 }
@@ -93,6 +93,15 @@ export const paidByHand = (moneyBack: MoneyBack, { id: costId, undecidedMinor }:
   }))
 }
 
+/** What a reversal could pay at that time. An operator may have decided something since, without having seen it. */
+const payableAt = (moneyBack: MoneyBack, at: Instant, disputesAt: Instant, earlier: ReadonlyArray<Reversal>) => {
+  const decisions = moneyBack.decisions.filter((each) => !("at" in each) || each.at <= at)
+  const costs = costsAt({ ...moneyBack, decisions }, at, disputesAt)
+  const undecided = costs.filter(({ undecidedMinor }) => undecidedMinor > 0)
+  const uncoveredMinor = Num.sumAll(undecided.map((cost) => cost.undecidedMinor)) - setAsideFor(moneyBack, costs)
+  return { owed: Math.max(0, balanceOver(moneyBack, costs, earlier)), uncoveredMinor, undecided, disputesAt }
+}
+
 /**
  * A reversal by hand pays what the organization owes, and then what is undecided. The rest of it does not count. If it
  * could be for either of two undecided costs, it is set aside, and an operator must still say who bears each.
@@ -103,12 +112,12 @@ const credit = (moneyBack: MoneyBack, reversal: Reversal, earlier: ReadonlyArray
   if (totalOf(earlier) < carriedOver)
     return withDecisions(moneyBack, { ...whole, forUndecidedMinor: 0, forCostIds: [] })
 
-  // 1. What there was to pay when it was made. An operator may have decided something since, without having seen it.
-  const decisions = moneyBack.decisions.filter((each) => !("at" in each) || each.at <= reversal.createdAt)
-  const costs = costsAt({ ...moneyBack, decisions }, reversal.createdAt)
-  const owed = Math.max(0, balanceOver(moneyBack, costs, earlier))
-  const undecided = costs.filter(({ undecidedMinor }) => undecidedMinor > 0)
-  const uncoveredMinor = Num.sumAll(undecided.map((cost) => cost.undecidedMinor)) - setAsideFor(moneyBack, costs)
+  // 1. What there was to pay when it was made. If a dispute changed in that very second, the larger answer is taken.
+  const { createdAt } = reversal
+  const before = payableAt(moneyBack, createdAt, createdAt, earlier)
+  const after = payableAt(moneyBack, createdAt, createdAt + secondMs, earlier)
+  const isMore = after.owed + after.uncoveredMinor > before.owed + before.uncoveredMinor
+  const { owed, uncoveredMinor, undecided, disputesAt } = isMore ? after : before
 
   // 2. How much of it counts. That is in the transfer's currency, so it may be a unit short and still pay everything.
   const rate = rateOf(moneyBack.books)
@@ -119,10 +128,10 @@ const credit = (moneyBack: MoneyBack, reversal: Reversal, earlier: ReadonlyArray
   const forCostIds = undecided.map(({ id }) => id)
   const credited = withDecisions(moneyBack, { ...whole, amountMinor, forUndecidedMinor, forCostIds })
 
-  // 3. Where there is no doubt which costs it has paid, they become the organization's, unless that operator has said otherwise.
+  // 3. Where there is no doubt which costs it has paid, they become the organization's, unless an operator has since said otherwise.
   const isClear = forUndecidedMinor > 0 && (paysAll || undecided.length === 1)
   return isClear
-    ? costsAt(moneyBack, reversal.createdAt).reduce(
+    ? costsAt(moneyBack, createdAt, disputesAt).reduce(
         (soFar, cost) => withDecisions(soFar, ...paidByHand(soFar, cost)),
         credited,
       )

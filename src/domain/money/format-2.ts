@@ -215,6 +215,7 @@ export const upgrade = (
       ...disputes.flatMap(assignment),
     ],
     books: upgradeBooks(saga, record),
+    paidShares: {},
     debt: upgradeDebt(recovery, now),
     reversalInFlight: recovery?.reversal ? { ...recovery.reversal, sentAt: now, leasedUntil: null } : null,
     reversalCount,

@@ -39,6 +39,8 @@ export const MoneyBackRecord = Schema.Struct({
   rowIds: Schema.Array(DocumentId),
   decisions: Schema.Array(Decision),
   books: Books,
+  /** By the id of each cost, how much of it has been paid by reversals that were not for it alone. See unreversed.ts. */
+  paidShares: Schema.Record(Schema.String, Schema.Int),
   ...ReversalWork.fields,
 })
 
@@ -62,6 +64,7 @@ export const noMoneyBack = (saga: Saga, owner: RefundOwner): MoneyBack => ({
   refunds: [],
   decisions: [],
   books: unreadBooks(saga),
+  paidShares: {},
   debt: null,
   reversalInFlight: null,
   reversalCount: 0,

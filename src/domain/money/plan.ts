@@ -9,6 +9,7 @@ import { isUnexplained, mayStillLand, partsOf, type Standing, standingsOf } from
 import { isSent, isUnsent, newRefund, withdrawn } from "./refund.ts"
 import { debtOf } from "./reversal.ts"
 import { accountOf, type Cost, isDispute } from "./shares.ts"
+import { paidSharesOf } from "./unreversed.ts"
 
 /** How much of a promise Stripe could be asked for now. */
 export const sendableMinor = ({ books }: MoneyBack, { owedMinor }: Standing): number =>
@@ -51,8 +52,10 @@ const bearerOf = ({ source, undecidedMinor, organizationMinor }: Cost): Bearer |
 export const planWork = (before: MoneyBack, now: Instant): MoneyBack => {
   if (isUnexplained(before)) return { ...before, debt: null }
   const moneyBack = addUnsentRefunds(withdrawTooLarge(creditReversalsByHand(before)), now)
-  const { costs, toReverseMinor } = accountOf(moneyBack)
-  return mapRefunds({ ...moneyBack, debt: debtOf(moneyBack, toReverseMinor, now) }, (refund) => {
+  const account = accountOf(moneyBack)
+  const { costs, toReverseMinor } = account
+  const paidShares = paidSharesOf(moneyBack, account)
+  return mapRefunds({ ...moneyBack, paidShares, debt: debtOf(moneyBack, toReverseMinor, now) }, (refund) => {
     const cost = costs.find(({ id }) => id === partsOf(moneyBack, refund)?.[0]?.promiseId)
     const needsBearer = refund.borneBy === null && (isSent(refund) || isUnsent(refund))
     return needsBearer && cost !== undefined ? { ...refund, borneBy: bearerOf(cost) } : refund

@@ -1,7 +1,6 @@
 /** What an operator must attend to about a payment's money. A problem is worked out, so it ends when it stops being true. */
 import { dayMs, type Instant } from "../base/time.ts"
 import type { MoneyReason } from "../payment/incident.ts"
-import { totalOf } from "./amounts.ts"
 import { type Decision, ofKind } from "./decisions.ts"
 import { blocksRefunds, type Dispute } from "./dispute.ts"
 import { type MoneyBack } from "./money-back.ts"
@@ -137,10 +136,8 @@ const overdue = (moneyBack: MoneyBack, account: Account): ReadonlyArray<MoneyPro
   const { debt } = moneyBack
   if (!debt?.lastFailure) return []
   const { since, lastFailure } = debt
-  const unreversed = unreversedShares(moneyBack, account)
-  return account.costs.toReversed().flatMap((cost) => {
-    const unreversedMinor = totalOf(unreversed.filter((share) => share.cost === cost))
-    if (unreversedMinor <= 0 || lastFailure.at < Math.max(since, cost.since) + dayMs) return []
+  return unreversedShares(moneyBack, account).flatMap(({ cost, amountMinor: unreversedMinor }) => {
+    if (lastFailure.at < Math.max(since, cost.since) + dayMs) return []
     const earlier = ofKind(moneyBack.decisions, "Waived").filter(({ costId }) => costId === cost.id)
     return problem("transfer_not_reversed", keyAfter(earlier, `${cost.id}.debt`, unreversedMinor), {
       amountMinor: Math.min(unreversedMinor, account.owedMinor),

@@ -19,9 +19,7 @@ export interface Cost {
   readonly amountMinor: number
   /** The organization's part, less what an operator has waived. */
   readonly organizationMinor: number
-  /** Each decision that put some of it to the organization, oldest first. */
-  readonly putToOrganization: ReadonlyArray<NamedBearer>
-  /** The time of the last of those. */
+  /** When some of it was last put to the organization. */
   readonly since: Instant
   /** The part of which nobody has said who bears it. */
   readonly undecidedMinor: number
@@ -31,7 +29,7 @@ export interface Cost {
 export const isDispute = (source: Standing | Dispute): source is Dispute => "round" in source
 
 /** The part of a cost whose bearer has been named. */
-export interface NamedBearer {
+interface NamedBearer {
   readonly borneBy: Bearer
   readonly amountMinor: number
   readonly at: Instant
@@ -65,7 +63,6 @@ const costOf = (
   return {
     ...cost,
     organizationMinor: afterWaivers(decisions, id, Math.min(amountMinor, totalOf(toOrganization))),
-    putToOrganization: toOrganization,
     since: toOrganization.at(-1)?.at ?? createdAt,
     undecidedMinor: Math.max(0, amountMinor - totalOf(assigned)),
   }
