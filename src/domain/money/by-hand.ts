@@ -99,7 +99,7 @@ const payableAt = (moneyBack: MoneyBack, at: Instant, disputesAt: Instant, earli
   const costs = costsAt({ ...moneyBack, decisions }, at, disputesAt)
   const undecided = costs.filter(({ undecidedMinor }) => undecidedMinor > 0)
   const uncoveredMinor = Num.sumAll(undecided.map((cost) => cost.undecidedMinor)) - setAsideFor(moneyBack, costs)
-  return { owed: Math.max(0, balanceOver(moneyBack, costs, earlier)), uncoveredMinor, undecided, disputesAt }
+  return { owed: Math.max(0, balanceOver(moneyBack, costs, earlier)), uncoveredMinor, undecided }
 }
 
 /**
@@ -117,7 +117,7 @@ const credit = (moneyBack: MoneyBack, reversal: Reversal, earlier: ReadonlyArray
   const before = payableAt(moneyBack, createdAt, createdAt, earlier)
   const after = payableAt(moneyBack, createdAt, createdAt + secondMs, earlier)
   const isMore = after.owed + after.uncoveredMinor > before.owed + before.uncoveredMinor
-  const { owed, uncoveredMinor, undecided, disputesAt } = isMore ? after : before
+  const { owed, uncoveredMinor, undecided } = isMore ? after : before
 
   // 2. How much of it counts. That is in the transfer's currency, so it may be a unit short and still pay everything.
   const rate = rateOf(moneyBack.books)
@@ -128,14 +128,14 @@ const credit = (moneyBack: MoneyBack, reversal: Reversal, earlier: ReadonlyArray
   const forCostIds = undecided.map(({ id }) => id)
   const credited = withDecisions(moneyBack, { ...whole, amountMinor, forUndecidedMinor, forCostIds })
 
-  // 3. Where there is no doubt which costs it has paid, they become the organization's, unless an operator has since said otherwise.
+  // 3. Where there is no doubt which costs it has paid, they become the organization's. An operator who has decided about
+  // one since has the last word on that one.
   const isClear = forUndecidedMinor > 0 && (paysAll || undecided.length === 1)
-  return isClear
-    ? costsAt(moneyBack, createdAt, disputesAt).reduce(
-        (soFar, cost) => withDecisions(soFar, ...paidByHand(soFar, cost)),
-        credited,
-      )
-    : credited
+  const isPaid = ({ id }: Cost): boolean => {
+    const since = ofKind(moneyBack.decisions, "Assigned").find(({ costId, at }) => costId === id && at > createdAt)
+    return since === undefined ? isClear : since.borneBy === "organization"
+  }
+  return undecided.filter(isPaid).reduce((soFar, cost) => withDecisions(soFar, ...paidByHand(soFar, cost)), credited)
 }
 
 /** Decides, once for each, what the reversals by hand have paid. */
