@@ -2,7 +2,14 @@
 import { expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
-import { acceptPayment, cancelDeparture, recoverPayment, retryPayment } from "../../src/index.ts"
+import {
+  acceptPayment,
+  cancelDeparture,
+  reconcilePayments,
+  recoverPayment,
+  releaseBooking,
+  retryPayment,
+} from "../../src/index.ts"
 import {
   atStripe,
   books,
@@ -14,7 +21,7 @@ import {
   twoSeats,
   withFailedRefund,
 } from "../support/money.ts"
-import { reasonOf, scenario, sweepAfter } from "../support/scenario.ts"
+import { hook, now, patch, reasonOf, scenario, sweepAfter, waiting } from "../support/scenario.ts"
 
 scenario("a reversal by hand counts if a younger dispute is lost before it is read", function* (world) {
   const { sagaId, intent } = yield* twoSeats()
@@ -131,4 +138,21 @@ scenario("a reversal by hand counts if a dispute is lost while a refund is unexp
   yield* sweeps(world)
   expect(books(world, intent)).toMatchObject({ refunds: [500], reversed: 3000 })
   expect(yield* problemsOn(sagaId)).toEqual([["organization_overcharged", 2500]])
+})
+
+scenario("a poll that a release overtakes does not end the polling of a card that was charged", function* (world) {
+  const { id: sagaId, intent } = yield* waiting()
+  world.stripe.authorize(intent)
+  world.stripe.capture(intent, 500)
+  yield* world.deliver
+  // The poll that the release asks for is due already, as it would be if the sweep's worker had been paused.
+  const release = Effect.map(releaseBooking({ sagaId }), () =>
+    patch(world, `paymentSagas/${sagaId}`, { nextCheckAt: new Date(now) }),
+  )
+  yield* TestClock.adjust("1 hour")
+  world.inject("stripe.retrieve", { after: yield* hook(release) })
+  yield* reconcilePayments
+  expect(world.read(`bookings/${sagaId}`).status).toBe("CANCELED")
+  yield* sweeps(world)
+  expect(yield* problemsOn(sagaId)).toEqual([["captured_after_release", 2000]])
 })

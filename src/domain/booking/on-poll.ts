@@ -22,6 +22,8 @@ export interface Poll {
   /** The poll ended in a definite no, such as a 404. */
   readonly isRefused: boolean
   readonly errorCode: string | null
+  /** Someone else has changed the checkout since, so the poll must not end the polling that they have asked for. */
+  readonly isOvertaken: boolean
 }
 
 /** Whether seats are held for a payment that has not ended yet. */
@@ -62,9 +64,12 @@ const nextPollAt = (checkout: CheckoutState, poll: Poll, { now, policy }: Moment
 
 export const onPoll = (checkout: CheckoutState, poll: Poll, moment: Moment): Changes => {
   const { now, policy } = moment
-  const scheduled = readable(checkout.stored.saga).nextCheckAt ?? now
+  const scheduled = readable(checkout.stored.saga).nextCheckAt ?? null
   // A time in the future was set by something that happened during the poll, and is kept.
-  const nextCheckAt = scheduled > now ? scheduled : nextPollAt(checkout, poll, moment)
+  const isAhead = scheduled !== null && scheduled > now
+  const nextCheckAt = isAhead
+    ? scheduled
+    : (nextPollAt(checkout, poll, moment) ?? (poll.isOvertaken ? scheduled : null))
   const isOverdue = isHoldingSeats(checkout) && expiryOf(checkout) + policy.overdueMs <= now
   return isOverdue && !needsOperator(checkout)
     ? { nextCheckAt, incident: raise(checkout.incident, attention("booking_overdue", poll.errorCode)) }

@@ -14,7 +14,7 @@ import { type SettlementError, settlementOf } from "./follow-stripe.ts"
 import { readCheckout } from "./read-checkout.ts"
 import { record } from "./settle.ts"
 
-interface Polled extends Poll {
+interface Polled extends Omit<Poll, "isOvertaken"> {
   readonly outcome: SettlementChange | "FAILED"
   readonly after: CheckoutState
 }
@@ -59,7 +59,9 @@ export const reconcilePayment: (sagaId: string) => Effect.Effect<string, never, 
       Effect.catchDefect((defect) => Effect.andThen(logDefect(defect), failedPoll(known, "defect", false))),
     )
     const occasion = { action: "paymentOverdue", outcome: null, reason: poll.errorCode }
-    yield* record(after, occasion, (checkout, moment) => onPoll(checkout, poll, moment))
+    yield* record(after, occasion, (checkout, moment) =>
+      onPoll(checkout, { ...poll, isOvertaken: checkout !== after }, moment),
+    )
     return outcome
   },
   withinAttempt,
