@@ -198,3 +198,18 @@ it("names a rule that covers every document, and a tarball that a deploy would n
   put("functions/package.json", { dependencies: { "effect-bookings": "file:a.tgz" } })
   expect((await init()).stdout).not.toMatch(/tarball|firestore\.rules/)
 })
+
+it.each([
+  ["", "firebase-functions/options"],
+  ["// exports.hello = 1\n", "firebase-functions/options"],
+  ["exports.hello = 1\n", "firebase-functions"],
+])("narrows the JavaScript template's import only while the host exports nothing: %j", async (rest, imported) => {
+  const textWith = (name: string) => `const {setGlobalOptions} = require("${name}");\n${rest}`
+  const { files, init } = project({
+    "functions/package.json": {},
+    "functions/index.js": textWith("firebase-functions"),
+  })
+  await init()
+  expect(files()["functions/index.js"]).toContain(textWith(imported))
+  expect(files()["functions/index.js"]).toContain('require("./bookings")')
+})

@@ -66,6 +66,17 @@ const planBundling = Effect.fnUntraced(function* ({ folder, manifest }: Project,
   return { edits, change }
 })
 
+const templateImport = 'const {setGlobalOptions} = require("firebase-functions");'
+
+/**
+ * The JavaScript template takes one function from the root of firebase-functions, which loads every provider on each cold
+ * start. A bundler would leave those out. Here the line is narrowed instead, while the file has no function of the host's.
+ */
+const withNarrowImport = (entry: HostFile): HostFile =>
+  entry.text === undefined || /^(?!\s*\/\/).*\bexports\b/m.test(entry.text)
+    ? entry
+    : { ...entry, text: entry.text.replace(templateImport, templateImport.replace('functions"', 'functions/options"')) }
+
 const planCode = Effect.fnUntraced(function* (
   project: Project,
   feeBps: number | undefined,
@@ -104,7 +115,9 @@ const planCode = Effect.fnUntraced(function* (
   // Of two functions with one name, one would silently take the other's place.
   const mayClash = sources.some(({ text = "" }) => /\b(checkout|stripeWebhook)\s*[=:,(}]/.test(text))
   const clash = `Your code may have a checkout or a stripeWebhook already. Once the names differ, add this to ${relative(project.folder, path)}: ${line}`
-  const exported: Change = { file: entry, text: withLines(entry, [line]), gains: "a line that exports them" }
+  const narrowed = withNarrowImport(entry)
+  const gains = `a line that exports them${narrowed.text === entry.text ? "" : ", and an import that loads less"}`
+  const exported: Change = { file: entry, text: withLines(narrowed, [line]), gains }
   return {
     changes: [
       ...(bundling === undefined ? [] : [bundling.change]),
