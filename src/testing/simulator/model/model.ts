@@ -72,13 +72,20 @@ export class Model {
     return this.sales.get(this.evidence.stripe.intent(intentId)?.metadata["sagaId"] ?? "")
   }
 
+  /** Whoever reads an intent that can never be captured cancels it, whatever they have come for. */
+  #endsUselessIntent(request: StripeRequest): boolean {
+    if (request.operation !== "cancel") return false
+    const sale = this.sales.get(this.evidence.stripe.intent(request.intentId)?.metadata["sagaId"] ?? "")
+    return sale !== undefined && (sale.status === "CANCELED" || sale.departsAt <= this.evidence.now())
+  }
+
   /** `sentAt` is by the worker's own clock. */
   beforeStripeCall(actor: Actor, request: StripeRequest, sentAt: number): void {
     this.#calls.beforeSending(request)
     this.#doubt.beforeSending(actor, request)
     const isRead = !("idempotencyKey" in request) && request.operation !== "cancel"
     demand(isRead || !actor.name.startsWith("dry"), "a dry run changes nothing", request.operation)
-    if (!isRead) this.traces.note(actor, `Stripe, by ${request.operation}`)
+    if (!isRead && !this.#endsUselessIntent(request)) this.traces.note(actor, `Stripe, by ${request.operation}`)
     if (request.operation === "refund") this.#leases.beforeSending(actor, request.parameters.metadata["refundId"] ?? "")
     if (request.operation === "reverse") {
       const books = this.evidence.stripe.intents().find(({ transfer }) => transfer?.id === request.transferId)
