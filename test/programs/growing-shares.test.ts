@@ -16,7 +16,7 @@ import {
   sweeps,
   twoSeats,
 } from "../support/money.ts"
-import { scenario, sweepAfter } from "../support/scenario.ts"
+import { hook, scenario, sweepAfter } from "../support/scenario.ts"
 
 /** Lets the organization's only debt become overdue, and waives it. The organization then has money again. */
 const waiveDebt = Effect.fnUntraced(function* (sagaId: string, amountMinor: number) {
@@ -138,4 +138,73 @@ scenario("a debt for a refund whose own reversal was paid back becomes a problem
   yield* runByKey(retryPayment, sagaId, "refund_failed")
   yield* sweeps(world, 5, "2 days")
   expect(yield* problemsOn(sagaId)).toEqual([["transfer_not_reversed", 1000]])
+})
+
+/** Does something at Stripe whose webhooks are lost. */
+const unheard = Effect.fnUntraced(function* (step: (stripe) => boolean) {
+  const world = yield* TestWorld
+  yield* TestClock.adjust("1 second")
+  expect(step(world.stripe)).toBe(true)
+  world.drop("webhooks")
+  yield* TestClock.adjust("1 second")
+})
+
+describe("the waiver of what a late win adds to a promise does not pass to a dispute that was reversed before it", () => {
+  for (const how of ["by hand, and heard", "by hand, and unheard", "by us, just before the win"])
+    scenario(`when it was reversed ${how}`, function* (world) {
+      const booking = yield* twoSeats()
+      const { sagaId, intent } = booking
+      const lose = atStripe((stripe) => stripe.dispute(intent, { amount: 1000 }) && stripe.closeDispute(intent, "lost"))
+      const win = atStripe((stripe) => stripe.winLostDispute(intent))
+      const short = world.stripe.shortAccounts
+
+      // Two lost disputes cut a promise of 3000 to 2000, which is reversed. The platform bears the first dispute.
+      short.add("acct_harbour")
+      world.stripe.failNext("refund", { status: 400, stored: true })
+      yield* refund(sagaId, 3000)
+      yield* Effect.andThen(lose, runByKey(acceptPayment, sagaId, "dispute_lost"))
+      yield* lose
+      short.clear()
+      yield* sweepAfter(world, "1 hour")
+      expect(books(world, intent).reversed).toBe(2000)
+
+      // The second is put to the organization and reversed in full. Only then is the first won.
+      const recovery = runByKey(recoverPayment, sagaId, "dispute_lost")
+      if (how.startsWith("by us")) {
+        const wins = unheard((stripe) => Boolean(short.add("acct_harbour")) && stripe.winLostDispute(intent))
+        world.inject("stripe.reverse", { after: yield* hook(wins) })
+        yield* recovery
+      } else {
+        short.add("acct_harbour")
+        yield* recovery
+        short.clear()
+        yield* (how.endsWith("unheard") ? unheard : atStripe)((stripe) => stripe.reverseTransfer(intent, 1000))
+        short.add("acct_harbour")
+        yield* win
+      }
+      yield* sweepAfter(world, "25 hours")
+      expect(books(world, intent).reversed).toBe(3000)
+
+      // All that is unreversed is the 1000 by which the promise has grown, and that is waived.
+      yield* runByKey(acceptPayment, sagaId, "transfer_not_reversed")
+      short.clear()
+      yield* win
+      yield* expectRightOrTold(booking, { refunded: 3000, reversed: 2000 })
+      expect(yield* problemsOn(sagaId)).toEqual([["organization_overcharged", 1000]])
+    })
+})
+
+scenario("a waiver still holds when what a late win has added to its promise is given up", function* (world) {
+  const booking = yield* twoSeats()
+  const { sagaId, intent, tour } = booking
+  yield* atStripe((stripe) => stripe.dispute(intent, { amount: 1000 }) && stripe.closeDispute(intent, "lost"))
+  yield* runByKey(acceptPayment, sagaId, "dispute_lost")
+  world.stripe.shortAccounts.add("acct_harbour")
+  yield* cancelDeparture(tour)
+  yield* runByKey(acceptPayment, sagaId, "refund_refused", { as: "paid_elsewhere" })
+  yield* waiveDebt(sagaId, 3000)
+  yield* atStripe((stripe) => stripe.winLostDispute(intent))
+  expect(books(world, intent)).toMatchObject({ refunds: [1000], reversed: 1000 })
+  yield* failAndGiveUp(booking, 0)
+  expect(yield* problemsOn(sagaId)).toEqual([["organization_overcharged", 1000]])
 })

@@ -49,6 +49,8 @@ const Ended = Schema.TaggedStruct("Ended", {
   id: Id,
   ...Part.fields,
   as: Schema.Literals(["paid_elsewhere", "given_up", "lapsed"]),
+  /** What is paid or owed of the promise afterwards. */
+  leftMinor: Schema.Natural,
   at: Schema.Finite,
 })
 export type Ended = typeof Ended.Type

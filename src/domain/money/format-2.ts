@@ -126,7 +126,7 @@ const decisionsBehind = (first: Refund, attempts: ReadonlyArray<Refund>): Readon
     { _tag: "Promised", id, amountMinor, borneBy, at: inWholeSeconds(createdAt), isForChange: null },
     ...attempts.map((each): Decision => ({ _tag: "Applied", id: each.id, parts: [part] })),
     { _tag: "Resent", id, promiseId: id, refundIds: attempts.slice(0, -1).map((each) => each.id) },
-    ...(resolution === null ? [] : [{ _tag: "Ended", id, ...part, as: "given_up", at: 0 } as const]),
+    ...(resolution === null ? [] : [{ _tag: "Ended", id, ...part, as: "given_up", leftMinor: 0, at: 0 } as const]),
     ...(resolution === "made_up" ? [{ _tag: "Guessed", id, amountMinor, borneBy } as const] : []),
   ]
 }
@@ -215,7 +215,7 @@ export const upgrade = (
       ...disputes.flatMap(assignment),
     ],
     books: upgradeBooks(saga, record),
-    paidShares: {},
+    shares: { paid: {}, unreversed: [] },
     debt: upgradeDebt(recovery, now),
     reversalInFlight: recovery?.reversal ? { ...recovery.reversal, sentAt: now, leasedUntil: null } : null,
     reversalCount,

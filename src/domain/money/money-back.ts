@@ -1,6 +1,6 @@
 /** Everything that is known about the money going back from one payment, as one value. */
 import * as Schema from "effect/Schema"
-import { DocumentId, StripeId } from "../base/values.ts"
+import { DocumentId, Positive, StripeId } from "../base/values.ts"
 import { capturedMinorOf, isFromCheckout, type Saga } from "../payment/documents.ts"
 import { Decision } from "./decisions.ts"
 import { Dispute } from "./dispute.ts"
@@ -32,6 +32,14 @@ const Books = Schema.Struct({
 })
 export type Books = typeof Books.Type
 
+/** How the organization's part of each cost stood at the last commit. See unreversed.ts. */
+const Shares = Schema.Struct({
+  /** By the id of each cost, how much of it has been paid by reversals that were not for it alone. */
+  paid: Schema.Record(Schema.String, Schema.Int),
+  /** Oldest first. */
+  unreversed: Schema.Array(Schema.Struct({ costId: Schema.String, amountMinor: Positive })),
+})
+
 /** What the saga stores under `moneyBack`. */
 export const MoneyBackRecord = Schema.Struct({
   format: Schema.Literal(3),
@@ -39,8 +47,7 @@ export const MoneyBackRecord = Schema.Struct({
   rowIds: Schema.Array(DocumentId),
   decisions: Schema.Array(Decision),
   books: Books,
-  /** By the id of each cost, how much of it has been paid by reversals that were not for it alone. See unreversed.ts. */
-  paidShares: Schema.Record(Schema.String, Schema.Int),
+  shares: Shares,
   ...ReversalWork.fields,
 })
 
@@ -64,7 +71,7 @@ export const noMoneyBack = (saga: Saga, owner: RefundOwner): MoneyBack => ({
   refunds: [],
   decisions: [],
   books: unreadBooks(saga),
-  paidShares: {},
+  shares: { paid: {}, unreversed: [] },
   debt: null,
   reversalInFlight: null,
   reversalCount: 0,

@@ -9,7 +9,7 @@ import { isUnexplained, mayStillLand, partsOf, type Standing, standingsOf } from
 import { isSent, isUnsent, newRefund, withdrawn } from "./refund.ts"
 import { debtOf } from "./reversal.ts"
 import { accountOf, type Cost, isDispute } from "./shares.ts"
-import { paidSharesOf } from "./unreversed.ts"
+import { sharesOf } from "./unreversed.ts"
 
 /** How much of a promise Stripe could be asked for now. */
 export const sendableMinor = ({ books }: MoneyBack, { owedMinor }: Standing): number =>
@@ -54,8 +54,8 @@ export const planWork = (before: MoneyBack, now: Instant): MoneyBack => {
   const moneyBack = addUnsentRefunds(withdrawTooLarge(creditReversalsByHand(before)), now)
   const account = accountOf(moneyBack)
   const { costs, toReverseMinor } = account
-  const paidShares = paidSharesOf(moneyBack, account)
-  return mapRefunds({ ...moneyBack, paidShares, debt: debtOf(moneyBack, toReverseMinor, now) }, (refund) => {
+  const shares = sharesOf(moneyBack, account)
+  return mapRefunds({ ...moneyBack, shares, debt: debtOf(moneyBack, toReverseMinor, now) }, (refund) => {
     const cost = costs.find(({ id }) => id === partsOf(moneyBack, refund)?.[0]?.promiseId)
     const needsBearer = refund.borneBy === null && (isSent(refund) || isUnsent(refund))
     return needsBearer && cost !== undefined ? { ...refund, borneBy: bearerOf(cost) } : refund

@@ -20,7 +20,7 @@ import {
   waive,
 } from "./remedies.ts"
 import { type Account, accountOf, type Cost, isDispute } from "./shares.ts"
-import { unreversedShares } from "./unreversed.ts"
+import { sharesOf, unreversedOf } from "./unreversed.ts"
 
 export interface Problem {
   /**
@@ -136,8 +136,10 @@ const overdue = (moneyBack: MoneyBack, account: Account): ReadonlyArray<MoneyPro
   const { debt } = moneyBack
   if (!debt?.lastFailure) return []
   const { since, lastFailure } = debt
-  return unreversedShares(moneyBack, account).flatMap(({ cost, amountMinor: unreversedMinor }) => {
-    if (lastFailure.at < Math.max(since, cost.since) + dayMs) return []
+  const shares = sharesOf(moneyBack, account)
+  return account.costs.toReversed().flatMap((cost) => {
+    const unreversedMinor = unreversedOf(shares, cost)
+    if (unreversedMinor === 0 || lastFailure.at < Math.max(since, cost.since) + dayMs) return []
     const earlier = ofKind(moneyBack.decisions, "Waived").filter(({ costId }) => costId === cost.id)
     return problem("transfer_not_reversed", keyAfter(earlier, `${cost.id}.debt`, unreversedMinor), {
       amountMinor: Math.min(unreversedMinor, account.owedMinor),

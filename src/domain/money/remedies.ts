@@ -59,7 +59,9 @@ export const end = (standing: Standing, amountMinor: number, as: "paid_elsewhere
   command: "accept",
   as,
   decide: (moneyBack, at) => {
-    const ended: Ended = { _tag: "Ended", id: nextId(moneyBack), promiseId: standing.promise.id, amountMinor, as, at }
+    const leftMinor = standing.paidMinor + standing.owedMinor - (as === "given_up" ? amountMinor : 0)
+    const promiseId = standing.promise.id
+    const ended: Ended = { _tag: "Ended", id: nextId(moneyBack), promiseId, amountMinor, as, leftMinor, at }
     const lapsedMinor = as === "given_up" ? standing.unpaidMinor - standing.owedMinor : 0
     const lapsed: ReadonlyArray<Ended> = lapsedMinor > 0 ? [{ ...ended, amountMinor: lapsedMinor, as: "lapsed" }] : []
     // Even an attempt that is too large now could land, if another refund were to fail.

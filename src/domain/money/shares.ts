@@ -37,7 +37,7 @@ interface NamedBearer {
 
 /**
  * What the organization bears of this much of a cost, after its waivers. A waiver must not carry over to other money. So
- * giving up some of a promise takes as much off it, and it never excuses what had been reversed when it was made.
+ * it never excuses what had been reversed when it was made, or more than is left once some of a promise is given up.
  */
 const afterWaivers = (decisions: ReadonlyArray<Decision>, id: string, totalMinor: number): number => {
   let [waivedMinor, reversedMinor] = [0, 0]
@@ -47,7 +47,7 @@ const afterWaivers = (decisions: ReadonlyArray<Decision>, id: string, totalMinor
       reversedMinor = each.reversedMinor
     }
     if (each._tag === "Ended" && each.promiseId === id && each.as === "given_up")
-      waivedMinor = Math.max(0, waivedMinor - each.amountMinor)
+      waivedMinor = Math.min(waivedMinor, Math.max(0, each.leftMinor - reversedMinor))
   }
   return Math.max(totalMinor - waivedMinor, Math.min(totalMinor, reversedMinor))
 }

@@ -48,9 +48,9 @@ export const parseMoneyBack = (
   now: Instant,
 ): MoneyBack | "damaged" => {
   if (record.format !== 3) return upgrade(saga, owner, record, refunds, now)
-  const { decisions, books, paidShares, debt, reversalInFlight, reversalCount } = record
+  const { decisions, books, shares, debt, reversalInFlight, reversalCount } = record
   const current = books.isRead ? books : { ...books, receivedMinor: unreadBooks(saga).receivedMinor }
-  const moneyBack = { owner, refunds, decisions, books: current, paidShares, debt, reversalInFlight, reversalCount }
+  const moneyBack = { owner, refunds, decisions, books: current, shares, debt, reversalInFlight, reversalCount }
   return isWhole(moneyBack) ? moneyBack : "damaged"
 }
 

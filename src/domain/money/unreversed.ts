@@ -21,23 +21,29 @@ const netShareOf = (moneyBack: MoneyBack, { id, organizationMinor }: Cost): numb
   return organizationMinor - totalOf(byHand) - totalOf(withRefunds)
 }
 
-interface Unreversed {
-  readonly cost: Cost
-  readonly amountMinor: number
+type Shares = MoneyBack["shares"]
+
+/**
+ * What is unreversed stands in a queue, which whatever has grown since the last commit joins at the end. Any other
+ * reversal pays from the front, so what is still owed is the end of the queue.
+ */
+export const sharesOf = (moneyBack: MoneyBack, { costs, balanceMinor }: Account): Shares => {
+  const { paid, unreversed: before } = moneyBack.shares
+  const unqueued = new Map(costs.map((cost) => [cost.id, netShareOf(moneyBack, cost) - (paid[cost.id] ?? 0)]))
+  const enqueue = (costId: string, mostMinor: number): Shares["unreversed"][number] => {
+    const restMinor = unqueued.get(costId) ?? 0
+    const amountMinor = Math.min(mostMinor, restMinor)
+    unqueued.set(costId, restMinor - amountMinor)
+    return { costId, amountMinor }
+  }
+  const queue = [
+    ...before.map(({ costId, amountMinor }) => enqueue(costId, amountMinor)),
+    ...costs.map(({ id }) => enqueue(id, Infinity)),
+  ]
+  const unreversed = spread(balanceMinor, queue.toReversed()).toReversed()
+  const paidOf = (cost: Cost): number => netShareOf(moneyBack, cost) - unreversedOf({ unreversed }, cost)
+  return { paid: Object.fromEntries(costs.map((cost) => [cost.id, paidOf(cost)])), unreversed }
 }
 
-/** Any other reversal pays the oldest shares first, so whatever is still owed belongs to the newest. */
-export const unreversedShares = (moneyBack: MoneyBack, { costs, balanceMinor }: Account): ReadonlyArray<Unreversed> => {
-  const growthOf = (cost: Cost): Unreversed => ({
-    cost,
-    amountMinor: netShareOf(moneyBack, cost) - (moneyBack.paidShares[cost.id] ?? 0),
-  })
-  return spread(balanceMinor, costs.toReversed().map(growthOf))
-}
-
-export const paidSharesOf = (moneyBack: MoneyBack, account: Account): MoneyBack["paidShares"] => {
-  const unreversed = unreversedShares(moneyBack, account)
-  const paidOf = (cost: Cost): number =>
-    netShareOf(moneyBack, cost) - totalOf(unreversed.filter((share) => share.cost === cost))
-  return Object.fromEntries(account.costs.map((cost) => [cost.id, paidOf(cost)]))
-}
+export const unreversedOf = ({ unreversed }: Pick<Shares, "unreversed">, { id }: Cost): number =>
+  totalOf(unreversed.filter(({ costId }) => costId === id))

@@ -249,11 +249,15 @@ export class Ledger {
 
   /** An operator ends all that is owed of one promise. */
   end(books: Books, promise: Promised, as: string | null): void {
-    const { owedMinor = 0, unpaidMinor = 0 } = this.standings(books).find((each) => each.promise === promise) ?? {}
+    const {
+      paidMinor = 0,
+      owedMinor = 0,
+      unpaidMinor = 0,
+    } = this.standings(books).find((each) => each.promise === promise) ?? {}
     if (as === "paid_elsewhere") return void (promise.elsewhereMinor += owedMinor)
     promise.givenUpMinor += unpaidMinor
     // The excuse for a refund that is given up does not carry over to the next.
-    promise.waivedMinor = Math.max(0, promise.waivedMinor - owedMinor)
+    promise.waivedMinor = Math.min(promise.waivedMinor, Math.max(0, paidMinor - promise.unwaivedMinor))
     for (const later of this.promises.slice(this.promises.indexOf(promise) + 1)) later.leftOutMinor += owedMinor
   }
 }
