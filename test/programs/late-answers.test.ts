@@ -124,20 +124,21 @@ describe("the waiver of a promise does not pass to a refund that a reversal by h
     })
 })
 
-scenario("an attempt that was too large for a while does not pay what was given up", function* (world) {
-  const booking = yield* twoSeats()
-  const { sagaId, intent } = booking
-  world.stripe.failNext("refund", { status: 500 })
-  yield* refund(sagaId, "all")
-  const [late] = sent(world, "refund")
-  world.stripe.failNext("refund", { status: 400, stored: true })
-  yield* atStripe((stripe) => stripe.refund(intent, 1000, { reverseTransfer: false }))
-  expect(yield* problemsOn(sagaId)).toEqual([["refund_refused", 3000]])
-  const isGivenUp = yield* Effect.isSuccess(runByKey(acceptPayment, sagaId, "refund_refused", { as: "given_up" }))
-  yield* atStripe((stripe) => stripe.failRefund(intent))
-  world.stripe.handle(late)
-  yield* expectRightOrTold(booking, { refunded: isGivenUp ? 1000 : 4000 })
-})
+for (const as of ["given_up", "paid_elsewhere"])
+  scenario(`an attempt that was too large for a while does not pay what was ${as}`, function* (world) {
+    const booking = yield* twoSeats()
+    const { sagaId, intent } = booking
+    world.stripe.failNext("refund", { status: 500 })
+    yield* refund(sagaId, "all")
+    const [late] = sent(world, "refund")
+    world.stripe.failNext("refund", { status: 400, stored: true })
+    yield* atStripe((stripe) => stripe.refund(intent, 1000, { reverseTransfer: false }))
+    expect(yield* problemsOn(sagaId)).toEqual([["refund_refused", 3000]])
+    const isEnded = yield* Effect.isSuccess(runByKey(acceptPayment, sagaId, "refund_refused", { as }))
+    yield* atStripe((stripe) => stripe.failRefund(intent))
+    world.stripe.handle(late)
+    yield* expectRightOrTold(booking, { refunded: isEnded ? 1000 : 4000 })
+  })
 
 for (const borneBy of ["organization", "platform"])
   scenario(

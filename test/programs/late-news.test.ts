@@ -30,23 +30,6 @@ describe('a promise of "all" is not overpaid in silence', () => {
       yield* refund(sagaId, amount, { key: "rest" })
       yield* expectRightOrTold(booking, { refunded: 2000 })
     })
-
-  scenario("when an attempt that was too large for a while lands after paid_elsewhere", function* (world) {
-    const booking = yield* twoSeats()
-    const { sagaId, intent } = booking
-    world.stripe.failNext("refund", { status: 500 })
-    yield* refund(sagaId, "all")
-    const [late] = sent(world, "refund")
-    world.stripe.failNext("refund", { status: 400, stored: true })
-    yield* atStripe((stripe) => stripe.refund(intent, 1000, { reverseTransfer: false }))
-    expect(yield* problemsOn(sagaId)).toEqual([["refund_refused", 3000]])
-    const isPaidElsewhere = yield* Effect.isSuccess(
-      runByKey(acceptPayment, sagaId, "refund_refused", { as: "paid_elsewhere" }),
-    )
-    yield* atStripe((stripe) => stripe.failRefund(intent))
-    world.stripe.handle(late)
-    yield* expectRightOrTold(booking, { refunded: isPaidElsewhere ? 1000 : 4000 })
-  })
 })
 
 describe("a reversal by hand counts for a pending refund that then fails beside a lost dispute", () => {

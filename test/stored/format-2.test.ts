@@ -2,21 +2,16 @@
 import { expect } from "@effect/vitest"
 import { TestClock } from "effect/testing"
 import { rebuildCatalog, recoverPayment, retryPayment } from "../../src/index.ts"
-import { books, findings, openReasons } from "../support/money.ts"
+import { findings, openReasons } from "../support/money.ts"
 import { scenario, sweepAfter } from "../support/scenario.ts"
-import { expectToOpenWhole, storedSample } from "../support/stored.ts"
+import { expectToOpenWhole, openSample, storedSample } from "../support/stored.ts"
 
 const { at, documents, intents } = storedSample(2)
 
 scenario("a store written in format 2 opens whole, and the money that it owes is sent", function* (world) {
   yield* TestClock.setTime(at.getTime())
   expect(expectToOpenWhole(documents)).toEqual(["catalogIncidents", "checkoutHolders"])
-  for (const [path, data] of Object.entries(documents)) world.write(path, data)
-  for (const intent of intents) world.stripe.addIntent(intent)
-  world.drop("triggers")
-  const idOf = (customer: string) =>
-    Object.entries(world.list("bookings")).find(([, { customerId }]) => customerId === customer)[0]
-  const booksOf = (customer: string) => books(world, world.read(`paymentSagas/${idOf(customer)}`).paymentIntentId)
+  const { idOf, booksOf } = openSample(world, { documents, intents })
 
   expect((yield* openReasons).toSorted()).toEqual(["dispute_lost", "refund_failed"])
   yield* retryPayment({ sagaId: idOf("failed") })

@@ -1,22 +1,17 @@
-/** format-3.json is a store in format 3, with one of each kind of journal row. */
+/** format-3.json is a store as release 0.3.0 wrote it, with one of each kind of journal row. */
 import { expect } from "@effect/vitest"
 import { TestClock } from "effect/testing"
 import { acceptPayment, recoverPayment, retryPayment } from "../../src/index.ts"
-import { books, findings, openReasons, signalled, sweeps } from "../support/money.ts"
+import { findings, openReasons, signalled, sweeps } from "../support/money.ts"
 import { scenario } from "../support/scenario.ts"
-import { expectToOpenWhole, storedSample } from "../support/stored.ts"
+import { expectToOpenWhole, openSample, storedSample } from "../support/stored.ts"
 
 const { at, documents, intents } = storedSample(3)
 
 scenario("a store written in format 3 opens whole, and each of its decisions still holds", function* (world) {
   yield* TestClock.setTime(at.getTime())
   expect(expectToOpenWhole(documents)).toEqual(["catalogIncidents", "checkoutRejections"])
-  for (const [path, data] of Object.entries(documents)) world.write(path, data)
-  for (const intent of intents) world.stripe.addIntent(intent)
-  world.drop("triggers")
-  const idOf = (customer: string) =>
-    Object.entries(world.list("bookings")).find(([, { customerId }]) => customerId === customer)[0]
-  const booksOf = (customer: string) => books(world, world.read(`paymentSagas/${idOf(customer)}`).paymentIntentId)
+  const { idOf, booksOf } = openSample(world, { documents, intents })
   const signalsBefore = signalled(world).length
 
   expect((yield* openReasons).toSorted()).toEqual(["dispute_lost", "refund_failed", "refund_unexplained"])

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs"
 import { expect } from "@effect/vitest"
 import { collectionNames } from "../../src/domain/store/collection.ts"
 import { availabilityOf } from "../../src/index.ts"
+import { books } from "./money.ts"
 
 /**
  * A store as a release wrote it. Such a file is never edited: a new format adds a file, and a migration if it needs
@@ -25,4 +26,15 @@ export const expectToOpenWhole = (documents) => {
     kinds.add(name)
   }
   return collectionNames.filter((name) => !kinds.has(name))
+}
+
+/** Puts a sample into the world and its Stripe. Its bookings can then be found by their customers' ids. */
+export const openSample = (world, { documents, intents }) => {
+  for (const [path, data] of Object.entries(documents)) world.write(path, data)
+  for (const intent of intents) world.stripe.addIntent(intent)
+  world.drop("triggers")
+  const idOf = (customer: string) =>
+    Object.entries(world.list("bookings")).find(([, { customerId }]) => customerId === customer)[0]
+  const booksOf = (customer: string) => books(world, world.read(`paymentSagas/${idOf(customer)}`).paymentIntentId)
+  return { idOf, booksOf }
 }
