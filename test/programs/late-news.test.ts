@@ -12,7 +12,6 @@ import {
   problemsOn,
   refund,
   runByKey,
-  sent,
   sweeps,
   twoSeats,
   withFailedRefund,
