@@ -6,6 +6,7 @@ import type { StripeBooks, StripeRefund } from "../payment/intent.ts"
 import { addRefundByHand } from "./by-hand.ts"
 import { followDispute } from "./dispute.ts"
 import { isInDoubt } from "./doubt.ts"
+import { withWaiversDated } from "./format-2-waivers.ts"
 import type { MoneyBack } from "./money-back.ts"
 import { asStripeHasIt, attemptDueAt, hasBounced, newRefund, type Refund, unanswered } from "./refund.ts"
 import { stillInFlight } from "./reversal.ts"
@@ -53,7 +54,7 @@ export const followBooks = (
     ),
   )
   const followed: MoneyBack = {
-    ...before,
+    ...withWaiversDated(before, books),
     reversalInFlight: stillInFlight(before, transfer, moment.now),
     refunds,
     books: {

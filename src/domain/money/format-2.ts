@@ -9,16 +9,16 @@ import { type Instant, secondMs } from "../base/time.ts"
 import { DocumentId, Positive, StoredInstant, StripeId } from "../base/values.ts"
 import type { Saga } from "../payment/documents.ts"
 import type { Incident } from "../payment/incident.ts"
-import { spread } from "./amounts.ts"
 import { addRefundByHand } from "./by-hand.ts"
 import { bearers, type Decision, ofKind } from "./decisions.ts"
 import { type Dispute } from "./dispute.ts"
+import { undatedId, waiversFor } from "./format-2-waivers.ts"
 import { type Books, withDecisions, type MoneyBack, unreadBooks } from "./money-back.ts"
 import { moneyProblemsOf, overchargeOf } from "./problems.ts"
 import { partsOf } from "./promises.ts"
 import { hasBounced, isSent, isUnsent, type Refund, type RefundOwner, withdrawn } from "./refund.ts"
 import type { Debt } from "./reversal.ts"
-import { accountOf, costsOf } from "./shares.ts"
+import { accountOf } from "./shares.ts"
 
 export const Format2Record = Schema.Struct({
   receivedMinor: Schema.NullOr(Schema.Natural),
@@ -80,7 +80,7 @@ const upgradeDispute = ({ borneBy: _, ...dispute }: Format2Record["disputes"][nu
 /** Format 2 kept only the total of the reversals. It stands as one reversal of ours until Stripe is next read. */
 const upgradeBooks = (saga: Saga, { receivedMinor, disputes }: Format2Record): Books => {
   const { transfer = null } = saga
-  const total = { id: "format-2", reversalId: "format-2", sourceRefundId: null, createdAt: 0 }
+  const total = { id: undatedId, reversalId: undatedId, sourceRefundId: null, createdAt: 0 }
   return {
     ...unreadBooks(saga),
     ...(receivedMinor === null ? {} : { isRead: true, receivedMinor }),
@@ -171,19 +171,6 @@ const askIfUnclear = (moneyBack: MoneyBack, refund: Refund): MoneyBack => {
   return withDecisions({ ...moneyBack, decisions }, ...assignment(refund))
 }
 
-/** Format 2 kept one total of what was waived. It is put to the organization's oldest costs. */
-const withWaivers = (moneyBack: MoneyBack, waivedMinor: number): MoneyBack => {
-  const shares = costsOf(moneyBack).map(({ id, organizationMinor }) => ({ id, amountMinor: organizationMinor }))
-  const waivers = spread(waivedMinor, shares).map((share): Decision => ({
-    _tag: "Waived",
-    ...share,
-    costId: share.id,
-    reversedMinor: 0,
-    at: 0,
-  }))
-  return withDecisions(moneyBack, ...waivers)
-}
-
 /**
  * An attempt that a dispute has stopped is withdrawn, so that its promise is sent when the dispute ends.
  *
@@ -220,10 +207,8 @@ export const upgrade = (
     reversalInFlight: recovery?.reversal ? { ...recovery.reversal, sentAt: now, leasedUntil: null } : null,
     reversalCount,
   }
-  const moneyBack = withWaivers(
-    saga.cancelCause === "departure_canceled" ? withDeparture(asStored) : asStored,
-    waivedMinor,
-  )
+  const unwaived = saga.cancelCause === "departure_canceled" ? withDeparture(asStored) : asStored
+  const moneyBack = withDecisions(unwaived, ...waiversFor(unwaived, waivedMinor, []))
   return withDecisions(moneyBack.refunds.reduce(askIfUnclear, moneyBack), {
     _tag: "CarriedOver",
     id: owner.sagaId,

@@ -1,0 +1,78 @@
+/** Release 0.2.0 stored one total of what was waived. After the upgrade it must still excuse only what was unreversed. */
+import { describe, expect } from "@effect/vitest"
+import { Effect } from "effect"
+import { TestClock } from "effect/testing"
+import { acceptPayment } from "../../src/index.ts"
+import { atStripe, books, findings, problemsOn, runByKey, sweeps } from "../support/money.ts"
+import { scenario } from "../support/scenario.ts"
+import { openSample, storedSample } from "../support/stored.ts"
+
+const sagaId = "304fd1748c1418d77cf6385ea47cf76913a30609"
+const intent = "pi_fake16"
+const [reversedRefund, waivedRefund] = [`re_${intent}_0`, `re_${intent}_1`]
+
+/**
+ * The sample's payment "waived" has a refund of 1000, whose reversal an operator waived. This gives it a refund of 500,
+ * ten seconds before or after that one, which was reversed at once.
+ */
+const withReversedRefund = Effect.fnUntraced(function* (world, gapSeconds: number) {
+  const { at, documents, intents } = storedSample("2-money")
+  const saga = documents[`paymentSagas/${sagaId}`]
+  const waived = documents[`paymentRefunds/${saga.moneyBack.refundIds[0]}`]
+  const atFake = intents.find(({ id }) => id === intent)
+  const created = atFake.refunds[0].created + gapSeconds
+  documents["paymentRefunds/other"] = {
+    ...waived,
+    amountMinor: 500,
+    stripeRefundId: reversedRefund,
+    createdAt: new Date(created * 1000),
+  }
+  saga.moneyBack.refundIds.push("other")
+  saga.moneyBack.reversalCount += 1
+  saga.refundedMinor = documents[`bookings/${sagaId}`].refundedMinor = 1500
+  Object.assign(saga.transfer, { reversedMinor: 500, feeRefundedMinor: 50 })
+
+  atFake.refunds = [
+    { ...atFake.refunds[0], id: reversedRefund, amount: 500, created, metadata: { refundId: "other" } },
+    atFake.refunds[0],
+  ].toSorted((a, b) => a.created - b.created)
+  const reversal = {
+    id: `trr_${intent}_1`,
+    amount: 500,
+    created,
+    metadata: { reversalId: "first" },
+    sourceRefund: null,
+  }
+  Object.assign(atFake.transfer, { reversed: 500, reversals: [reversal] })
+  Object.assign(atFake, { refunded: 1500, feeRefunded: 50 })
+
+  yield* TestClock.setTime(at.getTime())
+  openSample(world, { documents, intents })
+  yield* sweeps(world)
+  expect(yield* problemsOn(sagaId)).toEqual([])
+  expect(books(world, intent)).toMatchObject({ reversed: 500 })
+})
+
+/** The refund fails and is given up, and any overcharge is paid back. It gives what the organization has then borne. */
+const borneAfterGivingUp = Effect.fnUntraced(function* (world, gapSeconds: number, refundId: string) {
+  yield* withReversedRefund(world, gapSeconds)
+  yield* atStripe((stripe) => stripe.failRefund(intent, refundId))
+  yield* runByKey(acceptPayment, sagaId, "refund_failed", { as: "given_up" })
+  yield* sweeps(world)
+  const [, paidBackMinor = 0] = (yield* problemsOn(sagaId)).find(([why]) => why === "organization_overcharged") ?? []
+  if (paidBackMinor > 0) yield* runByKey(acceptPayment, sagaId, "organization_overcharged")
+  yield* sweeps(world)
+  expect(yield* problemsOn(sagaId)).toEqual([])
+  expect((yield* findings).filter(({ path }) => path.includes(sagaId))).toEqual([])
+  return books(world, intent).reversed - paidBackMinor
+})
+
+describe.each([-10, 10])("a waiver from format 2 does not pass to a refund that was reversed, %i s from it", (gap) => {
+  scenario("so the organization bears nothing once that refund is given up", function* (world) {
+    expect(yield* borneAfterGivingUp(world, gap, reversedRefund)).toBe(0)
+  })
+
+  scenario("so the organization still bears that refund once the waived one is given up", function* (world) {
+    expect(yield* borneAfterGivingUp(world, gap, waivedRefund)).toBe(500)
+  })
+})
