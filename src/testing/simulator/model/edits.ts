@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util"
 import type { CommitView, Evidence, Place, RawDeparture, RawListing } from "./evidence.ts"
 import { demand } from "./rule.ts"
 import { type Actor, isSamePlace } from "./sale.ts"
-import { isTrading, leavesAt } from "./shop.ts"
+import { isTrading, leavesAt, typesOf } from "./shop.ts"
 
 /** What a seller says of a departure. */
 export type Terms = Pick<RawDeparture, "startTime"> &
@@ -86,9 +86,9 @@ const faultIn = (evidence: Evidence, listing: RawListing, after: RawListing): st
     .flatMap(({ date, departures }) => (date < today ? [] : departures.map((each) => ({ ...each, date }))))
   const isTaken = coming.some((each) => each.held + each.booked > 0 && leavesAt(each, timeZone) > evidence.now())
   if (after.slug !== slug) return "slug_fixed"
-  if (after.currency !== currency && coming.some(({ ticketPrices }) => ticketPrices)) return "invalid_input"
   const isAdded = (id: string): boolean => listing.ticketTypes?.some((type) => type.id === id) !== true
   const isPriced = (id: string): boolean => coming.some(({ ticketPrices }) => ticketPrices?.[id] !== undefined)
+  if (after.currency !== currency && typesOf(after).some(({ id }) => isPriced(id))) return "invalid_input"
   if (after.ticketTypes?.some(({ id }) => isAdded(id) && isPriced(id)) === true) return "invalid_input"
   return after.timeZone !== timeZone && isTaken ? "time_zone_fixed" : undefined
 }

@@ -130,6 +130,9 @@ export class Payment {
     )
     for (const refund of books.refunds.filter((each) => !isOurs(each) && !this.#madeAt.has(each.id))) {
       this.#noteByHand(refund.id, now)
+      // A tie is not younger, so either of two refunds in one second may be the one that had no room.
+      const isTied = books.refunds.some((each) => isOurs(each) && each.created === refund.created)
+      this.isUnclear ||= isTied && refund.amount > this.ledger.roomIn(without(books, refund))
       this.ledger.refundByHand(without(books, refund), refund, meant, now)
     }
     for (const reversal of books.transfer?.reversals ?? []) {
