@@ -22,6 +22,7 @@ export default defineConfig({
           name: "unit",
           // No test changes a module, so the files can share a worker and load Effect once.
           isolate: false,
+          maxWorkers: "100%",
           chaiConfig: { truncateThreshold: 400 },
           env,
           testTimeout: 120_000,
