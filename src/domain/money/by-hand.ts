@@ -70,14 +70,24 @@ export const addRefundByHand = (before: MoneyBack, refund: Refund): MoneyBack =>
 }
 
 /**
- * The costs as anyone could see them at an earlier time. Later refunds and disputes are left out, so that they take up no
- * room, and the others are taken as they stood then.
+ * The record as it stood when a reversal was made. Later refunds and disputes are left out, so that they take up no room,
+ * and so are later decisions, which an operator may have made without having seen it.
+ *
+ * Some things cannot be put in order with it, because Stripe counts whole seconds and does not date a refund's failure. So
+ * there are two such records: one in which all of those came after the reversal, and one in which they came before it.
  */
-const costsAt = (moneyBack: MoneyBack, at: Instant, disputesAt: Instant): ReadonlyArray<Cost> => {
-  const existed = ({ createdAt }: { readonly createdAt: Instant }): boolean => createdAt <= at
-  const disputes = moneyBack.books.disputes.filter(existed).map((each) => disputeAt(each, disputesAt))
-  const refunds = moneyBack.refunds.filter((each) => madeAtOf(each) <= at).map((each) => asItStoodAt(each, at))
-  return costsOf(withDisputes({ ...moneyBack, refunds }, disputes)).filter(existed)
+const whenReversed = (moneyBack: MoneyBack, at: Instant, unordered: "after" | "before"): MoneyBack => {
+  const until = unordered === "after" ? at : at + secondMs - 1
+  const made = moneyBack.refunds.filter((each) => madeAtOf(each) <= at)
+  const opened = moneyBack.books.disputes.filter(({ createdAt }) => createdAt <= at)
+  return withDisputes(
+    {
+      ...moneyBack,
+      decisions: moneyBack.decisions.filter((each) => !("at" in each) || each.at <= until),
+      refunds: unordered === "after" ? made.map((each) => asItStoodAt(each, at)) : made,
+    },
+    opened.map((each) => disputeAt(each, unordered === "after" ? at : at + secondMs)),
+  )
 }
 
 /** A cost that is put to the organization is first paid from what is set aside for it. */
@@ -93,10 +103,14 @@ export const paidByHand = (moneyBack: MoneyBack, { id: costId, undecidedMinor }:
   }))
 }
 
-/** What a reversal could pay at that time. An operator may have decided something since, without having seen it. */
-const payableAt = (moneyBack: MoneyBack, at: Instant, disputesAt: Instant, earlier: ReadonlyArray<Reversal>) => {
-  const decisions = moneyBack.decisions.filter((each) => !("at" in each) || each.at <= at)
-  const costs = costsAt({ ...moneyBack, decisions }, at, disputesAt)
+/** What a reversal could pay: the organization's debt, and what was undecided and had nothing set aside for it. */
+const payableAt = (
+  moneyBack: MoneyBack,
+  at: Instant,
+  unordered: "after" | "before",
+  earlier: ReadonlyArray<Reversal>,
+) => {
+  const costs = costsOf(whenReversed(moneyBack, at, unordered)).filter(({ createdAt }) => createdAt <= at)
   const undecided = costs.filter(({ undecidedMinor }) => undecidedMinor > 0)
   const uncoveredMinor = Num.sumAll(undecided.map((cost) => cost.undecidedMinor)) - setAsideFor(moneyBack, costs)
   return { owed: Math.max(0, balanceOver(moneyBack, costs, earlier)), uncoveredMinor, undecided }
@@ -112,12 +126,13 @@ const credit = (moneyBack: MoneyBack, reversal: Reversal, earlier: ReadonlyArray
   if (totalOf(earlier) < carriedOver)
     return withDecisions(moneyBack, { ...whole, forUndecidedMinor: 0, forCostIds: [] })
 
-  // 1. What there was to pay when it was made. If a dispute changed in that very second, the larger answer is taken.
+  // 1. What there was to pay when it was made. Of the two answers, the larger is taken: if that is too much, an operator
+  // is told of an overcharge, while too little would silently take the same money twice.
   const { createdAt } = reversal
-  const before = payableAt(moneyBack, createdAt, createdAt, earlier)
-  const after = payableAt(moneyBack, createdAt, createdAt + secondMs, earlier)
-  const isMore = after.owed + after.uncoveredMinor > before.owed + before.uncoveredMinor
-  const { owed, uncoveredMinor, undecided } = isMore ? after : before
+  const first = payableAt(moneyBack, createdAt, "after", earlier)
+  const second = payableAt(moneyBack, createdAt, "before", earlier)
+  const isMore = second.owed + second.uncoveredMinor > first.owed + first.uncoveredMinor
+  const { owed, uncoveredMinor, undecided } = isMore ? second : first
 
   // 2. How much of it counts. That is in the transfer's currency, so it may be a unit short and still pay everything.
   const rate = rateOf(moneyBack.books)
