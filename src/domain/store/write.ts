@@ -132,9 +132,6 @@ export const guarded = (
   return [...writes, ...guards]
 }
 
-/** Stands for the version of a document whose commit has landed, although its reply was lost. No condition holds of it. */
-export const unknownVersion: Version = {}
-
 /** What a commit has written, and the version that each write has given its document. */
 export interface Landed {
   readonly writes: ReadonlyArray<Write>
@@ -147,10 +144,10 @@ export const afterCommit = <A>(snapshot: Snapshot<A>, { writes, versions }: Land
   const index = writes.findIndex(
     (write) => write._tag !== "Guard" && write.ref.id === ref.id && documentPath(write.ref) === documentPath(ref),
   )
-  const write = writes[index]
-  if (write?._tag !== "Update" && write?._tag !== "Create") return snapshot
+  const [write, version] = [writes[index], versions[index]]
+  if (version === undefined || (write?._tag !== "Update" && write?._tag !== "Create")) return snapshot
   const data = { ...(snapshot._tag === "Missing" ? {} : snapshot.data), ...write.data }
-  return ref.collection.decode(ref.id, versions[index] ?? unknownVersion, data)
+  return ref.collection.decode(ref.id, version, data)
 }
 
 /** Whether a write's condition holds of its document as that has just been read. */

@@ -5,10 +5,10 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { type Refused, StoreUnavailable } from "../../domain/base/errors.ts"
-import type { Ref } from "../../domain/store/collection.ts"
+import type { Ref, Version } from "../../domain/store/collection.ts"
 import { audit, type AuditRow, outbox, type Stamp } from "../../domain/store/journal.ts"
 import { signalTypes } from "../../domain/store/signals.ts"
-import { type Landed, type Plan, unknownVersion, type Write } from "../../domain/store/write.ts"
+import { type Landed, type Plan, type Write } from "../../domain/store/write.ts"
 import { Conflict, type Firestore, type Reader, type Store, useStore } from "../../services/Firestore.ts"
 import { log, type LogFields } from "../../support/log.ts"
 import { retryOnConflict } from "../../support/retries.ts"
@@ -38,11 +38,12 @@ const witnessOf = (writes: ReadonlyArray<Write>): Ref<AuditRow> | undefined => {
   return row && audit.doc(row.ref.id)
 }
 
-const hasLanded = (reader: Reader, writes: ReadonlyArray<Write>): Effect.Effect<boolean, StoreUnavailable> => {
+/** The version that a commit gave to the documents that it changed, or null if it has not landed. */
+const landedAs = (reader: Reader, writes: ReadonlyArray<Write>): Effect.Effect<Version | null, StoreUnavailable> => {
   const witness = witnessOf(writes)
   return witness === undefined
-    ? Effect.succeed(false)
-    : Effect.map(reader.get(witness), ([row]) => row._tag !== "Missing")
+    ? Effect.succeed(null)
+    : Effect.map(reader.get(witness), ([row]) => (row._tag === "Missing" ? null : row.version))
 }
 
 /**
@@ -53,10 +54,11 @@ export const commit = Effect.fnUntraced(function* (
   writes: ReadonlyArray<Write>,
 ): Effect.fn.Return<Landed, Conflict | StoreUnavailable, Firestore> {
   if (writes.length === 0) return { writes, versions: [] }
-  if (writes.some((write) => "version" in write && write.version === unknownVersion)) return yield* new Conflict()
   const store = yield* useStore
   const versions = yield* Effect.catchTag(store.commit(writes), "Conflict", (conflict) =>
-    Effect.flatMap(hasLanded(store, writes), (isLanded) => (isLanded ? Effect.succeed([]) : Effect.fail(conflict))),
+    Effect.flatMap(landedAs(store, writes), (version) =>
+      version === null ? Effect.fail(conflict) : Effect.succeed(writes.map(() => version)),
+    ),
   )
   if (store.isDryRun !== true) yield* announceAll(writes)
   return { writes, versions }
@@ -85,7 +87,7 @@ export const transact = Effect.fnUntraced(function* <A, E extends Refused | Stor
   const landed = yield* store.transaction<Plan<A>, E | StoreUnavailable>(
     Effect.fnUntraced(function* (reader) {
       for (const earlier of sent) {
-        if (yield* hasLanded(reader, earlier.writes)) return { result: earlier, writes: [] }
+        if ((yield* landedAs(reader, earlier.writes)) !== null) return { result: earlier, writes: [] }
       }
       const plan = yield* body(reader, yield* stampFrom(store))
       sent.push(plan)
