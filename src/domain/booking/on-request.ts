@@ -7,7 +7,7 @@ import type { Instant } from "../base/time.ts"
 import type { DepartureCancellation } from "../inventory/documents.ts"
 import type { Bearer } from "../money/decisions.ts"
 import { blocksRefunds } from "../money/dispute.ts"
-import { sendableMinor } from "../money/plan.ts"
+import { planWork, sendableMinor } from "../money/plan.ts"
 import {
   isUnexplained,
   leftToPromise,
@@ -48,7 +48,10 @@ const maxRefunds = 100
 const tooLarge = (leftMinor: number): Decided<"refund_too_large"> =>
   Result.fail(new Refused({ reason: "refund_too_large", detail: `At most ${leftMinor}`, amountMinor: leftMinor }))
 
-/** Records the request's refund as a promise. A new key is a new promise, whatever has been promised or has failed. */
+/**
+ * Records the request's refund as a promise, with the work that will keep it. A new key is a new promise, whatever has
+ * been promised or has failed.
+ */
 export const promiseRefund = (
   checkout: SoundCheckout,
   { id, refundMinor, borneBy }: HostRequest,
@@ -64,9 +67,8 @@ export const promiseRefund = (
   if (leftMinor > 0 && moneyBack.books.disputes.some(blocksRefunds))
     return Result.fail(new Refused({ reason: "disputed" }))
   if (moneyBack.refunds.length >= maxRefunds) return notApplicable(`the payment has had ${maxRefunds} refunds`)
-  return Result.succeed({
-    moneyBack: addPromise(moneyBack, { id, amountMinor: refundMinor, borneBy, isForChange }, now),
-  })
+  const promised = addPromise(moneyBack, { id, amountMinor: refundMinor, borneBy, isForChange }, now)
+  return Result.succeed({ moneyBack: planWork(promised, now) })
 }
 
 const isUnpaidCard = (checkout: SoundCheckout): boolean =>
@@ -106,7 +108,8 @@ const cancelWithDeparture = (checkout: SoundCheckout, id: string, now: Instant):
   const terms = { id, amountMinor: "all", borneBy: "organization", isForChange: false } as const
   return {
     ...cancelNow(checkout, "departure_canceled", now),
-    moneyBack: checkout._tag === "WithoutCard" ? undefined : addPromise(moneyBackOf(checkout), terms, now),
+    moneyBack:
+      checkout._tag === "WithoutCard" ? undefined : planWork(addPromise(moneyBackOf(checkout), terms, now), now),
   }
 }
 

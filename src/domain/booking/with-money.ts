@@ -1,7 +1,4 @@
-/**
- * Joins the booking to its money. A decision says only what has been decided, or what Stripe has said. This works out
- * what follows from that: the work to do, the problems to signal, and the totals that the documents show.
- */
+/** What a checkout's other documents show of its money: the totals, the problems, and when there is next work to do. */
 import type { Moment } from "../base/policy.ts"
 import { earliest } from "../base/time.ts"
 import { totalOf } from "../money/amounts.ts"
@@ -9,7 +6,6 @@ import { followBooks } from "../money/follow-books.ts"
 import { lostMinorOf } from "../money/dispute.ts"
 import { type MoneyBack } from "../money/money-back.ts"
 import { workDueAt } from "../money/next-action.ts"
-import { planWork } from "../money/plan.ts"
 import { owedToCustomer } from "../money/promises.ts"
 import { isSent } from "../money/refund.ts"
 import { signalProblems } from "../money/signals.ts"
@@ -23,11 +19,10 @@ const disputeShown = ({ books: { disputes } }: MoneyBack): "open" | "lost" | nul
   return disputes.some(({ state }) => state === "LOST") ? "lost" : null
 }
 
-/** Every commit goes through this, so that no decision can leave the work, the problems or the totals out of date. */
+/** Every commit goes through this, so that no decision can leave them out of date. */
 export const withMoney = (checkout: CheckoutState, changes: Changes, { now }: Moment): Changes => {
-  const decided = changes.moneyBack ?? (isByCard(checkout) ? checkout.moneyBack : null)
-  if (!isByCard(checkout) || decided === null) return changes
-  const moneyBack = planWork(decided, now)
+  const moneyBack = changes.moneyBack ?? (isByCard(checkout) ? checkout.moneyBack : null)
+  if (!isByCard(checkout) || moneyBack === null) return changes
   const { books, refunds } = moneyBack
   const { nextCheckAt = checkout.saga.value.nextCheckAt ?? null, incident = checkout.incident } = changes
   const dueAt = workDueAt(moneyBack)
@@ -52,11 +47,9 @@ export const withMoney = (checkout: CheckoutState, changes: Changes, { now }: Mo
   }
 }
 
-/** The checkout's money as it would stand after following this intent, which is what `inspect` shows. */
-export const withFreshBooks = (checkout: CheckoutState, intent: Intent | null, moment: Moment): CheckoutState => {
+/** The checkout with these books of Stripe's, whether or not it has stored them. */
+export const withFreshBooks = <C extends CheckoutState>(checkout: C, intent: Intent | null, moment: Moment): C => {
   if (!isByCard(checkout) || !intent?.books) return checkout
-  const { receivedMinor, books } = intent
-  const followed = followBooks(moneyBackOf(checkout), receivedMinor, books, moment)
-  const { moneyBack = followed, incident = checkout.incident } = withMoney(checkout, { moneyBack: followed }, moment)
-  return { ...checkout, moneyBack, incident }
+  const moneyBack = followBooks(moneyBackOf(checkout), intent.receivedMinor, intent.books, moment)
+  return { ...checkout, moneyBack, incident: signalProblems(checkout.incident, moneyBackOf(checkout), moneyBack) }
 }

@@ -8,8 +8,10 @@ import { followDispute } from "./dispute.ts"
 import { isInDoubt } from "./doubt.ts"
 import { withWaiversDated } from "./format-2-waivers.ts"
 import type { MoneyBack } from "./money-back.ts"
+import { isReversalDue } from "./next-action.ts"
+import { planWork } from "./plan.ts"
 import { asStripeHasIt, attemptDueAt, hasBounced, newRefund, type Refund, unanswered } from "./refund.ts"
-import { stillInFlight } from "./reversal.ts"
+import { putOff, stillInFlight } from "./reversal.ts"
 
 /** Our refund is found by the id that we put in its metadata, so it is adopted even if we never heard Stripe's reply. */
 const isSameRefund = (refund: Refund, atStripe: StripeRefund): boolean =>
@@ -30,12 +32,7 @@ const whenNotFound = (refund: Refund, moment: Moment): Refund => {
 }
 
 /** The refunds that we know of come first, since what they have paid decides what someone else's refund could pay. */
-export const followBooks = (
-  before: MoneyBack,
-  receivedMinor: number,
-  books: StripeBooks,
-  moment: Moment,
-): MoneyBack => {
+const copyBooks = (before: MoneyBack, receivedMinor: number, books: StripeBooks, moment: Moment): MoneyBack => {
   const { transfer, awaitsTransfer } = books
   const { owner } = before
   // Our clock may be slow. So that events keep their order, this read is dated no earlier than its newest reversal, or
@@ -74,4 +71,17 @@ export const followBooks = (
       return followRefund(newRefund(owner, terms, atStripe.createdAt), atStripe, seenAt)
     })
     .reduce(addRefundByHand, followed)
+}
+
+/** Copies Stripe's books, and plans the work that is left. A reversal must wait if Stripe has yet to make the transfer. */
+export const followBooks = (
+  before: MoneyBack,
+  receivedMinor: number,
+  books: StripeBooks,
+  moment: Moment,
+): MoneyBack => {
+  const moneyBack = planWork(copyBooks(before, receivedMinor, books, moment), moment.now)
+  return books.transfer === null && isReversalDue(moneyBack, moment.now)
+    ? { ...moneyBack, debt: putOff(moneyBack, "transfer_missing", moment) }
+    : moneyBack
 }

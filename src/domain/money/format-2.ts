@@ -14,6 +14,7 @@ import { bearers, type Decision, ofKind } from "./decisions.ts"
 import { type Dispute } from "./dispute.ts"
 import { undatedId, waiversFor } from "./format-2-waivers.ts"
 import { type Books, withDecisions, type MoneyBack, unreadBooks } from "./money-back.ts"
+import { planWork } from "./plan.ts"
 import { moneyProblemsOf, overchargeOf } from "./problems.ts"
 import { partsOf } from "./promises.ts"
 import { hasBounced, isSent, isUnsent, type Refund, type RefundOwner, withdrawn } from "./refund.ts"
@@ -209,12 +210,13 @@ export const upgrade = (
   }
   const unwaived = saga.cancelCause === "departure_canceled" ? withDeparture(asStored) : asStored
   const moneyBack = withDecisions(unwaived, ...waiversFor(unwaived, waivedMinor, []))
-  return withDecisions(moneyBack.refunds.reduce(askIfUnclear, moneyBack), {
+  const upgraded = withDecisions(moneyBack.refunds.reduce(askIfUnclear, moneyBack), {
     _tag: "CarriedOver",
     id: owner.sagaId,
     reversedMinor: saga.transfer?.reversedMinor ?? 0,
     overchargedMinor: overchargeOf(moneyBack, accountOf(moneyBack)),
   })
+  return planWork(upgraded, now)
 }
 
 /**

@@ -17,10 +17,9 @@ const Reversal = Schema.Struct({
 export type Reversal = typeof Reversal.Type
 
 /** Our copy of Stripe's books as they were last read. The refunds are documents of their own. */
-const Books = Schema.Struct({
-  /** Until Stripe has been read, `receivedMinor` is what the saga says is left of the payment. */
-  isRead: Schema.Boolean,
-  receivedMinor: Schema.Natural,
+const StoredBooks = Schema.Struct({
+  /** Null until Stripe has been read. */
+  receivedMinor: Schema.NullOr(Schema.Natural),
   /** The entry in Stripe's list of refunds that is the rest of a part capture, or null. The first read settles it. */
   uncapturedRestId: Schema.optionalKey(Schema.NullOr(StripeId)),
   /** An event has named a dispute, so each read lists the disputes, even if the charge shows none. */
@@ -30,7 +29,12 @@ const Books = Schema.Struct({
   transfer: Schema.NullOr(Schema.Struct({ amountMinor: Schema.Natural, reversals: Schema.Array(Reversal) })),
   awaitsTransfer: Schema.Boolean,
 })
-export type Books = typeof Books.Type
+
+/** A promise can be made during an outage. So until Stripe has been read, the saga says what is left of the payment. */
+export interface Books extends Omit<typeof StoredBooks.Type, "receivedMinor"> {
+  readonly isRead: boolean
+  readonly receivedMinor: number
+}
 
 /** How the organization's part of each cost stood at the last commit. See unreversed.ts. */
 const Shares = Schema.Struct({
@@ -46,25 +50,32 @@ export const MoneyBackRecord = Schema.Struct({
   /** The saga lists its refunds, so a commit that is conditional on the saga cannot overlook a new one. */
   rowIds: Schema.Array(DocumentId),
   decisions: Schema.Array(Decision),
-  books: Books,
+  books: StoredBooks,
   shares: Shares,
   ...ReversalWork.fields,
 })
 
-export interface MoneyBack extends Omit<typeof MoneyBackRecord.Type, "format" | "rowIds"> {
+export interface MoneyBack extends Omit<typeof MoneyBackRecord.Type, "format" | "rowIds" | "books"> {
+  readonly books: Books
   readonly owner: RefundOwner
   /** In the order in which we learned of them. */
   readonly refunds: ReadonlyArray<Refund>
 }
 
-export const unreadBooks = (saga: Saga): Books => ({
-  isRead: false,
-  receivedMinor: Math.max(0, capturedMinorOf(saga) - (saga.refundedMinor ?? 0)),
-  listsDisputes: false,
-  disputes: [],
-  transfer: null,
-  awaitsTransfer: isFromCheckout(saga),
+export const booksOf = (saga: Saga, stored: typeof StoredBooks.Type): Books => ({
+  ...stored,
+  isRead: stored.receivedMinor !== null,
+  receivedMinor: stored.receivedMinor ?? Math.max(0, capturedMinorOf(saga) - (saga.refundedMinor ?? 0)),
 })
+
+export const unreadBooks = (saga: Saga): Books =>
+  booksOf(saga, {
+    receivedMinor: null,
+    listsDisputes: false,
+    disputes: [],
+    transfer: null,
+    awaitsTransfer: isFromCheckout(saga),
+  })
 
 export const noMoneyBack = (saga: Saga, owner: RefundOwner): MoneyBack => ({
   owner,

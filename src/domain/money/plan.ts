@@ -1,4 +1,4 @@
-/** Keeps the work in hand in line with what is owed. It runs after every change, and running it again changes nothing. */
+/** Turns what is owed into work for Stripe. Start with `planWork`. */
 import { derivedId } from "../base/ids.ts"
 import type { Instant } from "../base/time.ts"
 import { creditReversalsByHand } from "./by-hand.ts"
@@ -45,19 +45,28 @@ const bearerOf = ({ source, undecidedMinor, organizationMinor }: Cost): Bearer |
   return named ?? (undecidedMinor > 0 ? null : organizationMinor > 0 ? "organization" : "platform")
 }
 
-/**
- * Gives each promise that is owed its unsent refund, and the organization its debt. Nothing is sent or decided while a
- * refund is unexplained, because the answer changes what is owed.
- */
-export const planWork = (before: MoneyBack, now: Instant): MoneyBack => {
-  if (isUnexplained(before)) return { ...before, debt: null }
-  const moneyBack = addUnsentRefunds(withdrawTooLarge(creditReversalsByHand(before)), now)
-  const account = accountOf(moneyBack)
-  const { costs, toReverseMinor } = account
-  const shares = sharesOf(moneyBack, account)
-  return mapRefunds({ ...moneyBack, shares, debt: debtOf(moneyBack, toReverseMinor, now) }, (refund) => {
+/** A refund's document tells the host who bears it, once that is known. */
+const showBearers = (moneyBack: MoneyBack, costs: ReadonlyArray<Cost>): MoneyBack =>
+  mapRefunds(moneyBack, (refund) => {
     const cost = costs.find(({ id }) => id === partsOf(moneyBack, refund)?.[0]?.promiseId)
     const needsBearer = refund.borneBy === null && (isSent(refund) || isUnsent(refund))
     return needsBearer && cost !== undefined ? { ...refund, borneBy: bearerOf(cost) } : refund
   })
+
+/**
+ * Whatever changes what is owed ends with this: a promise, news from Stripe, or an operator's decision. After a promise of
+ * 1000, it adds an unsent refund of 1000 and the organization's debt. Once Stripe shows the reversal, it ends that debt.
+ */
+export const planWork = (before: MoneyBack, now: Instant): MoneyBack => {
+  // Nothing is sent or decided while a refund is unexplained, because the answer changes what is owed.
+  if (isUnexplained(before)) return { ...before, debt: null }
+
+  // 1. Each promise that is owed has one unsent refund, which is for no more than is owed.
+  const withRefunds = addUnsentRefunds(withdrawTooLarge(before), now)
+
+  // 2. The organization has a debt for as long as its share is more than has been reversed, by us or by hand.
+  const moneyBack = creditReversalsByHand(withRefunds)
+  const account = accountOf(moneyBack)
+  const debt = debtOf(moneyBack, account.toReverseMinor, now)
+  return showBearers({ ...moneyBack, debt, shares: sharesOf(moneyBack, account) }, account.costs)
 }

@@ -132,8 +132,8 @@ export interface Account {
 }
 
 /**
- * How the organization stands. Ordinarily it owes the promises that name it, less the reversals so far. A transfer that
- * Stripe has yet to make will be of the whole payment.
+ * How the organization stands. Ordinarily it owes the promises that name it, less the reversals so far: 1000 after a
+ * promise of 1000, and 0 once that is reversed. A transfer that Stripe has yet to make will be of the whole payment.
  */
 export const accountOf = (moneyBack: MoneyBack): Account => {
   const { books } = moneyBack

@@ -5,7 +5,7 @@ import type { Instant } from "../base/time.ts"
 import type { Saga } from "../payment/documents.ts"
 import { ofKind } from "./decisions.ts"
 import { closedToFormat2, emptyFormat2, Format2Record, upgrade } from "./format-2.ts"
-import { type MoneyBack, MoneyBackRecord, unreadBooks } from "./money-back.ts"
+import { booksOf, type MoneyBack, MoneyBackRecord } from "./money-back.ts"
 import { partsOf } from "./promises.ts"
 import type { Refund, RefundOwner } from "./refund.ts"
 
@@ -48,15 +48,16 @@ export const parseMoneyBack = (
   now: Instant,
 ): MoneyBack | "damaged" => {
   if (record.format !== 3) return upgrade(saga, owner, record, refunds, now)
-  const { decisions, books, shares, debt, reversalInFlight, reversalCount } = record
-  const current = books.isRead ? books : { ...books, receivedMinor: unreadBooks(saga).receivedMinor }
-  const moneyBack = { owner, refunds, decisions, books: current, shares, debt, reversalInFlight, reversalCount }
+  const { decisions, shares, debt, reversalInFlight, reversalCount } = record
+  const books = booksOf(saga, record.books)
+  const moneyBack = { owner, refunds, decisions, books, shares, debt, reversalInFlight, reversalCount }
   return isWhole(moneyBack) ? moneyBack : "damaged"
 }
 
-export const recordOf = ({ owner: _, refunds, ...fields }: MoneyBack): StoredRecord => ({
+export const recordOf = ({ owner: _, refunds, books: { isRead, ...books }, ...fields }: MoneyBack): StoredRecord => ({
   ...closedToFormat2,
   ...fields,
   format: 3,
+  books: isRead ? books : { ...books, receivedMinor: null },
   rowIds: refunds.map(({ id }) => id),
 })

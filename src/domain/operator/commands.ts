@@ -17,6 +17,7 @@ import {
 import type { AcceptInput } from "../booking/input.ts"
 import { hasLostItsSeats, holdMismatch } from "../booking/seats.ts"
 import type { MoneyBack } from "../money/money-back.ts"
+import { planWork } from "../money/plan.ts"
 import { type MoneyProblem, moneyProblemsOf, type Problem } from "../money/problems.ts"
 import { collectNow, type Remedy } from "../money/remedies.ts"
 import { freshRequest, isStuck } from "../payment/documents.ts"
@@ -83,7 +84,7 @@ const applyRemedies = (
     for (const remedy of problems.flatMap(({ commands }) => commands)) {
       if (remedy.command === command && remedy.as === as) moneyBack = yield* remedy.decide(moneyBack, now)
     }
-    return moneyBack
+    return planWork(moneyBack, now)
   })
 
 export interface Retry {

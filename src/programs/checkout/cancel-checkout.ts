@@ -33,7 +33,6 @@ export const cancelCheckout: Program<
     const isAuthorized = isUndecided(checkout.bookingStatus) && !isUnpaid(checkout)
     if (isAuthorized && hasDeparted(yield* readDeparture(checkout.stored.saga), yield* Clock.currentTimeMillis))
       return yield* new Refused({ reason: "departure_left" })
-    const settled = yield* followStripe(checkout, { cancels: "always" })
-    return settlementOf(settled, settled.changes.answer?.intent)
+    return settlementOf(yield* followStripe(checkout, { cancels: "always" }))
   }),
 )

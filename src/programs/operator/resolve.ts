@@ -4,7 +4,7 @@ import type { Refused } from "../../domain/base/errors.ts"
 import { AcceptInput, CommandInput, ProblemInput } from "../../domain/booking/input.ts"
 import { onAccept, onCancel, onRecover, onRelease } from "../../domain/operator/commands.ts"
 import type { CommandResult } from "../../domain/results.ts"
-import { followAndSend, tryToSendWhatIsDue } from "../settlement/send-money-back.ts"
+import { followAndSend, tryToFollowAndSend } from "../settlement/send-money-back.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
 import { settle } from "../settlement/settle.ts"
 import { program, type Program } from "../shared/program.ts"
@@ -49,7 +49,7 @@ export const acceptPayment: Command<AcceptInput, "refund_unexplained"> = program
       ({ checkout, intent }, { now }) =>
         Effect.fromResult(onAccept(checkout, { ...command, before: known, intent }, now)),
     )
-    return commandResult(command, [known, yield* tryToSendWhatIsDue(after)], written)
+    return commandResult(command, [known, yield* tryToFollowAndSend(after)], written)
   }),
 )
 

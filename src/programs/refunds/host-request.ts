@@ -1,5 +1,4 @@
 /** What `refundBooking`, `cancelBooking` and `changeBooking` have in common. Start with `carryOut`, which is a request's whole path. */
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { type Damage, Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
@@ -9,6 +8,7 @@ import type { Changes } from "../../domain/booking/changes.ts"
 import { isByCard, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
 import type { HostRequest, RequestRefusal } from "../../domain/booking/on-request.ts"
+import { withFreshBooks } from "../../domain/booking/with-money.ts"
 import { type Bearer, ofKind } from "../../domain/money/decisions.ts"
 import type { MoneyBack } from "../../domain/money/money-back.ts"
 import { workDueAt } from "../../domain/money/next-action.ts"
@@ -18,9 +18,10 @@ import type { Depth } from "../../domain/payment/intent.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { Conflict, type Firestore } from "../../services/Firestore.ts"
+import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { retryOnConflict } from "../../support/retries.ts"
-import { tryToSendWhatIsDue } from "../settlement/send-money-back.ts"
+import { sendMoneyBack, tryToFollowAndSend } from "../settlement/send-money-back.ts"
 import { tryToFollowStripe } from "../settlement/follow-stripe.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
 import { commitDecision, requireSound } from "../settlement/settle.ts"
@@ -94,24 +95,25 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
   const { sagaId, dryRun = false } = args
   const request = requestOf(args)
 
-  // 1. The records catch up with Stripe. That takes a commit only if Stripe has news.
+  // 1. Stripe is read. That takes a commit only if Stripe has news.
   const caughtUp = yield* tryToFollowStripe(yield* requireCheckout(sagaId, request.id), args.readsStripe)
   const checkout = yield* requireSound(caughtUp.checkout)
+  const intent = Result.getOrNull(caughtUp.intent)
 
-  // 2. The request is decided, which makes its promise. A repeat is recognised first, and only resumes any work that is left.
+  // 2. The request is decided on Stripe's books. A repeat is recognised first, and only resumes any work that is left.
   const { operation } = checkout.stored
   const repeated = operation !== undefined && operation._tag !== "Missing"
   if (repeated && readable(operation).fingerprint !== request.fingerprint) return yield* askedOtherwise(args)
-  const decided: Changes = repeated ? {} : yield* decide(checkout, request, yield* Clock.currentTimeMillis)
+  const moment = yield* currentMoment
+  const decided: Changes = repeated ? {} : yield* decide(withFreshBooks(checkout, intent, moment), request, moment.now)
 
-  // 3. One commit has the promise, with the unsent refund and the organization's debt that `planWork` derives from it.
-  // The request has now succeeded.
+  // 3. One commit has the promise, its unsent refund and the organization's debt. The request has now succeeded.
   const { changes, after } = yield* commitDecision(checkout, decided, args)
 
-  // 4. The reversal and the refund are sent at once, or else by reconciliation. Stripe's books from step 1 serve again.
-  const intent = Result.getOrNull(caughtUp.intent)
+  // 4. The reversal and the refund are sent at once, or else by reconciliation. Stripe is read only if step 1 could not.
   const hasWork = changes.moneyBack !== undefined && workDueAt(changes.moneyBack) !== null
-  const latest = hasWork ? yield* tryToSendWhatIsDue(after, intent?.books ? { intent } : undefined) : after
+  const sending = intent?.books ? sendMoneyBack({ after, intent }) : tryToFollowAndSend(after)
+  const latest = hasWork ? yield* sending : after
 
   // 5. The result says how far that got.
   const moneyBack = (isByCard(latest) ? latest.moneyBack : null) ?? changes.moneyBack

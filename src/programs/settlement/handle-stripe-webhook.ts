@@ -15,7 +15,7 @@ import { log } from "../../support/log.ts"
 import { measured } from "../../support/metrics.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
 import { followAndSend } from "./send-money-back.ts"
-import { type SettlementError, settlementOf } from "./follow-stripe.ts"
+import { followReply, type SettlementError, settlementOf } from "./follow-stripe.ts"
 import { readCheckout, readCheckoutOf } from "./read-checkout.ts"
 
 const hasBody: (request: unknown) => boolean = Schema.is(
@@ -44,17 +44,16 @@ const findPayment = Effect.fnUntraced(function* ({ intentId, sagaId }: Hint) {
 const settleOn = Effect.fnUntraced(function* (checkout: CheckoutState, hint: Hint) {
   if (isRecorded(checkout, hint)) {
     const status = hint.type === "payment_intent.canceled" ? "canceled" : "succeeded"
-    return settlementOf({ before: checkout, changes: {}, after: checkout, isNews: false }, { status })
+    return settlementOf({ before: checkout, changes: {}, after: checkout, isNews: false, intent: { status } })
   }
   const captured = hint.type === "payment_intent.succeeded" ? intentAsCaptured(checkout) : null
-  const settled = yield* followAndSend(checkout, {
-    depth: hint.depth,
-    reply: captured ? { intent: captured } : undefined,
-  })
+  if (captured !== null) return settlementOf(yield* followReply(checkout, captured))
+
+  const settled = yield* followAndSend(checkout, { depth: hint.depth })
   // Only a new request fires the capture trigger. One that a closed review has reopened is captured from here.
   const wasFrozen = readable(settled.before.stored.request).state === "FROZEN"
   if (wasFrozen && settled.changes.request?.state === "REQUESTED") yield* handleCaptureRequest(checkout.sagaId)
-  return settlementOf(settled, settled.changes.answer?.intent)
+  return settlementOf(settled)
 })
 
 /**

@@ -23,10 +23,11 @@ const pollStripe = Effect.fnUntraced(function* (
   checkout: CheckoutState,
 ): Effect.fn.Return<Polled, SettlementError, Firestore | Stripe> {
   const settled = yield* followAndSend(checkout, { cancels: "if_expired" })
-  const { sagaId, change, booking, intentStatus } = settlementOf(settled, settled.changes.answer?.intent)
+  const { sagaId, change, booking, intentStatus } = settlementOf(settled)
   // A payment that owes money is due for our own work on that, so a change to it is expected.
   const moneyBack = isByCard(checkout) ? checkout.moneyBack : null
-  const isExpected = (moneyBack && workDueAt(moneyBack)) !== null || settled.changes.answer?.isOurDoing !== false
+  const isExpected =
+    (moneyBack && workDueAt(moneyBack)) !== null || settled.intent === null || settled.isCanceledByUs === true
   if (change !== "NONE" && !isExpected) yield* log("Warn", "webhook_missed", { sagaId, change })
   const isFinal =
     intentStatus === null ? !isUndecided(booking) : intentStatus === "succeeded" || intentStatus === "canceled"

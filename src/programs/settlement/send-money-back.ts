@@ -1,118 +1,75 @@
 /**
  * The one loop that sends reversals and refunds. The host's requests, the webhook, reconciliation and an operator's
- * commands all enter it. Start with `sendClaimed`, which is the loop.
+ * commands all enter it. Start with `takeTurn`. An ordinary refund takes two turns: one reverses the organization's
+ * transfer, and the next refunds the customer.
  */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
-import { codeOfError, codeOfFailure, damageReasons, Refused } from "../../domain/base/errors.ts"
-import type { Moment } from "../../domain/base/policy.ts"
+import { codeOfError, codeOfFailure } from "../../domain/base/errors.ts"
 import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
-import type { MoneyBack } from "../../domain/money/money-back.ts"
-import {
-  type Action,
-  afterFailedRead,
-  afterFailedRefund,
-  afterFailedReversal,
-  planAndClaim,
-} from "../../domain/money/next-action.ts"
+import { afterFailedRefund, afterFailedReversal } from "../../domain/money/failures.ts"
+import { claimNext } from "../../domain/money/next-action.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
 import { type ReversalInFlight, reversalKey } from "../../domain/money/reversal.ts"
 import { type Intent, withRefund } from "../../domain/payment/intent.ts"
 import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
-import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
-import { waitingForStripe, withinAttempt } from "../../support/deadlines.ts"
+import { type Stripe, useStripe } from "../../services/Stripe.ts"
+import { timeForStripe, waitingForStripe, withinAttempt } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { newId } from "../shared/commit.ts"
-import {
-  type Followed,
-  type FollowOptions,
-  followStripeAnd,
-  type Reply,
-  type SettlementError,
-} from "./follow-stripe.ts"
-import { type Occasion, record, type Settled } from "./settle.ts"
+import type { Question } from "./ask-stripe.ts"
+import { type Followed, followReply, followStripe, type SettlementError } from "./follow-stripe.ts"
+import { readAgain } from "./read-checkout.ts"
+import { commitDecision, recordMoney } from "./settle.ts"
 
-const recordFailure = (
-  known: CheckoutState,
-  occasion: Occasion,
-  change: (moneyBack: MoneyBack, moment: Moment) => MoneyBack,
-) =>
-  record(known, occasion, (checkout, moment) =>
-    isByCard(checkout) && checkout.moneyBack ? { moneyBack: change(checkout.moneyBack, moment) } : {},
-  )
+/** Stripe's reply does not say how much of the fee went back, so the payment is read whatever the reply was. */
+const sendReversal = Effect.fn("sendReversal")(function* (checkout: CheckoutState, reversal: ReversalInFlight) {
+  const reply = yield* Effect.result((yield* useStripe).reverse(reversal, reversalKey(reversal)))
+  if (Result.isSuccess(reply)) return yield* followStripe(checkout)
 
-const isStripeError = (error: SettlementError): error is StripeError =>
-  error._tag !== "StoreUnavailable" && !Refused.is(...damageReasons)(error)
+  const occasion = { action: "transferReversal", outcome: "FAILED", reason: codeOfFailure(reply.failure) }
+  return yield* followStripe(yield* recordMoney(checkout, occasion, afterFailedReversal(reversal, reply.failure)))
+})
 
-interface Claimed extends Followed {
-  /** The reversal or refund that these changes claim for this worker, who must send it once they are committed. */
-  readonly action: Action | null
-}
+/** Stripe may have made the refund although it answered with an error, so the payment is read after a failure. */
+const sendRefund = Effect.fn("sendRefund")(function* (checkout: CheckoutState, refund: Refund, intent: Intent) {
+  const action = "refundAttempt"
+  const reply = yield* Effect.result((yield* useStripe).refund(intent.id, refund, refundKey(refund)))
+  if (Result.isSuccess(reply))
+    return yield* followReply(checkout, withRefund(intent, reply.success), { action, outcome: "SENT" })
 
-const claimNothing = (_: CheckoutState, followed: Followed): Effect.Effect<Claimed> =>
-  Effect.succeed({ ...followed, action: null })
-
-const claimNext = Effect.fnUntraced(function* (
-  checkout: CheckoutState,
-  followed: Followed,
-): Effect.fn.Return<Claimed, never, Firestore> {
-  const moneyBack = followed.moneyBack ?? (isByCard(checkout) ? checkout.moneyBack : null)
-  if (followed.answer === null || moneyBack === null) return { ...followed, action: null }
-  const claimant = { worker: yield* newId, intent: followed.answer.intent }
-  return { ...followed, ...planAndClaim(moneyBack, claimant, yield* currentMoment) }
+  const outcome = reply.failure._tag === "Refused" ? "DECLINED" : "UNKNOWN"
+  const occasion = { action, outcome, reason: codeOfFailure(reply.failure) }
+  return yield* followStripe(yield* recordMoney(checkout, occasion, afterFailedRefund(refund, reply.failure)))
 })
 
 /**
- * One commit records what Stripe says now, and claims the next reversal or refund. Nothing is sent without that, so a
- * read that fails is recorded as a failed attempt.
+ * A checkout, and the word from Stripe that its records have just followed. Nothing is sent without that, since only a
+ * read shows that an earlier request has not landed. An idempotency key cannot show it, because it expires after a day.
  */
-const followAndClaim = (checkout: CheckoutState, options: FollowOptions, mayClaim = true) =>
-  Effect.tapError(followStripeAnd(checkout, options, mayClaim ? claimNext : claimNothing), (error) =>
-    isStripeError(error)
-      ? recordFailure(
-          checkout,
-          { action: "refundLookup", outcome: "UNKNOWN", reason: codeOfFailure(error) },
-          (moneyBack, moment) => afterFailedRead(moneyBack, error, moment),
-        )
-      : Effect.void,
-  )
+export type InStep = Pick<Followed, "after" | "intent">
 
-/** What came of one call. A failure has been recorded. A success is left to `followBooks`, like any news from Stripe. */
-interface Sent {
-  readonly checkout: CheckoutState
-  readonly reply?: Reply
-}
+/** One reversal or one refund, from its claim to its recorded result. It gives null if none is due. */
+const takeTurn = Effect.fnUntraced(
+  function* ({ after: checkout, intent }: InStep) {
+    if (!isByCard(checkout) || checkout.moneyBack === null || intent === null) return null
 
-/** Stripe's reply does not say how much of the fee went back, so it cannot stand in for a read. */
-const sendReversal = Effect.fn("sendReversal")(function* (checkout: CheckoutState, reversal: ReversalInFlight) {
-  const result = yield* Effect.result((yield* useStripe).reverse(reversal, reversalKey(reversal)))
-  if (Result.isSuccess(result)) return { checkout }
-  const occasion = { action: "transferReversal", outcome: "FAILED", reason: codeOfFailure(result.failure) }
-  return {
-    checkout: yield* recordFailure(checkout, occasion, (moneyBack, moment) =>
-      afterFailedReversal(moneyBack, reversal, result.failure, moment),
-    ),
-  }
-})
+    // 1. The records say what is due. The reversal comes before the refund.
+    const claim = claimNext(checkout.moneyBack, { worker: yield* newId, intent }, yield* currentMoment)
+    if (claim === null) return null
 
-const sendRefund = Effect.fn("sendRefund")(function* (checkout: CheckoutState, refund: Refund, intent: Intent) {
-  const action = "refundAttempt"
-  const result = yield* Effect.result((yield* useStripe).refund(intent.id, refund, refundKey(refund)))
-  if (Result.isSuccess(result))
-    return { checkout, reply: { intent: withRefund(intent, result.success), occasion: { action, outcome: "SENT" } } }
-  const { failure } = result
-  const occasion = {
-    action,
-    outcome: failure._tag === "Refused" ? "DECLINED" : "UNKNOWN",
-    reason: codeOfFailure(failure),
-  }
-  return {
-    checkout: yield* recordFailure(checkout, occasion, (moneyBack, moment) =>
-      afterFailedRefund(moneyBack, refund, failure, moment),
-    ),
-  }
-})
+    // 2. Only one worker wins the lease on it.
+    const { after: claimed } = yield* commitDecision(checkout, { moneyBack: claim.moneyBack }, { action: "leaseClaim" })
+
+    // 3. That worker sends it, and the records follow what Stripe then says.
+    return yield* claim._tag === "Reverse"
+      ? sendReversal(claimed, claim.reversal)
+      : sendRefund(claimed, claim.refund, intent)
+  },
+  // If another worker has changed the checkout first, this one catches up, and the next turn decides again.
+  (turn, { after }) => Effect.catchTag(turn, "Conflict", () => Effect.flatMap(readAgain(after), followStripe)),
+)
 
 /** What is owed is recorded and due, so work that fails, or runs short of time, is not the caller's failure. */
 const orLeaveForReconciliation = <A, R>({ sagaId }: CheckoutState, work: Effect.Effect<A, SettlementError, R>) =>
@@ -124,49 +81,36 @@ const orLeaveForReconciliation = <A, R>({ sagaId }: CheckoutState, work: Effect.
     ),
   )
 
-/** Whatever is left after this many actions stays due for reconciliation. */
-const maxActions = 12
+/** Whatever is left after this many turns stays due for reconciliation. */
+const maxTurns = 12
 
-/**
- * Sends what this worker has claimed, until there is nothing left to claim, and gives the checkout as far as that got. A
- * refund takes two turns. The first reverses the transfer, and the second refunds. A dry run sends nothing.
- */
-const sendClaimed = Effect.fnUntraced(function* (first: Settled<Claimed>) {
-  let [checkout, action] = [first.after, first.changes.action]
-  if (action === null || (yield* useStore).isDryRun === true) return checkout
-  const loop = Effect.gen(function* () {
-    for (let turn = 1; action !== null; turn++) {
-      // 1. Only the worker that has claimed an action sends it.
-      const sent: Sent = yield* action._tag === "Reverse"
-        ? sendReversal(checkout, action.reversal)
-        : sendRefund(checkout, action.refund, action.intent)
-      checkout = sent.checkout
-
-      // 2. One commit records where that has left the payment, and claims the next action.
-      const next = yield* followAndClaim(checkout, { reply: sent.reply }, turn < maxActions)
-      checkout = next.after
-      action = next.changes.action
-    }
-  })
-  yield* orLeaveForReconciliation(checkout, loop)
-  return checkout
-})
-
-/** Claims and sends whatever is due. It never fails, so it is for a caller whose own work has been committed. */
-export const tryToSendWhatIsDue = Effect.fnUntraced(function* (
-  checkout: CheckoutState,
-  reply?: Reply,
+/** Takes turns until nothing is due, and gives the checkout as far as that got. A dry run sends nothing. */
+export const sendMoneyBack = Effect.fnUntraced(function* (
+  start: InStep,
 ): Effect.fn.Return<CheckoutState, never, Firestore | Stripe> {
-  if ((yield* useStore).isDryRun === true) return checkout
-  const claimed = yield* orLeaveForReconciliation(checkout, followAndClaim(checkout, { reply }))
-  return claimed === null ? checkout : yield* sendClaimed(claimed)
+  if ((yield* useStore).isDryRun === true) return start.after
+  let latest = start
+  for (let turn = 0; turn < maxTurns; turn++) {
+    const next = yield* orLeaveForReconciliation(latest.after, takeTurn(latest))
+    if (next === null) break
+    latest = next
+    if ((yield* timeForStripe) <= 0) break
+  }
+  return latest.after
 })
 
-/** The same for a caller that must know what Stripe said. It fails if the first read does, and returns what came of it. */
+/** Follows Stripe, and then sends what is due. It fails only if that first step does. */
 export const followAndSend = Effect.fnUntraced(function* (
   checkout: CheckoutState,
-  options: FollowOptions = {},
-): Effect.fn.Return<Settled<Followed>, SettlementError, Firestore | Stripe> {
-  const claimed = yield* followAndClaim(checkout, options)
-  return { ...claimed, after: yield* sendClaimed(claimed) }
+  question: Question = {},
+): Effect.fn.Return<Followed, SettlementError, Firestore | Stripe> {
+  const followed = yield* followStripe(checkout, question)
+  const after = yield* sendMoneyBack(followed)
+  return { ...followed, after, isNews: followed.isNews || after !== followed.after }
 })
+
+/** The same for a caller whose own work has been committed, and who must therefore not fail. */
+export const tryToFollowAndSend = (checkout: CheckoutState): Effect.Effect<CheckoutState, never, Firestore | Stripe> =>
+  Effect.flatMap(orLeaveForReconciliation(checkout, followStripe(checkout)), (followed) =>
+    followed === null ? Effect.succeed(checkout) : sendMoneyBack(followed),
+  )

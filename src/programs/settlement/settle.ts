@@ -4,13 +4,19 @@ import * as Result from "effect/Result"
 import type { Refused, StoreUnavailable } from "../../domain/base/errors.ts"
 import type { Moment } from "../../domain/base/policy.ts"
 import type { Changes } from "../../domain/booking/changes.ts"
-import { type CheckoutState, documentsToGuard, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
+import {
+  type CheckoutState,
+  documentsToGuard,
+  isByCard,
+  type SoundCheckout,
+} from "../../domain/booking/checkout-state.ts"
 import type { Seats } from "../../domain/booking/documents.ts"
 import { changeDay, moveOn, seatChangeOf } from "../../domain/booking/seats.ts"
 import { withMoney } from "../../domain/booking/with-money.ts"
 import { isNews, writesOf } from "../../domain/booking/writes.ts"
 import { refreshWrites } from "../../domain/catalog/events.ts"
 import type { LedgerDay } from "../../domain/inventory/ledger.ts"
+import type { MoneyChange } from "../../domain/money/failures.ts"
 import { type Address, documentPath, readable } from "../../domain/store/collection.ts"
 import { audited, type Stamp } from "../../domain/store/journal.ts"
 import { guarded } from "../../domain/store/write.ts"
@@ -32,9 +38,9 @@ export interface Occasion {
   readonly isCommand?: boolean
 }
 
-export interface Settled<C extends Changes = Changes> {
+export interface Settled {
   readonly before: CheckoutState
-  readonly changes: C
+  readonly changes: Changes
   readonly after: CheckoutState
   /** The paths of the documents that were written. It is empty if the changes had been made already. */
   readonly written: ReadonlyArray<string>
@@ -102,13 +108,13 @@ const commitWithSeats = Effect.fnUntraced(function* (checkout: CheckoutState, ch
 })
 
 /** Commits a decision and all that follows from it, provided that the checkout is still as it was decided on. */
-export const commitDecision = Effect.fn("settle")(function* <C extends Changes>(
+export const commitDecision = Effect.fn("settle")(function* (
   before: CheckoutState,
-  decided: C,
+  decided: Changes,
   occasion: Occasion,
-): Effect.fn.Return<Settled<C>, Conflict | SettleError, Firestore> {
+): Effect.fn.Return<Settled, Conflict | SettleError, Firestore> {
   yield* Effect.annotateCurrentSpan({ sagaId: before.sagaId })
-  const changes = { ...decided, ...withMoney(before, decided, yield* currentMoment) }
+  const changes = withMoney(before, decided, yield* currentMoment)
   const { result, ...landed } = yield* commitWithSeats(before, changes, occasion)
   return { ...result, before, changes, after: yield* checkoutAfter(before, landed) }
 })
@@ -120,11 +126,11 @@ export const commitDecision = Effect.fn("settle")(function* <C extends Changes>(
  * The order matters. Whatever `decide` reads from Stripe, it reads after the documents, and the commit fails if those
  * have changed since. So an old answer from Stripe can never overwrite what a newer one has caused.
  */
-export const settle = <C extends Changes, E, R>(
+export const settle = <E, R>(
   known: CheckoutState,
   occasion: Occasion,
-  decide: (checkout: CheckoutState, moment: Moment) => Effect.Effect<C, E, R>,
-): Effect.Effect<Settled<C>, Exclude<E | SettleError, Conflict> | StoreUnavailable, R | Firestore> =>
+  decide: (checkout: CheckoutState, moment: Moment) => Effect.Effect<Changes, E, R>,
+): Effect.Effect<Settled, Exclude<E | SettleError, Conflict> | StoreUnavailable, R | Firestore> =>
   onLatest(
     known,
     readAgain(known),
@@ -141,4 +147,14 @@ export const record = (
 ): Effect.Effect<CheckoutState, SettleError, Firestore> =>
   settle(known, occasion, (checkout, moment) => Effect.succeed(decide(checkout, moment))).pipe(
     Effect.map(({ after }) => after),
+  )
+
+/** `record` for a change to the payment's money back alone, if it has any. */
+export const recordMoney = (
+  known: CheckoutState,
+  occasion: Occasion,
+  change: MoneyChange,
+): Effect.Effect<CheckoutState, SettleError, Firestore> =>
+  record(known, occasion, (checkout, moment) =>
+    isByCard(checkout) && checkout.moneyBack ? { moneyBack: change(checkout.moneyBack, moment) } : {},
   )

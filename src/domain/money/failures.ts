@@ -1,0 +1,56 @@
+/** What a failed call to Stripe does to the record. A success needs nothing here, since `followBooks` sees it. */
+import { codeOfFailure, type ProviderUnavailable, type Refused, type StripeRefusal } from "../base/errors.ts"
+import type { Moment } from "../base/policy.ts"
+import { mapRefunds, type MoneyBack } from "./money-back.ts"
+import { dueRefunds, isReversalDue } from "./next-action.ts"
+import { planWork } from "./plan.ts"
+import { declined, type Refund, unanswered } from "./refund.ts"
+import { putOff, type ReversalInFlight } from "./reversal.ts"
+
+type Failure = ProviderUnavailable | Refused<StripeRefusal>
+
+export type MoneyChange = (moneyBack: MoneyBack, moment: Moment) => MoneyBack
+
+/** Stripe answers 404 when the API key is for another account. That says nothing of an earlier attempt, so it is unknown. */
+const isDefinite = (failure: Failure): boolean => failure._tag === "Refused" && failure.reason !== "intent_missing"
+
+/**
+ * The lease's owner is a refund's fence, since every claim has a new one. A worker whose lease has been ended records
+ * nothing, because a newer read may know more.
+ */
+export const afterFailedRefund =
+  (sent: Refund, failure: Failure): MoneyChange =>
+  (moneyBack, moment) => {
+    const code = codeOfFailure(failure)
+    const failed = mapRefunds(moneyBack, (refund) => {
+      if (refund.id !== sent.id || refund.lease?.owner !== sent.lease?.owner) return refund
+      return isDefinite(failure) ? declined(refund, code) : unanswered(refund, code, moment)
+    })
+    return planWork(failed, moment.now)
+  }
+
+/** Stripe would replay a no under the same key, so a reversal that it has refused is dropped, and another follows. */
+export const afterFailedReversal =
+  (sent: ReversalInFlight, failure: Failure): MoneyChange =>
+  (moneyBack, moment) => {
+    const { reversalInFlight } = moneyBack
+    if (reversalInFlight?.id !== sent.id) return moneyBack
+    return {
+      ...moneyBack,
+      reversalInFlight: isDefinite(failure) ? null : { ...reversalInFlight, leasedUntil: null },
+      debt: putOff(moneyBack, codeOfFailure(failure), moment),
+    }
+  }
+
+/** Nothing is sent without a read first. So a failed read is a failed attempt at whatever is due. */
+export const afterFailedRead =
+  (code: string): MoneyChange =>
+  (moneyBack, moment) => {
+    const { now, policy } = moment
+    const debt = isReversalDue(moneyBack, now) ? putOff(moneyBack, code, moment) : moneyBack.debt
+    const due = dueRefunds(moneyBack, now)
+    return mapRefunds({ ...moneyBack, debt }, (refund) => {
+      const attempts = Math.min(refund.attempts + 1, policy.maxAttempts)
+      return due.includes(refund) ? unanswered({ ...refund, attempts }, code, moment) : refund
+    })
+  }
