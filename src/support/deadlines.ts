@@ -50,3 +50,11 @@ export const waitingForStripe =
       const leftMs = Math.max(yield* timeForStripe, (yield* Policy).stripeCallMs / 10)
       return yield* withDeadline(Math.min(mostMs, leftMs), ProviderUnavailable)(effect)
     })
+
+/** Bounds work that a program can leave unfinished, so that the program still has time to answer. */
+export const withinTimeForStripe = <A, E, R>(
+  effect: Effect.Effect<A, E, R>,
+): Effect.Effect<A, E | ProviderUnavailable, R> =>
+  Effect.flatMap(timeForStripe, (leftMs) =>
+    leftMs > 0 ? withDeadline(leftMs, ProviderUnavailable)(effect) : new ProviderUnavailable({ code: "timeout" }),
+  )

@@ -11,7 +11,7 @@ import { isUnexplained, standingsOf } from "../money/promises.ts"
 import { isSent } from "../money/refund.ts"
 import { freshRequest } from "../payment/documents.ts"
 import { close, raiseOnce, whenReadable } from "../payment/incident.ts"
-import { type Depth, type Intent, keptMinor } from "../payment/intent.ts"
+import { type Intent, keptMinor } from "../payment/intent.ts"
 import { examine, isAuthorized, type Verdict } from "../payment/proof.ts"
 import { withoutHostsFields } from "../store/added-field.ts"
 import { readable } from "../store/collection.ts"
@@ -202,41 +202,39 @@ const decideBooking = (
   }
 }
 
-/** Most payments have had no money back, and have not been canceled. The saga says all that there is to say about those. */
-const hasHistory = ({ moneyBack, saga: { value: saga } }: CardCheckout): boolean =>
-  moneyBack !== null || saga.status === "CANCELED" || (saga.refundedMinor ?? 0) > 0
-
-/** How much of the payment a read must ask for. */
-export const depthFor = (checkout: CardCheckout, atLeast: Depth): Depth => {
-  if (checkout.moneyBack?.books.listsDisputes === true) return "disputes"
-  return atLeast === "intent" && hasHistory(checkout) ? "books" : atLeast
-}
-
-/** A payment that was captured as agreed, and that nothing has happened to since, needs no copy of Stripe's books. */
-export const isOrdinary = (checkout: CardCheckout, { receivedMinor, currency, books }: Intent): boolean => {
-  const { refunds = [], disputes = [], transfer = null } = books ?? {}
-  const changes = refunds.length + disputes.length + (transfer?.reversedMinor ?? 0) + (transfer?.feeRefundedMinor ?? 0)
-  const agreed = checkout.saga.value
-  return !hasHistory(checkout) && receivedMinor === agreed.amountMinor && currency === agreed.currency && changes === 0
+/** Most payments are captured as agreed and never change again. The saga says all that there is to say about those. */
+export const isOrdinary = ({ moneyBack, saga: { value: saga } }: CardCheckout, intent: Intent): boolean => {
+  const { refunds = [], disputes = [], transfer = null } = intent.books ?? {}
+  const changedMinor = (transfer?.reversedMinor ?? 0) + (transfer?.feeRefundedMinor ?? 0) + (saga.refundedMinor ?? 0)
+  const isAsAgreed =
+    saga.status !== "CANCELED" && intent.receivedMinor === saga.amountMinor && intent.currency === saga.currency
+  return moneyBack === null && isAsAgreed && refunds.length + disputes.length + changedMinor === 0
 }
 
 const transferFields = ["amountMinor", "reversedMinor", "feeRefundedMinor", "currency", "feeCurrency"] as const
 
-/** The money follows Stripe's books, and the booking follows the intent. */
+/** An intent that has not succeeded has no books, so nothing can be sent for it. */
+const decideMoney = (checkout: CardCheckout, intent: Intent, moment: Moment): Pick<Changes, "moneyBack" | "saga"> => {
+  const { books, receivedMinor } = intent
+  if (books === null)
+    return checkout.moneyBack ? { moneyBack: afterFailedRead("unsettled")(checkout.moneyBack, moment) } : {}
+  if (isOrdinary(checkout, intent)) return {}
+  const transfer = books.transfer && { transfer: Struct.pick(books.transfer, transferFields) }
+  return {
+    moneyBack: followBooks(moneyBackOf(checkout), receivedMinor, books, moment),
+    saga: withoutHostsFields(checkout.saga, transfer ?? {}),
+  }
+}
+
+/** The money follows Stripe's books, and the booking follows the intent. A part refund changes only the money. */
 export const onStripeReport = (read: CardCheckout, report: Report, moment: Moment): Decided<"hold_mismatch"> => {
   const checkout = { ...read, incident: whenReadable(read.incident) }
-  const { intent } = report
-  const books = isOrdinary(checkout, intent) ? null : intent.books
-  // An intent that has not succeeded has no books, so nothing can be sent for it.
-  const moneyBack = books
-    ? followBooks(moneyBackOf(checkout), intent.receivedMinor, books, moment)
-    : checkout.moneyBack && afterFailedRead("unsettled")(checkout.moneyBack, moment)
-  const transfer = books?.transfer && { transfer: Struct.pick(books.transfer, transferFields) }
-  return Result.map(decideBooking(checkout, report, moneyBack ?? moneyBackOf(checkout), moment), (changes) => ({
+  const money = decideMoney(checkout, report.intent, moment)
+  return Result.map(decideBooking(checkout, report, money.moneyBack ?? moneyBackOf(checkout), moment), (booking) => ({
     ...(checkout.incident.problems.length < read.incident.problems.length ? { incident: checkout.incident } : {}),
-    ...changes,
-    moneyBack: moneyBack ?? undefined,
-    saga: { ...changes.saga, ...withoutHostsFields(checkout.saga, transfer ?? {}) },
+    ...booking,
+    ...money,
+    saga: { ...booking.saga, ...money.saga },
   }))
 }
 

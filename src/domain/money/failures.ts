@@ -1,6 +1,7 @@
 /** What a failed call to Stripe does to the record. A success needs nothing here, since `followBooks` sees it. */
 import { codeOfFailure, type ProviderUnavailable, type Refused, type StripeRefusal } from "../base/errors.ts"
 import type { Moment } from "../base/policy.ts"
+import { isStillLeased } from "./lease.ts"
 import { mapRefunds, type MoneyBack } from "./money-back.ts"
 import { dueRefunds, isReversalDue } from "./next-action.ts"
 import { planWork } from "./plan.ts"
@@ -14,16 +15,12 @@ export type MoneyChange = (moneyBack: MoneyBack, moment: Moment) => MoneyBack
 /** Stripe answers 404 when the API key is for another account. That says nothing of an earlier attempt, so it is unknown. */
 const isDefinite = (failure: Failure): boolean => failure._tag === "Refused" && failure.reason !== "intent_missing"
 
-/**
- * The lease's owner is a refund's fence, since every claim has a new one. A worker whose lease has been ended records
- * nothing, because a newer read may know more.
- */
 export const afterFailedRefund =
   (sent: Refund, failure: Failure): MoneyChange =>
   (moneyBack, moment) => {
     const code = codeOfFailure(failure)
     const failed = mapRefunds(moneyBack, (refund) => {
-      if (refund.id !== sent.id || refund.lease?.owner !== sent.lease?.owner) return refund
+      if (!isStillLeased(refund, sent)) return refund
       return isDefinite(failure) ? declined(refund, code) : unanswered(refund, code, moment)
     })
     return planWork(failed, moment.now)
@@ -34,10 +31,10 @@ export const afterFailedReversal =
   (sent: ReversalInFlight, failure: Failure): MoneyChange =>
   (moneyBack, moment) => {
     const { reversalInFlight } = moneyBack
-    if (reversalInFlight?.id !== sent.id) return moneyBack
+    if (reversalInFlight === null || !isStillLeased(reversalInFlight, sent)) return moneyBack
     return {
       ...moneyBack,
-      reversalInFlight: isDefinite(failure) ? null : { ...reversalInFlight, leasedUntil: null },
+      reversalInFlight: isDefinite(failure) ? null : { ...reversalInFlight, lease: null },
       debt: putOff(moneyBack, codeOfFailure(failure), moment),
     }
   }

@@ -6,7 +6,7 @@ import type { StripeBooks, StripeRefund } from "../payment/intent.ts"
 import { addRefundByHand } from "./by-hand.ts"
 import { followDispute } from "./dispute.ts"
 import { isInDoubt } from "./doubt.ts"
-import { withWaiversDated } from "./format-2-waivers.ts"
+import { finishUpgrade } from "./format-2-waivers.ts"
 import type { MoneyBack } from "./money-back.ts"
 import { isReversalDue } from "./next-action.ts"
 import { planWork } from "./plan.ts"
@@ -51,7 +51,7 @@ const copyBooks = (before: MoneyBack, receivedMinor: number, books: StripeBooks,
     ),
   )
   const followed: MoneyBack = {
-    ...withWaiversDated(before, books),
+    ...before,
     reversalInFlight: stillInFlight(before, transfer, moment.now),
     refunds,
     books: {
@@ -80,7 +80,8 @@ export const followBooks = (
   books: StripeBooks,
   moment: Moment,
 ): MoneyBack => {
-  const moneyBack = planWork(copyBooks(before, receivedMinor, books, moment), moment.now)
+  const copied = copyBooks(finishUpgrade(before, books), receivedMinor, books, moment)
+  const moneyBack = planWork(copied, moment.now)
   return books.transfer === null && isReversalDue(moneyBack, moment.now)
     ? { ...moneyBack, debt: putOff(moneyBack, "transfer_missing", moment) }
     : moneyBack

@@ -35,8 +35,11 @@ export const waiversFor = (
   })
 }
 
-/** The first read of Stripe dates the reversals and the disputes, so the waivers are then placed again, for good. */
-export const withWaiversDated = (moneyBack: MoneyBack, { transfer, disputes: dated }: StripeBooks): MoneyBack => {
+/**
+ * The first read of Stripe dates the reversals and the disputes, so the waivers are then placed again, for good. Any other
+ * record is left as it is.
+ */
+export const finishUpgrade = (moneyBack: MoneyBack, { transfer, disputes: dated }: StripeBooks): MoneyBack => {
   const { books, decisions } = moneyBack
   const total = books.transfer?.reversals.find(({ id }) => id === undatedId)
   if (total === undefined || transfer === null) return moneyBack

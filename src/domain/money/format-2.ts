@@ -205,7 +205,7 @@ export const upgrade = (
     books: upgradeBooks(saga, record),
     shares: { paid: {}, unreversed: [] },
     debt: upgradeDebt(recovery, now),
-    reversalInFlight: recovery?.reversal ? { ...recovery.reversal, sentAt: now, leasedUntil: null } : null,
+    reversalInFlight: recovery?.reversal ? { ...recovery.reversal, sentAt: now, lease: null } : null,
     reversalCount,
   }
   const unwaived = saga.cancelCause === "departure_canceled" ? withDeparture(asStored) : asStored

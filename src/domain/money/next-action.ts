@@ -7,7 +7,7 @@
  */
 import type { Moment } from "../base/policy.ts"
 import { earliest, type Instant } from "../base/time.ts"
-import type { Intent } from "../payment/intent.ts"
+import type { StripeTransfer } from "../payment/intent.ts"
 import { doubtMs } from "./doubt.ts"
 import { mapRefunds, type MoneyBack } from "./money-back.ts"
 import { sendableMinor } from "./plan.ts"
@@ -41,23 +41,25 @@ export const workDueAt = (moneyBack: MoneyBack): Instant | null => {
   return earliest(doubtEndsAt, nextReversalAt(moneyBack), ...sendableRefunds(moneyBack).map(attemptDueAt))
 }
 
+export const isWorkDue = (moneyBack: MoneyBack, now: Instant): boolean => (workDueAt(moneyBack) ?? Infinity) <= now
+
 /** What to send, and the record that holds its lease. Only the worker that commits this record may send it. */
 export type Claim = { readonly moneyBack: MoneyBack } & (
   | { readonly _tag: "Reverse"; readonly reversal: ReversalInFlight }
   | { readonly _tag: "SendRefund"; readonly refund: Refund }
 )
 
-/** Claims the reversal if that is due, or else the oldest refund that is. The record has just followed this intent. */
+/** Claims the reversal if that is due, or else the oldest refund that is. The transfer is as it has just been read. */
 export const claimNext = (
   moneyBack: MoneyBack,
-  { worker, intent: { books } }: { readonly worker: string; readonly intent: Intent },
+  transfer: StripeTransfer | null,
+  worker: string,
   moment: Moment,
 ): Claim | null => {
-  if (books === null) return null
-  if (books.transfer !== null && isReversalDue(moneyBack, moment.now)) {
+  if (transfer !== null && isReversalDue(moneyBack, moment.now)) {
     const { toReverseMinor } = accountOf(moneyBack)
-    const terms = { sagaId: moneyBack.owner.sagaId, transfer: books.transfer, toReverseMinor }
-    const claimed = claimReversal(moneyBack, terms, moment)
+    const terms = { sagaId: moneyBack.owner.sagaId, transfer, toReverseMinor }
+    const claimed = claimReversal(moneyBack, terms, worker, moment)
     return { _tag: "Reverse", reversal: claimed.reversalInFlight, moneyBack: { ...moneyBack, ...claimed } }
   }
   const [due] = dueRefunds(moneyBack, moment.now)

@@ -68,5 +68,7 @@ export const planWork = (before: MoneyBack, now: Instant): MoneyBack => {
   const moneyBack = creditReversalsByHand(withRefunds)
   const account = accountOf(moneyBack)
   const debt = debtOf(moneyBack, account.toReverseMinor, now)
+
+  // 3. The rest is only for people to read: who bears each refund, and which costs the debt is for.
   return showBearers({ ...moneyBack, debt, shares: sharesOf(moneyBack, account) }, account.costs)
 }

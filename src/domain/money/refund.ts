@@ -9,6 +9,7 @@ import { type Collection, collection, type Found } from "../store/collection.ts"
 // oxlint-disable-next-line no-restricted-imports -- This module owns a refund's fenced fields.
 import { type Restricted, updateUnfenced, type Write } from "../store/write.ts"
 import { bearers } from "./decisions.ts"
+import { leaseFor } from "./lease.ts"
 
 export const refundStates = ["REQUESTED", "PENDING", "SUCCEEDED", "FAILED", "STALLED", "FROZEN"] as const
 export type RefundState = (typeof refundStates)[number]
@@ -113,11 +114,11 @@ export const asStripeHasIt = (
  * Takes the lease. The attempt is counted, and is put in doubt, before it is made, because the worker may die at any
  * moment after this.
  */
-export const claimRefund = (refund: Refund, owner: string, { now, policy }: Moment): Refund => ({
+export const claimRefund = (refund: Refund, worker: string, moment: Moment): Refund => ({
   ...refund,
   attempts: refund.attempts + 1,
-  sentAt: now,
-  lease: { owner, expiresAt: now + policy.leaseMs },
+  sentAt: moment.now,
+  lease: leaseFor(worker, moment),
 })
 
 /** Stripe gave no usable answer. The next attempt looks before it sends, and after the last one an operator is told. */

@@ -10,6 +10,7 @@ import type { Instant } from "../base/time.ts"
 import { Positive, StripeId } from "../base/values.ts"
 import type { StripeTransfer } from "../payment/intent.ts"
 import { isInDoubt } from "./doubt.ts"
+import { Lease, leaseFor } from "./lease.ts"
 
 /** It exists for as long as the organization owes anything. */
 const Debt = Schema.Struct({
@@ -26,8 +27,7 @@ const ReversalInFlight = Schema.Struct({
   amountMinor: Positive,
   refundsFee: Schema.Boolean,
   sentAt: Schema.Finite,
-  /** No other worker sends it until then. It is null once its worker has recorded a failure. */
-  leasedUntil: Schema.NullOr(Schema.Finite),
+  lease: Schema.NullOr(Lease),
 })
 export type ReversalInFlight = typeof ReversalInFlight.Type
 
@@ -50,18 +50,21 @@ export const debtOf = ({ debt }: ReversalWork, toReverseMinor: number, now: Inst
  */
 export const reversalDueAt = ({ debt, reversalInFlight }: ReversalWork, toReverseMinor: number): Instant | null => {
   const isHeldUp = reversalInFlight !== null && reversalInFlight.amountMinor > toReverseMinor
-  return debt === null || isHeldUp ? null : Math.max(debt.nextAttemptAt, reversalInFlight?.leasedUntil ?? 0)
+  return debt === null || isHeldUp ? null : Math.max(debt.nextAttemptAt, reversalInFlight?.lease?.expiresAt ?? 0)
+}
+
+interface Terms {
+  readonly sagaId: string
+  readonly transfer: StripeTransfer
+  readonly toReverseMinor: number
 }
 
 /** Takes the lease on the reversal that is in flight, or else on a new one. It is in doubt from now. */
 export const claimReversal = (
   { reversalInFlight, reversalCount: countBefore }: ReversalWork,
-  {
-    sagaId,
-    transfer,
-    toReverseMinor,
-  }: { readonly sagaId: string; readonly transfer: StripeTransfer; readonly toReverseMinor: number },
-  { now, policy }: Moment,
+  { sagaId, transfer, toReverseMinor }: Terms,
+  worker: string,
+  moment: Moment,
 ): { readonly reversalInFlight: ReversalInFlight; readonly reversalCount: number } => {
   const reversalCount = countBefore + (reversalInFlight === null ? 1 : 0)
   const request = reversalInFlight ?? {
@@ -71,7 +74,7 @@ export const claimReversal = (
     // Stripe refuses to return a fee that was never taken, or that has all been returned.
     refundsFee: transfer.feeRefundedMinor < transfer.feeMinor,
   }
-  return { reversalCount, reversalInFlight: { ...request, sentAt: now, leasedUntil: now + policy.leaseMs } }
+  return { reversalCount, reversalInFlight: { ...request, sentAt: moment.now, lease: leaseFor(worker, moment) } }
 }
 
 /** The debt waits for as long as it has existed, within bounds. So each try finds it twice as old as the last did. */

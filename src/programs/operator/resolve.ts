@@ -1,10 +1,12 @@
 /** The commands that end a problem without trying anything again: `cancel`, `accept`, `recover` and `release`. */
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import type { Refused } from "../../domain/base/errors.ts"
 import { AcceptInput, CommandInput, ProblemInput } from "../../domain/booking/input.ts"
 import { onAccept, onCancel, onRecover, onRelease } from "../../domain/operator/commands.ts"
 import type { CommandResult } from "../../domain/results.ts"
-import { followAndSend, tryToFollowAndSend } from "../settlement/send-money-back.ts"
+import { followAndSend, sendMoneyBack } from "../settlement/send-money-back.ts"
+import { tryToFollowStripe } from "../settlement/follow-stripe.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
 import { settle } from "../settlement/settle.ts"
 import { program, type Program } from "../shared/program.ts"
@@ -49,7 +51,9 @@ export const acceptPayment: Command<AcceptInput, "refund_unexplained"> = program
       ({ checkout, intent }, { now }) =>
         Effect.fromResult(onAccept(checkout, { ...command, before: known, intent }, now)),
     )
-    return commandResult(command, [known, yield* tryToFollowAndSend(after)], written)
+    // The decision may confirm the booking or end it, which takes another word from Stripe.
+    const { checkout, intent } = yield* tryToFollowStripe(after, "intent")
+    return commandResult(command, [known, yield* sendMoneyBack(checkout, Result.getOrNull(intent))], written)
   }),
 )
 

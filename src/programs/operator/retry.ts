@@ -15,7 +15,7 @@ import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
-import { followAndSend, tryToFollowAndSend } from "../settlement/send-money-back.ts"
+import { followAndSend, sendMoneyBack } from "../settlement/send-money-back.ts"
 import { followStripe } from "../settlement/follow-stripe.ts"
 import { readAgain, requireCheckout } from "../settlement/read-checkout.ts"
 import { readDeparture } from "../shared/departure.ts"
@@ -43,7 +43,7 @@ const retry = Effect.fnUntraced(function* (known: CheckoutState, command: Proble
   const { changes, after, written } = yield* reopen(known, command, isForOnePayment)
   // A dry run cannot charge a card, so it goes no further than the refunds.
   if (changes.request === undefined || command.dryRun === true)
-    return commandResult(command, [known, yield* tryToFollowAndSend(after)], written)
+    return commandResult(command, [known, yield* withinAttempt(sendMoneyBack(after, null))], written)
 
   // If the authorisation's webhook was lost too, there is no request yet, and settlement is what creates it.
   const { request, saga } = after.stored

@@ -5,13 +5,11 @@ import { type Damage, Refused, type StoreUnavailable } from "../../domain/base/e
 import { derivedId } from "../../domain/base/ids.ts"
 import type { Instant } from "../../domain/base/time.ts"
 import type { Changes } from "../../domain/booking/changes.ts"
-import { isByCard, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
+import { type CheckoutState, isByCard, moneyBackOf, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
 import type { HostRequest, RequestRefusal } from "../../domain/booking/on-request.ts"
 import { withFreshBooks } from "../../domain/booking/with-money.ts"
 import { type Bearer, ofKind } from "../../domain/money/decisions.ts"
-import type { MoneyBack } from "../../domain/money/money-back.ts"
-import { workDueAt } from "../../domain/money/next-action.ts"
 import { standingsOf } from "../../domain/money/promises.ts"
 import { hasBounced, isSent } from "../../domain/money/refund.ts"
 import type { Depth } from "../../domain/payment/intent.ts"
@@ -21,7 +19,7 @@ import { Conflict, type Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { retryOnConflict } from "../../support/retries.ts"
-import { sendMoneyBack, tryToFollowAndSend } from "../settlement/send-money-back.ts"
+import { sendMoneyBack } from "../settlement/send-money-back.ts"
 import { tryToFollowStripe } from "../settlement/follow-stripe.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
 import { commitDecision, requireSound } from "../settlement/settle.ts"
@@ -63,7 +61,9 @@ const askedOtherwise = ({ key }: Arguments): Refused<"key_reused" | "not_applica
  * How the request's promise stands. If it asked for "all" and nothing was left, the refund to report is the failed one
  * that it sends again.
  */
-const refundToReport = (moneyBack: MoneyBack, id: string): BookingUpdate["refund"] => {
+const refundToReport = (checkout: CheckoutState, id: string): BookingUpdate["refund"] => {
+  if (!isByCard(checkout)) return null
+  const moneyBack = moneyBackOf(checkout)
   const resent = ofKind(moneyBack.decisions, "Resent").flatMap((each) => (each.id === id ? each.promiseId : []))
   const standing = standingsOf(moneyBack).findLast(
     ({ promise, sizeMinor }) => sizeMinor > 0 && (promise.id === id || resent.includes(promise.id)),
@@ -95,7 +95,7 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
   const { sagaId, dryRun = false } = args
   const request = requestOf(args)
 
-  // 1. Stripe is read. That takes a commit only if Stripe has news.
+  // 1. Stripe is read. If something has happened there, such as a refund in the Dashboard, that is recorded first.
   const caughtUp = yield* tryToFollowStripe(yield* requireCheckout(sagaId, request.id), args.readsStripe)
   const checkout = yield* requireSound(caughtUp.checkout)
   const intent = Result.getOrNull(caughtUp.intent)
@@ -107,16 +107,10 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
   const moment = yield* currentMoment
   const decided: Changes = repeated ? {} : yield* decide(withFreshBooks(checkout, intent, moment), request, moment.now)
 
-  // 3. One commit has the promise, its unsent refund and the organization's debt. The request has now succeeded.
-  const { changes, after } = yield* commitDecision(checkout, decided, args)
+  // 3. One commit has those books, the promise, its unsent refund and the organization's debt. The request has now succeeded.
+  const { after } = yield* commitDecision(checkout, decided, args)
 
-  // 4. The reversal and the refund are sent at once, or else by reconciliation. Stripe is read only if step 1 could not.
-  const hasWork = changes.moneyBack !== undefined && workDueAt(changes.moneyBack) !== null
-  const sending = intent?.books ? sendMoneyBack({ after, intent }) : tryToFollowAndSend(after)
-  const latest = hasWork ? yield* sending : after
-
-  // 5. The result says how far that got.
-  const moneyBack = (isByCard(latest) ? latest.moneyBack : null) ?? changes.moneyBack
-  const refund = moneyBack === undefined ? null : refundToReport(moneyBack, request.id)
-  return { sagaId, booking: latest.bookingStatus, refund, repeated, dryRun }
+  // 4. The reversal and the refund are sent at once, or else by reconciliation.
+  const latest = yield* sendMoneyBack(after, intent)
+  return { sagaId, booking: latest.bookingStatus, refund: refundToReport(latest, request.id), repeated, dryRun }
 }, retryOnConflict)

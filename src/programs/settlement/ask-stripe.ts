@@ -5,13 +5,21 @@ import type { StoreUnavailable } from "../../domain/base/errors.ts"
 import type { Instant } from "../../domain/base/time.ts"
 import type { CardCheckout } from "../../domain/booking/checkout-state.ts"
 import { isOutOfTime } from "../../domain/booking/on-poll.ts"
-import { depthFor, isOrdinary, isUnwanted, type Report } from "../../domain/booking/on-stripe-report.ts"
+import { isOrdinary, isUnwanted, type Report } from "../../domain/booking/on-stripe-report.ts"
 import { type Depth, type Intent, isWaitingForCustomer } from "../../domain/payment/intent.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
 import { readDeparture } from "../shared/departure.ts"
 
-/** Reads as much as is asked for, and more if the payment's records or the intent itself call for it. */
+const depthFor = ({ moneyBack }: CardCheckout, atLeast: Depth): Depth => {
+  if (moneyBack === null || atLeast === "disputes") return atLeast
+  return moneyBack.books.listsDisputes ? "disputes" : "books"
+}
+
+/**
+ * Reads as much as is asked for, and more if the payment calls for it. Stripe shows the books only to a key with wider
+ * permissions than a sale needs, so they are not asked for while a payment may be ordinary.
+ */
 export const readIntent = Effect.fnUntraced(function* (
   checkout: CardCheckout,
   intentId: string,
@@ -20,7 +28,6 @@ export const readIntent = Effect.fnUntraced(function* (
   const stripe = yield* useStripe
   const restId = checkout.moneyBack?.books.uncapturedRestId
   const intent = yield* stripe.retrieve(intentId, depthFor(checkout, atLeast), restId)
-  // Someone can capture another amount in the Dashboard. Only the intent shows that, and the books are then needed too.
   const needsBooks = intent.status === "succeeded" && intent.books === null && !isOrdinary(checkout, intent)
   return needsBooks ? yield* stripe.retrieve(intentId, "books", restId) : intent
 })

@@ -8,20 +8,23 @@ import * as Result from "effect/Result"
 import { codeOfError, codeOfFailure } from "../../domain/base/errors.ts"
 import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
 import { afterFailedRefund, afterFailedReversal } from "../../domain/money/failures.ts"
-import { claimNext } from "../../domain/money/next-action.ts"
+import { claimNext, isWorkDue } from "../../domain/money/next-action.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
 import { type ReversalInFlight, reversalKey } from "../../domain/money/reversal.ts"
 import { type Intent, withRefund } from "../../domain/payment/intent.ts"
 import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import { type Stripe, useStripe } from "../../services/Stripe.ts"
-import { timeForStripe, waitingForStripe, withinAttempt } from "../../support/deadlines.ts"
+import { withinTimeForStripe } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { newId } from "../shared/commit.ts"
 import type { Question } from "./ask-stripe.ts"
 import { type Followed, followReply, followStripe, type SettlementError } from "./follow-stripe.ts"
 import { readAgain } from "./read-checkout.ts"
 import { commitDecision, recordMoney } from "./settle.ts"
+
+/** A checkout, and the intent that its records have just followed, if they have. */
+type Progress = Pick<Followed, "after" | "intent">
 
 /** Stripe's reply does not say how much of the fee went back, so the payment is read whatever the reply was. */
 const sendReversal = Effect.fn("sendReversal")(function* (checkout: CheckoutState, reversal: ReversalInFlight) {
@@ -44,22 +47,19 @@ const sendRefund = Effect.fn("sendRefund")(function* (checkout: CheckoutState, r
   return yield* followStripe(yield* recordMoney(checkout, occasion, afterFailedRefund(refund, reply.failure)))
 })
 
-/**
- * A checkout, and the word from Stripe that its records have just followed. Nothing is sent without that, since only a
- * read shows that an earlier request has not landed. An idempotency key cannot show it, because it expires after a day.
- */
-export type InStep = Pick<Followed, "after" | "intent">
-
 /** One reversal or one refund, from its claim to its recorded result. It gives null if none is due. */
 const takeTurn = Effect.fnUntraced(
-  function* ({ after: checkout, intent }: InStep) {
-    if (!isByCard(checkout) || checkout.moneyBack === null || intent === null) return null
+  function* ({ after: checkout, intent }: Progress) {
+    const moment = yield* currentMoment
+    const moneyBack = isByCard(checkout) ? checkout.moneyBack : null
+    if (moneyBack === null || !isWorkDue(moneyBack, moment.now)) return null
 
-    // 1. The records say what is due. The reversal comes before the refund.
-    const claim = claimNext(checkout.moneyBack, { worker: yield* newId, intent }, yield* currentMoment)
+    // 1. Only Stripe's books show that an earlier request has not landed, since an idempotency key expires after a day.
+    if (!intent?.books) return yield* followStripe(checkout)
+
+    // 2. The reversal is claimed if it is due, or else the refund. Only one worker wins that lease.
+    const claim = claimNext(moneyBack, intent.books.transfer, yield* newId, moment)
     if (claim === null) return null
-
-    // 2. Only one worker wins the lease on it.
     const { after: claimed } = yield* commitDecision(checkout, { moneyBack: claim.moneyBack }, { action: "leaseClaim" })
 
     // 3. That worker sends it, and the records follow what Stripe then says.
@@ -67,36 +67,34 @@ const takeTurn = Effect.fnUntraced(
       ? sendReversal(claimed, claim.reversal)
       : sendRefund(claimed, claim.refund, intent)
   },
-  // If another worker has changed the checkout first, this one catches up, and the next turn decides again.
+  // If another worker has changed the checkout first, this one starts again from a read.
   (turn, { after }) => Effect.catchTag(turn, "Conflict", () => Effect.flatMap(readAgain(after), followStripe)),
 )
-
-/** What is owed is recorded and due, so work that fails, or runs short of time, is not the caller's failure. */
-const orLeaveForReconciliation = <A, R>({ sagaId }: CheckoutState, work: Effect.Effect<A, SettlementError, R>) =>
-  work.pipe(
-    waitingForStripe(Infinity),
-    withinAttempt,
-    Effect.catch((error) =>
-      Effect.as(log("Warn", "left_for_reconciliation", { sagaId, code: codeOfError(error) }), null),
-    ),
-  )
 
 /** Whatever is left after this many turns stays due for reconciliation. */
 const maxTurns = 12
 
-/** Takes turns until nothing is due, and gives the checkout as far as that got. A dry run sends nothing. */
+/**
+ * Takes turns until nothing is due, and gives the checkout as far as that got. What is owed has been recorded, so a turn
+ * that fails or runs out of time is not the caller's failure: reconciliation does the rest. A dry run sends nothing.
+ *
+ * `intent` is what the checkout has just followed. If it is null, Stripe is read first.
+ */
 export const sendMoneyBack = Effect.fnUntraced(function* (
-  start: InStep,
+  checkout: CheckoutState,
+  intent: Intent | null,
 ): Effect.fn.Return<CheckoutState, never, Firestore | Stripe> {
-  if ((yield* useStore).isDryRun === true) return start.after
-  let latest = start
+  if ((yield* useStore).isDryRun === true) return checkout
+  const leaveForReconciliation = (error: SettlementError) =>
+    Effect.as(log("Warn", "left_for_reconciliation", { sagaId: checkout.sagaId, code: codeOfError(error) }), null)
+
+  let progress: Progress = { after: checkout, intent }
   for (let turn = 0; turn < maxTurns; turn++) {
-    const next = yield* orLeaveForReconciliation(latest.after, takeTurn(latest))
+    const next = yield* Effect.catch(withinTimeForStripe(takeTurn(progress)), leaveForReconciliation)
     if (next === null) break
-    latest = next
-    if ((yield* timeForStripe) <= 0) break
+    progress = next
   }
-  return latest.after
+  return progress.after
 })
 
 /** Follows Stripe, and then sends what is due. It fails only if that first step does. */
@@ -105,12 +103,6 @@ export const followAndSend = Effect.fnUntraced(function* (
   question: Question = {},
 ): Effect.fn.Return<Followed, SettlementError, Firestore | Stripe> {
   const followed = yield* followStripe(checkout, question)
-  const after = yield* sendMoneyBack(followed)
+  const after = yield* sendMoneyBack(followed.after, followed.intent)
   return { ...followed, after, isNews: followed.isNews || after !== followed.after }
 })
-
-/** The same for a caller whose own work has been committed, and who must therefore not fail. */
-export const tryToFollowAndSend = (checkout: CheckoutState): Effect.Effect<CheckoutState, never, Firestore | Stripe> =>
-  Effect.flatMap(orLeaveForReconciliation(checkout, followStripe(checkout)), (followed) =>
-    followed === null ? Effect.succeed(checkout) : sendMoneyBack(followed),
-  )
