@@ -47,11 +47,15 @@ const expiryOf = ({ stored }: CheckoutState): Instant => readable(stored.hold).e
 
 /**
  * Stripe also answers 404 when the API key is for another account, so one refusal does not end the polling. It ends ten
- * days after the departure, by when any authorisation has lapsed.
+ * days after the departure, by when any authorisation has lapsed. It never ends while Stripe may have news of money going
+ * back, or of a charge that the customer has been promised back.
  */
-const lastWorthAsking = ({ reservation, stored }: CheckoutState): Instant =>
-  (reservation === null ? (readable(stored.request).createdAt ?? -Infinity) : Date.parse(reservation.seats.date)) +
-  10 * dayMs
+const lastWorthAsking = (checkout: CheckoutState): Instant => {
+  if (isByCard(checkout) && checkout.moneyBack !== null) return Infinity
+  const { reservation, stored } = checkout
+  const from = reservation === null ? readable(stored.request).createdAt : Date.parse(reservation.seats.date)
+  return (from ?? -Infinity) + 10 * dayMs
+}
 
 const nextPollAt = (checkout: CheckoutState, poll: Poll, { now, policy }: Moment): Instant | null => {
   const isOver = poll.isFinal || (poll.isRefused && now > lastWorthAsking(checkout))

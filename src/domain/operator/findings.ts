@@ -3,7 +3,13 @@ import { isDeepStrictEqual } from "node:util"
 import * as Result from "effect/Result"
 import { describeAmount } from "../base/currency.ts"
 import type { Moment } from "../base/policy.ts"
-import { type CardCheckout, type CheckoutState, isUndecided, moneyBackOf } from "../booking/checkout-state.ts"
+import {
+  type CardCheckout,
+  type CheckoutState,
+  isUndecided,
+  moneyBackOf,
+  paidMinorOf,
+} from "../booking/checkout-state.ts"
 import { type Booking, type BookingStatus, type Fee, type Hold, isSameSeats } from "../booking/documents.ts"
 import { onStripeReport } from "../booking/on-stripe-report.ts"
 import type { Day } from "../inventory/documents.ts"
@@ -177,12 +183,13 @@ const isBehindStripe = (checkout: CardCheckout, intent: Intent, moment: Moment):
   if (Result.isFailure(decided)) return true
   const { name = checkout.bookingStatus, moneyBack = moneyBackOf(checkout), incident } = decided.success
   const { refundedMinor, transfer } = checkout.saga.value
-  const stored = [refundedMinor ?? 0, transfer?.reversedMinor ?? 0, transfer?.feeRefundedMinor ?? 0]
+  const paidMinor = paidMinorOf(checkout, checkout.moneyBack)
+  const stored = [paidMinor, refundedMinor ?? 0, transfer?.reversedMinor ?? 0, transfer?.feeRefundedMinor ?? 0]
   const { reversedMinor = 0, feeRefundedMinor = 0 } = intent.books?.transfer ?? {}
   return (
     name !== checkout.bookingStatus ||
     (incident?.unsent.length ?? 0) > 0 ||
-    !isDeepStrictEqual(stored, [intent.refundedMinor, reversedMinor, feeRefundedMinor]) ||
+    !isDeepStrictEqual(stored, [intent.receivedMinor, intent.refundedMinor, reversedMinor, feeRefundedMinor]) ||
     !isDeepStrictEqual(copiedIn(moneyBackOf(checkout)), copiedIn(moneyBack))
   )
 }

@@ -100,7 +100,8 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
   const checkout = yield* requireSound(caughtUp.checkout)
   const intent = Result.getOrNull(caughtUp.intent)
 
-  // 2. The request is decided on Stripe's books. A repeat is recognised first, and only resumes any work that is left.
+  // 2. The request is decided on Stripe's books, which a payment stores only once it has money going back. A repeat is
+  // recognised first, and only resumes any work that is left.
   const { operation } = checkout.stored
   const repeated = operation !== undefined && operation._tag !== "Missing"
   if (repeated && readable(operation).fingerprint !== request.fingerprint) return yield* askedOtherwise(args)
