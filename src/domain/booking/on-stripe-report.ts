@@ -1,10 +1,7 @@
 /** What a checkout does when Stripe says where its payment stands. */
 import * as Result from "effect/Result"
-import * as Struct from "effect/Struct"
 import type { Moment } from "../base/policy.ts"
 import { hasDeparted, type Instant } from "../base/time.ts"
-import { afterFailedRead } from "../money/failures.ts"
-import { followBooks } from "../money/follow-books.ts"
 import { lostMinorOf } from "../money/dispute.ts"
 import { type MoneyBack } from "../money/money-back.ts"
 import { isUnexplained, standingsOf } from "../money/promises.ts"
@@ -19,6 +16,7 @@ import type { Proven } from "../store/proven.ts"
 import { cancel, type Changes, type Decided, freeze } from "./changes.ts"
 import { type CardCheckout, moneyBackOf } from "./checkout-state.ts"
 import { hasLostItsSeats, holdMismatch } from "./seats.ts"
+import { followMoney } from "./with-money.ts"
 
 /** What Stripe says of the intent. It was read after the checkout's documents. */
 export interface Report {
@@ -202,34 +200,10 @@ const decideBooking = (
   }
 }
 
-/** Most payments are captured as agreed and never change again. The saga says all that there is to say about those. */
-export const isOrdinary = ({ moneyBack, saga: { value: saga } }: CardCheckout, intent: Intent): boolean => {
-  const { refunds = [], disputes = [], transfer = null } = intent.books ?? {}
-  const changedMinor = (transfer?.reversedMinor ?? 0) + (transfer?.feeRefundedMinor ?? 0) + (saga.refundedMinor ?? 0)
-  const isAsAgreed =
-    saga.status !== "CANCELED" && intent.receivedMinor === saga.amountMinor && intent.currency === saga.currency
-  return moneyBack === null && isAsAgreed && refunds.length + disputes.length + changedMinor === 0
-}
-
-const transferFields = ["amountMinor", "reversedMinor", "feeRefundedMinor", "currency", "feeCurrency"] as const
-
-/** An intent that has not succeeded has no books, so nothing can be sent for it. */
-const decideMoney = (checkout: CardCheckout, intent: Intent, moment: Moment): Pick<Changes, "moneyBack" | "saga"> => {
-  const { books, receivedMinor } = intent
-  if (books === null)
-    return checkout.moneyBack ? { moneyBack: afterFailedRead("unsettled")(checkout.moneyBack, moment) } : {}
-  if (isOrdinary(checkout, intent)) return {}
-  const transfer = books.transfer && { transfer: Struct.pick(books.transfer, transferFields) }
-  return {
-    moneyBack: followBooks(moneyBackOf(checkout), receivedMinor, books, moment),
-    saga: withoutHostsFields(checkout.saga, transfer ?? {}),
-  }
-}
-
 /** The money follows Stripe's books, and the booking follows the intent. A part refund changes only the money. */
 export const onStripeReport = (read: CardCheckout, report: Report, moment: Moment): Decided<"hold_mismatch"> => {
   const checkout = { ...read, incident: whenReadable(read.incident) }
-  const money = decideMoney(checkout, report.intent, moment)
+  const money = followMoney(checkout, report.intent, moment)
   return Result.map(decideBooking(checkout, report, money.moneyBack ?? moneyBackOf(checkout), moment), (booking) => ({
     ...(checkout.incident.problems.length < read.incident.problems.length ? { incident: checkout.incident } : {}),
     ...booking,

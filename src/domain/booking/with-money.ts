@@ -1,7 +1,9 @@
-/** What a checkout's other documents show of its money: the totals, the problems, and when there is next work to do. */
+/** Joins a checkout to its money: what Stripe says goes in, and the totals, the problems and the next poll come out. */
+import * as Struct from "effect/Struct"
 import type { Moment } from "../base/policy.ts"
 import { earliest } from "../base/time.ts"
 import { totalOf } from "../money/amounts.ts"
+import { afterFailedRead } from "../money/failures.ts"
 import { followBooks } from "../money/follow-books.ts"
 import { lostMinorOf } from "../money/dispute.ts"
 import { type MoneyBack } from "../money/money-back.ts"
@@ -12,7 +14,36 @@ import { signalProblems } from "../money/signals.ts"
 import type { Intent } from "../payment/intent.ts"
 import { withoutHostsFields } from "../store/added-field.ts"
 import type { Changes } from "./changes.ts"
-import { type CheckoutState, isByCard, moneyBackOf, paidMinorOf } from "./checkout-state.ts"
+import { type CardCheckout, type CheckoutState, isByCard, moneyBackOf, paidMinorOf } from "./checkout-state.ts"
+
+/** Most payments are captured as agreed and never change again. The saga says all that there is to say about those. */
+export const isOrdinary = ({ moneyBack, saga: { value: saga } }: CardCheckout, intent: Intent): boolean => {
+  const { refunds = [], disputes = [], transfer = null } = intent.books ?? {}
+  const changedMinor = (transfer?.reversedMinor ?? 0) + (transfer?.feeRefundedMinor ?? 0) + (saga.refundedMinor ?? 0)
+  const isAsAgreed =
+    saga.status !== "CANCELED" && intent.receivedMinor === saga.amountMinor && intent.currency === saga.currency
+  return moneyBack === null && isAsAgreed && refunds.length + disputes.length + changedMinor === 0
+}
+
+const transferFields = ["amountMinor", "reversedMinor", "feeRefundedMinor", "currency", "feeCurrency"] as const
+
+/** Copies Stripe's books, once there is anything in them or anything is owed. */
+export const followMoney = (
+  checkout: CardCheckout,
+  intent: Intent,
+  moment: Moment,
+): Pick<Changes, "moneyBack" | "saga"> => {
+  if (isOrdinary(checkout, intent)) return {}
+  const { books, receivedMinor } = intent
+  // An intent that has not succeeded has no books, so nothing can be sent for it.
+  if (books === null)
+    return checkout.moneyBack ? { moneyBack: afterFailedRead("unsettled")(checkout.moneyBack, moment) } : {}
+  const transfer = books.transfer && { transfer: Struct.pick(books.transfer, transferFields) }
+  return {
+    moneyBack: followBooks(moneyBackOf(checkout), receivedMinor, books, moment),
+    saga: withoutHostsFields(checkout.saga, transfer ?? {}),
+  }
+}
 
 const disputeShown = ({ books: { disputes } }: MoneyBack): "open" | "lost" | null => {
   if (disputes.some(({ state }) => state === "OPEN")) return "open"
@@ -47,8 +78,8 @@ export const withMoney = (checkout: CheckoutState, changes: Changes, { now }: Mo
   }
 }
 
-/** The checkout with these books of Stripe's, whether or not it has stored them. */
-export const withFreshBooks = <C extends CheckoutState>(checkout: C, intent: Intent | null, moment: Moment): C => {
+/** The checkout's money as it would stand after following this intent, which is what `inspect` shows. */
+export const withFreshBooks = (checkout: CheckoutState, intent: Intent | null, moment: Moment): CheckoutState => {
   if (!isByCard(checkout) || !intent?.books) return checkout
   const moneyBack = followBooks(moneyBackOf(checkout), intent.receivedMinor, intent.books, moment)
   return { ...checkout, moneyBack, incident: signalProblems(checkout.incident, moneyBackOf(checkout), moneyBack) }

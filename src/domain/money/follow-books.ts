@@ -6,7 +6,7 @@ import type { StripeBooks, StripeRefund } from "../payment/intent.ts"
 import { addRefundByHand } from "./by-hand.ts"
 import { followDispute } from "./dispute.ts"
 import { isInDoubt } from "./doubt.ts"
-import { finishUpgrade } from "./format-2-waivers.ts"
+import { withFormat2Waivers } from "./format-2-waivers.ts"
 import type { MoneyBack } from "./money-back.ts"
 import { isReversalDue } from "./next-action.ts"
 import { planWork } from "./plan.ts"
@@ -80,7 +80,7 @@ export const followBooks = (
   books: StripeBooks,
   moment: Moment,
 ): MoneyBack => {
-  const copied = copyBooks(finishUpgrade(before, books), receivedMinor, books, moment)
+  const copied = copyBooks(withFormat2Waivers(before, books), receivedMinor, books, moment)
   const moneyBack = planWork(copied, moment.now)
   return books.transfer === null && isReversalDue(moneyBack, moment.now)
     ? { ...moneyBack, debt: putOff(moneyBack, "transfer_missing", moment) }

@@ -39,7 +39,7 @@ export const waiversFor = (
  * The first read of Stripe dates the reversals and the disputes, so the waivers are then placed again, for good. Any other
  * record is left as it is.
  */
-export const finishUpgrade = (moneyBack: MoneyBack, { transfer, disputes: dated }: StripeBooks): MoneyBack => {
+export const withFormat2Waivers = (moneyBack: MoneyBack, { transfer, disputes: dated }: StripeBooks): MoneyBack => {
   const { books, decisions } = moneyBack
   const total = books.transfer?.reversals.find(({ id }) => id === undatedId)
   if (total === undefined || transfer === null) return moneyBack

@@ -7,7 +7,7 @@
  */
 import type { Moment } from "../base/policy.ts"
 import { earliest, type Instant } from "../base/time.ts"
-import type { StripeTransfer } from "../payment/intent.ts"
+import type { StripeBooks } from "../payment/intent.ts"
 import { doubtMs } from "./doubt.ts"
 import { mapRefunds, type MoneyBack } from "./money-back.ts"
 import { sendableMinor } from "./plan.ts"
@@ -49,13 +49,15 @@ export type Claim = { readonly moneyBack: MoneyBack } & (
   | { readonly _tag: "SendRefund"; readonly refund: Refund }
 )
 
-/** Claims the reversal if that is due, or else the oldest refund that is. The transfer is as it has just been read. */
+/** Claims the reversal if that is due, or else the oldest refund that is. The record has just followed these books. */
 export const claimNext = (
-  moneyBack: MoneyBack,
-  transfer: StripeTransfer | null,
+  moneyBack: MoneyBack | undefined,
+  books: StripeBooks | null,
   worker: string,
   moment: Moment,
 ): Claim | null => {
+  if (moneyBack === undefined || books === null) return null
+  const { transfer } = books
   if (transfer !== null && isReversalDue(moneyBack, moment.now)) {
     const { toReverseMinor } = accountOf(moneyBack)
     const terms = { sagaId: moneyBack.owner.sagaId, transfer, toReverseMinor }

@@ -61,7 +61,7 @@ export const planWork = (before: MoneyBack, now: Instant): MoneyBack => {
   // Nothing is sent or decided while a refund is unexplained, because the answer changes what is owed.
   if (isUnexplained(before)) return { ...before, debt: null }
 
-  // 1. Each promise that is owed has one unsent refund, which is for no more than is owed.
+  // 1. Each promise that is owed has one unsent refund, which is for no more than is owed. Ordinarily none is withdrawn.
   const withRefunds = addUnsentRefunds(withdrawTooLarge(before), now)
 
   // 2. The organization has a debt for as long as its share is more than has been reversed, by us or by hand.

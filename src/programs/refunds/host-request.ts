@@ -1,4 +1,5 @@
 /** What `refundBooking`, `cancelBooking` and `changeBooking` have in common. Start with `carryOut`, which is a request's whole path. */
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { type Damage, Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
@@ -8,7 +9,6 @@ import type { Changes } from "../../domain/booking/changes.ts"
 import { type CheckoutState, isByCard, moneyBackOf, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
 import type { HostRequest, RequestRefusal } from "../../domain/booking/on-request.ts"
-import { withFreshBooks } from "../../domain/booking/with-money.ts"
 import { type Bearer, ofKind } from "../../domain/money/decisions.ts"
 import { standingsOf } from "../../domain/money/promises.ts"
 import { hasBounced, isSent } from "../../domain/money/refund.ts"
@@ -16,7 +16,6 @@ import type { Depth } from "../../domain/payment/intent.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import { Conflict, type Firestore } from "../../services/Firestore.ts"
-import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { retryOnConflict } from "../../support/retries.ts"
 import { sendMoneyBack } from "../settlement/send-money-back.ts"
@@ -95,23 +94,20 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
   const { sagaId, dryRun = false } = args
   const request = requestOf(args)
 
-  // 1. Stripe is read. If something has happened there, such as a refund in the Dashboard, that is recorded first.
+  // 1. Stripe is read, so that anything that has happened there, such as a refund in the Dashboard, is recorded first.
   const caughtUp = yield* tryToFollowStripe(yield* requireCheckout(sagaId, request.id), args.readsStripe)
   const checkout = yield* requireSound(caughtUp.checkout)
-  const intent = Result.getOrNull(caughtUp.intent)
 
-  // 2. The request is decided on Stripe's books, which a payment stores only once it has money going back. A repeat is
-  // recognised first, and only resumes any work that is left.
+  // 2. The request is decided. A repeat is recognised first, and only resumes any work that is left.
   const { operation } = checkout.stored
   const repeated = operation !== undefined && operation._tag !== "Missing"
   if (repeated && readable(operation).fingerprint !== request.fingerprint) return yield* askedOtherwise(args)
-  const moment = yield* currentMoment
-  const decided: Changes = repeated ? {} : yield* decide(withFreshBooks(checkout, intent, moment), request, moment.now)
+  const decided: Changes = repeated ? {} : yield* decide(checkout, request, yield* Clock.currentTimeMillis)
 
-  // 3. One commit has those books, the promise, its unsent refund and the organization's debt. The request has now succeeded.
+  // 3. One commit has the promise, its unsent refund and the organization's debt. The request has now succeeded.
   const { after } = yield* commitDecision(checkout, decided, args)
 
-  // 4. The reversal and the refund are sent at once, or else by reconciliation.
-  const latest = yield* sendMoneyBack(after, intent)
+  // 4. The reversal and the refund are sent at once, or else by reconciliation. The read of step 1 serves again.
+  const latest = yield* sendMoneyBack(after, Result.getOrNull(caughtUp.intent))
   return { sagaId, booking: latest.bookingStatus, refund: refundToReport(latest, request.id), repeated, dryRun }
 }, retryOnConflict)

@@ -20,7 +20,7 @@ import type { Settlement } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
-import type { Stripe } from "../../services/Stripe.ts"
+import type { Stripe, StripeError } from "../../services/Stripe.ts"
 import { onLatest } from "../../support/retries.ts"
 import { askStripe, givesUp, type Question } from "./ask-stripe.ts"
 import { readAgain } from "./read-checkout.ts"
@@ -57,13 +57,20 @@ export const signalIfDamaged = Effect.fnUntraced(function* (
   )
 })
 
+export const recordFailedRead =
+  (checkout: CheckoutState) =>
+  (failure: StripeError): Effect.Effect<CheckoutState, SettleError, Firestore> => {
+    const reason = codeOfFailure(failure)
+    return recordMoney(checkout, { action: "refundLookup", outcome: "UNKNOWN", reason }, afterFailedRead(reason))
+  }
+
 /** One commit records what Stripe has said, and whatever follows from it. */
-const commitReport = Effect.fnUntraced(function* (state: CheckoutState, report: Report, occasion: Occasion) {
+const commitReport = Effect.fnUntraced(function* (state: CheckoutState, report: Report) {
   const checkout = yield* requireSound(state)
   const changes = isByCard(checkout)
     ? yield* Effect.fromResult(onStripeReport(checkout, report, yield* currentMoment))
     : {}
-  return { ...(yield* commitDecision(checkout, changes, occasion)), ...report }
+  return { ...(yield* commitDecision(checkout, changes, settling)), ...report }
 })
 
 const askAndCommit = Effect.fnUntraced(function* (state: CheckoutState, question: Question) {
@@ -76,12 +83,9 @@ const askAndCommit = Effect.fnUntraced(function* (state: CheckoutState, question
   const report = yield* Effect.tapErrorTag(
     askStripe(checkout, intentId, question),
     ["ProviderUnavailable", "Refused"],
-    (failure) => {
-      const reason = codeOfFailure(failure)
-      return recordMoney(checkout, { action: "refundLookup", outcome: "UNKNOWN", reason }, afterFailedRead(reason))
-    },
+    recordFailedRead(checkout),
   )
-  return yield* commitReport(checkout, report, settling)
+  return yield* commitReport(checkout, report)
 })
 
 /** Settles a checkout on what Stripe says now. It may be run any number of times, and by any number of workers at once. */
@@ -91,11 +95,11 @@ export const followStripe = (known: CheckoutState, question: Question = {}): Fol
   )
 
 /**
- * Settles a checkout on Stripe's reply to a capture or a refund of ours, which saves a read. If someone else has changed
+ * Settles a checkout on Stripe's reply to our own capture, which saves a read. If someone else has changed
  * the checkout meanwhile, they may have known something newer, so Stripe is read after all.
  */
-export const followReply = (checkout: CheckoutState, intent: Intent, occasion: Occasion = settling): Following =>
-  commitReport(checkout, { intent, departsAt: null }, occasion).pipe(
+export const followCapture = (checkout: CheckoutState, intent: Intent): Following =>
+  commitReport(checkout, { intent, departsAt: null }).pipe(
     Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(checkout, refusal)),
     Effect.catchTag("Conflict", () => Effect.flatMap(readAgain(checkout), followStripe)),
   )

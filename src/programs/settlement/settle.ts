@@ -1,4 +1,7 @@
-/** Settlement is how a checkout changes once it has its seats and its intent. Only capture writes in another way. */
+/**
+ * Settlement is how a checkout changes once it has its seats and its intent. Only capture writes in another way. Start with
+ * `commitDecision`, which is one try at a commit. `settle` and its two short forms repeat that after a conflict.
+ */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import type { Refused, StoreUnavailable } from "../../domain/base/errors.ts"
@@ -100,7 +103,7 @@ const commitWithSeats = Effect.fnUntraced(function* (checkout: CheckoutState, ch
       Result.mapError(moveOn(day, listing, move, stamp.at), () => new Conflict()),
     )
 
-  // A move between two days is rare, so it queues for neither.
+  // Most commits move no seats, and need no queue. Nor does a move between two days, which is rare.
   const stamp = yield* newStamp
   const { result, writes } = planOf(checkout, changes, occasion, stamp, move?.dayWrites ?? [])
   const ofDays = move === undefined ? [] : [...move.dayWrites, ...refreshWrites(move.listing, stamp)]
