@@ -43,8 +43,6 @@ export interface Store extends Reader {
   readonly namespace: string
   /** The collections that this deployment has renamed. */
   readonly collections: CollectionNames
-  /** Its commits are only kept in memory, so no operator is to be woken for a signal among them. */
-  readonly isDryRun?: true
   /** An id that has never been given before, for a new document or a lease. */
   readonly newId: Effect.Effect<string>
   /** Applies all of the writes or none of them, and returns the new version of each written document. */

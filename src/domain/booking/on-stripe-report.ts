@@ -21,7 +21,8 @@ import { followMoney } from "./with-money.ts"
 /** What Stripe says of the intent. It was read after the checkout's documents. */
 export interface Report {
   readonly intent: Intent
-  readonly departsAt: Instant | null
+  /** It matters only for a card that has yet to be charged. */
+  readonly departsAt?: Instant | null
   /** We have just canceled the intent ourselves, so no webhook could have told us yet. */
   readonly isCanceledByUs?: true
 }
@@ -31,7 +32,7 @@ const isTooLate = ({ saga }: CardCheckout, departsAt: Instant | null, now: Insta
   saga.value.status === "PENDING" && hasDeparted(departsAt, now)
 
 /** Whether an authorisation only blocks the customer's funds, because it will never be captured. */
-export const isUnwanted = (checkout: CardCheckout, { intent, departsAt }: Report, now: Instant): boolean => {
+export const isUnwanted = (checkout: CardCheckout, { intent, departsAt = null }: Report, now: Instant): boolean => {
   if (!isAuthorized(examine(intent, checkout.saga))) return false
   switch (checkout.bookingStatus) {
     case "PENDING":
@@ -48,7 +49,7 @@ export const isUnwanted = (checkout: CardCheckout, { intent, departsAt }: Report
 const whenAuthorized = (
   checkout: CardCheckout,
   verdict: Verdict,
-  { intent, departsAt }: Report,
+  { intent, departsAt = null }: Report,
   { now, policy }: Moment,
 ): Changes => {
   if (isTooLate(checkout, departsAt, now)) return {}

@@ -51,7 +51,7 @@ const disputeShown = ({ books: { disputes } }: MoneyBack): "open" | "lost" | nul
 }
 
 /** Every commit goes through this, so that no decision can leave them out of date. */
-export const withMoney = (checkout: CheckoutState, changes: Changes, { now }: Moment): Changes => {
+export const withTotalsAndProblems = (checkout: CheckoutState, changes: Changes, { now }: Moment): Changes => {
   const moneyBack = changes.moneyBack ?? (isByCard(checkout) ? checkout.moneyBack : null)
   if (!isByCard(checkout) || moneyBack === null) return changes
   const { books, refunds } = moneyBack

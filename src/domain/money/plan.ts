@@ -69,6 +69,6 @@ export const planWork = (before: MoneyBack, now: Instant): MoneyBack => {
   const account = accountOf(moneyBack)
   const debt = debtOf(moneyBack, account.toReverseMinor, now)
 
-  // 3. The rest is only for people to read: who bears each refund, and which costs the debt is for.
+  // 3. Nothing that is sent depends on the rest: who bears each refund, and which costs an operator could waive.
   return showBearers({ ...moneyBack, debt, shares: sharesOf(moneyBack, account) }, account.costs)
 }

@@ -159,7 +159,7 @@ export const attemptDueAt = ({ state, nextAttemptAt, lease }: Refund): Instant |
 
 /**
  * Stores a refund's new value. A change of its lease or its state raises the token. Our own workers are fenced by the
- * lease's owner, but those of version 0.2 compare the token, and they can still be running during a deployment.
+ * lease's owner, but those of version 0.2 compare the token, and they run for some minutes of an upgrade from it.
  */
 export const rewriteRefund = (row: Found<RefundRow>, { fencingToken: _, ...next }: RefundRow): ReadonlyArray<Write> => {
   const isFenced = next.state !== row.value.state || next.lease?.owner !== row.value.lease?.owner

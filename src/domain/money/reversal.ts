@@ -12,7 +12,7 @@ import type { StripeTransfer } from "../payment/intent.ts"
 import { isInDoubt } from "./doubt.ts"
 import { Lease, leaseFor } from "./lease.ts"
 
-/** It exists for as long as the organization owes anything. */
+/** It exists for as long as the organization owes anything, and says when to try. `accountOf` says how much. */
 const Debt = Schema.Struct({
   since: Schema.Finite,
   nextAttemptAt: Schema.Finite,

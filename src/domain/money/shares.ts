@@ -115,8 +115,10 @@ export const balanceOver = (
   )
   const rate = rateOf(books)
   const shareMinor = Num.sumAll(costs.map(({ organizationMinor }) => organizationMinor))
-  const takenMinor = totalOf(counted) * rate - setAsideFor(moneyBack, costs)
-  const balance = shareMinor - takenMinor + totalOf(ofKind(decisions, "PaidBack"))
+  const reversedMinor = totalOf(counted) * rate
+  // This is 0 unless someone has reversed by hand, or an overcharge has been paid back.
+  const uncountedMinor = setAsideFor(moneyBack, costs) + totalOf(ofKind(decisions, "PaidBack"))
+  const balance = shareMinor - reversedMinor + uncountedMinor
   const units = reversals.filter(({ reversalId }) => reversalId === null).length + 1
   return rate !== 1 && Math.abs(balance) <= units * Math.max(1, rate) ? 0 : balance
 }

@@ -179,7 +179,7 @@ const copiedIn = ({ refunds, books }: MoneyBack): unknown => [
 /** Whether settling on this intent would record anything about its money, or would end its booking. */
 const isBehindStripe = (checkout: CardCheckout, intent: Intent, moment: Moment): boolean => {
   if (intent.status !== "succeeded") return false
-  const decided = onStripeReport(checkout, { intent, departsAt: null }, moment)
+  const decided = onStripeReport(checkout, { intent }, moment)
   if (Result.isFailure(decided)) return true
   const { name = checkout.bookingStatus, moneyBack = moneyBackOf(checkout), incident } = decided.success
   const { refundedMinor, transfer } = checkout.saga.value

@@ -94,7 +94,8 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
   const { sagaId, dryRun = false } = args
   const request = requestOf(args)
 
-  // 1. Stripe is read, so that anything that has happened there, such as a refund in the Dashboard, is recorded first.
+  // 1. Stripe is read, and anything that has happened there is recorded first, such as a refund in the Dashboard. If nothing
+  // has, the saga is right about the payment, and nothing is written, so that a refusal changes nothing.
   const caughtUp = yield* tryToFollowStripe(yield* requireCheckout(sagaId, request.id), args.readsStripe)
   const checkout = yield* requireSound(caughtUp.checkout)
 

@@ -44,7 +44,7 @@ export interface Followed extends Settled {
 
 type Following = Effect.Effect<Followed, SettlementError, Firestore | Stripe>
 
-const settling: Occasion = { action: "paymentSettle" }
+export const settling: Occasion = { action: "paymentSettle" }
 
 export const signalIfDamaged = Effect.fnUntraced(function* (
   checkout: CheckoutState,
@@ -99,7 +99,7 @@ export const followStripe = (known: CheckoutState, question: Question = {}): Fol
  * the checkout meanwhile, they may have known something newer, so Stripe is read after all.
  */
 export const followCapture = (checkout: CheckoutState, intent: Intent): Following =>
-  commitReport(checkout, { intent, departsAt: null }).pipe(
+  commitReport(checkout, { intent }).pipe(
     Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(checkout, refusal)),
     Effect.catchTag("Conflict", () => Effect.flatMap(readAgain(checkout), followStripe)),
   )

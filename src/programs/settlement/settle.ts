@@ -15,7 +15,7 @@ import {
 } from "../../domain/booking/checkout-state.ts"
 import type { Seats } from "../../domain/booking/documents.ts"
 import { changeDay, moveOn, seatChangeOf } from "../../domain/booking/seats.ts"
-import { withMoney } from "../../domain/booking/with-money.ts"
+import { withTotalsAndProblems } from "../../domain/booking/with-money.ts"
 import { isNews, writesOf } from "../../domain/booking/writes.ts"
 import { refreshWrites } from "../../domain/catalog/events.ts"
 import type { LedgerDay } from "../../domain/inventory/ledger.ts"
@@ -111,13 +111,13 @@ const commitWithSeats = Effect.fnUntraced(function* (checkout: CheckoutState, ch
 })
 
 /** Commits a decision and all that follows from it, provided that the checkout is still as it was decided on. */
-export const commitDecision = Effect.fn("settle")(function* (
+export const commitDecision = Effect.fn("commitDecision")(function* (
   before: CheckoutState,
   decided: Changes,
   occasion: Occasion,
 ): Effect.fn.Return<Settled, Conflict | SettleError, Firestore> {
   yield* Effect.annotateCurrentSpan({ sagaId: before.sagaId })
-  const changes = withMoney(before, decided, yield* currentMoment)
+  const changes = withTotalsAndProblems(before, decided, yield* currentMoment)
   const { result, ...landed } = yield* commitWithSeats(before, changes, occasion)
   return { ...result, before, changes, after: yield* checkoutAfter(before, landed) }
 })

@@ -60,7 +60,7 @@ export const commit = Effect.fnUntraced(function* (
       version === null ? Effect.fail(conflict) : Effect.succeed(writes.map(() => version)),
     ),
   )
-  if (store.isDryRun !== true) yield* announceAll(writes)
+  yield* announceAll(writes)
   return { writes, versions }
 })
 
