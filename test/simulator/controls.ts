@@ -41,7 +41,7 @@ export const controls = [
   ["a sale and a release cancel out in one commit", "if (freesAndTakes(stored.day, day, next)) continue", ""],
   ["a slow refresh is not stopped", "...createOrUpdate(records.mark, { stampId: stamp.id }),", ""],
   ["a refresh is left out too often", "shown.serviceDate < after.ref.id", "shown.serviceDate <= after.ref.id"],
-  ["a reversal is made twice", "takenMinor = totalOf(counted) * rate", "takenMinor = totalOf(counted.slice(1)) * rate"],
+  ["a reversal is made twice", "reversedMinor = totalOf(counted) * rate", "reversedMinor = totalOf(counted.slice(1)) * rate"],
   ["a departure's own price of 0 is ignored", "ownPriceOf(departure, type.id) ?? type.priceMinor", "ownPriceOf(departure, type.id) || type.priceMinor"],
   ["held seats do not keep a departure", "boolean => held !== 0 || booked !== 0", "boolean => booked !== 0"],
   ["the cursor skips events", "{ at: until, afterId }", "{ at: now, afterId }"],

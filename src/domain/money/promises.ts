@@ -30,12 +30,10 @@ export interface Standing {
   readonly promise: Promised
   /** Its amount. That of "all" is what the older promises and the lost disputes have left of the payment. */
   readonly sizeMinor: number
-  /** Its size without the disputes that were lost after it was last paid. Whatever it is paid beyond this is an excess. */
-  readonly wholeMinor: number
   /** What the customer has had of it, from Stripe or elsewhere. */
   readonly paidMinor: number
-  /** It includes what has lapsed. */
-  readonly givenUpMinor: number
+  /** The part of that which is beyond the promise, or was given up. */
+  readonly overpaidMinor: number
   /** What is neither paid nor given up. It is owed as far as the payment has room. */
   readonly unpaidMinor: number
   readonly owedMinor: number
@@ -54,23 +52,32 @@ const endedMinor = (decisions: ReadonlyArray<Decision>, as: Ended["as"], id?: st
 export const roomOf = ({ books, refunds, decisions }: MoneyBack): number =>
   books.receivedMinor - totalOf(refunds.filter(isSent)) - lostMinorOf(books) - endedMinor(decisions, "paid_elsewhere")
 
-/** "all" includes money that was given up before it was promised, but must not bring back what is given up afterwards. */
+/**
+ * "all" includes money that was given up before it was promised, but must not bring back what is given up afterwards.
+ *
+ * It shrinks when a dispute is lost or an older promise is overpaid, but what it had rightly been paid does not become an
+ * overpayment then. So that is measured against `wholeMinor`, which leaves those two out.
+ */
 const sizeOf = (
   { books, decisions }: MoneyBack,
   promise: Promised,
   older: ReadonlyArray<Standing>,
   lastPaidAt: Instant,
-): Pick<Standing, "sizeMinor" | "wholeMinor"> => {
+): { readonly sizeMinor: number; readonly wholeMinor: number } => {
   if (promise.amountMinor !== "all") return { sizeMinor: promise.amountMinor, wholeMinor: promise.amountMinor }
   const earlier = decisions.slice(0, decisions.indexOf(promise))
-  const taken = older.map(({ promise: { id }, sizeMinor, paidMinor }) =>
-    Math.max(paidMinor, sizeMinor - endedMinor(earlier, "given_up", id) - endedMinor(decisions, "lapsed", id)),
-  )
-  const leftBy = (disputes: ReadonlyArray<Dispute>): number =>
-    Math.max(0, books.receivedMinor - lostMinorOf({ disputes }) - Num.sumAll(taken))
-  const sizeMinor = leftBy(books.disputes)
+  const keptOf = ({ promise: { id }, sizeMinor }: Standing): number =>
+    sizeMinor - endedMinor(earlier, "given_up", id) - endedMinor(decisions, "lapsed", id)
+  const leftBy = (disputes: ReadonlyArray<Dispute>, paidOf: (standing: Standing) => number): number => {
+    const takenMinor = Num.sumAll(older.map((each) => Math.max(paidOf(each), keptOf(each))))
+    return Math.max(0, books.receivedMinor - lostMinorOf({ disputes }) - takenMinor)
+  }
+  const rightlyPaid = ({ paidMinor, overpaidMinor }: Standing): number => paidMinor - overpaidMinor
   const whenPaid = books.disputes.map((each) => disputeWhenRefunded(each, lastPaidAt))
-  return { sizeMinor, wholeMinor: Math.max(sizeMinor, leftBy(whenPaid)) }
+  return {
+    sizeMinor: leftBy(books.disputes, ({ paidMinor }) => paidMinor),
+    wholeMinor: Math.max(leftBy(books.disputes, rightlyPaid), leftBy(whenPaid, rightlyPaid)),
+  }
 }
 
 /** Each promise, oldest first, less what has paid it, as far as the payment has room. */
@@ -99,9 +106,8 @@ export const standingsOf = (moneyBack: MoneyBack): ReadonlyArray<Standing> => {
     standings.push({
       promise,
       sizeMinor,
-      wholeMinor,
       paidMinor,
-      givenUpMinor,
+      overpaidMinor: Num.clamp(paidMinor + givenUpMinor - wholeMinor, { minimum: 0, maximum: paidMinor }),
       unpaidMinor,
       owedMinor,
       refunds,

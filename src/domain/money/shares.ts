@@ -5,7 +5,7 @@ import { isByHand } from "../payment/intent.ts"
 import { totalOf } from "./amounts.ts"
 import { type Bearer, type Decision, ofKind } from "./decisions.ts"
 import { type Dispute } from "./dispute.ts"
-import { excessOf } from "./excess.ts"
+import { excessesOf } from "./excess.ts"
 import { type Books, type MoneyBack, type Reversal } from "./money-back.ts"
 import { owedToCustomer, type Standing, standingsOf } from "./promises.ts"
 import { hasBounced } from "./refund.ts"
@@ -72,10 +72,8 @@ const costOf = (
  * Nobody has said who bears what overpays a promise, so that is a cost of its own. Its id counts the promise's failed
  * refunds, so that what was decided about one excess does not pass to the next.
  */
-const costsOfPromise = (moneyBack: MoneyBack, source: Standing): ReadonlyArray<Cost> => {
-  const { decisions } = moneyBack
+const costsOfPromise = (decisions: ReadonlyArray<Decision>, source: Standing, excessMinor = 0): ReadonlyArray<Cost> => {
   const { id, borneBy, at } = source.promise
-  const excessMinor = excessOf(moneyBack, source)
   const amountMinor = source.paidMinor + source.owedMinor - excessMinor
   const named = borneBy === null ? [] : [{ borneBy, amountMinor, at }]
   const own = costOf(decisions, { id, createdAt: at, amountMinor, source }, named)
@@ -87,7 +85,9 @@ const costsOfPromise = (moneyBack: MoneyBack, source: Standing): ReadonlyArray<C
 /** In the order in which they became the organization's. */
 export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
   const { decisions, books } = moneyBack
-  const ofPromises = standingsOf(moneyBack).flatMap((standing) => costsOfPromise(moneyBack, standing))
+  const standings = standingsOf(moneyBack)
+  const excesses = excessesOf(moneyBack, standings)
+  const ofPromises = standings.flatMap((each) => costsOfPromise(decisions, each, excesses.get(each.promise.id)))
   const ofDisputes = books.disputes.map((source) => {
     const amountMinor = source.state === "OPEN" ? source.amountMinor : source.lostMinor
     return costOf(decisions, { id: source.id, createdAt: source.createdAt, amountMinor, source })
