@@ -1,9 +1,7 @@
-/** Joins a checkout to its money: what Stripe says goes in, and the totals, the problems and the next poll come out. */
-import * as Struct from "effect/Struct"
+/** What a checkout's other documents show of its money: the totals, the problems, and when there is next work to do. */
 import type { Moment } from "../base/policy.ts"
-import { earliest } from "../base/time.ts"
+import { earliest, type Instant } from "../base/time.ts"
 import { totalOf } from "../money/amounts.ts"
-import { afterFailedRead } from "../money/failures.ts"
 import { followBooks } from "../money/follow-books.ts"
 import { lostMinorOf } from "../money/dispute.ts"
 import { type MoneyBack } from "../money/money-back.ts"
@@ -14,36 +12,10 @@ import { signalProblems } from "../money/signals.ts"
 import type { Intent } from "../payment/intent.ts"
 import { withoutHostsFields } from "../store/added-field.ts"
 import type { Changes } from "./changes.ts"
-import { type CardCheckout, type CheckoutState, isByCard, moneyBackOf, paidMinorOf } from "./checkout-state.ts"
+import { type CheckoutState, isByCard, moneyBackOf, paidMinorOf } from "./checkout-state.ts"
 
-/** Most payments are captured as agreed and never change again. The saga says all that there is to say about those. */
-export const isOrdinary = ({ moneyBack, saga: { value: saga } }: CardCheckout, intent: Intent): boolean => {
-  const { refunds = [], disputes = [], transfer = null } = intent.books ?? {}
-  const changedMinor = (transfer?.reversedMinor ?? 0) + (transfer?.feeRefundedMinor ?? 0) + (saga.refundedMinor ?? 0)
-  const isAsAgreed =
-    saga.status !== "CANCELED" && intent.receivedMinor === saga.amountMinor && intent.currency === saga.currency
-  return moneyBack === null && isAsAgreed && refunds.length + disputes.length + changedMinor === 0
-}
-
-const transferFields = ["amountMinor", "reversedMinor", "feeRefundedMinor", "currency", "feeCurrency"] as const
-
-/** Copies Stripe's books, once there is anything in them or anything is owed. */
-export const followMoney = (
-  checkout: CardCheckout,
-  intent: Intent,
-  moment: Moment,
-): Pick<Changes, "moneyBack" | "saga"> => {
-  if (isOrdinary(checkout, intent)) return {}
-  const { books, receivedMinor } = intent
-  // An intent that has not succeeded has no books, so nothing can be sent for it.
-  if (books === null)
-    return checkout.moneyBack ? { moneyBack: afterFailedRead("unsettled")(checkout.moneyBack, moment) } : {}
-  const transfer = books.transfer && { transfer: Struct.pick(books.transfer, transferFields) }
-  return {
-    moneyBack: followBooks(moneyBackOf(checkout), receivedMinor, books, moment),
-    saga: withoutHostsFields(checkout.saga, transfer ?? {}),
-  }
-}
+export const hasWorkDue = (checkout: CheckoutState, now: Instant): boolean =>
+  isByCard(checkout) && checkout.moneyBack !== null && (workDueAt(checkout.moneyBack) ?? Infinity) <= now
 
 const disputeShown = ({ books: { disputes } }: MoneyBack): "open" | "lost" | null => {
   if (disputes.some(({ state }) => state === "OPEN")) return "open"
@@ -63,7 +35,7 @@ export const withTotalsAndProblems = (checkout: CheckoutState, changes: Changes,
     ...changes,
     moneyBack,
     incident: signalProblems(incident, moneyBackOf(checkout), moneyBack),
-    // Work that is overdue is dated now, so that a payment that cannot be finished does not stay first in the queue.
+    // A poll is never scheduled in the past, so reconciliation takes the payments in turn.
     nextCheckAt: earliest(nextCheckAt, dueAt === null ? null : Math.max(dueAt, now)),
     saga: { ...changes.saga, ...withoutHostsFields(checkout.saga, { ...refunded, ...lost }) },
     booking: {

@@ -6,13 +6,14 @@ import * as Num from "effect/Number"
 import { type Instant, secondMs } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
 import { spread, totalOf } from "./amounts.ts"
+import { type Cost, costsOf } from "./costs.ts"
 import { type Assigned, ofKind } from "./decisions.ts"
 import { type Dispute, disputeAt, disputeWhenRefunded } from "./dispute.ts"
 import { cameWithReversal, type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
 import { isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } from "./promises.ts"
 import { asItStoodAt, madeAtOf, type Refund } from "./refund.ts"
 import { setAsideFor, setAsideIn } from "./set-aside.ts"
-import { balanceOver, type Cost, costsOf, rateOf } from "./shares.ts"
+import { balanceOver, rateOf } from "./shares.ts"
 
 const withDisputes = (moneyBack: MoneyBack, disputes: ReadonlyArray<Dispute>): MoneyBack => ({
   ...moneyBack,

@@ -1,7 +1,6 @@
 /** What a failed call to Stripe does to the record. A success needs nothing here, since `followBooks` sees it. */
 import { codeOfFailure, type ProviderUnavailable, type Refused, type StripeRefusal } from "../base/errors.ts"
 import type { Moment } from "../base/policy.ts"
-import { isStillLeased } from "./lease.ts"
 import { mapRefunds, type MoneyBack } from "./money-back.ts"
 import { dueRefunds, isReversalDue } from "./next-action.ts"
 import { planWork } from "./plan.ts"
@@ -15,12 +14,16 @@ export type MoneyChange = (moneyBack: MoneyBack, moment: Moment) => MoneyBack
 /** Stripe answers 404 when the API key is for another account. That says nothing of an earlier attempt, so it is unknown. */
 const isDefinite = (failure: Failure): boolean => failure._tag === "Refused" && failure.reason !== "intent_missing"
 
+/** A worker that has been fenced out records no failure, because a newer read may know more. */
+const isStillOurs = <A extends Refund | ReversalInFlight>(stored: A, sent: A): boolean =>
+  stored.id === sent.id && stored.fencingToken === sent.fencingToken
+
 export const afterFailedRefund =
   (sent: Refund, failure: Failure): MoneyChange =>
   (moneyBack, moment) => {
     const code = codeOfFailure(failure)
     const failed = mapRefunds(moneyBack, (refund) => {
-      if (!isStillLeased(refund, sent)) return refund
+      if (!isStillOurs(refund, sent)) return refund
       return isDefinite(failure) ? declined(refund, code) : unanswered(refund, code, moment)
     })
     return planWork(failed, moment.now)
@@ -31,10 +34,10 @@ export const afterFailedReversal =
   (sent: ReversalInFlight, failure: Failure): MoneyChange =>
   (moneyBack, moment) => {
     const { reversalInFlight } = moneyBack
-    if (reversalInFlight === null || !isStillLeased(reversalInFlight, sent)) return moneyBack
+    if (reversalInFlight === null || !isStillOurs(reversalInFlight, sent)) return moneyBack
     return {
       ...moneyBack,
-      reversalInFlight: isDefinite(failure) ? null : { ...reversalInFlight, lease: null },
+      reversalInFlight: isDefinite(failure) ? null : { ...reversalInFlight, leasedUntil: null },
       debt: putOff(moneyBack, codeOfFailure(failure), moment),
     }
   }

@@ -4,9 +4,10 @@
  */
 import type { StripeBooks } from "../payment/intent.ts"
 import { spread, totalOf } from "./amounts.ts"
+import { costsOf } from "./costs.ts"
 import { type Decision, ofKind } from "./decisions.ts"
 import { type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
-import { costsOf, rateOf } from "./shares.ts"
+import { rateOf } from "./shares.ts"
 
 /** The id of the one reversal that stands for all of those in format 2, until Stripe is next read. */
 export const undatedId = "format-2"

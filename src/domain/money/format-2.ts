@@ -205,7 +205,9 @@ export const upgrade = (
     books: upgradeBooks(saga, record),
     shares: { paid: {}, unreversed: [] },
     debt: upgradeDebt(recovery, now),
-    reversalInFlight: recovery?.reversal ? { ...recovery.reversal, sentAt: now, lease: null } : null,
+    reversalInFlight: recovery?.reversal
+      ? { ...recovery.reversal, sentAt: now, leasedUntil: null, fencingToken: 0 }
+      : null,
     reversalCount,
   }
   const unwaived = saga.cancelCause === "departure_canceled" ? withDeparture(asStored) : asStored

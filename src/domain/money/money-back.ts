@@ -18,7 +18,7 @@ export type Reversal = typeof Reversal.Type
 
 /** Our copy of Stripe's books as they were last read. The refunds are documents of their own. */
 const StoredBooks = Schema.Struct({
-  /** Null until Stripe has been read. */
+  /** Null until the books have been copied. */
   receivedMinor: Schema.NullOr(Schema.Natural),
   /** The entry in Stripe's list of refunds that is the rest of a part capture, or null. The first read settles it. */
   uncapturedRestId: Schema.optionalKey(Schema.NullOr(StripeId)),
@@ -30,7 +30,7 @@ const StoredBooks = Schema.Struct({
   awaitsTransfer: Schema.Boolean,
 })
 
-/** A promise can be made during an outage. So until Stripe has been read, the saga says what is left of the payment. */
+/** A payment's first promise needs no copy of the books. Until there is one, the saga says what is left of the payment. */
 export interface Books extends Omit<typeof StoredBooks.Type, "receivedMinor"> {
   readonly isRead: boolean
   readonly receivedMinor: number

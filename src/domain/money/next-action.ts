@@ -41,8 +41,6 @@ export const workDueAt = (moneyBack: MoneyBack): Instant | null => {
   return earliest(doubtEndsAt, nextReversalAt(moneyBack), ...sendableRefunds(moneyBack).map(attemptDueAt))
 }
 
-export const isWorkDue = (moneyBack: MoneyBack, now: Instant): boolean => (workDueAt(moneyBack) ?? Infinity) <= now
-
 /** What to send, and the record that holds its lease. Only the worker that commits this record may send it. */
 export type Claim = { readonly moneyBack: MoneyBack } & (
   | { readonly _tag: "Reverse"; readonly reversal: ReversalInFlight }
@@ -61,7 +59,7 @@ export const claimNext = (
   if (transfer !== null && isReversalDue(moneyBack, moment.now)) {
     const { toReverseMinor } = accountOf(moneyBack)
     const terms = { sagaId: moneyBack.owner.sagaId, transfer, toReverseMinor }
-    const claimed = claimReversal(moneyBack, terms, worker, moment)
+    const claimed = claimReversal(moneyBack, terms, moment)
     return { _tag: "Reverse", reversal: claimed.reversalInFlight, moneyBack: { ...moneyBack, ...claimed } }
   }
   const [due] = dueRefunds(moneyBack, moment.now)

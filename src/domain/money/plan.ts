@@ -2,13 +2,14 @@
 import { derivedId } from "../base/ids.ts"
 import type { Instant } from "../base/time.ts"
 import { creditReversalsByHand } from "./by-hand.ts"
+import { type Cost, isDispute } from "./costs.ts"
 import type { Bearer } from "./decisions.ts"
 import { blocksRefunds } from "./dispute.ts"
 import { mapRefunds, type MoneyBack } from "./money-back.ts"
 import { isUnexplained, mayStillLand, partsOf, type Standing, standingsOf } from "./promises.ts"
 import { isSent, isUnsent, newRefund, withdrawn } from "./refund.ts"
 import { debtOf } from "./reversal.ts"
-import { accountOf, type Cost, isDispute } from "./shares.ts"
+import { accountOf } from "./shares.ts"
 import { sharesOf } from "./unreversed.ts"
 
 /** How much of a promise Stripe could be asked for now. */

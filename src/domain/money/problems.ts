@@ -1,6 +1,7 @@
 /** What an operator must attend to about a payment's money. A problem is worked out, so it ends when it stops being true. */
 import { dayMs, type Instant } from "../base/time.ts"
 import type { MoneyReason } from "../payment/incident.ts"
+import { type Cost, isDispute } from "./costs.ts"
 import { type Decision, ofKind } from "./decisions.ts"
 import { blocksRefunds, type Dispute } from "./dispute.ts"
 import { type MoneyBack } from "./money-back.ts"
@@ -19,7 +20,7 @@ import {
   takeNote,
   waive,
 } from "./remedies.ts"
-import { type Account, accountOf, type Cost, isDispute } from "./shares.ts"
+import { type Account, accountOf } from "./shares.ts"
 import { sharesOf, unreversedOf } from "./unreversed.ts"
 
 export interface Problem {

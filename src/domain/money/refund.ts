@@ -9,7 +9,6 @@ import { type Collection, collection, type Found } from "../store/collection.ts"
 // oxlint-disable-next-line no-restricted-imports -- This module owns a refund's fenced fields.
 import { type Restricted, updateUnfenced, type Write } from "../store/write.ts"
 import { bearers } from "./decisions.ts"
-import { leaseFor } from "./lease.ts"
 
 export const refundStates = ["REQUESTED", "PENDING", "SUCCEEDED", "FAILED", "STALLED", "FROZEN"] as const
 export type RefundState = (typeof refundStates)[number]
@@ -111,14 +110,15 @@ export const asStripeHasIt = (
 })
 
 /**
- * Takes the lease. The attempt is counted, and is put in doubt, before it is made, because the worker may die at any
+ * Takes the lease and raises the fencing token, as a capture does. The attempt is counted, and is put in doubt, before it is made, because the worker may die at any
  * moment after this.
  */
-export const claimRefund = (refund: Refund, worker: string, moment: Moment): Refund => ({
+export const claimRefund = (refund: Refund, owner: string, { now, policy }: Moment): Refund => ({
   ...refund,
   attempts: refund.attempts + 1,
-  sentAt: moment.now,
-  lease: leaseFor(worker, moment),
+  sentAt: now,
+  fencingToken: nextToken(refund),
+  lease: { owner, expiresAt: now + policy.leaseMs },
 })
 
 /** Stripe gave no usable answer. The next attempt looks before it sends, and after the last one an operator is told. */
@@ -157,10 +157,7 @@ export const withdrawn = (refund: Refund): Refund => ({
 export const attemptDueAt = ({ state, nextAttemptAt, lease }: Refund): Instant | null =>
   state === "REQUESTED" ? Math.max(nextAttemptAt ?? 0, lease?.expiresAt ?? 0) : null
 
-/**
- * Stores a refund's new value. A change of its lease or its state raises the token. Our own workers are fenced by the
- * lease's owner, but those of version 0.2 compare the token, and they run for some minutes of an upgrade from it.
- */
+/** Stores a refund's new value. Any change of its lease or its state raises the token, which fences out an earlier worker. */
 export const rewriteRefund = (row: Found<RefundRow>, { fencingToken: _, ...next }: RefundRow): ReadonlyArray<Write> => {
   const isFenced = next.state !== row.value.state || next.lease?.owner !== row.value.lease?.owner
   return updateUnfenced(row, isFenced ? { ...next, fencingToken: nextToken(row.value) } : next)

@@ -6,12 +6,12 @@ import type { Instant } from "../base/time.ts"
 import { isStuck } from "../payment/documents.ts"
 import { totalOf } from "./amounts.ts"
 import { apply, paidByHand, payableBy } from "./by-hand.ts"
+import type { Cost } from "./costs.ts"
 import type { Answer, Bearer, Ended } from "./decisions.ts"
 import { doubtMs } from "./doubt.ts"
 import { mapRefunds, type MoneyBack, withDecisions } from "./money-back.ts"
 import { mayStillLand, addPromise, resend, type Standing } from "./promises.ts"
 import { type Refund, restarted } from "./refund.ts"
-import type { Cost } from "./shares.ts"
 
 /** A command that ends a problem. */
 export interface Remedy {

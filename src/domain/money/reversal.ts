@@ -8,9 +8,9 @@ import { derivedId } from "../base/ids.ts"
 import type { Moment } from "../base/policy.ts"
 import type { Instant } from "../base/time.ts"
 import { Positive, StripeId } from "../base/values.ts"
+import { nextToken } from "../payment/fence.ts"
 import type { StripeTransfer } from "../payment/intent.ts"
 import { isInDoubt } from "./doubt.ts"
-import { Lease, leaseFor } from "./lease.ts"
 
 /** It exists for as long as the organization owes anything, and says when to try. `accountOf` says how much. */
 const Debt = Schema.Struct({
@@ -27,7 +27,9 @@ const ReversalInFlight = Schema.Struct({
   amountMinor: Positive,
   refundsFee: Schema.Boolean,
   sentAt: Schema.Finite,
-  lease: Schema.NullOr(Lease),
+  /** No other worker sends it until then. It is null once its worker has recorded a failure. */
+  leasedUntil: Schema.NullOr(Schema.Finite),
+  fencingToken: Schema.Natural,
 })
 export type ReversalInFlight = typeof ReversalInFlight.Type
 
@@ -50,7 +52,7 @@ export const debtOf = ({ debt }: ReversalWork, toReverseMinor: number, now: Inst
  */
 export const reversalDueAt = ({ debt, reversalInFlight }: ReversalWork, toReverseMinor: number): Instant | null => {
   const isHeldUp = reversalInFlight !== null && reversalInFlight.amountMinor > toReverseMinor
-  return debt === null || isHeldUp ? null : Math.max(debt.nextAttemptAt, reversalInFlight?.lease?.expiresAt ?? 0)
+  return debt === null || isHeldUp ? null : Math.max(debt.nextAttemptAt, reversalInFlight?.leasedUntil ?? 0)
 }
 
 interface Terms {
@@ -63,8 +65,7 @@ interface Terms {
 export const claimReversal = (
   { reversalInFlight, reversalCount: countBefore }: ReversalWork,
   { sagaId, transfer, toReverseMinor }: Terms,
-  worker: string,
-  moment: Moment,
+  { now, policy }: Moment,
 ): { readonly reversalInFlight: ReversalInFlight; readonly reversalCount: number } => {
   const reversalCount = countBefore + (reversalInFlight === null ? 1 : 0)
   const request = reversalInFlight ?? {
@@ -74,7 +75,8 @@ export const claimReversal = (
     // Stripe refuses to return a fee that was never taken, or that has all been returned.
     refundsFee: transfer.feeRefundedMinor < transfer.feeMinor,
   }
-  return { reversalCount, reversalInFlight: { ...request, sentAt: moment.now, lease: leaseFor(worker, moment) } }
+  const lease = { leasedUntil: now + policy.leaseMs, fencingToken: nextToken(reversalInFlight ?? {}) }
+  return { reversalCount, reversalInFlight: { ...request, ...lease, sentAt: now } }
 }
 
 /** The debt waits for as long as it has existed, within bounds. So each try finds it twice as old as the last did. */

@@ -1,99 +1,12 @@
-/** Who bears the money that goes back, and so what the organization owes. */
+/** What the organization owes: its share of the costs, less what has been reversed. */
 import * as Num from "effect/Number"
-import type { Instant } from "../base/time.ts"
 import { isByHand } from "../payment/intent.ts"
 import { totalOf } from "./amounts.ts"
-import { type Bearer, type Decision, ofKind } from "./decisions.ts"
-import { type Dispute } from "./dispute.ts"
-import { excessesOf } from "./excess.ts"
-import { type Books, type MoneyBack, type Reversal } from "./money-back.ts"
-import { owedToCustomer, type Standing, standingsOf } from "./promises.ts"
-import { hasBounced } from "./refund.ts"
+import { type Cost, costsOf, isDispute } from "./costs.ts"
+import { ofKind } from "./decisions.ts"
+import type { Books, MoneyBack, Reversal } from "./money-back.ts"
+import { owedToCustomer } from "./promises.ts"
 import { setAsideFor } from "./set-aside.ts"
-
-/** Money that someone must bear, in the payment's currency: a promise, what has overpaid one, or a dispute. */
-export interface Cost {
-  readonly id: string
-  readonly createdAt: Instant
-  /** What has been paid or is owed of a promise, what a dispute has lost, or what an open one may yet lose. */
-  readonly amountMinor: number
-  /** The organization's part, less what an operator has waived. */
-  readonly organizationMinor: number
-  /** When some of it was last put to the organization. */
-  readonly since: Instant
-  /** The part of which nobody has said who bears it. */
-  readonly undecidedMinor: number
-  readonly source: Standing | Dispute
-}
-
-export const isDispute = (source: Standing | Dispute): source is Dispute => "round" in source
-
-/** The part of a cost whose bearer has been named. */
-interface NamedBearer {
-  readonly borneBy: Bearer
-  readonly amountMinor: number
-  readonly at: Instant
-}
-
-/**
- * What the organization bears of this much of a cost, after its waivers. A waiver must not carry over to other money. So
- * it never excuses what had been reversed when it was made, or more than is left once some of a promise is given up.
- */
-const afterWaivers = (decisions: ReadonlyArray<Decision>, id: string, totalMinor: number): number => {
-  let [waivedMinor, reversedMinor] = [0, 0]
-  for (const each of decisions) {
-    if (each._tag === "Waived" && each.costId === id) {
-      waivedMinor += each.amountMinor
-      reversedMinor = each.reversedMinor
-    }
-    if (each._tag === "Ended" && each.promiseId === id && each.as === "given_up")
-      waivedMinor = Math.min(waivedMinor, Math.max(0, each.leftMinor - reversedMinor))
-  }
-  return Math.max(totalMinor - waivedMinor, Math.min(totalMinor, reversedMinor))
-}
-
-const costOf = (
-  decisions: ReadonlyArray<Decision>,
-  cost: Pick<Cost, "id" | "createdAt" | "amountMinor" | "source">,
-  named: ReadonlyArray<NamedBearer> = [],
-): Cost => {
-  const { id, createdAt, amountMinor } = cost
-  const assigned = [...named, ...ofKind(decisions, "Assigned").filter(({ costId }) => costId === id)]
-  const toOrganization = assigned.filter(({ borneBy }) => borneBy === "organization")
-  return {
-    ...cost,
-    organizationMinor: afterWaivers(decisions, id, Math.min(amountMinor, totalOf(toOrganization))),
-    since: toOrganization.at(-1)?.at ?? createdAt,
-    undecidedMinor: Math.max(0, amountMinor - totalOf(assigned)),
-  }
-}
-
-/**
- * Nobody has said who bears what overpays a promise, so that is a cost of its own. Its id counts the promise's failed
- * refunds, so that what was decided about one excess does not pass to the next.
- */
-const costsOfPromise = (decisions: ReadonlyArray<Decision>, source: Standing, excessMinor = 0): ReadonlyArray<Cost> => {
-  const { id, borneBy, at } = source.promise
-  const amountMinor = source.paidMinor + source.owedMinor - excessMinor
-  const named = borneBy === null ? [] : [{ borneBy, amountMinor, at }]
-  const own = costOf(decisions, { id, createdAt: at, amountMinor, source }, named)
-  if (excessMinor === 0) return [own]
-  const excessId = `${id}.excess${source.refunds.filter(hasBounced).length}`
-  return [own, costOf(decisions, { id: excessId, createdAt: at, amountMinor: excessMinor, source })]
-}
-
-/** In the order in which they became the organization's. */
-export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
-  const { decisions, books } = moneyBack
-  const standings = standingsOf(moneyBack)
-  const excesses = excessesOf(moneyBack, standings)
-  const ofPromises = standings.flatMap((each) => costsOfPromise(decisions, each, excesses.get(each.promise.id)))
-  const ofDisputes = books.disputes.map((source) => {
-    const amountMinor = source.state === "OPEN" ? source.amountMinor : source.lostMinor
-    return costOf(decisions, { id: source.id, createdAt: source.createdAt, amountMinor, source })
-  })
-  return [...ofPromises, ...ofDisputes].toSorted((a, b) => a.since - b.since)
-}
 
 /** What one unit of the transfer is worth in the payment's currency. */
 export const rateOf = ({ receivedMinor, transfer }: Books): number =>

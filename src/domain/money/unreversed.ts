@@ -4,10 +4,11 @@
  */
 import { isByHand } from "../payment/intent.ts"
 import { spread, totalOf } from "./amounts.ts"
+import type { Cost } from "./costs.ts"
 import { ofKind } from "./decisions.ts"
 import { cameWithReversal, type MoneyBack } from "./money-back.ts"
 import { partsOf } from "./promises.ts"
-import type { Account, Cost } from "./shares.ts"
+import type { Account } from "./shares.ts"
 
 /** The organization's part of a cost, less the reversals that came with its refunds or were made for it by hand. */
 const netShareOf = (moneyBack: MoneyBack, { id, organizationMinor }: Cost): number => {

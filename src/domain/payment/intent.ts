@@ -121,3 +121,12 @@ export const withRefund = (intent: Intent, refund: StripeRefund): Intent => ({
   refundedMinor: intent.refundedMinor + (refund.state === "FAILED" ? 0 : refund.amountMinor),
   books: intent.books && { ...intent.books, refunds: [...intent.books.refunds, refund] },
 })
+
+/** What Stripe says of the intent. It was read after the checkout's documents. */
+export interface Report {
+  readonly intent: Intent
+  /** It matters only for a card that has yet to be charged. */
+  readonly departsAt?: Instant | null
+  /** We have just canceled the intent ourselves, so no webhook could have told us yet. */
+  readonly isCanceledByUs?: true
+}

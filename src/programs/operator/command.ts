@@ -16,7 +16,8 @@ import type { Stripe } from "../../services/Stripe.ts"
 import { onLatest } from "../../support/retries.ts"
 import { type CaughtUp, type SettlementError, tryToFollowStripe } from "../settlement/follow-stripe.ts"
 import { readAgain } from "../settlement/read-checkout.ts"
-import { commitDecision, type Occasion, type Settled, type SettleError } from "../settlement/settle.ts"
+import type { Occasion, SettleError } from "../settlement/commit-changes.ts"
+import { commitDecision, type Settled } from "../settlement/settle.ts"
 import type { Program } from "../shared/program.ts"
 
 /** The reasons for which any command can be refused. */
@@ -70,10 +71,19 @@ export const statusesOf = (checkout: CheckoutState): Statuses => {
   }
 }
 
-/** The statuses are those that the command has left. A dry run shows those that it found, since they still stand. */
+/** The statuses are those that the command has left. A dry run leaves those that it found. */
 export const commandResult = (
   { dryRun = false }: CommandInput,
-  [found, left]: readonly [CheckoutState, CheckoutState],
+  left: CheckoutState,
   changes: ReadonlyArray<string>,
   capture: CaptureReport | null = null,
-): CommandResult => ({ ...statusesOf(dryRun ? found : left), dryRun, changes, capture })
+): CommandResult => ({ ...statusesOf(left), dryRun, changes, capture })
+
+/** Carries out what a command has decided, unless it is a dry run, and gives its result. */
+export const finishCommand = <E, R>(
+  command: CommandInput,
+  found: CheckoutState,
+  { written }: Settled,
+  work: Effect.Effect<CheckoutState, E, R>,
+): Effect.Effect<CommandResult, E, R> =>
+  Effect.map(command.dryRun === true ? Effect.succeed(found) : work, (left) => commandResult(command, left, written))

@@ -10,7 +10,7 @@ import { tryToFollowStripe } from "../settlement/follow-stripe.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
 import { settle } from "../settlement/settle.ts"
 import { program, type Program } from "../shared/program.ts"
-import { asCommand, type Command, type CommandRefusal, commandResult, decideCommand } from "./command.ts"
+import { asCommand, type Command, type CommandRefusal, decideCommand, finishCommand } from "./command.ts"
 
 /**
  * Cancels the intent at Stripe, and then settles on what Stripe says. If the money was taken first, that confirms the
@@ -24,10 +24,11 @@ export const cancelPayment: Command<CommandInput> = program(
   CommandInput,
   Effect.fnUntraced(function* (command) {
     const known = yield* requireCheckout(command.sagaId)
-    const { after, written } = yield* settle(known, asCommand("operatorCancel", command), (checkout) =>
+    const decided = yield* settle(known, asCommand("operatorCancel", command), (checkout) =>
       Effect.fromResult(onCancel(checkout)),
     )
-    return commandResult(command, [known, (yield* followAndSend(after, { cancels: "always" })).after], written)
+    const cancel = Effect.map(followAndSend(decided.after, { cancels: "always" }), ({ after }) => after)
+    return yield* finishCommand(command, known, decided, cancel)
   }),
 )
 
@@ -44,7 +45,7 @@ export const acceptPayment: Command<AcceptInput, "refund_unexplained"> = program
   AcceptInput,
   Effect.fnUntraced(function* (command) {
     const known = yield* requireCheckout(command.sagaId)
-    const { after, written } = yield* decideCommand(
+    const decided = yield* decideCommand(
       known,
       asCommand("operatorAccept", command),
       "books",
@@ -52,8 +53,10 @@ export const acceptPayment: Command<AcceptInput, "refund_unexplained"> = program
         Effect.fromResult(onAccept(checkout, { ...command, before: known, intent }, now)),
     )
     // The decision may confirm the booking or end it, which takes another word from Stripe.
-    const { checkout, intent } = yield* tryToFollowStripe(after, "intent")
-    return commandResult(command, [known, yield* sendMoneyBack(checkout, Result.getOrNull(intent))], written)
+    const follow = Effect.flatMap(tryToFollowStripe(decided.after, "intent"), ({ checkout, intent }) =>
+      sendMoneyBack(checkout, Result.getOrNull(intent)),
+    )
+    return yield* finishCommand(command, known, decided, follow)
   }),
 )
 
@@ -69,13 +72,14 @@ export const recoverPayment: Command<ProblemInput, "refund_unexplained"> = progr
   ProblemInput,
   Effect.fnUntraced(function* (command) {
     const known = yield* requireCheckout(command.sagaId)
-    const { after, written } = yield* decideCommand(
+    const decided = yield* decideCommand(
       known,
       asCommand("operatorRecover", command),
       "books",
       ({ checkout }, { now }) => Effect.fromResult(onRecover(checkout, command.problem, now)),
     )
-    return commandResult(command, [known, (yield* followAndSend(after)).after], written)
+    const collect = Effect.map(followAndSend(decided.after), ({ after }) => after)
+    return yield* finishCommand(command, known, decided, collect)
   }),
 )
 
@@ -90,9 +94,9 @@ export const releaseBooking: Program<CommandInput, CommandResult, Refused<Comman
   CommandInput,
   Effect.fnUntraced(function* (command) {
     const known = yield* requireCheckout(command.sagaId)
-    const { after, written } = yield* settle(known, asCommand("operatorRelease", command), (checkout, moment) =>
+    const decided = yield* settle(known, asCommand("operatorRelease", command), (checkout, moment) =>
       Effect.fromResult(onRelease(checkout, moment)),
     )
-    return commandResult(command, [known, after], written)
+    return yield* finishCommand(command, known, decided, Effect.succeed(decided.after))
   }),
 )

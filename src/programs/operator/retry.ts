@@ -8,6 +8,7 @@ import { callback, optionally } from "../../domain/base/input.ts"
 import { hasDeparted } from "../../domain/base/time.ts"
 import type { CheckoutState } from "../../domain/booking/checkout-state.ts"
 import { CommandOptions, ProblemInput } from "../../domain/booking/input.ts"
+import { hasWorkDue } from "../../domain/booking/with-money.ts"
 import { onRetry } from "../../domain/operator/commands.ts"
 import { isStuck } from "../../domain/payment/documents.ts"
 import type { PaymentIncidentSummary, RetryAllResult } from "../../domain/results.ts"
@@ -21,7 +22,7 @@ import { readAgain, requireCheckout } from "../settlement/read-checkout.ts"
 import { readDeparture } from "../shared/departure.ts"
 import { awaitTurn } from "../shared/pace.ts"
 import { longProgram, type Program } from "../shared/program.ts"
-import { asCommand, type Command, commandResult, decideCommand } from "./command.ts"
+import { asCommand, type Command, commandResult, decideCommand, finishCommand } from "./command.ts"
 import { listPaymentIncidents } from "./list-incidents.ts"
 
 /**
@@ -40,10 +41,10 @@ const reopen = (known: CheckoutState, command: ProblemInput, isForOnePayment: bo
   ).pipe(withinAttempt)
 
 const retry = Effect.fnUntraced(function* (known: CheckoutState, command: ProblemInput, isForOnePayment: boolean) {
-  const { changes, after, written } = yield* reopen(known, command, isForOnePayment)
-  // A dry run cannot charge a card, so it goes no further than the refunds.
+  const decided = yield* reopen(known, command, isForOnePayment)
+  const { changes, after, written } = decided
   if (changes.request === undefined || command.dryRun === true)
-    return commandResult(command, [known, yield* withinAttempt(sendMoneyBack(after, null))], written)
+    return yield* finishCommand(command, known, decided, withinAttempt(sendMoneyBack(after, null)))
 
   // If the authorisation's webhook was lost too, there is no request yet, and settlement is what creates it.
   const { request, saga } = after.stored
@@ -52,7 +53,7 @@ const retry = Effect.fnUntraced(function* (known: CheckoutState, command: Proble
   const captured = yield* readAgain(after)
   const maySettle = capture.code === null && saga._tag !== "Missing"
   const settled = maySettle ? (yield* withinAttempt(followAndSend(captured))).after : captured
-  return commandResult(command, [known, settled], written, capture)
+  return commandResult(command, settled, written, capture)
 })
 
 /** If nothing is known to be wrong, the records may be behind Stripe. The refusal stands only if they are not. */
@@ -64,8 +65,14 @@ const retryOrCatchUp = Effect.fnUntraced(function* (command: ProblemInput, isFor
     Effect.fnUntraced(function* (refusal) {
       const mayBeBehind = refusal.reason === "not_applicable" && command.problem === undefined
       if (!mayBeBehind) return yield* refusal
-      const { after, isNews, written } = yield* withinAttempt(followAndSend(known, { depth: "disputes" }))
-      return isNews ? commandResult(command, [known, after], written) : yield* refusal
+      const followed = yield* withinAttempt(followStripe(known, { depth: "disputes" }))
+      if (!followed.isNews && !hasWorkDue(followed.after, yield* Clock.currentTimeMillis)) return yield* refusal
+      return yield* finishCommand(
+        command,
+        known,
+        followed,
+        withinAttempt(sendMoneyBack(followed.after, followed.intent)),
+      )
     }),
   )
 })

@@ -108,7 +108,7 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
   // 3. One commit has the promise, its unsent refund and the organization's debt. The request has now succeeded.
   const { after } = yield* commitDecision(checkout, decided, args)
 
-  // 4. The reversal and the refund are sent at once, or else by reconciliation. The read of step 1 serves again.
-  const latest = yield* sendMoneyBack(after, Result.getOrNull(caughtUp.intent))
+  // 4. The reversal and the refund are sent at once, or else by reconciliation. A dry run sends nothing.
+  const latest = dryRun ? after : yield* sendMoneyBack(after, Result.getOrNull(caughtUp.intent))
   return { sagaId, booking: latest.bookingStatus, refund: refundToReport(latest, request.id), repeated, dryRun }
 }, retryOnConflict)

@@ -12,10 +12,11 @@ import {
   type StripeRefusal,
 } from "../../domain/base/errors.ts"
 import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
+import { onNoIntent } from "../../domain/booking/follow-intent.ts"
 import { onBlocked } from "../../domain/booking/on-poll.ts"
-import { onNoIntent, onStripeReport, type Report } from "../../domain/booking/on-stripe-report.ts"
+import { onStripeReport } from "../../domain/booking/on-stripe-report.ts"
 import { afterFailedRead } from "../../domain/money/failures.ts"
-import type { Depth, Intent } from "../../domain/payment/intent.ts"
+import type { Depth, Intent, Report } from "../../domain/payment/intent.ts"
 import type { Settlement } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import type { Firestore } from "../../services/Firestore.ts"
@@ -24,15 +25,8 @@ import type { Stripe, StripeError } from "../../services/Stripe.ts"
 import { onLatest } from "../../support/retries.ts"
 import { askStripe, givesUp, type Question } from "./ask-stripe.ts"
 import { readAgain } from "./read-checkout.ts"
-import {
-  commitDecision,
-  type Occasion,
-  record,
-  recordMoney,
-  requireSound,
-  type Settled,
-  type SettleError,
-} from "./settle.ts"
+import type { Occasion, SettleError } from "./commit-changes.ts"
+import { commitDecision, record, recordMoney, requireSound, type Settled } from "./settle.ts"
 
 export type SettlementError = ProviderUnavailable | Refused<StripeRefusal | Damage> | StoreUnavailable
 

@@ -3,14 +3,16 @@
  * commands all enter it. Start with `takeTurn`. An ordinary refund takes three turns. The first reverses the
  * organization's transfer, the second records that and refunds the customer, and the third records the refund.
  */
+import * as Clock from "effect/Clock"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { codeOfError, codeOfFailure } from "../../domain/base/errors.ts"
 import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
 import { onStripeReport } from "../../domain/booking/on-stripe-report.ts"
+import { hasWorkDue } from "../../domain/booking/with-money.ts"
 import { afterFailedRefund, afterFailedReversal } from "../../domain/money/failures.ts"
-import { claimNext, isWorkDue } from "../../domain/money/next-action.ts"
+import { claimNext } from "../../domain/money/next-action.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
 import { type ReversalInFlight, reversalKey } from "../../domain/money/reversal.ts"
 import { type Intent, withRefund } from "../../domain/payment/intent.ts"
@@ -20,7 +22,6 @@ import { type Stripe, useStripe } from "../../services/Stripe.ts"
 import { withinTimeForStripe } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { newId } from "../shared/commit.ts"
-import { MovesMoney } from "../shared/dry-run.ts"
 import { type Question, readIntent } from "./ask-stripe.ts"
 import {
   type Followed,
@@ -31,7 +32,8 @@ import {
   signalIfDamaged,
 } from "./follow-stripe.ts"
 import { readAgain } from "./read-checkout.ts"
-import { commitDecision, type Occasion, recordMoney } from "./settle.ts"
+import type { Occasion } from "./commit-changes.ts"
+import { commitDecision, recordMoney } from "./settle.ts"
 
 /** Where the loop has got to. */
 type Progress = Data.TaggedEnum<{
@@ -73,7 +75,7 @@ const takeTurn = Effect.fnUntraced(function* (progress: Progress) {
   const read = Effect.tapError(readIntent(checkout, intentId), recordFailedRead(checkout))
   const { intent, occasion } = progress._tag === "Heard" ? progress : { intent: yield* read, occasion: settling }
 
-  // 2. The records follow Stripe, by `followBooks`. That is how a reversal or a refund is recorded as made.
+  // 2. The records follow Stripe. That is the only way in which a reversal or a refund is recorded as made.
   const moment = yield* currentMoment
   const followed = yield* Effect.fromResult(onStripeReport(checkout, { intent }, moment))
 
@@ -112,10 +114,7 @@ export const sendMoneyBack = Effect.fnUntraced(function* (
   checkout: CheckoutState,
   intent: Intent | null,
 ): Effect.fn.Return<CheckoutState, never, Firestore | Stripe> {
-  const { now } = yield* currentMoment
-  const isDue = isByCard(checkout) && checkout.moneyBack !== null && isWorkDue(checkout.moneyBack, now)
-  if (!isDue || !(yield* MovesMoney)) return checkout
-
+  if (!hasWorkDue(checkout, yield* Clock.currentTimeMillis)) return checkout
   let progress: Progress = intent?.books ? Heard({ checkout, intent, occasion: settling }) : MustRead({ checkout })
   for (let turn = 0; turn < maxTurns && progress._tag !== "Done"; turn++) progress = yield* tryTurn(progress)
   return progress.checkout

@@ -1,6 +1,6 @@
 /**
  * A dry run is the real program on services that change nothing and log nothing, so it decides what the real run would.
- * It ends once it knows what is owed, because nobody can say what Stripe would answer to a refund.
+ * Each program ends it at that decision, because nobody can say what Stripe would answer to a refund.
  */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -12,10 +12,6 @@ import { afterCommit, type Landed } from "../../domain/store/write.ts"
 import { Firestore, type Snapshots, type Store } from "../../services/Firestore.ts"
 import { seal, unseal } from "../../services/sealed.ts"
 import { Stripe, type StripeCalls } from "../../services/Stripe.ts"
-
-export const MovesMoney: Context.Reference<boolean> = Context.Reference("effect-bookings/MovesMoney", {
-  defaultValue: () => true,
-})
 
 const forbidden = (): Effect.Effect<never> => Effect.die(new Error("A dry run tried to change something"))
 
@@ -61,4 +57,4 @@ export const asDryRun = <A, E, R>(program: Effect.Effect<A, E, R>): Effect.Effec
       ? services
       : Context.add(services, Firestore, seal(withoutWrites(unseal(store.value))))
     return Option.isNone(stripe) ? dry : Context.add(dry, Stripe, seal(withoutEffects(unseal(stripe.value))))
-  }).pipe(Effect.provideService(MovesMoney, false), Effect.provideService(References.MinimumLogLevel, "None"))
+  }).pipe(Effect.provideService(References.MinimumLogLevel, "None"))
