@@ -9,7 +9,7 @@ import { spread, totalOf } from "./amounts.ts"
 import { type Cost, costsOf } from "./costs.ts"
 import { type Assigned, ofKind } from "./decisions.ts"
 import { type Dispute, disputeAt, disputeWhenRefunded } from "./dispute.ts"
-import { cameWithReversal, type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
+import { cameWithReversal, inStripesOrder, type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
 import { isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } from "./promises.ts"
 import { asItStoodAt, madeAtOf, type Refund } from "./refund.ts"
 import { setAsideFor, setAsideIn } from "./set-aside.ts"
@@ -22,12 +22,15 @@ const withDisputes = (moneyBack: MoneyBack, disputes: ReadonlyArray<Dispute>): M
 
 /**
  * The promises that a refund could pay. They are no younger than it, and would have been owed without any unexplained
- * refund when we first saw it. A dispute that was lost after it was made has no bearing on what it was for.
+ * refund when we first saw it. A dispute that was lost after it was made has no bearing on what it was for, and nor has a
+ * refund of ours that crossed it.
  */
 export const payableBy = (moneyBack: MoneyBack, refund: Refund): ReadonlyArray<Standing> => {
   const seenAt = refund.seenAt ?? Infinity
+  const atStripe = inStripesOrder(moneyBack)
+  const later = atStripe.slice(atStripe.findIndex(({ id }) => id === refund.id))
   const refunds = moneyBack.refunds
-    .filter((each) => each.id !== refund.id && partsOf(moneyBack, each) !== null && (each.seenAt ?? 0) <= seenAt)
+    .filter((each) => !later.includes(each) && partsOf(moneyBack, each) !== null && (each.seenAt ?? 0) <= seenAt)
     .map((each) => asItStoodAt(each, seenAt))
   const disputes = moneyBack.books.disputes.map((each) => disputeWhenRefunded(each, refund.createdAt))
   return standingsOf(withDisputes({ ...moneyBack, refunds }, disputes)).filter(

@@ -4,7 +4,7 @@
  */
 import type { Instant } from "../base/time.ts"
 import { totalOf } from "./amounts.ts"
-import { type Bearer, type Decision, ofKind } from "./decisions.ts"
+import { type Bearer, type Decision, ofKind, type Part } from "./decisions.ts"
 import type { Dispute } from "./dispute.ts"
 import { excessesOf } from "./excess.ts"
 import type { MoneyBack } from "./money-back.ts"
@@ -72,8 +72,13 @@ const costOf = (
  * Nobody has said who bears what overpays a promise, so that is a cost of its own. Its id counts the promise's failed
  * refunds, so that what was decided about one excess does not pass to the next.
  */
-const costsOfPromise = (decisions: ReadonlyArray<Decision>, source: Standing, excessMinor = 0): ReadonlyArray<Cost> => {
+const costsOfPromise = (
+  decisions: ReadonlyArray<Decision>,
+  source: Standing,
+  excesses: ReadonlyArray<Part>,
+): ReadonlyArray<Cost> => {
   const { id, borneBy, at } = source.promise
+  const excessMinor = totalOf(excesses.filter(({ promiseId }) => promiseId === id))
   const amountMinor = source.paidMinor + source.owedMinor - excessMinor
   const named = borneBy === null ? [] : [{ borneBy, amountMinor, at }]
   const own = costOf(decisions, { id, createdAt: at, amountMinor, source }, named)
@@ -87,7 +92,7 @@ export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
   const { decisions, books } = moneyBack
   const standings = standingsOf(moneyBack)
   const excesses = excessesOf(moneyBack, standings)
-  const ofPromises = standings.flatMap((each) => costsOfPromise(decisions, each, excesses.get(each.promise.id)))
+  const ofPromises = standings.flatMap((each) => costsOfPromise(decisions, each, excesses))
   const ofDisputes = books.disputes.map((source) => {
     const amountMinor = source.state === "OPEN" ? source.amountMinor : source.lostMinor
     return costOf(decisions, { id: source.id, createdAt: source.createdAt, amountMinor, source })

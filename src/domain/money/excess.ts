@@ -1,35 +1,37 @@
-/** A refund of ours cannot be called back once it is sent. If it lands after other money has gone back, it may overpay. */
+/**
+ * A refund of ours cannot be called back once it is sent, so it can land after other money has gone back. Each refund is
+ * judged in its turn: it overpays by whatever its promise, or the payment, had no room for when Stripe made it.
+ */
 import * as Num from "effect/Number"
-import { spread, totalOf } from "./amounts.ts"
-import { disputeWhenRefunded } from "./dispute.ts"
-import type { MoneyBack } from "./money-back.ts"
-import { roomOf, type Standing } from "./promises.ts"
+import type { Instant } from "../base/time.ts"
+import type { Part } from "./decisions.ts"
+import { type Dispute, disputeWhenRefunded } from "./dispute.ts"
+import { inStripesOrder, type MoneyBack } from "./money-back.ts"
+import { partsOf, roomOf, type Standing, standingsOf } from "./promises.ts"
 import { isSent, madeAtOf, type Refund } from "./refund.ts"
 
-/** How much of a refund the payment had no room for when Stripe made it. */
-const beyondRoom = (moneyBack: MoneyBack, refund: Refund): number => {
-  const at = madeAtOf(refund)
-  const refunds = moneyBack.refunds.filter((each) => madeAtOf(each) <= at)
-  const disputes = moneyBack.books.disputes.map((each) => disputeWhenRefunded(each, at))
-  const roomMinor = roomOf({ ...moneyBack, refunds, books: { ...moneyBack.books, disputes } })
-  return Num.clamp(-roomMinor, { minimum: 0, maximum: refund.amountMinor })
+/** A loss that has been won back since takes up no room, and nor does one that came later. */
+const lostBy = (dispute: Dispute, at: Instant): Dispute => ({
+  ...dispute,
+  lostMinor: Math.min(dispute.lostMinor, disputeWhenRefunded(dispute, at).lostMinor),
+})
+
+const overpaidBy = (moneyBack: MoneyBack, refund: Refund, earlier: ReadonlyArray<Refund>): ReadonlyArray<Part> => {
+  const disputes = moneyBack.books.disputes.map((each) => lostBy(each, madeAtOf(refund)))
+  const before = { ...moneyBack, refunds: earlier, books: { ...moneyBack.books, disputes } }
+  const standings = standingsOf(before)
+  // Someone else's refund is their own decision, whatever room there was.
+  const roomMinor = typeof refund.promiseId === "string" ? roomOf(before) : Infinity
+  return (partsOf(moneyBack, refund) ?? []).map(({ promiseId, amountMinor }) => {
+    const unpaidMinor = standings.find(({ promise }) => promise.id === promiseId)?.unpaidMinor ?? 0
+    const dueMinor = Num.clamp(Math.min(unpaidMinor, roomMinor), { minimum: 0, maximum: amountMinor })
+    return { promiseId, amountMinor: amountMinor - dueMinor }
+  })
 }
 
-/**
- * By each promise's id, what it has been paid beyond its own amount, or beyond what was left of the payment. The same
- * money must not count twice, so the second kind is only what the first leaves of the payment's shortfall, newest first.
- */
-export const excessesOf = (moneyBack: MoneyBack, standings: ReadonlyArray<Standing>): ReadonlyMap<string, number> => {
-  const shortMinor = -roomOf(moneyBack) - Num.sumAll(standings.map(({ overpaidMinor }) => overpaidMinor))
-  const late = (shortMinor > 0 ? standings : []).map(({ promise: { id }, refunds, overpaidMinor }) => {
-    const ours = refunds.filter((each) => isSent(each) && typeof each.promiseId === "string")
-    return { id, amountMinor: Num.sumAll(ours.map((each) => beyondRoom(moneyBack, each))) - overpaidMinor }
-  })
-  const parts = spread(shortMinor, late.toReversed())
-  return new Map(
-    standings.map(({ promise: { id }, overpaidMinor }) => [
-      id,
-      overpaidMinor + totalOf(parts.filter((part) => part.id === id)),
-    ]),
-  )
+/** What each refund has overpaid, by promise. Ordinarily no promise or payment is past its limit, so there is nothing. */
+export const excessesOf = (moneyBack: MoneyBack, standings: ReadonlyArray<Standing>): ReadonlyArray<Part> => {
+  if (roomOf(moneyBack) >= 0 && standings.every(({ unpaidMinor }) => unpaidMinor >= 0)) return []
+  const sent = inStripesOrder(moneyBack).filter(isSent)
+  return sent.flatMap((refund, index) => overpaidBy(moneyBack, refund, sent.slice(0, index)))
 }

@@ -22,6 +22,8 @@ const StoredBooks = Schema.Struct({
   receivedMinor: Schema.NullOr(Schema.Natural),
   /** The entry in Stripe's list of refunds that is the rest of a part capture, or null. The first read settles it. */
   uncapturedRestId: Schema.optionalKey(Schema.NullOr(StripeId)),
+  /** Stripe's ids of the refunds, oldest first. Its dates are whole seconds, so they cannot give that order. */
+  refundIds: Schema.Array(StripeId),
   /** An event has named a dispute, so each read lists the disputes, even if the charge shows none. */
   listsDisputes: Schema.Boolean,
   disputes: Schema.Array(Dispute),
@@ -71,6 +73,7 @@ export const booksOf = (saga: Saga, stored: typeof StoredBooks.Type): Books => (
 export const unreadBooks = (saga: Saga): Books =>
   booksOf(saga, {
     receivedMinor: null,
+    refundIds: [],
     listsDisputes: false,
     disputes: [],
     transfer: null,
@@ -101,3 +104,9 @@ export const mapRefunds = (moneyBack: MoneyBack, change: (refund: Refund) => Ref
 export const cameWithReversal = ({ transfer }: Books, { stripeRefundId }: Refund): boolean =>
   stripeRefundId !== null &&
   transfer?.reversals.some(({ sourceRefundId }) => sourceRefundId === stripeRefundId) === true
+
+/** The refunds that Stripe has, in the order in which it made them. Until it has been read, that is the order of our own list. */
+export const inStripesOrder = ({ refunds, books }: MoneyBack): ReadonlyArray<Refund> => {
+  const placeOf = ({ stripeRefundId }: Refund): number => books.refundIds.indexOf(stripeRefundId ?? "")
+  return refunds.filter(({ stripeRefundId }) => stripeRefundId !== null).toSorted((a, b) => placeOf(a) - placeOf(b))
+}

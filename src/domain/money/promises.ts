@@ -3,9 +3,9 @@ import * as Num from "effect/Number"
 import { type Instant, secondMs } from "../base/time.ts"
 import { totalOf } from "./amounts.ts"
 import { type Decision, type Ended, ofKind, type Part, type Promised } from "./decisions.ts"
-import { type Dispute, disputeWhenRefunded, lostMinorOf } from "./dispute.ts"
+import { lostMinorOf } from "./dispute.ts"
 import { withDecisions, type MoneyBack } from "./money-back.ts"
-import { hasBounced, isSent, isUnsent, madeAtOf, type Refund } from "./refund.ts"
+import { hasBounced, isSent, isUnsent, type Refund } from "./refund.ts"
 
 /** The promises that a refund pays, or null if nobody has said yet. */
 export const partsOf = (
@@ -32,8 +32,6 @@ export interface Standing {
   readonly sizeMinor: number
   /** What the customer has had of it, from Stripe or elsewhere. */
   readonly paidMinor: number
-  /** The part of that which is beyond the promise, or was given up. */
-  readonly overpaidMinor: number
   /** What is neither paid nor given up. It is owed as far as the payment has room. */
   readonly unpaidMinor: number
   readonly owedMinor: number
@@ -52,32 +50,14 @@ const endedMinor = (decisions: ReadonlyArray<Decision>, as: Ended["as"], id?: st
 export const roomOf = ({ books, refunds, decisions }: MoneyBack): number =>
   books.receivedMinor - totalOf(refunds.filter(isSent)) - lostMinorOf(books) - endedMinor(decisions, "paid_elsewhere")
 
-/**
- * "all" includes money that was given up before it was promised, but must not bring back what is given up afterwards.
- *
- * It shrinks when a dispute is lost or an older promise is overpaid, but what it had rightly been paid does not become an
- * overpayment then. So that is measured against `wholeMinor`, which leaves those two out.
- */
-const sizeOf = (
-  { books, decisions }: MoneyBack,
-  promise: Promised,
-  older: ReadonlyArray<Standing>,
-  lastPaidAt: Instant,
-): { readonly sizeMinor: number; readonly wholeMinor: number } => {
-  if (promise.amountMinor !== "all") return { sizeMinor: promise.amountMinor, wholeMinor: promise.amountMinor }
+/** "all" includes money that was given up before it was promised, but must not bring back what is given up afterwards. */
+const sizeOf = ({ books, decisions }: MoneyBack, promise: Promised, older: ReadonlyArray<Standing>): number => {
+  if (promise.amountMinor !== "all") return promise.amountMinor
   const earlier = decisions.slice(0, decisions.indexOf(promise))
-  const keptOf = ({ promise: { id }, sizeMinor }: Standing): number =>
-    sizeMinor - endedMinor(earlier, "given_up", id) - endedMinor(decisions, "lapsed", id)
-  const leftBy = (disputes: ReadonlyArray<Dispute>, paidOf: (standing: Standing) => number): number => {
-    const takenMinor = Num.sumAll(older.map((each) => Math.max(paidOf(each), keptOf(each))))
-    return Math.max(0, books.receivedMinor - lostMinorOf({ disputes }) - takenMinor)
-  }
-  const rightlyPaid = ({ paidMinor, overpaidMinor }: Standing): number => paidMinor - overpaidMinor
-  const whenPaid = books.disputes.map((each) => disputeWhenRefunded(each, lastPaidAt))
-  return {
-    sizeMinor: leftBy(books.disputes, ({ paidMinor }) => paidMinor),
-    wholeMinor: Math.max(leftBy(books.disputes, rightlyPaid), leftBy(whenPaid, rightlyPaid)),
-  }
+  const taken = older.map(({ promise: { id }, sizeMinor, paidMinor }) =>
+    Math.max(paidMinor, sizeMinor - endedMinor(earlier, "given_up", id) - endedMinor(decisions, "lapsed", id)),
+  )
+  return Math.max(0, books.receivedMinor - lostMinorOf(books) - Num.sumAll(taken))
 }
 
 /** Each promise, oldest first, less what has paid it, as far as the payment has room. */
@@ -93,12 +73,9 @@ export const standingsOf = (moneyBack: MoneyBack): ReadonlyArray<Standing> => {
     const refunds = parts.map(({ refund }) => refund)
     const resent = ofKind(decisions, "Resent").flatMap((each) => (each.promiseId === promise.id ? each.refundIds : []))
 
-    const elsewhere = ofKind(decisions, "Ended").filter(
-      ({ promiseId, as }) => promiseId === promise.id && as === "paid_elsewhere",
-    )
-    const lastPaidAt = Math.max(promise.at, ...refunds.filter(isSent).map(madeAtOf), ...elsewhere.map(({ at }) => at))
-    const { sizeMinor, wholeMinor } = sizeOf(moneyBack, promise, standings, lastPaidAt)
-    const paidMinor = totalOf(parts.filter(({ refund }) => isSent(refund))) + totalOf(elsewhere)
+    const sizeMinor = sizeOf(moneyBack, promise, standings)
+    const sentMinor = totalOf(parts.filter(({ refund }) => isSent(refund)))
+    const paidMinor = sentMinor + endedMinor(decisions, "paid_elsewhere", promise.id)
     const givenUpMinor = endedMinor(decisions, "given_up", promise.id) + endedMinor(decisions, "lapsed", promise.id)
     const unpaidMinor = sizeMinor - paidMinor - givenUpMinor
     const owedMinor = Num.clamp(unpaidMinor, { minimum: 0, maximum: roomMinor })
@@ -107,7 +84,6 @@ export const standingsOf = (moneyBack: MoneyBack): ReadonlyArray<Standing> => {
       promise,
       sizeMinor,
       paidMinor,
-      overpaidMinor: Num.clamp(paidMinor + givenUpMinor - wholeMinor, { minimum: 0, maximum: paidMinor }),
       unpaidMinor,
       owedMinor,
       refunds,
