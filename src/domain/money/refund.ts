@@ -91,74 +91,59 @@ export const newRefund = (
   lease: null,
 })
 
+/** Any change of a refund's state or its lease raises the token, which fences out an earlier worker. */
+const changed = (refund: Refund, changes: Partial<Refund>): Refund => {
+  const next = { ...refund, ...changes }
+  const isSame = next.state === refund.state && next.lease?.owner === refund.lease?.owner
+  return isSame ? next : { ...next, fencingToken: nextToken(refund) }
+}
+
 const atRest = { nextAttemptAt: null, lease: null }
 
-/** The only way for a refund to become PENDING or SUCCEEDED is for Stripe to show it so. */
+/** The only way for a refund to become PENDING or SUCCEEDED is for Stripe to show it so. That needs no fence. */
 export const asStripeHasIt = (
   refund: Refund,
   { id, amountMinor, state, code, createdAt }: StripeRefund,
   now: Instant,
-): Refund => ({
-  ...refund,
-  ...atRest,
-  ...(refund.stripeRefundId === null ? { madeAt: createdAt, seenAt: now } : {}),
-  amountMinor,
-  state,
-  stripeRefundId: id,
-  lastErrorCode: code,
-  sentAt: null,
-})
+): Refund =>
+  changed(refund, {
+    ...atRest,
+    ...(refund.stripeRefundId === null ? { madeAt: createdAt, seenAt: now } : {}),
+    amountMinor,
+    state,
+    stripeRefundId: id,
+    lastErrorCode: code,
+    sentAt: null,
+  })
 
 /**
- * Takes the lease and raises the fencing token, as a capture does. The attempt is counted, and is put in doubt, before it is made, because the worker may die at any
+ * Takes the lease. The attempt is counted, and is put in doubt, before it is made, because the worker may die at any
  * moment after this.
  */
-export const claimRefund = (refund: Refund, owner: string, { now, policy }: Moment): Refund => ({
-  ...refund,
-  attempts: refund.attempts + 1,
-  sentAt: now,
-  fencingToken: nextToken(refund),
-  lease: { owner, expiresAt: now + policy.leaseMs },
-})
+export const claimRefund = (refund: Refund, owner: string, { now, policy }: Moment): Refund =>
+  changed(refund, { attempts: refund.attempts + 1, sentAt: now, lease: { owner, expiresAt: now + policy.leaseMs } })
 
 /** Stripe gave no usable answer. The next attempt looks before it sends, and after the last one an operator is told. */
 export const unanswered = (refund: Refund, code: string, { now, policy }: Moment): Refund =>
   refund.attempts >= policy.maxAttempts
-    ? { ...refund, ...atRest, state: "STALLED", lastErrorCode: code }
-    : { ...refund, lease: null, nextAttemptAt: now + policy.triggerGraceMs, lastErrorCode: code }
+    ? changed(refund, { ...atRest, state: "STALLED", lastErrorCode: code })
+    : changed(refund, { lease: null, nextAttemptAt: now + policy.triggerGraceMs, lastErrorCode: code })
 
 /** Stripe said no, and replays that under the same key. So no earlier request can land, and a retry needs a new key. */
-export const declined = (refund: Refund, code: string): Refund => ({
-  ...refund,
-  ...atRest,
-  state: "FROZEN",
-  lastErrorCode: code,
-  sentAt: null,
-  keyVersion: refund.keyVersion + 1,
-})
+export const declined = (refund: Refund, code: string): Refund =>
+  changed(refund, { ...atRest, state: "FROZEN", lastErrorCode: code, sentAt: null, keyVersion: refund.keyVersion + 1 })
 
 /** Starts a stalled or frozen refund again, with its attempts forgotten. */
-export const restarted = (refund: Refund, now: Instant): Refund => ({
-  ...refund,
-  state: "REQUESTED",
-  attempts: 0,
-  nextAttemptAt: now,
-})
+export const restarted = (refund: Refund, now: Instant): Refund =>
+  changed(refund, { state: "REQUESTED", attempts: 0, nextAttemptAt: now })
 
 /** Ends an attempt that is for more than can be sent. */
-export const withdrawn = (refund: Refund): Refund => ({
-  ...refund,
-  ...atRest,
-  state: "FAILED",
-  lastErrorCode: "withdrawn",
-})
+export const withdrawn = (refund: Refund): Refund =>
+  changed(refund, { ...atRest, state: "FAILED", lastErrorCode: "withdrawn" })
 
 /** When a refund may next be attempted, or null if it is not waiting to be. A live lease puts that off. */
 export const attemptDueAt = ({ state, nextAttemptAt, lease }: Refund): Instant | null =>
   state === "REQUESTED" ? Math.max(nextAttemptAt ?? 0, lease?.expiresAt ?? 0) : null
 
-/** Stores a refund's new value. Any change of its lease or its state raises the token, which fences out an earlier worker. */
-export const rewriteRefund = (row: Found<RefundRow>, { fencingToken: _, ...next }: RefundRow): ReadonlyArray<Write> => {
-  const isFenced = next.state !== row.value.state || next.lease?.owner !== row.value.lease?.owner
-  return updateUnfenced(row, isFenced ? { ...next, fencingToken: nextToken(row.value) } : next)
-}
+/** Stores a refund as the functions above have left it. */
+export const rewriteRefund = (row: Found<RefundRow>, next: RefundRow): ReadonlyArray<Write> => updateUnfenced(row, next)
