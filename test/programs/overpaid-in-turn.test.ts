@@ -92,7 +92,8 @@ describe("a dispute that is lost later does not make one overpayment count twice
     yield* refund(sagaId, 1000, { key: "third" })
     const inDashboard = Effect.sync(() => world.stripe.refund(intent, 1000, { reverseTransfer: false }))
     world.inject("stripe.refund", { before: inDashboard })
-    yield* sweepAfter(world, "10 minutes")
+    yield* Effect.andThen(sweepAfter(world, "10 minutes"), world.deliver)
+    yield* runByKey(acceptPayment, sagaId, "refund_unexplained", { as: "separate" })
     expect(yield* acceptEverything(booking)).toEqual({
       shown: [undecided, undecided, overcharged],
       paidBackMinor: 1000,

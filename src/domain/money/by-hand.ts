@@ -10,7 +10,7 @@ import { type Cost, costsOf } from "./costs.ts"
 import { type Assigned, ofKind } from "./decisions.ts"
 import { type Dispute, disputeAt, disputeWhenRefunded } from "./dispute.ts"
 import { cameWithReversal, inStripesOrder, type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
-import { isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } from "./promises.ts"
+import { isOverpaid, isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } from "./promises.ts"
 import { asItStoodAt, madeAtOf, type Refund } from "./refund.ts"
 import { setAsideFor, setAsideIn } from "./set-aside.ts"
 import { balanceOver, rateOf } from "./shares.ts"
@@ -68,8 +68,10 @@ export const addRefundByHand = (before: MoneyBack, refund: Refund): MoneyBack =>
   if (isUnexplained(before)) return moneyBack
   const payable = payableBy(moneyBack, refund)
   const applied = apply(moneyBack, refund, payable)
-  // A lost dispute can be won later, so it must not be what makes a refund's meaning look certain.
-  const endsWithEverything = leftToPromise(withDisputes(applied, [])) === 0
+  // A lost dispute can be won later, and an overpayment that fails is not owed again. So neither must be what makes a
+  // refund's meaning look certain.
+  const undisputed = withDisputes(applied, [])
+  const endsWithEverything = leftToPromise(undisputed) === 0 && !standingsOf(undisputed).some(isOverpaid)
   return payable.length === 0 || endsWithEverything ? applied : moneyBack
 }
 

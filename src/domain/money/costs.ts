@@ -4,12 +4,11 @@
  */
 import type { Instant } from "../base/time.ts"
 import { totalOf } from "./amounts.ts"
-import { type Bearer, type Decision, ofKind, type Part } from "./decisions.ts"
+import { type Bearer, type Decision, ofKind } from "./decisions.ts"
 import type { Dispute } from "./dispute.ts"
-import { excessesOf } from "./excess.ts"
+import { type Excess, excessesOf } from "./excess.ts"
 import type { MoneyBack } from "./money-back.ts"
 import { type Standing, standingsOf } from "./promises.ts"
-import { hasBounced } from "./refund.ts"
 
 /** Money that someone must bear, in the payment's currency: a promise, what has overpaid one, or a dispute. */
 export interface Cost {
@@ -68,23 +67,20 @@ const costOf = (
   }
 }
 
-/**
- * Nobody has said who bears what overpays a promise, so that is a cost of its own. Its id counts the promise's failed
- * refunds, so that what was decided about one excess does not pass to the next.
- */
+/** Nobody has said who bears what overpays a promise, so each excess is a cost of its own. */
 const costsOfPromise = (
   decisions: ReadonlyArray<Decision>,
   source: Standing,
-  excesses: ReadonlyArray<Part>,
+  all: ReadonlyArray<Excess>,
 ): ReadonlyArray<Cost> => {
-  const { id, borneBy, at } = source.promise
-  const excessMinor = totalOf(excesses.filter(({ promiseId }) => promiseId === id))
-  const amountMinor = source.paidMinor + source.owedMinor - excessMinor
-  const named = borneBy === null ? [] : [{ borneBy, amountMinor, at }]
-  const own = costOf(decisions, { id, createdAt: at, amountMinor, source }, named)
-  if (excessMinor === 0) return [own]
-  const excessId = `${id}.excess${source.refunds.filter(hasBounced).length}`
-  return [own, costOf(decisions, { id: excessId, createdAt: at, amountMinor: excessMinor, source })]
+  const { id, borneBy, at: createdAt } = source.promise
+  const excesses = all.filter(({ promiseId }) => promiseId === id)
+  const amountMinor = source.paidMinor + source.owedMinor - totalOf(excesses)
+  const named = borneBy === null ? [] : [{ borneBy, amountMinor, at: createdAt }]
+  return [
+    costOf(decisions, { id, createdAt, amountMinor, source }, named),
+    ...excesses.map((each) => costOf(decisions, { id: each.id, createdAt, amountMinor: each.amountMinor, source })),
+  ]
 }
 
 /** In the order in which they became the organization's. */

@@ -94,6 +94,8 @@ export const standingsOf = (moneyBack: MoneyBack): ReadonlyArray<Standing> => {
   return standings
 }
 
+export const isOverpaid = ({ unpaidMinor }: Standing): boolean => unpaidMinor < 0
+
 export const owedToCustomer = (moneyBack: MoneyBack): number =>
   Num.sumAll(standingsOf(moneyBack).map(({ owedMinor }) => owedMinor))
 
