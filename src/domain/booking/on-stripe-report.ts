@@ -20,10 +20,12 @@ export const isOrdinary = ({ moneyBack, saga: { value: saga } }: CardCheckout, i
   return moneyBack === null && isAsAgreed && refunds.length + disputes.length + changedMinor === 0
 }
 
+type MoneyChanges = Pick<Changes, "moneyBack" | "saga">
+
 const transferFields = ["amountMinor", "reversedMinor", "feeRefundedMinor", "currency", "feeCurrency"] as const
 
 /** Copies Stripe's books, once there is anything in them or anything is owed. */
-const followMoney = (checkout: CardCheckout, intent: Intent, moment: Moment): Pick<Changes, "moneyBack" | "saga"> => {
+export const followMoney = (checkout: CardCheckout, intent: Intent, moment: Moment): MoneyChanges => {
   if (isOrdinary(checkout, intent)) return {}
   const { books, receivedMinor } = intent
   // An intent that has not succeeded has no books, so nothing can be sent for it.
@@ -36,10 +38,14 @@ const followMoney = (checkout: CardCheckout, intent: Intent, moment: Moment): Pi
   }
 }
 
-/** The money follows Stripe's books, and the booking follows the intent. A part refund changes only the money. */
-export const onStripeReport = (read: CardCheckout, report: Report, moment: Moment): Decided<"hold_mismatch"> => {
+/** Adds what becomes of the booking, which follows the intent. A part refund leaves it as it is. */
+export const followBooking = (
+  read: CardCheckout,
+  report: Report,
+  money: MoneyChanges,
+  moment: Moment,
+): Decided<"hold_mismatch"> => {
   const checkout = { ...read, incident: whenReadable(read.incident) }
-  const money = followMoney(checkout, report.intent, moment)
   return Result.map(followIntent(checkout, report, money.moneyBack ?? moneyBackOf(checkout), moment), (booking) => ({
     ...(checkout.incident.problems.length < read.incident.problems.length ? { incident: checkout.incident } : {}),
     ...booking,
@@ -47,3 +53,6 @@ export const onStripeReport = (read: CardCheckout, report: Report, moment: Momen
     saga: { ...booking.saga, ...money.saga },
   }))
 }
+
+export const onStripeReport = (checkout: CardCheckout, report: Report, moment: Moment): Decided<"hold_mismatch"> =>
+  followBooking(checkout, report, followMoney(checkout, report.intent, moment), moment)

@@ -9,7 +9,7 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { codeOfError, codeOfFailure } from "../../domain/base/errors.ts"
 import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
-import { onStripeReport } from "../../domain/booking/on-stripe-report.ts"
+import { followBooking, followMoney } from "../../domain/booking/on-stripe-report.ts"
 import { hasWorkDue } from "../../domain/booking/with-money.ts"
 import { afterFailedRefund, afterFailedReversal } from "../../domain/money/failures.ts"
 import { claimNext } from "../../domain/money/next-action.ts"
@@ -75,16 +75,19 @@ const takeTurn = Effect.fnUntraced(function* (progress: Progress) {
   const read = Effect.tapError(readIntent(checkout, intentId), recordFailedRead(checkout))
   const { intent, occasion } = progress._tag === "Heard" ? progress : { intent: yield* read, occasion: settling }
 
-  // 2. The records follow Stripe. That is the only way in which a reversal or a refund is recorded as made.
+  // 2. The record copies that. A reversal or a refund counts as made once Stripe shows it, whoever holds its lease.
   const moment = yield* currentMoment
-  const followed = yield* Effect.fromResult(onStripeReport(checkout, { intent }, moment))
+  const money = followMoney(checkout, intent, moment)
 
-  // 3. The same commit takes a lease on whatever is due next. Only one worker wins it.
-  const claim = claimNext(followed.moneyBack, intent.books, yield* newId, moment)
-  const changes = { ...followed, moneyBack: claim?.moneyBack ?? followed.moneyBack }
+  // 3. Whatever is due next is claimed.
+  const claim = claimNext(money.moneyBack, intent.books, yield* newId, moment)
+  const claimed = claim === null ? money : { ...money, moneyBack: claim.moneyBack }
+
+  // 4. One commit stores both, so only one worker wins the lease. It also ends the booking, if everything has gone back.
+  const changes = yield* Effect.fromResult(followBooking(checkout, { intent }, claimed, moment))
   const { after } = yield* commitDecision(checkout, changes, occasion)
 
-  // 4. That worker sends it.
+  // 5. That worker sends what it has claimed.
   if (claim === null) return Done({ checkout: after })
   return yield* claim._tag === "Reverse" ? sendReversal(after, claim.reversal) : sendRefund(after, claim.refund, intent)
 })
