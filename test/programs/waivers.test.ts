@@ -132,3 +132,14 @@ describe("the waiver of a promise does not pass to a cost that a reversal by han
       expect(yield* problemsOn(sagaId)).toEqual([["organization_overcharged", byHand]])
     })
 })
+
+scenario("a debt is shown with all that a waiver would excuse, although the transfer covers less", function* (world) {
+  const { sagaId, intent } = yield* twoSeats()
+  yield* refund(sagaId, 3000)
+  yield* atStripe((stripe) => stripe.dispute(intent) && stripe.closeDispute(intent, "lost"))
+  world.stripe.shortAccounts.add("acct_harbour")
+  yield* runByKey(recoverPayment, sagaId, "dispute_lost")
+  yield* sweepAfter(world, "25 hours")
+  expect(yield* problemsOn(sagaId)).toEqual([["transfer_not_reversed", 4000]])
+  expect((yield* inspectCheckout({ sagaId })).balances.owedByOrganizationMinor).toBe(1000)
+})

@@ -143,7 +143,7 @@ const overdue = (moneyBack: MoneyBack, account: Account): ReadonlyArray<MoneyPro
     if (unreversedMinor === 0 || lastFailure.at < Math.max(since, cost.since) + dayMs) return []
     const earlier = ofKind(moneyBack.decisions, "Waived").filter(({ costId }) => costId === cost.id)
     return problem("transfer_not_reversed", keyAfter(earlier, `${cost.id}.debt`, unreversedMinor), {
-      amountMinor: Math.min(unreversedMinor, account.owedMinor),
+      amountMinor: unreversedMinor,
       about: stripeIdOf(cost),
       code: lastFailure.code,
       commands: [collectNow, waive(cost, unreversedMinor)],
