@@ -42,8 +42,13 @@ export const payableBy = (moneyBack: MoneyBack, refund: Refund): ReadonlyArray<S
  * Lets a refund pay these promises, oldest first. The rest of it is separate money, which counts as a promise that was
  * made and kept at once.
  */
-export const apply = (moneyBack: MoneyBack, refund: Refund, payable: ReadonlyArray<Standing>): MoneyBack => {
-  const { id, createdAt: at } = refund
+export const apply = (
+  moneyBack: MoneyBack,
+  refund: Refund,
+  payable: ReadonlyArray<Standing>,
+  at: Instant = refund.createdAt,
+): MoneyBack => {
+  const { id } = refund
   const owed = payable.map(({ promise, owedMinor }) => ({ promiseId: promise.id, amountMinor: owedMinor }))
   const parts = spread(refund.amountMinor, owed)
   const amountMinor = refund.amountMinor - totalOf(parts)
@@ -82,7 +87,11 @@ export const addRefundByHand = (before: MoneyBack, refund: Refund): MoneyBack =>
  * Some things cannot be put in order with it, because Stripe counts whole seconds and does not date a refund's failure. So
  * there are two such records: one in which all of those came after the reversal, and one in which they came before it.
  */
-const whenReversed = (moneyBack: MoneyBack, at: Instant, unordered: "after" | "before"): MoneyBack => {
+const whenReversed = (
+  moneyBack: MoneyBack,
+  { createdAt: at, seenAt }: Reversal,
+  unordered: "after" | "before",
+): MoneyBack => {
   const until = unordered === "after" ? at : at + secondMs - 1
   const made = moneyBack.refunds.filter((each) => madeAtOf(each) <= at)
   const opened = moneyBack.books.disputes.filter(({ createdAt }) => createdAt <= at)
@@ -90,7 +99,7 @@ const whenReversed = (moneyBack: MoneyBack, at: Instant, unordered: "after" | "b
     {
       ...moneyBack,
       decisions: moneyBack.decisions.filter((each) => !("at" in each) || each.at <= until),
-      refunds: unordered === "after" ? made.map((each) => asItStoodAt(each, at)) : made,
+      refunds: made.map((each) => asItStoodAt(each, unordered === "after" ? at : seenAt)),
     },
     opened.map((each) => disputeAt(each, unordered === "after" ? at : at + secondMs)),
   )
@@ -112,11 +121,13 @@ export const paidByHand = (moneyBack: MoneyBack, { id: costId, undecidedMinor }:
 /** What a reversal could pay: the organization's debt, and what was undecided and had nothing set aside for it. */
 const payableAt = (
   moneyBack: MoneyBack,
-  at: Instant,
+  reversal: Reversal,
   unordered: "after" | "before",
   earlier: ReadonlyArray<Reversal>,
 ) => {
-  const costs = costsOf(whenReversed(moneyBack, at, unordered)).filter(({ createdAt }) => createdAt <= at)
+  const costs = costsOf(whenReversed(moneyBack, reversal, unordered)).filter(
+    ({ createdAt }) => createdAt <= reversal.createdAt,
+  )
   const undecided = costs.filter(({ undecidedMinor }) => undecidedMinor > 0)
   const uncoveredMinor = Num.sumAll(undecided.map((cost) => cost.undecidedMinor)) - setAsideFor(moneyBack, costs)
   return { owed: Math.max(0, balanceOver(moneyBack, costs, earlier)), uncoveredMinor, undecided }
@@ -134,9 +145,8 @@ const credit = (moneyBack: MoneyBack, reversal: Reversal, earlier: ReadonlyArray
 
   // 1. What there was to pay when it was made. Of the two answers, the larger is taken: if that is too much, an operator
   // is told of an overcharge, while too little would silently take the same money twice.
-  const { createdAt } = reversal
-  const first = payableAt(moneyBack, createdAt, "after", earlier)
-  const second = payableAt(moneyBack, createdAt, "before", earlier)
+  const first = payableAt(moneyBack, reversal, "after", earlier)
+  const second = payableAt(moneyBack, reversal, "before", earlier)
   const isMore = second.owed + second.uncoveredMinor > first.owed + first.uncoveredMinor
   const { owed, uncoveredMinor, undecided } = isMore ? second : first
 
@@ -153,7 +163,9 @@ const credit = (moneyBack: MoneyBack, reversal: Reversal, earlier: ReadonlyArray
   // one since has the last word on that one.
   const isClear = forUndecidedMinor > 0 && (paysAll || undecided.length === 1)
   const isPaid = ({ id }: Cost): boolean => {
-    const since = ofKind(moneyBack.decisions, "Assigned").find(({ costId, at }) => costId === id && at > createdAt)
+    const since = ofKind(moneyBack.decisions, "Assigned").find(
+      ({ costId, at }) => costId === id && at > reversal.createdAt,
+    )
     return since === undefined ? isClear : since.borneBy === "organization"
   }
   return undecided.filter(isPaid).reduce((soFar, cost) => withDecisions(soFar, ...paidByHand(soFar, cost)), credited)

@@ -36,7 +36,8 @@ interface NamedBearer {
 
 /**
  * What the organization bears of this much of a cost, after its waivers. A waiver must not carry over to other money. So
- * it never excuses what had been reversed when it was made, or more than is left once some of a promise is given up.
+ * it never excuses what had been reversed when it was made. When some of a promise is given up, the waiver falls to what is
+ * left, but by no more than was given up.
  */
 const afterWaivers = (decisions: ReadonlyArray<Decision>, id: string, totalMinor: number): number => {
   let [waivedMinor, reversedMinor] = [0, 0]
@@ -46,7 +47,7 @@ const afterWaivers = (decisions: ReadonlyArray<Decision>, id: string, totalMinor
       reversedMinor = each.reversedMinor
     }
     if (each._tag === "Ended" && each.promiseId === id && each.as === "given_up")
-      waivedMinor = Math.min(waivedMinor, Math.max(0, each.leftMinor - reversedMinor))
+      waivedMinor = Math.min(waivedMinor, Math.max(0, each.leftMinor - reversedMinor, waivedMinor - each.amountMinor))
   }
   return Math.max(totalMinor - waivedMinor, Math.min(totalMinor, reversedMinor))
 }

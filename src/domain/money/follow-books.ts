@@ -2,12 +2,12 @@
 import { derivedId } from "../base/ids.ts"
 import type { Moment } from "../base/policy.ts"
 import type { Instant } from "../base/time.ts"
-import type { StripeBooks, StripeRefund } from "../payment/intent.ts"
+import type { StripeBooks, StripeRefund, StripeReversal } from "../payment/intent.ts"
 import { addRefundByHand } from "./by-hand.ts"
 import { followDispute } from "./dispute.ts"
 import { isInDoubt } from "./doubt.ts"
 import { withFormat2Waivers } from "./format-2-waivers.ts"
-import type { MoneyBack } from "./money-back.ts"
+import type { MoneyBack, Reversal } from "./money-back.ts"
 import { isReversalDue } from "./next-action.ts"
 import { planWork } from "./plan.ts"
 import { asStripeHasIt, attemptDueAt, hasBounced, newRefund, type Refund, unanswered } from "./refund.ts"
@@ -50,6 +50,8 @@ const copyBooks = (before: MoneyBack, receivedMinor: number, books: StripeBooks,
       seenAt,
     ),
   )
+  const followReversal = (reversal: StripeReversal): Reversal =>
+    before.books.transfer?.reversals.find(({ id }) => id === reversal.id) ?? { ...reversal, seenAt }
   const followed: MoneyBack = {
     ...before,
     reversalInFlight: stillInFlight(before, transfer, moment.now),
@@ -61,7 +63,7 @@ const copyBooks = (before: MoneyBack, receivedMinor: number, books: StripeBooks,
       refundIds: books.refunds.map(({ id }) => id),
       listsDisputes: before.books.listsDisputes || disputes.length > 0,
       disputes,
-      transfer: transfer && { amountMinor: transfer.amountMinor, reversals: transfer.reversals },
+      transfer: transfer && { amountMinor: transfer.amountMinor, reversals: transfer.reversals.map(followReversal) },
       awaitsTransfer,
     },
   }

@@ -2,11 +2,11 @@
  * Format 2 kept one total of what was waived, and one of what was reversed. A waiver there excused all that was owed, so
  * each reversal paid for the newest costs before it, and the waivers were for what that leaves.
  */
-import type { StripeBooks } from "../payment/intent.ts"
+import type { StripeBooks, StripeReversal } from "../payment/intent.ts"
 import { spread, totalOf } from "./amounts.ts"
 import { costsOf } from "./costs.ts"
 import { type Decision, ofKind } from "./decisions.ts"
-import { type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
+import { type MoneyBack, withDecisions } from "./money-back.ts"
 import { rateOf } from "./shares.ts"
 
 /** The id of the one reversal that stands for all of those in format 2, until Stripe is next read. */
@@ -16,7 +16,7 @@ export const undatedId = "format-2"
 export const waiversFor = (
   moneyBack: MoneyBack,
   waivedMinor: number,
-  reversals: ReadonlyArray<Reversal>,
+  reversals: ReadonlyArray<StripeReversal>,
 ): ReadonlyArray<Decision> => {
   const costs = costsOf(moneyBack).toSorted((a, b) => b.createdAt - a.createdAt)
   const paid: Array<{ readonly id: string; readonly amountMinor: number }> = []

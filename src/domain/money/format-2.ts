@@ -81,7 +81,7 @@ const upgradeDispute = ({ borneBy: _, ...dispute }: Format2Record["disputes"][nu
 /** Format 2 kept only the total of the reversals. It stands as one reversal of ours until Stripe is next read. */
 const upgradeBooks = (saga: Saga, { receivedMinor, disputes }: Format2Record): Books => {
   const { transfer = null } = saga
-  const total = { id: undatedId, reversalId: undatedId, sourceRefundId: null, createdAt: 0 }
+  const total = { id: undatedId, reversalId: undatedId, sourceRefundId: null, createdAt: 0, seenAt: 0 }
   return {
     ...unreadBooks(saga),
     ...(receivedMinor === null ? {} : { isRead: true, receivedMinor }),

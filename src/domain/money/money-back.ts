@@ -13,6 +13,8 @@ const Reversal = Schema.Struct({
   reversalId: Schema.NullOr(Schema.String),
   sourceRefundId: Schema.NullOr(StripeId),
   createdAt: Schema.Finite,
+  /** When a read first showed it. */
+  seenAt: Schema.Finite,
 })
 export type Reversal = typeof Reversal.Type
 

@@ -45,7 +45,9 @@ export const explain = (refund: Refund, as: "pays_what_is_owed" | "separate"): M
   command: "accept",
   as,
   decide: (moneyBack) => {
-    const payable = as === "separate" ? [] : payableBy(moneyBack, refund)
+    // A departure can be canceled while the question is open. Its promise is the younger, even within the same second.
+    if (as === "separate") return Result.succeed(apply(moneyBack, refund, [], refund.createdAt - 1))
+    const payable = payableBy(moneyBack, refund)
     const attempts = payable.flatMap(({ refunds }) => refunds).filter((each) => mayStillLand(moneyBack, each))
     return unlessInDoubt(attempts, apply(moneyBack, refund, payable))
   },
