@@ -2,7 +2,7 @@
 import { describe, expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
-import { acceptPayment, cancelDeparture, recoverPayment } from "../../src/index.ts"
+import { acceptPayment, cancelDeparture, recoverPayment, retryPayment } from "../../src/index.ts"
 import {
   atStripe,
   books,
@@ -126,4 +126,17 @@ describe("the excess of a Dashboard refund does not pay for a refund that fails 
       if (!isAnswered) yield* answer
       yield* expectRightOrTold(booking, { refunded: 2000 })
     })
+})
+
+scenario("`check` finds a loss that neither the charge nor Stripe's events show any more", function* (world) {
+  const { sagaId, intent } = yield* twoSeats()
+  world.stripe.inquiriesMarkCharge = false
+  world.stripe.dispute(intent, { amount: 1000, inquiry: true })
+  expect(world.stripe.preventDispute(intent)).toBe(true)
+  world.drop("webhooks")
+  yield* sweepAfter(world, "31 days")
+
+  expect(yield* findings).toMatchObject([{ kind: "stripe_mismatch", detail: expect.stringContaining("run retry") }])
+  yield* retryPayment({ sagaId })
+  expect(yield* problemsOn(sagaId)).toEqual([["dispute_lost", 1000]])
 })

@@ -132,7 +132,7 @@ const checkIntent = Effect.fnUntraced(function* (
   if (checkout._tag === "Damaged" && saga._tag === "Missing") return [damageFinding(saga)]
   if (!isByCard(checkout) || checkout.saga.value.paymentIntentId === null) return []
   const moment = yield* currentMoment
-  return yield* Effect.match(readIntent(checkout, checkout.saga.value.paymentIntentId, "books"), {
+  return yield* Effect.match(readIntent(checkout, checkout.saga.value.paymentIntentId, "disputes"), {
     onSuccess: (intent) => stripeFindings(checkout, intent, moment),
     onFailure: ({ message }) => [{ kind: "stripe_unreadable", path: pathOf(checkout), detail: message }] as const,
   })
