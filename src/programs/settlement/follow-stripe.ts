@@ -24,8 +24,8 @@ import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe, StripeError } from "../../services/Stripe.ts"
 import { onLatest } from "../../support/retries.ts"
 import { askStripe, givesUp, type Question } from "./ask-stripe.ts"
-import { readAgain } from "./read-checkout.ts"
 import type { Occasion, SettleError } from "./commit-changes.ts"
+import { readAgain } from "./read-checkout.ts"
 import { commitDecision, record, recordMoney, requireSound, type Settled } from "./settle.ts"
 
 export type SettlementError = ProviderUnavailable | Refused<StripeRefusal | Damage> | StoreUnavailable

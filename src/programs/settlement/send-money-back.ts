@@ -23,6 +23,7 @@ import { withinTimeForStripe } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { newId } from "../shared/commit.ts"
 import { type Question, readIntent } from "./ask-stripe.ts"
+import type { Occasion } from "./commit-changes.ts"
 import {
   type Followed,
   followStripe,
@@ -32,7 +33,6 @@ import {
   signalIfDamaged,
 } from "./follow-stripe.ts"
 import { readAgain } from "./read-checkout.ts"
-import type { Occasion } from "./commit-changes.ts"
 import { commitDecision, recordMoney } from "./settle.ts"
 
 /** Where the loop has got to. */
