@@ -143,8 +143,8 @@ const credit = (moneyBack: MoneyBack, reversal: Reversal, earlier: ReadonlyArray
   if (totalOf(earlier) < carriedOver)
     return withDecisions(moneyBack, { ...whole, forUndecidedMinor: 0, forCostIds: [] })
 
-  // 1. What there was to pay when it was made. Of the two answers, the larger is taken: if that is too much, an operator
-  // is told of an overcharge, while too little would silently take the same money twice.
+  // 1. What there was to pay when it was made. Of the two answers, the larger is taken, since the smaller could
+  // take the same money from the organization twice.
   const first = payableAt(moneyBack, reversal, "after", earlier)
   const second = payableAt(moneyBack, reversal, "before", earlier)
   const isMore = second.owed + second.uncoveredMinor > first.owed + first.uncoveredMinor

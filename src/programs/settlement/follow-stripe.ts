@@ -89,8 +89,8 @@ export const followStripe = (known: CheckoutState, question: Question = {}): Fol
   )
 
 /**
- * Settles a checkout on Stripe's reply to our own capture, which saves a read. If someone else has changed
- * the checkout meanwhile, they may have known something newer, so Stripe is read after all.
+ * Settles a checkout on Stripe's reply to our own capture, which saves a read. If someone else has changed the checkout
+ * meanwhile, they may have known something newer, so Stripe is read after all.
  */
 export const followCapture = (checkout: CheckoutState, intent: Intent): Following =>
   commitReport(checkout, { intent }).pipe(
