@@ -3,7 +3,16 @@ import { describe, expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { acceptPayment, inspectCheckout, recoverPayment, retryPayment } from "../../src/index.ts"
 import { TestWorld } from "../../src/testing.ts"
-import { atStripe, books, expectRightOrTold, problemsOn, refund, runByKey, twoSeats } from "../support/money.ts"
+import {
+  atStripe,
+  books,
+  expectRightOrTold,
+  expectSquare,
+  problemsOn,
+  refund,
+  runByKey,
+  twoSeats,
+} from "../support/money.ts"
 import { hook, scenario, sweepAfter } from "../support/scenario.ts"
 
 /** Lets the organization's debts become overdue, and waives each by its key. */
@@ -133,13 +142,18 @@ describe("the waiver of a promise does not pass to a cost that a reversal by han
     })
 })
 
-scenario("a debt is shown with all that a waiver would excuse, although the transfer covers less", function* (world) {
-  const { sagaId, intent } = yield* twoSeats()
+scenario("a debt is shown as far as the transfer covers it, and its waiver ends all of it", function* (world) {
+  const booking = yield* twoSeats()
+  const { sagaId, intent } = booking
   yield* refund(sagaId, 3000)
   yield* atStripe((stripe) => stripe.dispute(intent) && stripe.closeDispute(intent, "lost"))
   world.stripe.shortAccounts.add("acct_harbour")
   yield* runByKey(recoverPayment, sagaId, "dispute_lost")
   yield* sweepAfter(world, "25 hours")
-  expect(yield* problemsOn(sagaId)).toEqual([["transfer_not_reversed", 4000]])
-  expect((yield* inspectCheckout({ sagaId })).balances.owedByOrganizationMinor).toBe(1000)
+  expect(yield* problemsOn(sagaId)).toEqual([["transfer_not_reversed", 1000]])
+
+  yield* runByKey(acceptPayment, sagaId, "transfer_not_reversed")
+  world.stripe.shortAccounts.clear()
+  yield* expectSquare(booking, { reversed: 3000 })
+  expect((yield* inspectCheckout({ sagaId })).balances.borneByPlatformMinor).toBe(4000)
 })

@@ -26,7 +26,7 @@ import { sharesOf, unreversedOf } from "./unreversed.ts"
 export interface Problem {
   /**
    * It stays the same for as long as the problem does. Where a command decides about an amount, that amount is part of
-   * the key, so that an operator who gives the key never decides about more than they were shown.
+   * the key, so that an old key never decides about a new amount.
    */
   readonly key: string
   readonly reason: string
@@ -143,7 +143,8 @@ const overdue = (moneyBack: MoneyBack, account: Account): ReadonlyArray<MoneyPro
     if (unreversedMinor === 0 || lastFailure.at < Math.max(since, cost.since) + dayMs) return []
     const earlier = ofKind(moneyBack.decisions, "Waived").filter(({ costId }) => costId === cost.id)
     return problem("transfer_not_reversed", keyAfter(earlier, `${cost.id}.debt`, unreversedMinor), {
-      amountMinor: unreversedMinor,
+      // What the transfer cannot cover is the platform's already, so it is no part of the problem.
+      amountMinor: Math.min(unreversedMinor, account.owedMinor),
       about: stripeIdOf(cost),
       code: lastFailure.code,
       commands: [collectNow, waive(cost, unreversedMinor)],
