@@ -46,7 +46,7 @@ export const controls = [
   ["held seats do not keep a departure", "boolean => held !== 0 || booked !== 0", "boolean => booked !== 0"],
   ["the cursor skips events", "{ at: until, afterId }", "{ at: now, afterId }"],
   ["a stuck refund is not counted as owed", "roomOf(moneyBack) - owedToCustomer(moneyBack)", "roomOf(moneyBack)"],
-  ["a reversal with an unknown result is forgotten", "isDefinite(failure) ? null : { ...reversalInFlight, leasedUntil: null }", "null"],
+  ["a reversal with an unknown result is forgotten", "isDefinite(failure) ? null : { ...reversalInFlight, lease: null }", "null"],
   ["a lost dispute is charged to the organization unasked", "const assigned = [...named,", "const assigned = [...named, ...(cost.source.state === \"LOST\" ? [{ borneBy: \"organization\", amountMinor: Infinity, at: 0 }] : []),"],
   ["a move within a day keeps its old seats", "takeSeats(freed, after,", "takeSeats(day, after,"],
   ["a free booking's seats are only held", "order.payment === \"card\" ? \"held\" : \"booked\"", "order.payment !== \"external\" ? \"held\" : \"booked\""],

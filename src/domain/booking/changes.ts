@@ -32,7 +32,8 @@ export interface Changes {
   readonly name?: SettlementChange
   readonly sagaStatus?: NextSagaStatus
   readonly saga?: Omit<Patch<Saga>, "nextCheckAt" | "moneyBack">
-  readonly nextCheckAt?: Instant | null
+  /** When Stripe is next to be asked about the intent, or null if it has no more to say. */
+  readonly pollAt?: Instant | null
   /** Creates the capture request, which fires the capture trigger. */
   readonly requestsCapture?: boolean
   readonly request?: Patch<CaptureRequest>

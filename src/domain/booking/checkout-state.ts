@@ -3,6 +3,7 @@
  * by hand. This module reads them into one value, which is either sound or `Damaged`.
  */
 import type * as Data from "effect/Data"
+import * as Result from "effect/Result"
 import type { Refused } from "../base/errors.ts"
 import type { Instant } from "../base/time.ts"
 import type { SeatCount } from "../inventory/ledger.ts"
@@ -80,6 +81,9 @@ export type CardCheckout = Exclude<SoundCheckout, { _tag: "WithoutCard" }>
 
 export const isByCard = (checkout: CheckoutState): checkout is CardCheckout =>
   checkout._tag === "Booking" || checkout._tag === "PaymentOnly"
+
+export const requireSound = (checkout: CheckoutState): Result.Result<SoundCheckout, Refused<"record_undecodable">> =>
+  checkout._tag === "Damaged" ? Result.fail(checkout.damage) : Result.succeed(checkout)
 
 export const hasReservation = ({ hold, booking }: CheckoutDocuments): boolean =>
   hold._tag !== "Missing" || booking._tag !== "Missing"

@@ -46,7 +46,7 @@ const whenAuthorized = (
   const { stored, saga, incident } = checkout
   const { state, lastErrorCode, lateCaptureApprovedAt = null } = readable(stored.request)
   const awaitsReview = state === "FROZEN" && lastErrorCode === "under_review"
-  const authorized = { name: "AUTHORIZED", sagaStatus: "AUTHORIZED", nextCheckAt: now + policy.recheckMs } as const
+  const authorized = { name: "AUTHORIZED", sagaStatus: "AUTHORIZED", pollAt: now + policy.recheckMs } as const
 
   // No capture attempt will run for a request that has stopped, so it is here that its departure is noticed.
   if (hasDeparted(departsAt, now) && lateCaptureApprovedAt === null && (state === "STALLED" || awaitsReview))
@@ -70,7 +70,7 @@ const markCaptured = ({ saga, stored, incident }: CardCheckout, captured: Proven
   return {
     sagaStatus: captured,
     ...(isRecorded ? {} : { request: { state: captured, outcome, lastErrorCode: null } }),
-    nextCheckAt: null,
+    pollAt: null,
     incident: close(incident),
   }
 }
@@ -105,7 +105,7 @@ const refunded = (checkout: CardCheckout, captured: Proven<"CAPTURED">): Changes
 /** Nobody can pay any more, so the seats go back. */
 const unpaid = (checkout: CardCheckout): Changes => ({
   ...cancel(checkout, checkout.saga.value.cancelCause ?? "abandoned"),
-  nextCheckAt: null,
+  pollAt: null,
 })
 
 const whilePending = (
@@ -172,7 +172,7 @@ export const followIntent = (
   const { intent } = report
   const verdict = examine(intent, checkout.saga)
   const ifCharged = (changes: Changes): Decided =>
-    Result.succeed(intent.status === "succeeded" ? { nextCheckAt: null, ...changes } : {})
+    Result.succeed(intent.status === "succeeded" ? { pollAt: null, ...changes } : {})
   switch (checkout.bookingStatus) {
     case "PENDING":
       return whilePending(checkout, verdict, report, moment)

@@ -11,7 +11,7 @@ import { checkChange, type Inventory, paidForAfter, type RuleRefusal } from "./c
 import { type Changes, type Decided, wrongStatus } from "./changes.ts"
 import { countByBooking, isByCard, type Reservation, type SoundCheckout } from "./checkout-state.ts"
 import { isSameSeats } from "./documents.ts"
-import { type HostRequest, promiseRefund, type RequestRefusal } from "./on-request.ts"
+import { type HostRequest, promiseRefund, type RequestRefusal } from "./on-refund-request.ts"
 import { linesKept, type Party, seatsIn, type TicketLine, ticketsOf } from "./price.ts"
 import { departsAtOf, holdMismatch, type Move, moveOn, type MoveRefusal } from "./seats.ts"
 

@@ -71,13 +71,11 @@ export const onPoll = (checkout: CheckoutState, poll: Poll, moment: Moment): Cha
   const scheduled = readable(checkout.stored.saga).nextCheckAt ?? null
   // A time in the future was set by something that happened during the poll, and is kept.
   const isAhead = scheduled !== null && scheduled > now
-  const nextCheckAt = isAhead
-    ? scheduled
-    : (nextPollAt(checkout, poll, moment) ?? (poll.isOvertaken ? scheduled : null))
+  const pollAt = isAhead ? scheduled : (nextPollAt(checkout, poll, moment) ?? (poll.isOvertaken ? scheduled : null))
   const isOverdue = isHoldingSeats(checkout) && expiryOf(checkout) + policy.overdueMs <= now
   return isOverdue && !needsOperator(checkout)
-    ? { nextCheckAt, incident: raise(checkout.incident, attention("booking_overdue", poll.errorCode)) }
-    : { nextCheckAt }
+    ? { pollAt, incident: raise(checkout.incident, attention("booking_overdue", poll.errorCode)) }
+    : { pollAt }
 }
 
 /**
@@ -85,10 +83,10 @@ export const onPoll = (checkout: CheckoutState, poll: Poll, moment: Moment): Cha
  * every later one, read Stripe's books.
  */
 export const onHint = (checkout: CheckoutState, namesDispute: boolean, { now }: Moment): Changes => {
-  if (!isByCard(checkout)) return { nextCheckAt: now }
+  if (!isByCard(checkout)) return { pollAt: now }
   const moneyBack = moneyBackOf(checkout)
   const listsDisputes = moneyBack.books.listsDisputes || namesDispute
-  return { nextCheckAt: now, moneyBack: { ...moneyBack, books: { ...moneyBack.books, listsDisputes } } }
+  return { pollAt: now, moneyBack: { ...moneyBack, books: { ...moneyBack.books, listsDisputes } } }
 }
 
 /**
@@ -100,7 +98,7 @@ export const onBlocked = (checkout: CheckoutState, damage: Damage, { now, policy
   const { stored, incident, bookingStatus } = checkout
   const told = {
     incident: block(incident, damage),
-    nextCheckAt: earliest(readable(stored.saga).nextCheckAt ?? null, now + policy.recheckMs),
+    pollAt: earliest(readable(stored.saga).nextCheckAt ?? null, now + policy.recheckMs),
   }
   if (!isUndecided(bookingStatus)) return told
   if (damage === "hold_mismatch") return { ...freeze(checkout, damage), ...told }

@@ -25,7 +25,7 @@ type MoneyChanges = Pick<Changes, "moneyBack" | "saga">
 const transferFields = ["amountMinor", "reversedMinor", "feeRefundedMinor", "currency", "feeCurrency"] as const
 
 /** Copies Stripe's books, once there is anything in them or anything is owed. */
-export const followMoney = (checkout: CardCheckout, intent: Intent, moment: Moment): MoneyChanges => {
+const followMoney = (checkout: CardCheckout, intent: Intent, moment: Moment): MoneyChanges => {
   if (isOrdinary(checkout, intent)) return {}
   const { books, receivedMinor } = intent
   // An intent that has not succeeded has no books, so nothing can be sent for it.
@@ -38,14 +38,10 @@ export const followMoney = (checkout: CardCheckout, intent: Intent, moment: Mome
   }
 }
 
-/** Adds what becomes of the booking, which follows the intent. A part refund leaves it as it is. */
-export const followBooking = (
-  read: CardCheckout,
-  report: Report,
-  money: MoneyChanges,
-  moment: Moment,
-): Decided<"hold_mismatch"> => {
+/** The money follows Stripe's books, and then the booking follows the intent. A part refund leaves the booking as it is. */
+export const onStripeReport = (read: CardCheckout, report: Report, moment: Moment): Decided<"hold_mismatch"> => {
   const checkout = { ...read, incident: whenReadable(read.incident) }
+  const money = followMoney(checkout, report.intent, moment)
   return Result.map(followIntent(checkout, report, money.moneyBack ?? moneyBackOf(checkout), moment), (booking) => ({
     ...(checkout.incident.problems.length < read.incident.problems.length ? { incident: checkout.incident } : {}),
     ...booking,
@@ -53,6 +49,3 @@ export const followBooking = (
     saga: { ...booking.saga, ...money.saga },
   }))
 }
-
-export const onStripeReport = (checkout: CardCheckout, report: Report, moment: Moment): Decided<"hold_mismatch"> =>
-  followBooking(checkout, report, followMoney(checkout, report.intent, moment), moment)

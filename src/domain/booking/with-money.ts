@@ -1,11 +1,12 @@
-/** What a checkout's other documents show of its money: the totals, the problems, and when there is next work to do. */
+/** What a checkout's other documents show of its money: the totals, the problems, and who bears each refund. */
 import type { Moment } from "../base/policy.ts"
-import { earliest, type Instant } from "../base/time.ts"
+import type { Instant } from "../base/time.ts"
 import { totalOf } from "../money/amounts.ts"
-import { followBooks } from "../money/follow-books.ts"
+import { showBearers } from "../money/costs.ts"
 import { lostMinorOf } from "../money/dispute.ts"
-import { type MoneyBack } from "../money/money-back.ts"
-import { workDueAt } from "../money/next-action.ts"
+import { workDueAt } from "../money/due.ts"
+import { followBooks } from "../money/follow-books.ts"
+import type { MoneyBack } from "../money/money-back.ts"
 import { owedToCustomer } from "../money/promises.ts"
 import { isSent } from "../money/refund.ts"
 import { signalProblems } from "../money/signals.ts"
@@ -22,21 +23,17 @@ const disputeShown = ({ books: { disputes } }: MoneyBack): "open" | "lost" | nul
   return disputes.some(({ state }) => state === "LOST") ? "lost" : null
 }
 
-/** Every commit goes through this, so that no decision can leave them out of date. */
-export const withTotalsAndProblems = (checkout: CheckoutState, changes: Changes, { now }: Moment): Changes => {
+/** Every commit goes through this, so that no decision can leave the totals or the problems out of date. */
+export const withTotalsAndProblems = (checkout: CheckoutState, changes: Changes): Changes => {
   const moneyBack = changes.moneyBack ?? (isByCard(checkout) ? checkout.moneyBack : null)
   if (!isByCard(checkout) || moneyBack === null) return changes
   const { books, refunds } = moneyBack
-  const { nextCheckAt = checkout.saga.value.nextCheckAt ?? null, incident = checkout.incident } = changes
-  const dueAt = workDueAt(moneyBack)
   const refunded = books.isRead ? { refundedMinor: totalOf(refunds.filter(isSent)) } : {}
   const lost = books.isRead ? { lostMinor: lostMinorOf(books) } : {}
   return {
     ...changes,
-    moneyBack,
-    incident: signalProblems(incident, moneyBackOf(checkout), moneyBack),
-    // A poll is never scheduled in the past, so reconciliation takes the payments in turn.
-    nextCheckAt: earliest(nextCheckAt, dueAt === null ? null : Math.max(dueAt, now)),
+    moneyBack: showBearers(moneyBack),
+    incident: signalProblems(changes.incident ?? checkout.incident, moneyBackOf(checkout), moneyBack),
     saga: { ...changes.saga, ...withoutHostsFields(checkout.saga, { ...refunded, ...lost }) },
     booking: {
       ...changes.booking,

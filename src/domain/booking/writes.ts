@@ -2,7 +2,8 @@
 import * as Struct from "effect/Struct"
 import { withoutUndefined } from "../base/fields.ts"
 import { prefixedId } from "../base/ids.ts"
-import type { Instant } from "../base/time.ts"
+import { earliest, type Instant } from "../base/time.ts"
+import { workDueAt } from "../money/due.ts"
 import { isSent, type Refund, refunds, rewriteRefund } from "../money/refund.ts"
 import { recordOf } from "../money/stored.ts"
 import { newCaptureRequest } from "../payment/documents.ts"
@@ -75,13 +76,23 @@ const operationWrites = (checkout: CheckoutState, { operation, move }: Changes, 
   return [record, emit<BookingEvent>(`booking-changed-${id}`, { type: "booking.changed", payload }, at)]
 }
 
-const sagaWrites = (
-  { stored }: CheckoutState,
-  { sagaStatus, saga, nextCheckAt, moneyBack }: Changes,
-  at: Instant,
-): ReadonlyArray<Write> => {
-  const fields = { ...saga, ...withoutUndefined({ nextCheckAt, moneyBack: moneyBack && recordOf(moneyBack) }) }
-  return sagaStatus === undefined ? update(stored.saga, fields) : overrule(stored.saga, sagaStatus, at, fields)
+/**
+ * Reconciliation next takes a payment for its poll, or sooner if it has something to send. Work that is overdue counts
+ * from now, so that the payments take turns.
+ */
+const nextCheckAt = ({ stored }: CheckoutState, changes: Changes, now: Instant): Instant | null | undefined => {
+  if (changes.moneyBack === undefined) return changes.pollAt
+  const { pollAt = readable(stored.saga).nextCheckAt ?? null } = changes
+  const dueAt = workDueAt(changes.moneyBack)
+  return earliest(pollAt, dueAt === null ? null : Math.max(dueAt, now))
+}
+
+const sagaWrites = (checkout: CheckoutState, changes: Changes, at: Instant): ReadonlyArray<Write> => {
+  const { sagaStatus, saga, moneyBack } = changes
+  const stored = checkout.stored.saga
+  const derived = { nextCheckAt: nextCheckAt(checkout, changes, at), moneyBack: moneyBack && recordOf(moneyBack) }
+  const fields = { ...saga, ...withoutUndefined(derived) }
+  return sagaStatus === undefined ? update(stored, fields) : overrule(stored, sagaStatus, at, fields)
 }
 
 const feeWrites = (checkout: CheckoutState, { fee }: Changes, at: Instant): ReadonlyArray<Write> => {

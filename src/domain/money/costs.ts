@@ -7,8 +7,8 @@ import { totalOf } from "./amounts.ts"
 import { type Bearer, type Decision, ofKind } from "./decisions.ts"
 import type { Dispute } from "./dispute.ts"
 import { type Excess, excessesOf } from "./excess.ts"
-import type { MoneyBack } from "./money-back.ts"
-import { type Standing, standingsOf } from "./promises.ts"
+import { mapRefunds, type MoneyBack } from "./money-back.ts"
+import { isUnexplained, partsOf, type Standing, standingsOf } from "./promises.ts"
 
 /** Money that someone must bear, in the payment's currency: a promise, what has overpaid one, or a dispute. */
 export interface Cost {
@@ -95,4 +95,19 @@ export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
     return costOf(decisions, { id: source.id, createdAt: source.createdAt, amountMinor, source })
   })
   return [...ofPromises, ...ofDisputes].toSorted((a, b) => a.since - b.since)
+}
+
+const bearerOf = ({ source, undecidedMinor, organizationMinor }: Cost): Bearer | null => {
+  const named = isDispute(source) ? null : source.promise.borneBy
+  return named ?? (undecidedMinor > 0 ? null : organizationMinor > 0 ? "organization" : "platform")
+}
+
+/** A refund's document tells the host who bears it, once that is known. */
+export const showBearers = (moneyBack: MoneyBack): MoneyBack => {
+  const costs = isUnexplained(moneyBack) ? [] : costsOf(moneyBack)
+  return mapRefunds(moneyBack, (refund) => {
+    if (refund.borneBy !== null || refund.state === "FAILED") return refund
+    const cost = costs.find(({ id }) => id === partsOf(moneyBack, refund)?.[0]?.promiseId)
+    return cost === undefined ? refund : { ...refund, borneBy: bearerOf(cost) }
+  })
 }

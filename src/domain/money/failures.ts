@@ -2,7 +2,7 @@
 import { codeOfFailure, type ProviderUnavailable, type Refused, type StripeRefusal } from "../base/errors.ts"
 import type { Moment } from "../base/policy.ts"
 import { mapRefunds, type MoneyBack } from "./money-back.ts"
-import { dueRefunds, isReversalDue } from "./next-action.ts"
+import { dueRefunds, isReversalDue } from "./due.ts"
 import { planWork } from "./plan.ts"
 import { declined, type Refund, unanswered } from "./refund.ts"
 import { putOff, type ReversalInFlight } from "./reversal.ts"
@@ -37,7 +37,7 @@ export const afterFailedReversal =
     if (reversalInFlight === null || !isStillOurs(reversalInFlight, sent)) return moneyBack
     return {
       ...moneyBack,
-      reversalInFlight: isDefinite(failure) ? null : { ...reversalInFlight, leasedUntil: null },
+      reversalInFlight: isDefinite(failure) ? null : { ...reversalInFlight, lease: null },
       debt: putOff(moneyBack, codeOfFailure(failure), moment),
     }
   }

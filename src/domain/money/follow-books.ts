@@ -8,10 +8,9 @@ import { followDispute } from "./dispute.ts"
 import { isInDoubt } from "./doubt.ts"
 import { withFormat2Waivers } from "./format-2-waivers.ts"
 import type { MoneyBack, Reversal } from "./money-back.ts"
-import { isReversalDue } from "./next-action.ts"
 import { planWork } from "./plan.ts"
-import { asStripeHasIt, attemptDueAt, hasBounced, newRefund, type Refund, unanswered } from "./refund.ts"
-import { putOff, stillInFlight } from "./reversal.ts"
+import { asStripeHasIt, refundDueAt, hasBounced, newRefund, type Refund, unanswered } from "./refund.ts"
+import { stillInFlight } from "./reversal.ts"
 
 /** Our refund is found by the id that we put in its metadata, so it is adopted even if we never heard Stripe's reply. */
 const isSameRefund = (refund: Refund, atStripe: StripeRefund): boolean =>
@@ -27,7 +26,7 @@ const whenNotFound = (refund: Refund, moment: Moment): Refund => {
   const { now, policy } = moment
   const checked =
     typeof refund.sentAt === "number" && !isInDoubt(refund.sentAt, now) ? { ...refund, sentAt: null } : refund
-  const isExhausted = (attemptDueAt(refund) ?? Infinity) <= now && refund.attempts >= policy.maxAttempts
+  const isExhausted = (refundDueAt(refund) ?? Infinity) <= now && refund.attempts >= policy.maxAttempts
   return isExhausted ? unanswered(checked, refund.lastErrorCode ?? "attempts_exhausted", moment) : checked
 }
 
@@ -76,16 +75,6 @@ const copyBooks = (before: MoneyBack, receivedMinor: number, books: StripeBooks,
     .reduce(addRefundByHand, followed)
 }
 
-/** Copies Stripe's books, and plans the work that is left. A reversal must wait if Stripe has yet to make the transfer. */
-export const followBooks = (
-  before: MoneyBack,
-  receivedMinor: number,
-  books: StripeBooks,
-  moment: Moment,
-): MoneyBack => {
-  const copied = copyBooks(withFormat2Waivers(before, books), receivedMinor, books, moment)
-  const moneyBack = planWork(copied, moment.now)
-  return books.transfer === null && isReversalDue(moneyBack, moment.now)
-    ? { ...moneyBack, debt: putOff(moneyBack, "transfer_missing", moment) }
-    : moneyBack
-}
+/** Copies Stripe's books, and plans the work that is left. */
+export const followBooks = (before: MoneyBack, receivedMinor: number, books: StripeBooks, moment: Moment): MoneyBack =>
+  planWork(copyBooks(withFormat2Waivers(before, books), receivedMinor, books, moment), moment.now)

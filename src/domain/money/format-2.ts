@@ -96,8 +96,8 @@ const upgradeBooks = (saga: Saga, { receivedMinor, disputes }: Format2Record): B
 
 const upgradeDebt = (recovery: Format2Record["recovery"], now: Instant): Debt | null => {
   if (recovery === null || recovery.owedMinor === 0) return null
-  const { owedSince: since, nextAttemptAt, lastErrorCode: code } = recovery
-  return { since, nextAttemptAt, lastFailure: code === null ? null : { code, at: now } }
+  const { owedMinor: amountMinor, owedSince: since, nextAttemptAt, lastErrorCode: code } = recovery
+  return { amountMinor, since, nextAttemptAt, lastFailure: code === null ? null : { code, at: now } }
 }
 
 const assignment = ({
@@ -205,9 +205,7 @@ export const upgrade = (
     books: upgradeBooks(saga, record),
     shares: { paid: {}, unreversed: [] },
     debt: upgradeDebt(recovery, now),
-    reversalInFlight: recovery?.reversal
-      ? { ...recovery.reversal, sentAt: now, leasedUntil: null, fencingToken: 0 }
-      : null,
+    reversalInFlight: recovery?.reversal ? { ...recovery.reversal, sentAt: now, lease: null, fencingToken: 0 } : null,
     reversalCount,
   }
   const unwaived = saga.cancelCause === "departure_canceled" ? withDeparture(asStored) : asStored

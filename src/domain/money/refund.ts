@@ -3,7 +3,7 @@ import * as Schema from "effect/Schema"
 import type { Moment } from "../base/policy.ts"
 import type { Instant } from "../base/time.ts"
 import { Currency, DocumentId, maybe, Positive, StoredInstant, StripeId } from "../base/values.ts"
-import { leaseFields, nextToken } from "../payment/fence.ts"
+import { leasedTo, leaseFields, nextToken } from "../payment/fence.ts"
 import type { StripeRefund } from "../payment/intent.ts"
 import { type Collection, collection, type Found } from "../store/collection.ts"
 // oxlint-disable-next-line no-restricted-imports -- This module owns a refund's fenced fields.
@@ -120,8 +120,12 @@ export const asStripeHasIt = (
  * Takes the lease. The attempt is counted, and is put in doubt, before it is made, because the worker may die at any
  * moment after this.
  */
-export const claimRefund = (refund: Refund, owner: string, { now, policy }: Moment): Refund =>
-  changed(refund, { attempts: refund.attempts + 1, sentAt: now, lease: { owner, expiresAt: now + policy.leaseMs } })
+export const claimRefund = (refund: Refund, worker: string, { now, policy }: Moment): Refund => ({
+  ...refund,
+  ...leasedTo(refund, worker, now + policy.leaseMs),
+  attempts: refund.attempts + 1,
+  sentAt: now,
+})
 
 /** Stripe gave no usable answer. The next attempt looks before it sends, and after the last one an operator is told. */
 export const unanswered = (refund: Refund, code: string, { now, policy }: Moment): Refund =>
@@ -142,7 +146,7 @@ export const withdrawn = (refund: Refund): Refund =>
   changed(refund, { ...atRest, state: "FAILED", lastErrorCode: "withdrawn" })
 
 /** When a refund may next be attempted, or null if it is not waiting to be. A live lease puts that off. */
-export const attemptDueAt = ({ state, nextAttemptAt, lease }: Refund): Instant | null =>
+export const refundDueAt = ({ state, nextAttemptAt, lease }: Refund): Instant | null =>
   state === "REQUESTED" ? Math.max(nextAttemptAt ?? 0, lease?.expiresAt ?? 0) : null
 
 /** Stores a refund as the functions above have left it. */

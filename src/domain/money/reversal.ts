@@ -1,6 +1,6 @@
 /**
- * A reversal takes back from the organization's transfer what it owes. That amount is summed afresh each time and is
- * given to these functions as `toReverseMinor`, in the transfer's currency. Only how the work is going is stored.
+ * A reversal takes the organization's debt back from its transfer. It is a call of its own, because a refund that also
+ * reversed the transfer would be refused whenever the organization's balance was short.
  */
 import * as Num from "effect/Number"
 import * as Schema from "effect/Schema"
@@ -8,12 +8,14 @@ import { derivedId } from "../base/ids.ts"
 import type { Moment } from "../base/policy.ts"
 import type { Instant } from "../base/time.ts"
 import { Positive, StripeId } from "../base/values.ts"
-import { nextToken } from "../payment/fence.ts"
+import { leasedTo } from "../payment/fence.ts"
 import type { StripeTransfer } from "../payment/intent.ts"
 import { isInDoubt } from "./doubt.ts"
 
-/** It exists for as long as the organization owes anything, and says when to try. `accountOf` says how much. */
+/** What the organization owes, and when to try for it. */
 const Debt = Schema.Struct({
+  /** In the transfer's currency. `planWork` sums it afresh each time. */
+  amountMinor: Positive,
   since: Schema.Finite,
   nextAttemptAt: Schema.Finite,
   lastFailure: Schema.NullOr(Schema.Struct({ code: Schema.String, at: Schema.Finite })),
@@ -27,8 +29,7 @@ const ReversalInFlight = Schema.Struct({
   amountMinor: Positive,
   refundsFee: Schema.Boolean,
   sentAt: Schema.Finite,
-  /** No other worker sends it until then. It is null once its worker has recorded a failure. */
-  leasedUntil: Schema.NullOr(Schema.Finite),
+  lease: Schema.NullOr(Schema.Struct({ owner: Schema.String, expiresAt: Schema.Finite })),
   fencingToken: Schema.Natural,
 })
 export type ReversalInFlight = typeof ReversalInFlight.Type
@@ -43,39 +44,40 @@ type ReversalWork = typeof ReversalWork.Type
 
 export const reversalKey = ({ id }: ReversalInFlight): string => `${id}:REVERSE`
 
-export const debtOf = ({ debt }: ReversalWork, toReverseMinor: number, now: Instant): Debt | null =>
-  toReverseMinor > 0 ? (debt ?? { since: now, nextAttemptAt: now, lastFailure: null }) : null
+export const debtOf = ({ debt }: ReversalWork, amountMinor: number, now: Instant): Debt | null =>
+  amountMinor > 0 ? { since: now, nextAttemptAt: now, lastFailure: null, ...debt, amountMinor } : null
 
 /**
  * A reversal with an unknown result is sent again as it was. If the organization has come to owe less than that, nothing is
  * sent until Stripe shows the reversal or a day has passed.
  */
-export const reversalDueAt = ({ debt, reversalInFlight }: ReversalWork, toReverseMinor: number): Instant | null => {
-  const isHeldUp = reversalInFlight !== null && reversalInFlight.amountMinor > toReverseMinor
-  return debt === null || isHeldUp ? null : Math.max(debt.nextAttemptAt, reversalInFlight?.leasedUntil ?? 0)
-}
+export const reversalDueAt = ({ debt, reversalInFlight }: ReversalWork): Instant | null =>
+  debt === null || (reversalInFlight?.amountMinor ?? 0) > debt.amountMinor
+    ? null
+    : Math.max(debt.nextAttemptAt, reversalInFlight?.lease?.expiresAt ?? 0)
 
 interface Terms {
   readonly sagaId: string
   readonly transfer: StripeTransfer
-  readonly toReverseMinor: number
+  readonly debt: Debt
 }
 
 /** Takes the lease on the reversal that is in flight, or else on a new one. It is in doubt from now. */
 export const claimReversal = (
   { reversalInFlight, reversalCount: countBefore }: ReversalWork,
-  { sagaId, transfer, toReverseMinor }: Terms,
+  { sagaId, transfer, debt }: Terms,
+  worker: string,
   { now, policy }: Moment,
 ): { readonly reversalInFlight: ReversalInFlight; readonly reversalCount: number } => {
   const reversalCount = countBefore + (reversalInFlight === null ? 1 : 0)
   const request = reversalInFlight ?? {
     id: derivedId(sagaId, "reversal", reversalCount),
     transferId: transfer.id,
-    amountMinor: toReverseMinor,
+    amountMinor: debt.amountMinor,
     // Stripe refuses to return a fee that was never taken, or that has all been returned.
     refundsFee: transfer.feeRefundedMinor < transfer.feeMinor,
   }
-  const lease = { leasedUntil: now + policy.leaseMs, fencingToken: nextToken(reversalInFlight ?? {}) }
+  const lease = leasedTo(reversalInFlight ?? {}, worker, now + policy.leaseMs)
   return { reversalCount, reversalInFlight: { ...request, ...lease, sentAt: now } }
 }
 

@@ -110,7 +110,7 @@ const reopen = (
   if (isPending && hasLostItsSeats(checkout)) return Result.fail(holdMismatch(checkout))
   return Result.succeed({
     ...(readable(stored.saga).status === "FROZEN" ? { sagaStatus: "AUTHORIZED" } : {}),
-    ...(isPending || blockOf(incident) !== undefined ? { nextCheckAt: now + policy.recheckMs } : {}),
+    ...(isPending || blockOf(incident) !== undefined ? { pollAt: now + policy.recheckMs } : {}),
     request: {
       // The id and the date are written too, which repairs a request that froze because they did not decode.
       ...(isStuck(state) ? { ...freshRequest, sagaId, createdAt } : {}),
@@ -220,7 +220,7 @@ export const onAccept = <E>(
       return {
         moneyBack: yield* applyRemedies(checkout, [problem], { command: "accept", as: command.as ?? null }, now),
         // The answer may end the booking, which takes a read of Stripe. If the command's own fails, a sweep makes it.
-        nextCheckAt: now,
+        pollAt: now,
       }
     const changes: Changes = isUndecided(bookingStatus)
       ? yield* acceptAmount(checkout, intent)
@@ -238,7 +238,7 @@ const release = (checkout: CheckoutState, { now, policy }: Moment): Changes => {
   return {
     ...cancel(checkout, "released"),
     seats: { to: "free", evenIfUncounted: true },
-    nextCheckAt: paymentIntentId === null ? null : now + policy.recheckMs,
+    pollAt: paymentIntentId === null ? null : now + policy.recheckMs,
     incident: isCharged ? raiseOnce(incident, "captured_after_release") : close(incident),
   }
 }

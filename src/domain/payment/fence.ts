@@ -46,3 +46,13 @@ export const fenceOf = (document: Snapshot<Leased>, owner: string): Fence | null
 export const hasLiveLease = ({ lease }: Leased, now: Instant): boolean => (lease?.expiresAt ?? now) > now
 
 export const nextToken = ({ fencingToken }: Leased): number => (fencingToken ?? 0) + 1
+
+/** The fields that give `owner` the lease, and fence out any earlier worker. */
+export const leasedTo = (
+  leased: Leased,
+  owner: string,
+  expiresAt: Instant,
+): { readonly fencingToken: number; readonly lease: Leased["lease"] & {} } => ({
+  fencingToken: nextToken(leased),
+  lease: { owner, expiresAt },
+})

@@ -6,7 +6,7 @@ import { isProven, type Proven } from "../store/proven.ts"
 // oxlint-disable-next-line no-restricted-imports -- This module owns the saga's fenced fields.
 import { type Patch, update, updateUnfenced, type Write } from "../store/write.ts"
 import type { Saga } from "./documents.ts"
-import { type Fence, nextToken } from "./fence.ts"
+import { type Fence, leasedTo, nextToken } from "./fence.ts"
 
 /** Stripe takes a key of up to 255 characters, and an HTTP header carries only printable Latin-1 and tabs. */
 const fitsInHeader = (key: string): boolean => /^[\t\x20-\x7e\x80-\xff]{1,255}$/.test(key)
@@ -21,7 +21,7 @@ export const captureKey = (sagaId: string): string => {
 }
 
 export const claim = (saga: Found<Saga>, owner: string, expiresAt: Instant): ReadonlyArray<Write> =>
-  updateUnfenced(saga, { status: "RUNNING", fencingToken: nextToken(saga.value), lease: { owner, expiresAt } })
+  updateUnfenced(saga, { status: "RUNNING", ...leasedTo(saga.value, owner, expiresAt) })
 
 /** The statuses in which a capture attempt can leave a saga. */
 export type StatusAfterCapture = "AUTHORIZED" | "FROZEN" | Proven<"CAPTURED">

@@ -1,5 +1,6 @@
 /** Creating a checkout's intent at Stripe, and recording it on the saga. */
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import { Refused, type StoreUnavailable } from "../../domain/base/errors.ts"
 import type { Held } from "../../domain/booking/card-sale.ts"
 import { isByCard } from "../../domain/booking/checkout-state.ts"
@@ -12,8 +13,8 @@ import { update } from "../../domain/store/write.ts"
 import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
 import { onLatest, retryWhileUnknown } from "../../support/retries.ts"
+import { settle } from "../settlement/commit-changes.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
-import { record } from "../settlement/settle.ts"
 import { commit } from "../shared/commit.ts"
 import { reportRejection } from "./report-rejection.ts"
 
@@ -40,7 +41,9 @@ const recordIntent = Effect.fnUntraced(function* (known: Snapshot<Saga>, payment
 const giveSeatsBack = (sagaId: string): Effect.Effect<void, never, Firestore> =>
   readCheckout(sagaId).pipe(
     Effect.flatMap((known) =>
-      record(known, { action: "paymentSettle" }, (checkout) => (isByCard(checkout) ? onNoIntent(checkout) : {})),
+      settle(known, { action: "paymentSettle" }, (checkout) =>
+        Result.succeed(isByCard(checkout) ? onNoIntent(checkout) : {}),
+      ),
     ),
     Effect.ignore,
   )

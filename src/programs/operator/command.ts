@@ -14,10 +14,9 @@ import type { Conflict, Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { onLatest } from "../../support/retries.ts"
-import type { Occasion, SettleError } from "../settlement/commit-changes.ts"
+import { commitChanges, type Occasion, type Settled, type SettleError } from "../settlement/commit-changes.ts"
 import { type CaughtUp, type SettlementError, tryToFollowStripe } from "../settlement/follow-stripe.ts"
 import { readAgain } from "../settlement/read-checkout.ts"
-import { commitDecision, type Settled } from "../settlement/settle.ts"
 import type { Program } from "../shared/program.ts"
 
 /** The reasons for which any command can be refused. */
@@ -49,7 +48,7 @@ export const decideCommand = <E, R>(
     readAgain(known),
     Effect.fnUntraced(function* (checkout) {
       const caughtUp = yield* tryToFollowStripe(checkout, depth)
-      return yield* commitDecision(caughtUp.checkout, yield* decide(caughtUp, yield* currentMoment), occasion)
+      return yield* commitChanges(caughtUp.checkout, yield* decide(caughtUp, yield* currentMoment), occasion)
     }),
   )
 

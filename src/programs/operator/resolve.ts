@@ -5,10 +5,10 @@ import type { Refused } from "../../domain/base/errors.ts"
 import { AcceptInput, CommandInput, ProblemInput } from "../../domain/booking/input.ts"
 import { onAccept, onCancel, onRecover, onRelease } from "../../domain/operator/commands.ts"
 import type { CommandResult } from "../../domain/results.ts"
-import { followAndSend, sendMoneyBack } from "../settlement/send-money-back.ts"
+import { settle } from "../settlement/commit-changes.ts"
 import { tryToFollowStripe } from "../settlement/follow-stripe.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
-import { settle } from "../settlement/settle.ts"
+import { followAndSend, sendMoneyBack } from "../settlement/send-money-back.ts"
 import { program, type Program } from "../shared/program.ts"
 import { asCommand, type Command, type CommandRefusal, decideCommand, finishCommand } from "./command.ts"
 
@@ -24,9 +24,7 @@ export const cancelPayment: Command<CommandInput> = program(
   CommandInput,
   Effect.fnUntraced(function* (command) {
     const known = yield* requireCheckout(command.sagaId)
-    const decided = yield* settle(known, asCommand("operatorCancel", command), (checkout) =>
-      Effect.fromResult(onCancel(checkout)),
-    )
+    const decided = yield* settle(known, asCommand("operatorCancel", command), onCancel)
     const cancel = Effect.map(followAndSend(decided.after, { cancels: "always" }), ({ after }) => after)
     return yield* finishCommand(command, known, decided, cancel)
   }),
@@ -94,9 +92,7 @@ export const releaseBooking: Program<CommandInput, CommandResult, Refused<Comman
   CommandInput,
   Effect.fnUntraced(function* (command) {
     const known = yield* requireCheckout(command.sagaId)
-    const decided = yield* settle(known, asCommand("operatorRelease", command), (checkout, moment) =>
-      Effect.fromResult(onRelease(checkout, moment)),
-    )
+    const decided = yield* settle(known, asCommand("operatorRelease", command), onRelease)
     return yield* finishCommand(command, known, decided, Effect.succeed(decided.after))
   }),
 )

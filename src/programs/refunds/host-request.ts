@@ -6,22 +6,21 @@ import { type Damage, Refused, type StoreUnavailable } from "../../domain/base/e
 import { derivedId } from "../../domain/base/ids.ts"
 import type { Instant } from "../../domain/base/time.ts"
 import type { Changes } from "../../domain/booking/changes.ts"
-import { type CheckoutState, isByCard, moneyBackOf, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
+import { requireSound, type SoundCheckout } from "../../domain/booking/checkout-state.ts"
 import type { CommandInput } from "../../domain/booking/input.ts"
-import type { HostRequest, RequestRefusal } from "../../domain/booking/on-request.ts"
-import { type Bearer, ofKind } from "../../domain/money/decisions.ts"
-import { standingsOf } from "../../domain/money/promises.ts"
-import { hasBounced, isSent } from "../../domain/money/refund.ts"
+import type { HostRequest, RequestRefusal } from "../../domain/booking/on-refund-request.ts"
+import type { Bearer } from "../../domain/money/decisions.ts"
 import type { Depth } from "../../domain/payment/intent.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
-import { Conflict, type Firestore } from "../../services/Firestore.ts"
+import type { Conflict, Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { retryOnConflict } from "../../support/retries.ts"
-import { sendMoneyBack } from "../settlement/send-money-back.ts"
+import { commitChanges } from "../settlement/commit-changes.ts"
 import { tryToFollowStripe } from "../settlement/follow-stripe.ts"
 import { requireCheckout } from "../settlement/read-checkout.ts"
-import { commitDecision, requireSound } from "../settlement/settle.ts"
+import { sendMoneyBack } from "../settlement/send-money-back.ts"
+import { refundToReport } from "./refund-to-report.ts"
 
 /** The reasons for which any of them can be refused. */
 export type HostRefusal = RequestRefusal | Damage | "checkout_not_found" | "key_reused"
@@ -56,31 +55,6 @@ const askedOtherwise = ({ key }: Arguments): Refused<"key_reused" | "not_applica
     ? new Refused({ reason: "not_applicable", detail: "the booking was canceled with other arguments" })
     : new Refused({ reason: "key_reused", field: "key" })
 
-/**
- * How the request's promise stands. If it asked for "all" and nothing was left, the refund to report is the failed one
- * that it sends again.
- */
-const refundToReport = (checkout: CheckoutState, id: string): BookingUpdate["refund"] => {
-  if (!isByCard(checkout)) return null
-  const moneyBack = moneyBackOf(checkout)
-  const resent = ofKind(moneyBack.decisions, "Resent").flatMap((each) => (each.id === id ? each.promiseId : []))
-  const standing = standingsOf(moneyBack).findLast(
-    ({ promise, sizeMinor }) => sizeMinor > 0 && (promise.id === id || resent.includes(promise.id)),
-  )
-  if (standing === undefined) return null
-  const { promise, sizeMinor, owedMinor, attempt, failures, refunds } = standing
-  const holdingItUp = attempt ?? failures.at(-1)
-  const lastAtStripe = refunds.findLast(isSent) ?? refunds.findLast(hasBounced)
-  const latest = owedMinor > 0 ? holdingItUp : lastAtStripe
-  return {
-    refundId: latest?.id ?? promise.id,
-    amountMinor: sizeMinor,
-    currency: moneyBack.owner.currency,
-    state: latest?.state ?? (owedMinor > 0 ? "REQUESTED" : "FAILED"),
-    sent: latest !== undefined && isSent(latest),
-  }
-}
-
 type Decide<E, R> = (checkout: SoundCheckout, request: HostRequest, now: Instant) => Effect.Effect<Changes, E, R>
 
 /**
@@ -97,7 +71,7 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
   // 1. Stripe is read, and anything that has happened there is recorded first, such as a refund in the Dashboard. If nothing
   // has, the saga is right about the payment, and nothing is written, so that a refusal changes nothing.
   const caughtUp = yield* tryToFollowStripe(yield* requireCheckout(sagaId, request.id), args.readsStripe)
-  const checkout = yield* requireSound(caughtUp.checkout)
+  const checkout = yield* Effect.fromResult(requireSound(caughtUp.checkout))
 
   // 2. The request is decided. A repeat is recognised first, and only resumes any work that is left.
   const { operation } = checkout.stored
@@ -106,7 +80,7 @@ export const carryOut = Effect.fnUntraced(function* <E, R>(
   const decided: Changes = repeated ? {} : yield* decide(checkout, request, yield* Clock.currentTimeMillis)
 
   // 3. One commit has the promise, its unsent refund and the organization's debt. The request has now succeeded.
-  const { after } = yield* commitDecision(checkout, decided, args)
+  const { after } = yield* commitChanges(checkout, decided, args)
 
   // 4. The reversal and the refund are sent at once, or else by reconciliation. A dry run sends nothing.
   const latest = dryRun ? after : yield* sendMoneyBack(after, Result.getOrNull(caughtUp.intent))

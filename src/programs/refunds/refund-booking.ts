@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { Refused } from "../../domain/base/errors.ts"
 import { RefundBookingInput } from "../../domain/booking/input.ts"
-import { onRefundRequest } from "../../domain/booking/on-request.ts"
+import { onRefundRequest } from "../../domain/booking/on-refund-request.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { type Program, program } from "../shared/program.ts"

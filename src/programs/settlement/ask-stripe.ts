@@ -40,6 +40,8 @@ export interface Question {
    */
   readonly cancels?: "if_expired" | "if_unpaid" | "always"
   readonly depth?: Depth
+  /** What Stripe has said since the checkout was read. It saves asking. */
+  readonly answer?: Intent | null
 }
 
 export const givesUp = (checkout: CardCheckout, { cancels }: Question, now: Instant): boolean =>
@@ -50,6 +52,7 @@ export const askStripe = Effect.fnUntraced(function* (
   intentId: string,
   question: Question,
 ): Effect.fn.Return<Report, StripeError | StoreUnavailable, Firestore | Stripe> {
+  if (question.answer) return { intent: question.answer }
   const departsAt = yield* readDeparture(checkout.saga)
   const read = readIntent(checkout, intentId, question.depth)
   if (question.cancels !== "always") {

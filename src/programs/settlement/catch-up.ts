@@ -6,6 +6,7 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import * as Result from "effect/Result"
 import * as Stream from "effect/Stream"
 import { codeOfError } from "../../domain/base/errors.ts"
 import type { Instant } from "../../domain/base/time.ts"
@@ -22,9 +23,9 @@ import { type Stripe, useStripe } from "../../services/Stripe.ts"
 import { log } from "../../support/log.ts"
 import { commit } from "../shared/commit.ts"
 import { allRows } from "../shared/pages.ts"
+import { settle } from "./commit-changes.ts"
 import type { SettlementError } from "./follow-stripe.ts"
 import { readCheckoutOf } from "./read-checkout.ts"
-import { record } from "./settle.ts"
 
 /** A sweep reads at most this many pages of a hundred events from its cursor, and this many of the newest. */
 const [maxPages, maxNewestPages] = [30, 10]
@@ -41,7 +42,9 @@ const markDue = Effect.fnUntraced(function* (hints: ReadonlyArray<Hint>) {
     const news = hints.filter((hint) => hint.intentId === readable(saga).paymentIntentId && !isRecorded(checkout, hint))
     const namesDispute = news.some(({ depth }) => depth === "disputes")
     if (news.length > 0)
-      yield* record(checkout, { action: "paymentHint" }, (latest, moment) => onHint(latest, namesDispute, moment))
+      yield* settle(checkout, { action: "paymentHint" }, (latest, moment) =>
+        Result.succeed(onHint(latest, namesDispute, moment)),
+      )
   })
   for (const some of Arr.chunksOf(new Set(hints.map(({ intentId }) => intentId)), idsPerQuery)) {
     const found = yield* allRows(store, { collection: sagas, where: [["paymentIntentId", "in", some]] })

@@ -4,10 +4,12 @@
  */
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import * as Stream from "effect/Stream"
 import type { StoreUnavailable } from "../../domain/base/errors.ts"
+import { requireSound } from "../../domain/booking/checkout-state.ts"
 import { type Hold, holds, onDay } from "../../domain/booking/documents.ts"
-import { onDepartureCanceled } from "../../domain/booking/on-request.ts"
+import { onDepartureCanceled } from "../../domain/booking/on-cancel-request.ts"
 import { availabilityOf, type DepartureCancellation } from "../../domain/inventory/documents.ts"
 import type { DepartureInput } from "../../domain/inventory/input.ts"
 import { type Existing, type Found, readable } from "../../domain/store/collection.ts"
@@ -16,9 +18,9 @@ import { type Firestore, type Reader, useStore } from "../../services/Firestore.
 import { withinAttempt } from "../../support/deadlines.ts"
 import { commit } from "../shared/commit.ts"
 import { pageSize, pagesOf } from "../shared/pages.ts"
+import { settle } from "./commit-changes.ts"
 import { signalIfDamaged } from "./follow-stripe.ts"
 import { readCheckout } from "./read-checkout.ts"
-import { requireSound, settle } from "./settle.ts"
 
 type Holds = Stream.Stream<ReadonlyArray<Existing<Hold>>, StoreUnavailable>
 
@@ -45,7 +47,7 @@ const cancelOne = Effect.fnUntraced(
   function* (sagaId: string, departure: DepartureInput) {
     const known = yield* readCheckout(sagaId)
     yield* settle(known, { action: "cancelDeparture" }, (state, { now }) =>
-      Effect.map(requireSound(state), (checkout) => onDepartureCanceled(checkout, departure, now)),
+      Result.map(requireSound(state), (checkout) => onDepartureCanceled(checkout, departure, now)),
     ).pipe(Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known, refusal)))
   },
   withinAttempt,

@@ -1,4 +1,4 @@
-/** Makes a checkout's documents agree with Stripe. */
+/** How a checkout follows its payment at Stripe. Start with `followAndClaim`. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
@@ -11,22 +11,23 @@ import {
   type StoreUnavailable,
   type StripeRefusal,
 } from "../../domain/base/errors.ts"
-import { type CheckoutState, isByCard } from "../../domain/booking/checkout-state.ts"
+import { type CheckoutState, isByCard, requireSound } from "../../domain/booking/checkout-state.ts"
 import { onNoIntent } from "../../domain/booking/follow-intent.ts"
 import { onBlocked } from "../../domain/booking/on-poll.ts"
 import { onStripeReport } from "../../domain/booking/on-stripe-report.ts"
-import { afterFailedRead } from "../../domain/money/failures.ts"
-import type { Depth, Intent, Report } from "../../domain/payment/intent.ts"
+import type { Claim } from "../../domain/money/due.ts"
+import { afterFailedRead, type MoneyChange } from "../../domain/money/failures.ts"
+import type { Depth, Intent } from "../../domain/payment/intent.ts"
 import type { Settlement } from "../../domain/results.ts"
 import { readable } from "../../domain/store/collection.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
-import type { Stripe, StripeError } from "../../services/Stripe.ts"
+import type { Stripe } from "../../services/Stripe.ts"
 import { onLatest } from "../../support/retries.ts"
+import { newId } from "../shared/commit.ts"
 import { askStripe, givesUp, type Question } from "./ask-stripe.ts"
-import type { Occasion, SettleError } from "./commit-changes.ts"
+import { commitChanges, type Occasion, settle, type Settled, type SettleError } from "./commit-changes.ts"
 import { readAgain } from "./read-checkout.ts"
-import { commitDecision, record, recordMoney, requireSound, type Settled } from "./settle.ts"
 
 export type SettlementError = ProviderUnavailable | Refused<StripeRefusal | Damage> | StoreUnavailable
 
@@ -36,9 +37,7 @@ export interface Followed extends Settled {
   readonly isCanceledByUs?: true
 }
 
-type Following = Effect.Effect<Followed, SettlementError, Firestore | Stripe>
-
-export const settling: Occasion = { action: "paymentSettle" }
+const settling: Occasion = { action: "paymentSettle" }
 
 export const signalIfDamaged = Effect.fnUntraced(function* (
   checkout: CheckoutState,
@@ -46,57 +45,74 @@ export const signalIfDamaged = Effect.fnUntraced(function* (
 ): Effect.fn.Return<void, SettleError, Firestore> {
   const damage = damageReasons.find((each) => each === reason)
   if (damage === undefined) return
-  yield* record(yield* readAgain(checkout), { ...settling, reason: damage }, (latest, moment) =>
-    onBlocked(latest, damage, moment),
+  yield* settle(yield* readAgain(checkout), { ...settling, reason: damage }, (latest, moment) =>
+    Result.succeed(onBlocked(latest, damage, moment)),
   )
 })
 
-export const recordFailedRead =
-  (checkout: CheckoutState) =>
-  (failure: StripeError): Effect.Effect<CheckoutState, SettleError, Firestore> => {
-    const reason = codeOfFailure(failure)
-    return recordMoney(checkout, { action: "refundLookup", outcome: "UNKNOWN", reason }, afterFailedRead(reason))
-  }
+/** Records what a failed call to Stripe does to the payment's money back, and gives the checkout afterwards. */
+export const recordFailure = (
+  known: CheckoutState,
+  occasion: Occasion,
+  change: MoneyChange,
+): Effect.Effect<CheckoutState, SettleError, Firestore> =>
+  settle(known, occasion, (checkout, moment) =>
+    Result.succeed(isByCard(checkout) && checkout.moneyBack ? { moneyBack: change(checkout.moneyBack, moment) } : {}),
+  ).pipe(Effect.map(({ after }) => after))
 
-/** One commit records what Stripe has said, and whatever follows from it. */
-const commitReport = Effect.fnUntraced(function* (state: CheckoutState, report: Report) {
-  const checkout = yield* requireSound(state)
-  const changes = isByCard(checkout)
-    ? yield* Effect.fromResult(onStripeReport(checkout, report, yield* currentMoment))
-    : {}
-  return { ...(yield* commitDecision(checkout, changes, settling)), ...report }
-})
+const recordFailedRead = (checkout: CheckoutState, reason: string) =>
+  recordFailure(checkout, { action: "refundLookup", outcome: "UNKNOWN", reason }, afterFailedRead(reason))
 
-const askAndCommit = Effect.fnUntraced(function* (state: CheckoutState, question: Question) {
-  const checkout = yield* requireSound(state)
+export interface Claimed<Call> extends Followed {
+  /** The call that this worker has the lease on, or null if none was due. */
+  readonly call: Call | null
+}
+
+/**
+ * The order matters. Stripe is read after the documents, and the commit fails if those have changed since. So an old
+ * answer from Stripe can never overwrite what a newer one has caused.
+ */
+const followOnce = Effect.fnUntraced(function* <Call>(state: CheckoutState, question: Question, claim: Claim<Call>) {
+  const checkout = yield* Effect.fromResult(requireSound(state))
   const intentId = isByCard(checkout) ? checkout.saga.value.paymentIntentId : null
   if (!isByCard(checkout) || intentId === null) {
     const isGivenUp = isByCard(checkout) && givesUp(checkout, question, yield* Clock.currentTimeMillis)
-    return { ...(yield* commitDecision(checkout, isGivenUp ? onNoIntent(checkout) : {}, settling)), intent: null }
+    const settled = yield* commitChanges(checkout, isGivenUp ? onNoIntent(checkout) : {}, settling)
+    return { ...settled, intent: null, call: null }
   }
+
   const report = yield* Effect.tapErrorTag(
     askStripe(checkout, intentId, question),
     ["ProviderUnavailable", "Refused"],
-    recordFailedRead(checkout),
+    (failure) => recordFailedRead(checkout, codeOfFailure(failure)),
   )
-  return yield* commitReport(checkout, report)
+  const moment = yield* currentMoment
+  const changes = yield* Effect.fromResult(onStripeReport(checkout, report, moment))
+  const { books } = report.intent
+  const { moneyBack = changes.moneyBack, call = null } =
+    changes.moneyBack && books ? claim(changes.moneyBack, books, yield* newId, moment) : {}
+  return { ...(yield* commitChanges(checkout, { ...changes, moneyBack }, settling)), ...report, call }
 })
 
-/** Settles a checkout on what Stripe says now. It may be run any number of times, and by any number of workers at once. */
-export const followStripe = (known: CheckoutState, question: Question = {}): Following =>
-  onLatest(known, readAgain(known), (checkout) => askAndCommit(checkout, question)).pipe(
-    Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known, refusal)),
-  )
-
 /**
- * Settles a checkout on Stripe's reply to our own capture, which saves a read. If someone else has changed the checkout
- * meanwhile, they may have known something newer, so Stripe is read after all.
+ * Makes a checkout's documents agree with Stripe, and in the same commit takes a lease on a call that is then due. After
+ * a conflict, both the documents and Stripe are read afresh.
  */
-export const followCapture = (checkout: CheckoutState, intent: Intent): Following =>
-  commitReport(checkout, { intent }).pipe(
-    Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(checkout, refusal)),
-    Effect.catchTag("Conflict", () => Effect.flatMap(readAgain(checkout), followStripe)),
-  )
+export const followAndClaim = <Call>(
+  known: CheckoutState,
+  question: Question,
+  claim: Claim<Call>,
+): Effect.Effect<Claimed<Call>, SettlementError, Firestore | Stripe> =>
+  onLatest(known, readAgain(known), (checkout) =>
+    followOnce(checkout, checkout === known ? question : { ...question, answer: null }, claim),
+  ).pipe(Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known, refusal)))
+
+/** The same with no claim. It may be run any number of times, and by any number of workers at once. */
+export const followStripe = (
+  known: CheckoutState,
+  question: Question = {},
+): Effect.Effect<Followed, SettlementError, Firestore | Stripe> =>
+  followAndClaim(known, question, (moneyBack) => ({ moneyBack, call: null }))
 
 /** What came of following Stripe, as the public programs report it. */
 export const settlementOf = ({

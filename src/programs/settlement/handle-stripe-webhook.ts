@@ -15,7 +15,7 @@ import { log } from "../../support/log.ts"
 import { measured } from "../../support/metrics.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
 import { followAndSend } from "./send-money-back.ts"
-import { followCapture, type SettlementError, settlementOf } from "./follow-stripe.ts"
+import { followStripe, type SettlementError, settlementOf } from "./follow-stripe.ts"
 import { readCheckout, readCheckoutOf } from "./read-checkout.ts"
 
 const hasBody: (request: unknown) => boolean = Schema.is(
@@ -47,7 +47,7 @@ const settleOn = Effect.fnUntraced(function* (checkout: CheckoutState, hint: Hin
     return settlementOf({ before: checkout, changes: {}, after: checkout, isNews: false, intent: { status } })
   }
   const captured = hint.type === "payment_intent.succeeded" ? intentAsCaptured(checkout) : null
-  if (captured !== null) return settlementOf(yield* followCapture(checkout, captured))
+  if (captured !== null) return settlementOf(yield* followStripe(checkout, { answer: captured }))
 
   const settled = yield* followAndSend(checkout, { depth: hint.depth })
   // Only a new request fires the capture trigger. One that a closed review has reopened is captured from here.

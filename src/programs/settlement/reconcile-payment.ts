@@ -1,18 +1,19 @@
 /** Reconciliation's work for one payment. */
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import { codeOfError } from "../../domain/base/errors.ts"
 import type { SettlementChange } from "../../domain/booking/changes.ts"
 import { type CheckoutState, isByCard, isUndecided } from "../../domain/booking/checkout-state.ts"
 import { onPoll, type Poll } from "../../domain/booking/on-poll.ts"
-import { workDueAt } from "../../domain/money/next-action.ts"
+import { workDueAt } from "../../domain/money/due.ts"
 import type { Firestore } from "../../services/Firestore.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { log, logDefect } from "../../support/log.ts"
-import { followAndSend } from "./send-money-back.ts"
+import { settle } from "./commit-changes.ts"
 import { type SettlementError, settlementOf } from "./follow-stripe.ts"
 import { readCheckout } from "./read-checkout.ts"
-import { record } from "./settle.ts"
+import { followAndSend } from "./send-money-back.ts"
 
 interface Polled extends Omit<Poll, "isOvertaken"> {
   readonly outcome: SettlementChange | "FAILED"
@@ -60,8 +61,8 @@ export const reconcilePayment: (sagaId: string) => Effect.Effect<string, never, 
       Effect.catchDefect((defect) => Effect.andThen(logDefect(defect), failedPoll(known, "defect", false))),
     )
     const occasion = { action: "paymentOverdue", outcome: null, reason: poll.errorCode }
-    yield* record(after, occasion, (checkout, moment) =>
-      onPoll(checkout, { ...poll, isOvertaken: checkout !== after }, moment),
+    yield* settle(after, occasion, (checkout, moment) =>
+      Result.succeed(onPoll(checkout, { ...poll, isOvertaken: checkout !== after }, moment)),
     )
     return outcome
   },

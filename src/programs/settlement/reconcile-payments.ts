@@ -2,6 +2,7 @@
 import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import * as Stream from "effect/Stream"
 import type { StoreUnavailable } from "../../domain/base/errors.ts"
 import { hasDeparted, type Instant } from "../../domain/base/time.ts"
@@ -22,10 +23,10 @@ import { awaitTurn } from "../shared/pace.ts"
 import { allRows, pageSize, pagesOf } from "../shared/pages.ts"
 import { sideBySide, type Sweep, sweeping } from "../shared/sweep.ts"
 import { catchUpOnEvents } from "./catch-up.ts"
+import { settle } from "./commit-changes.ts"
 import { cancelCheckoutsOn } from "./departure-checkouts.ts"
 import { readCheckout } from "./read-checkout.ts"
 import { reconcilePayment } from "./reconcile-payment.ts"
-import { record } from "./settle.ts"
 
 const finishCanceledDepartures = Effect.fnUntraced(function* (hasTime: Effect.Effect<boolean>) {
   const open = yield* allRows(yield* useStore, { collection: departureCancellations, where: [["open", "==", true]] })
@@ -43,10 +44,9 @@ const resumeBlockedByFormat2 = Effect.fnUntraced(function* (hasTime: Effect.Effe
   const open = yield* allRows(yield* useStore, { collection: paymentIncidents, where: [["open", "==", true]] })
   for (const { ref } of open.filter((incident) => readable(incident).reasons?.includes("settlement_blocked"))) {
     if (!(yield* hasTime)) return
-    const resume = record(yield* readCheckout(ref.id), { action: "paymentHint" }, (checkout, moment) => ({
-      ...onHint(checkout, true, moment),
-      incident: checkout.incident,
-    }))
+    const resume = settle(yield* readCheckout(ref.id), { action: "paymentHint" }, (checkout, moment) =>
+      Result.succeed({ ...onHint(checkout, true, moment), incident: checkout.incident }),
+    )
     yield* Effect.catchTag(resume, "Refused", () => Effect.void)
   }
 })
