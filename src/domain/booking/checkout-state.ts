@@ -85,6 +85,19 @@ export const isByCard = (checkout: CheckoutState): checkout is CardCheckout =>
 export const requireSound = (checkout: CheckoutState): Result.Result<SoundCheckout, Refused<"record_undecodable">> =>
   checkout._tag === "Damaged" ? Result.fail(checkout.damage) : Result.succeed(checkout)
 
+export type CheckoutWithIntent = CardCheckout & {
+  readonly saga: { readonly value: { readonly paymentIntentId: string } }
+}
+
+export const hasIntent = (checkout: CheckoutState): checkout is CheckoutWithIntent =>
+  isByCard(checkout) && checkout.saga.value.paymentIntentId !== null
+
+/** For a checkout that owes money. It has been paid, so if it has no intent, its saga has been damaged. */
+export const requireIntent = (
+  checkout: CheckoutState,
+): Result.Result<CheckoutWithIntent, Refused<"record_undecodable">> =>
+  Result.filterOrFail(requireSound(checkout), hasIntent, () => undecodable(checkout.stored.saga))
+
 export const hasReservation = ({ hold, booking }: CheckoutDocuments): boolean =>
   hold._tag !== "Missing" || booking._tag !== "Missing"
 

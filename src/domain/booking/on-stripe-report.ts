@@ -2,12 +2,12 @@
 import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
 import type { Moment } from "../base/policy.ts"
-import { afterFailedRead } from "../money/failures.ts"
 import { followBooks } from "../money/follow-books.ts"
+import type { MoneyBack } from "../money/money-back.ts"
 import { whenReadable } from "../payment/incident.ts"
-import type { Intent, Report } from "../payment/intent.ts"
+import { hasBooks, type Intent, type Report } from "../payment/intent.ts"
 import { withoutHostsFields } from "../store/added-field.ts"
-import type { Changes, Decided } from "./changes.ts"
+import type { Decided } from "./changes.ts"
 import { type CardCheckout, moneyBackOf } from "./checkout-state.ts"
 import { followIntent } from "./follow-intent.ts"
 
@@ -20,32 +20,37 @@ export const isOrdinary = ({ moneyBack, saga: { value: saga } }: CardCheckout, i
   return moneyBack === null && isAsAgreed && refunds.length + disputes.length + changedMinor === 0
 }
 
-type MoneyChanges = Pick<Changes, "moneyBack" | "saga">
-
 const transferFields = ["amountMinor", "reversedMinor", "feeRefundedMinor", "currency", "feeCurrency"] as const
 
-/** Copies Stripe's books, once there is anything in them or anything is owed. */
-const followMoney = (checkout: CardCheckout, intent: Intent, moment: Moment): MoneyChanges => {
-  if (isOrdinary(checkout, intent)) return {}
-  const { books, receivedMinor } = intent
-  // An intent that has not succeeded has no books, so nothing can be sent for it.
-  if (books === null)
-    return checkout.moneyBack ? { moneyBack: afterFailedRead("unsettled")(checkout.moneyBack, moment) } : {}
-  const transfer = books.transfer && { transfer: Struct.pick(books.transfer, transferFields) }
-  return {
-    moneyBack: followBooks(moneyBackOf(checkout), receivedMinor, books, moment),
-    saga: withoutHostsFields(checkout.saga, transfer ?? {}),
-  }
-}
-
-/** The money follows Stripe's books, and then the booking follows the intent. A part refund leaves the booking as it is. */
-export const onStripeReport = (read: CardCheckout, report: Report, moment: Moment): Decided<"hold_mismatch"> => {
+/**
+ * The changes that store this record of money back, if there is one, and make the booking follow its intent. A part refund
+ * leaves the booking as it is.
+ */
+export const followBooking = (
+  read: CardCheckout,
+  report: Report,
+  moneyBack: MoneyBack | undefined,
+  moment: Moment,
+): Decided<"hold_mismatch"> => {
   const checkout = { ...read, incident: whenReadable(read.incident) }
-  const money = followMoney(checkout, report.intent, moment)
-  return Result.map(followIntent(checkout, report, money.moneyBack ?? moneyBackOf(checkout), moment), (booking) => ({
+  const transfer = moneyBack && report.intent.books?.transfer
+  const shown = transfer ? withoutHostsFields(checkout.saga, { transfer: Struct.pick(transfer, transferFields) }) : {}
+  return Result.map(followIntent(checkout, report, moneyBack ?? moneyBackOf(checkout), moment), (booking) => ({
     ...(checkout.incident.problems.length < read.incident.problems.length ? { incident: checkout.incident } : {}),
     ...booking,
-    ...money,
-    saga: { ...booking.saga, ...money.saga },
+    moneyBack,
+    saga: { ...booking.saga, ...shown },
   }))
+}
+
+/** Stripe's books are copied once there is anything in them or anything is owed. */
+export const onStripeReport = (checkout: CardCheckout, report: Report, moment: Moment): Decided<"hold_mismatch"> => {
+  const { intent } = report
+  const needsCopy = hasBooks(intent) && !isOrdinary(checkout, intent)
+  return followBooking(
+    checkout,
+    report,
+    needsCopy ? followBooks(moneyBackOf(checkout), intent, moment) : undefined,
+    moment,
+  )
 }

@@ -10,7 +10,7 @@ import type { MoneyBack } from "../money/money-back.ts"
 import { owedToCustomer } from "../money/promises.ts"
 import { isSent } from "../money/refund.ts"
 import { signalProblems } from "../money/signals.ts"
-import type { Intent } from "../payment/intent.ts"
+import { hasBooks, type Intent } from "../payment/intent.ts"
 import { withoutHostsFields } from "../store/added-field.ts"
 import type { Changes } from "./changes.ts"
 import { type CheckoutState, isByCard, moneyBackOf, paidMinorOf } from "./checkout-state.ts"
@@ -49,7 +49,7 @@ export const withTotalsAndProblems = (checkout: CheckoutState, changes: Changes)
 
 /** The checkout's money as it would stand after following this intent, which is what `inspect` shows. */
 export const withFreshBooks = (checkout: CheckoutState, intent: Intent | null, moment: Moment): CheckoutState => {
-  if (!isByCard(checkout) || !intent?.books) return checkout
-  const moneyBack = followBooks(moneyBackOf(checkout), intent.receivedMinor, intent.books, moment)
+  if (!isByCard(checkout) || !hasBooks(intent)) return checkout
+  const moneyBack = followBooks(moneyBackOf(checkout), intent, moment)
   return { ...checkout, moneyBack, incident: signalProblems(checkout.incident, moneyBackOf(checkout), moneyBack) }
 }

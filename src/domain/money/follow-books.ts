@@ -1,13 +1,13 @@
-/** Brings our copy of Stripe's books up to date. */
+/** Brings our copy of Stripe's books up to date. Start with `followBooks`. */
 import { derivedId } from "../base/ids.ts"
 import type { Moment } from "../base/policy.ts"
 import type { Instant } from "../base/time.ts"
-import type { StripeBooks, StripeRefund, StripeReversal } from "../payment/intent.ts"
+import type { IntentWithBooks, StripeBooks, StripeRefund, StripeReversal } from "../payment/intent.ts"
 import { addRefundByHand } from "./by-hand.ts"
 import { followDispute } from "./dispute.ts"
 import { isInDoubt } from "./doubt.ts"
 import { withFormat2Waivers } from "./format-2-waivers.ts"
-import type { MoneyBack, Reversal } from "./money-back.ts"
+import type { Books, MoneyBack, Reversal } from "./money-back.ts"
 import { planWork } from "./plan.ts"
 import { asStripeHasIt, refundDueAt, hasBounced, newRefund, type Refund, unanswered } from "./refund.ts"
 import { stillInFlight } from "./reversal.ts"
@@ -30,51 +30,59 @@ const whenNotFound = (refund: Refund, moment: Moment): Refund => {
   return isExhausted ? unanswered(checked, refund.lastErrorCode ?? "attempts_exhausted", moment) : checked
 }
 
-/** The refunds that we know of come first, since what they have paid decides what someone else's refund could pay. */
-const copyBooks = (before: MoneyBack, receivedMinor: number, books: StripeBooks, moment: Moment): MoneyBack => {
-  const { transfer, awaitsTransfer } = books
-  const { owner } = before
-  // Our clock may be slow. So that events keep their order, this read is dated no earlier than its newest reversal, or
-  // than any earlier read.
-  const earlierReads = before.refunds.flatMap(({ seenAt, failedAt }) => [seenAt ?? 0, failedAt ?? 0])
-  const seenAt = Math.max(moment.now, transfer?.reversals.at(-1)?.createdAt ?? 0, ...earlierReads)
-  const refunds = before.refunds.map((refund) => {
-    const atStripe = books.refunds.find((each) => isSameRefund(refund, each))
-    return atStripe === undefined ? whenNotFound(refund, moment) : followRefund(refund, atStripe, seenAt)
-  })
-  const disputes = books.disputes.map((dispute) =>
-    followDispute(
-      before.books.disputes.find(({ id }) => id === dispute.id),
-      dispute,
-      seenAt,
-    ),
-  )
-  const followReversal = (reversal: StripeReversal): Reversal =>
-    before.books.transfer?.reversals.find(({ id }) => id === reversal.id) ?? { ...reversal, seenAt }
-  const followed: MoneyBack = {
-    ...before,
-    reversalInFlight: stillInFlight(before, transfer, moment.now),
-    refunds,
-    books: {
-      isRead: true,
-      receivedMinor,
-      uncapturedRestId: books.uncapturedRestId,
-      refundIds: books.refunds.map(({ id }) => id),
-      listsDisputes: before.books.listsDisputes || disputes.length > 0,
-      disputes,
-      transfer: transfer && { amountMinor: transfer.amountMinor, reversals: transfer.reversals.map(followReversal) },
-      awaitsTransfer,
-    },
-  }
-  return books.refunds
+const adoptRefund = (refund: Refund, books: StripeBooks, seenAt: Instant, moment: Moment): Refund => {
+  const atStripe = books.refunds.find((each) => isSameRefund(refund, each))
+  return atStripe === undefined ? whenNotFound(refund, moment) : followRefund(refund, atStripe, seenAt)
+}
+
+/** The refunds at Stripe that we have no record of. Someone else has made them. */
+const unknownRefunds = ({ owner, refunds }: MoneyBack, books: StripeBooks, seenAt: Instant): ReadonlyArray<Refund> =>
+  books.refunds
     .filter(({ id }) => !refunds.some(({ stripeRefundId }) => stripeRefundId === id))
     .map((atStripe) => {
       const terms = { id: derivedId(owner.sagaId, "stripe", atStripe.id), amountMinor: atStripe.amountMinor }
       return followRefund(newRefund(owner, terms, atStripe.createdAt), atStripe, seenAt)
     })
-    .reduce(addRefundByHand, followed)
+
+const copyOf = ({ receivedMinor, books }: IntentWithBooks, before: Books, seenAt: Instant): Books => {
+  const { transfer, uncapturedRestId, awaitsTransfer } = books
+  const knownDispute = (id: string) => before.disputes.find((each) => each.id === id)
+  const followReversal = (reversal: StripeReversal): Reversal =>
+    before.transfer?.reversals.find(({ id }) => id === reversal.id) ?? { ...reversal, seenAt }
+  return {
+    isRead: true,
+    receivedMinor,
+    uncapturedRestId,
+    refundIds: books.refunds.map(({ id }) => id),
+    listsDisputes: before.listsDisputes || books.disputes.length > 0,
+    disputes: books.disputes.map((dispute) => followDispute(knownDispute(dispute.id), dispute, seenAt)),
+    transfer: transfer && { amountMinor: transfer.amountMinor, reversals: transfer.reversals.map(followReversal) },
+    awaitsTransfer,
+  }
 }
 
-/** Copies Stripe's books, and plans the work that is left. */
-export const followBooks = (before: MoneyBack, receivedMinor: number, books: StripeBooks, moment: Moment): MoneyBack =>
-  planWork(copyBooks(withFormat2Waivers(before, books), receivedMinor, books, moment), moment.now)
+/** Our clock may be slow. So that events keep their order, a read is dated no earlier than anything that it follows. */
+const dateOfRead = ({ refunds }: MoneyBack, { transfer }: StripeBooks, now: Instant): Instant => {
+  const earlierReads = refunds.flatMap(({ seenAt, failedAt }) => [seenAt ?? 0, failedAt ?? 0])
+  return Math.max(now, transfer?.reversals.at(-1)?.createdAt ?? 0, ...earlierReads)
+}
+
+export const followBooks = (stored: MoneyBack, intent: IntentWithBooks, moment: Moment): MoneyBack => {
+  const { books } = intent
+  const before = withFormat2Waivers(stored, books)
+  const seenAt = dateOfRead(before, books, moment.now)
+
+  // 1. Each reversal and refund of ours that Stripe has is adopted, whoever holds its lease, so it is not sent again.
+  const adopted: MoneyBack = {
+    ...before,
+    books: copyOf(intent, before.books, seenAt),
+    reversalInFlight: stillInFlight(before, books.transfer, moment.now),
+    refunds: before.refunds.map((refund) => adoptRefund(refund, books, seenAt, moment)),
+  }
+
+  // 2. Anyone else's refunds come after ours, since what ours have paid decides what theirs could pay.
+  const followed = unknownRefunds(adopted, books, seenAt).reduce(addRefundByHand, adopted)
+
+  // 3. What is still to be sent is worked out afresh.
+  return planWork(followed, moment.now)
+}

@@ -95,6 +95,10 @@ export interface Intent {
   readonly clientSecret: Redacted.Redacted | null
 }
 
+export type IntentWithBooks = Intent & { readonly books: StripeBooks }
+
+export const hasBooks = (intent: Intent | null): intent is IntentWithBooks => intent !== null && intent.books !== null
+
 const waitingStatuses = new Set(["requires_payment_method", "requires_confirmation", "requires_action"])
 
 /** The customer has yet to pay, or was declined and may try another card. */
@@ -116,10 +120,10 @@ export type Depth = "intent" | "books" | "disputes"
 export type UncapturedRestId = string | null | undefined
 
 /** The intent once Stripe has answered that it has made this refund too. */
-export const withRefund = (intent: Intent, refund: StripeRefund): Intent => ({
+export const withRefund = (intent: IntentWithBooks, refund: StripeRefund): IntentWithBooks => ({
   ...intent,
   refundedMinor: intent.refundedMinor + (refund.state === "FAILED" ? 0 : refund.amountMinor),
-  books: intent.books && { ...intent.books, refunds: [...intent.books.refunds, refund] },
+  books: { ...intent.books, refunds: [...intent.books.refunds, refund] },
 })
 
 /** What Stripe says of the intent. It was read after the checkout's documents. */

@@ -5,7 +5,7 @@ import * as Stream from "effect/Stream"
 import type { StoreUnavailable } from "../../domain/base/errors.ts"
 import { callback, optionally } from "../../domain/base/input.ts"
 import { LocalDate } from "../../domain/base/values.ts"
-import { hasEnded, isByCard } from "../../domain/booking/checkout-state.ts"
+import { hasEnded, hasIntent } from "../../domain/booking/checkout-state.ts"
 import { type Booking, bookings, fees, holds, onDay } from "../../domain/booking/documents.ts"
 import { listings } from "../../domain/catalog/documents.ts"
 import { availabilityOf } from "../../domain/inventory/documents.ts"
@@ -130,9 +130,9 @@ const checkIntent = Effect.fnUntraced(function* (
   const checkout = yield* readCheckout(saga.ref.id)
   // Any other damage is found by the check of the records.
   if (checkout._tag === "Damaged" && saga._tag === "Missing") return [damageFinding(saga)]
-  if (!isByCard(checkout) || checkout.saga.value.paymentIntentId === null) return []
+  if (!hasIntent(checkout)) return []
   const moment = yield* currentMoment
-  return yield* Effect.match(readIntent(checkout, checkout.saga.value.paymentIntentId, "disputes"), {
+  return yield* Effect.match(readIntent(checkout, "disputes"), {
     onSuccess: (intent) => stripeFindings(checkout, intent, moment),
     onFailure: ({ message }) => [{ kind: "stripe_unreadable", path: pathOf(checkout), detail: message }] as const,
   })

@@ -6,7 +6,7 @@ import { Refused } from "../../domain/base/errors.ts"
 import { decodeInput, SagaIdInput } from "../../domain/base/input.ts"
 import { dayMs, hasDeparted, type Instant } from "../../domain/base/time.ts"
 import { StripeId } from "../../domain/base/values.ts"
-import { type CheckoutState, isByCard, isStored, needsOperator } from "../../domain/booking/checkout-state.ts"
+import { type CheckoutState, hasIntent, isStored, needsOperator } from "../../domain/booking/checkout-state.ts"
 import { type Booking, bookings, type Fee, type Hold } from "../../domain/booking/documents.ts"
 import { ReferenceInput } from "../../domain/booking/reference.ts"
 import { changeDay, seatChangeOf } from "../../domain/booking/seats.ts"
@@ -86,9 +86,7 @@ const describeStripe = (view: StripeView): Pick<Inspection, "stripe" | "stripeEr
 const viewStripe = Effect.fnUntraced(function* (checkout: CheckoutState): Effect.fn.Return<StripeView, never, Stripe> {
   const { paymentIntentId = null } = readable(checkout.stored.saga)
   if (paymentIntentId === null) return { _tag: "NoIntent" }
-  const read = isByCard(checkout)
-    ? readIntent(checkout, paymentIntentId, "books")
-    : (yield* useStripe).retrieve(paymentIntentId)
+  const read = hasIntent(checkout) ? readIntent(checkout, "books") : (yield* useStripe).retrieve(paymentIntentId)
   return yield* Effect.match(read, {
     onSuccess: (intent): StripeView => ({ _tag: "Read", intent }),
     onFailure: (error) => error,

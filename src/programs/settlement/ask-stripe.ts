@@ -3,7 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type { StoreUnavailable } from "../../domain/base/errors.ts"
 import type { Instant } from "../../domain/base/time.ts"
-import type { CardCheckout } from "../../domain/booking/checkout-state.ts"
+import type { CardCheckout, CheckoutWithIntent } from "../../domain/booking/checkout-state.ts"
 import { isUnwanted } from "../../domain/booking/follow-intent.ts"
 import { isOutOfTime } from "../../domain/booking/on-poll.ts"
 import { isOrdinary } from "../../domain/booking/on-stripe-report.ts"
@@ -22,11 +22,11 @@ const depthFor = ({ moneyBack }: CardCheckout, atLeast: Depth): Depth => {
  * permissions than a sale needs, so they are not asked for while a payment may be ordinary.
  */
 export const readIntent = Effect.fnUntraced(function* (
-  checkout: CardCheckout,
-  intentId: string,
+  checkout: CheckoutWithIntent,
   atLeast: Depth = "intent",
 ): Effect.fn.Return<Intent, StripeError, Stripe> {
   const stripe = yield* useStripe
+  const intentId = checkout.saga.value.paymentIntentId
   const restId = checkout.moneyBack?.books.uncapturedRestId
   const intent = yield* stripe.retrieve(intentId, depthFor(checkout, atLeast), restId)
   const needsBooks = intent.status === "succeeded" && intent.books === null && !isOrdinary(checkout, intent)
@@ -41,20 +41,19 @@ export interface Question {
   readonly cancels?: "if_expired" | "if_unpaid" | "always"
   readonly depth?: Depth
   /** What Stripe has said since the checkout was read. It saves asking. */
-  readonly answer?: Intent | null
+  readonly answer?: Intent
 }
 
 export const givesUp = (checkout: CardCheckout, { cancels }: Question, now: Instant): boolean =>
   cancels === "if_expired" ? isOutOfTime(checkout, now) : cancels !== undefined
 
 export const askStripe = Effect.fnUntraced(function* (
-  checkout: CardCheckout,
-  intentId: string,
+  checkout: CheckoutWithIntent,
   question: Question,
 ): Effect.fn.Return<Report, StripeError | StoreUnavailable, Firestore | Stripe> {
   if (question.answer) return { intent: question.answer }
   const departsAt = yield* readDeparture(checkout.saga)
-  const read = readIntent(checkout, intentId, question.depth)
+  const read = readIntent(checkout, question.depth)
   if (question.cancels !== "always") {
     const report = { intent: yield* read, departsAt }
     // Nothing slow comes between this read and the cancel, so a card authorised at the last moment is rarely lost.
@@ -64,7 +63,7 @@ export const askStripe = Effect.fnUntraced(function* (
   }
   // Stripe refuses to cancel an intent that has succeeded or is canceled already. A read then tells which it is.
   const intent = yield* Effect.catchIf(
-    (yield* useStripe).cancel(intentId),
+    (yield* useStripe).cancel(checkout.saga.value.paymentIntentId),
     (error) => error._tag === "Refused" && error.reason === "unexpected_state",
     () => read,
   )

@@ -28,6 +28,8 @@ export interface Occasion {
   readonly isCommand?: boolean
 }
 
+export const settling: Occasion = { action: "paymentSettle" }
+
 export type SettleError = Refused<SeatRefusal> | StoreUnavailable
 
 export interface Settled {

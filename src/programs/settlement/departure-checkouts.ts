@@ -19,8 +19,8 @@ import { withinAttempt } from "../../support/deadlines.ts"
 import { commit } from "../shared/commit.ts"
 import { pageSize, pagesOf } from "../shared/pages.ts"
 import { settle } from "./commit-changes.ts"
-import { signalIfDamaged } from "./follow-stripe.ts"
 import { readCheckout } from "./read-checkout.ts"
+import { signalIfDamaged } from "./record-trouble.ts"
 
 type Holds = Stream.Stream<ReadonlyArray<Existing<Hold>>, StoreUnavailable>
 

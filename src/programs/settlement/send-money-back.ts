@@ -5,75 +5,112 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
-import { codeOfError, codeOfFailure } from "../../domain/base/errors.ts"
-import type { CheckoutState } from "../../domain/booking/checkout-state.ts"
+import { codeOfError, codeOfFailure, ProviderUnavailable } from "../../domain/base/errors.ts"
+import { type CheckoutState, moneyBackOf, requireIntent } from "../../domain/booking/checkout-state.ts"
+import { followBooking } from "../../domain/booking/on-stripe-report.ts"
 import { hasWorkDue } from "../../domain/booking/with-money.ts"
-import { claimDueRefund, claimDueReversal } from "../../domain/money/due.ts"
+import { type Claim, claimDueRefund, claimDueReversal } from "../../domain/money/due.ts"
 import { afterFailedRefund, afterFailedReversal } from "../../domain/money/failures.ts"
+import { followBooks } from "../../domain/money/follow-books.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
 import { type ReversalInFlight, reversalKey } from "../../domain/money/reversal.ts"
-import { type Intent, withRefund } from "../../domain/payment/intent.ts"
+import { hasBooks, type Intent, type IntentWithBooks, withRefund } from "../../domain/payment/intent.ts"
 import type { Firestore } from "../../services/Firestore.ts"
+import { currentMoment } from "../../services/Policy.ts"
 import { type Stripe, useStripe } from "../../services/Stripe.ts"
 import { withinTimeForStripe } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
-import type { Question } from "./ask-stripe.ts"
-import {
-  type Claimed,
-  followAndClaim,
-  type Followed,
-  followStripe,
-  recordFailure,
-  type SettlementError,
-} from "./follow-stripe.ts"
+import { onLatest } from "../../support/retries.ts"
+import { newId } from "../shared/commit.ts"
+import { type Question, readIntent } from "./ask-stripe.ts"
+import { commitChanges, settling } from "./commit-changes.ts"
+import { type Followed, followStripe, type SettlementError } from "./follow-stripe.ts"
+import { readAgain } from "./read-checkout.ts"
+import { recordFailedRead, recordFailure, signalIfDamaged } from "./record-trouble.ts"
 
-/** A checkout, and what Stripe has said of its payment since it was read. With no answer, Stripe must be asked. */
-interface Known {
+/** A checkout, and what Stripe has said of its payment since the checkout was read. */
+interface Seen {
   readonly checkout: CheckoutState
-  readonly answer: Intent | null
+  readonly intent: IntentWithBooks
 }
 
-/** Stripe's reply does not say how much of the fee went back, so the payment must be read whatever the reply was. */
-const sendReversal = Effect.fnUntraced(function* ({ after: checkout, intent, call }: Claimed<ReversalInFlight>) {
-  if (call === null) return { checkout, answer: intent }
-  const reply = yield* Effect.result((yield* useStripe).reverse(call, reversalKey(call)))
-  if (Result.isSuccess(reply)) return { checkout, answer: null }
-
-  const occasion = { action: "transferReversal", outcome: "FAILED", reason: codeOfFailure(reply.failure) }
-  return { checkout: yield* recordFailure(checkout, occasion, afterFailedReversal(call, reply.failure)), answer: null }
-})
-
-/** Stripe may have made the refund although it answered with an error, so the payment must be read after a failure. */
-const sendRefund = Effect.fnUntraced(function* ({ after: checkout, intent, call }: Claimed<Refund>) {
-  if (call === null || intent === null) return { checkout, answer: intent }
-  const reply = yield* Effect.result((yield* useStripe).refund(intent.id, call, refundKey(call)))
-  if (Result.isSuccess(reply)) return { checkout, answer: withRefund(intent, reply.success) }
-
-  const outcome = reply.failure._tag === "Refused" ? "DECLINED" : "UNKNOWN"
-  const occasion = { action: "refundAttempt", outcome, reason: codeOfFailure(reply.failure) }
-  return { checkout: yield* recordFailure(checkout, occasion, afterFailedRefund(call, reply.failure)), answer: null }
+const readBooks = Effect.fnUntraced(function* (state: CheckoutState) {
+  const checkout = yield* Effect.fromResult(requireIntent(state))
+  const intent = yield* readIntent(checkout, "books").pipe(
+    Effect.filterOrFail(hasBooks, () => new ProviderUnavailable({ code: "unsettled" })),
+    Effect.tapError((failure) => recordFailedRead(checkout, failure)),
+  )
+  return { checkout, intent }
 })
 
 /**
- * One attempt, from what is owed to its recorded result. A call counts as made once Stripe's books show it, so each
- * commit copies those books. A worker that has been fenced out does not record that its call has failed.
+ * Adopts whatever Stripe's books show, and claims a call that is still due after that. One commit stores both, and fails
+ * if the checkout has changed, so only one worker wins the lease.
  */
-const attempt = Effect.fn("sendMoneyBack")(function* ({ checkout, answer }: Known) {
-  // 1. The books show whether an earlier attempt has landed. If a reversal is still due, only one worker wins its lease.
-  const reversing = yield* followAndClaim(checkout, { answer }, claimDueReversal)
+const takeLease = Effect.fnUntraced(function* <Call>({ checkout: state, intent }: Seen, claimDue: Claim<Call>) {
+  const checkout = yield* Effect.fromResult(requireIntent(state))
+  const moment = yield* currentMoment
+  const adopted = followBooks(moneyBackOf(checkout), intent, moment)
+  const { moneyBack, call } = claimDue(adopted, intent.books, yield* newId, moment)
+  const changes = yield* Effect.fromResult(followBooking(checkout, { intent }, moneyBack, moment))
+  const { after } = yield* commitChanges(checkout, changes, settling)
+  return { checkout: after, intent, call }
+})
 
-  // 2. That worker takes the organization's share back first, because refunds are paid from the platform's balance.
-  const reversed = yield* sendReversal(reversing)
+/** Stripe's reply does not say how much of the fee went back, so the books are read whatever the reply was. */
+const sendReversal = Effect.fn("sendReversal")(function* ({ checkout }: Seen, reversal: ReversalInFlight) {
+  const reply = yield* Effect.result((yield* useStripe).reverse(reversal, reversalKey(reversal)))
+  if (Result.isSuccess(reply)) return yield* readBooks(checkout)
 
-  // 3. The books now show the reversal, which ends the debt. Only one worker wins the lease on the refund.
-  const refunding = yield* followAndClaim(reversed.checkout, { answer: reversed.answer }, claimDueRefund)
+  const occasion = { action: "transferReversal", outcome: "FAILED", reason: codeOfFailure(reply.failure) }
+  return yield* readBooks(yield* recordFailure(checkout, occasion, afterFailedReversal(reversal, reply.failure)))
+})
+
+/** Stripe may have made the refund although it answered with an error, so the books are read after a failure. */
+const sendRefund = Effect.fn("sendRefund")(function* ({ checkout, intent }: Seen, refund: Refund) {
+  const reply = yield* Effect.result((yield* useStripe).refund(intent.id, refund, refundKey(refund)))
+  if (Result.isSuccess(reply)) return { checkout, intent: withRefund(intent, reply.success) }
+
+  const outcome = reply.failure._tag === "Refused" ? "DECLINED" : "UNKNOWN"
+  const occasion = { action: "refundAttempt", outcome, reason: codeOfFailure(reply.failure) }
+  return yield* readBooks(yield* recordFailure(checkout, occasion, afterFailedRefund(refund, reply.failure)))
+})
+
+/**
+ * One attempt, from what is owed to its recorded result. It starts from Stripe's books, since only those show whether an
+ * earlier call has landed once its key has expired.
+ */
+const attempt = Effect.fnUntraced(function* (checkout: CheckoutState, intent: Intent | null) {
+  const seen = hasBooks(intent) ? { checkout, intent } : yield* readBooks(checkout)
+
+  // 1. If the organization has a debt, one worker wins the lease on its reversal.
+  const forReversal = yield* takeLease(seen, claimDueReversal)
+
+  // 2. That worker reverses the transfer. This comes first, because refunds are paid from the platform's balance.
+  const reversed = forReversal.call === null ? forReversal : yield* sendReversal(forReversal, forReversal.call)
+
+  // 3. The reversal is adopted, which ends the debt. If a refund is unsent, one worker wins the lease on that.
+  const forRefund = yield* takeLease(reversed, claimDueRefund)
 
   // 4. That worker refunds the customer, even if the reversal has failed.
-  const refunded = yield* sendRefund(refunding)
+  const refunded = forRefund.call === null ? forRefund : yield* sendRefund(forRefund, forRefund.call)
 
-  // 5. The books now show the refund. If everything has gone back, that ends the booking too.
-  return yield* followStripe(refunded.checkout, { answer: refunded.answer })
-}, withinTimeForStripe)
+  // 5. The refund is adopted in its turn. If everything has now gone back, that also ends the booking.
+  return yield* followStripe(refunded.checkout, { answer: refunded.intent })
+})
+
+type Latest = Pick<Followed, "after" | "intent">
+
+/** If another worker changes the checkout first, the attempt starts again, and reads both it and Stripe afresh. */
+const attemptOnLatest = (known: Latest) =>
+  onLatest(
+    known,
+    Effect.map(readAgain(known.after), (after): Latest => ({ after, intent: null })),
+    ({ after, intent }) => attempt(after, intent),
+  ).pipe(
+    Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known.after, refusal)),
+    withinTimeForStripe,
+  )
 
 /** An attempt sends one refund. Whatever is left after this many stays due for reconciliation. */
 const maxAttemptsInARow = 16
@@ -86,17 +123,16 @@ export const sendMoneyBack = Effect.fnUntraced(function* (
   checkout: CheckoutState,
   intent: Intent | null,
 ): Effect.fn.Return<CheckoutState, never, Firestore | Stripe> {
-  let known: Known = { checkout, answer: intent?.books ? intent : null }
-  for (let count = 0; count < maxAttemptsInARow; count++) {
-    if (!hasWorkDue(known.checkout, yield* Clock.currentTimeMillis)) break
-    const result = yield* Effect.result(attempt(known))
+  let latest: Latest = { after: checkout, intent }
+  for (let count = 0; count < maxAttemptsInARow && hasWorkDue(latest.after, yield* Clock.currentTimeMillis); count++) {
+    const result = yield* Effect.result(attemptOnLatest(latest))
     if (Result.isFailure(result)) {
       yield* log("Warn", "left_for_reconciliation", { sagaId: checkout.sagaId, code: codeOfError(result.failure) })
       break
     }
-    known = { checkout: result.success.after, answer: result.success.intent }
+    latest = result.success
   }
-  return known.checkout
+  return latest.after
 })
 
 /** Follows Stripe, and then sends what is due. It fails only if that first step does. */
