@@ -60,7 +60,7 @@ export const refundedIfCanceled = (
 ): number => {
   if (!isByCard(checkout)) return 0
   const { moneyBack = moneyBackOf(checkout) } = onDepartureCanceled(checkout, departure, now)
-  const waits = ({ attempt, failures }: Standing) => isStuck(attempt?.state) || failures.length > 0
+  const waits = ({ unsent, failures }: Standing) => isStuck(unsent?.state) || failures.length > 0
   const sent = isUnexplained(moneyBack) ? [] : standingsOf(moneyBack).filter((each) => !waits(each))
   return (checkout.saga.value.refundedMinor ?? 0) + Num.sumAll(sent.map((each) => sendableMinor(moneyBack, each)))
 }

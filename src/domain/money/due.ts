@@ -12,8 +12,8 @@ import { claimReversal, putOff, reversalDueAt, type ReversalInFlight } from "./r
 /** The unsent refunds that may go when their time comes, oldest promise first. */
 const sendableRefunds = (moneyBack: MoneyBack): ReadonlyArray<Refund> =>
   (isUnexplained(moneyBack) ? [] : standingsOf(moneyBack)).flatMap((standing) => {
-    const { attempt } = standing
-    return attempt !== null && attempt.amountMinor <= sendableMinor(moneyBack, standing) ? [attempt] : []
+    const { unsent } = standing
+    return unsent !== null && unsent.amountMinor <= sendableMinor(moneyBack, standing) ? [unsent] : []
   })
 
 export const dueRefunds = (moneyBack: MoneyBack, now: Instant): ReadonlyArray<Refund> =>
@@ -53,3 +53,5 @@ export const claimDueRefund: Claim<Refund> = (moneyBack, _books, worker, moment)
   const claimed = claimRefund(oldest, worker, moment)
   return { moneyBack: mapRefunds(moneyBack, (each) => (each === oldest ? claimed : each)), call: claimed }
 }
+
+export const claimNothing: Claim<never> = (moneyBack) => ({ moneyBack, call: null })

@@ -21,7 +21,7 @@ const followRefund = (refund: Refund, atStripe: StripeRefund, seenAt: Instant): 
   ...(atStripe.state === "FAILED" && !hasBounced(refund) ? { failedAt: seenAt } : {}),
 })
 
-/** Stripe does not have this attempt. If its workers died, it may have used up its attempts with nobody to say so. */
+/** Stripe does not have this refund. If its workers died, it may have used up its attempts with nobody to say so. */
 const whenNotFound = (refund: Refund, moment: Moment): Refund => {
   const { now, policy } = moment
   const checked =

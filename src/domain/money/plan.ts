@@ -15,24 +15,24 @@ export const sendableMinor = ({ books }: MoneyBack, { owedMinor }: Standing): nu
   books.disputes.some(blocksRefunds) ? 0 : owedMinor
 
 /**
- * An attempt never changes its amount, since it may be at Stripe already. One that has become too large is withdrawn,
+ * An unsent refund never changes its amount, since it may be at Stripe already. One that has become too large is withdrawn,
  * but only once it can no longer land. Until then, nothing else is sent for its promise.
  */
 const withdrawTooLarge = (moneyBack: MoneyBack): MoneyBack => {
   const tooLarge = standingsOf(moneyBack)
-    .filter((standing) => (standing.attempt?.amountMinor ?? 0) > sendableMinor(moneyBack, standing))
-    .map(({ attempt }) => attempt)
+    .filter((standing) => (standing.unsent?.amountMinor ?? 0) > sendableMinor(moneyBack, standing))
+    .map(({ unsent }) => unsent)
   return mapRefunds(moneyBack, (refund) =>
     tooLarge.includes(refund) && !mayStillLand(moneyBack, refund) ? withdrawn(refund) : refund,
   )
 }
 
-/** A promise's first attempt takes the promise's own id, which is the one that the host is told. */
+/** A promise's first refund takes the promise's own id, which is the one that the host is told. */
 const addUnsentRefunds = (moneyBack: MoneyBack, now: Instant): MoneyBack => {
   const added = standingsOf(moneyBack).flatMap((standing) => {
-    const { promise, refunds, attempt, failures } = standing
+    const { promise, refunds, unsent, failures } = standing
     const amountMinor = sendableMinor(moneyBack, standing)
-    if (amountMinor === 0 || attempt !== null || failures.length > 0) return []
+    if (amountMinor === 0 || unsent !== null || failures.length > 0) return []
     const id = refunds.length === 0 ? promise.id : derivedId(promise.id, "attempt", refunds.length)
     return [newRefund(moneyBack.owner, { id, amountMinor, promiseId: promise.id }, now)]
   })

@@ -87,7 +87,7 @@ const delayed = ({ id, amountMinor, stripeRefundId, lastErrorCode, createdAt }: 
 
 /** Why a promise that is owed is not on its way, if it is not. */
 const unpaid = (moneyBack: MoneyBack, standing: Standing): ReadonlyArray<MoneyProblem> => {
-  const { promise, owedMinor, refunds, attempt, failures } = standing
+  const { promise, owedMinor, refunds, unsent, failures } = standing
   const isRefusedForGood = moneyBack.books.disputes.some((each) => each.state === "LOST" && blocksRefunds(each))
   const of = (reason: MoneyReason, id: string, amountMinor: number, fields: Partial<MoneyProblem>) => {
     const endings = [end(standing, amountMinor, "paid_elsewhere"), end(standing, amountMinor, "given_up")]
@@ -98,16 +98,16 @@ const unpaid = (moneyBack: MoneyBack, standing: Standing): ReadonlyArray<MoneyPr
       : []
   }
 
-  if (attempt?.state === "STALLED" || attempt?.state === "FROZEN") {
-    const reason = attempt.state === "STALLED" ? "refund_stalled" : "refund_refused"
-    return of(reason, promise.id, owedMinor, { code: attempt.lastErrorCode })
+  if (unsent?.state === "STALLED" || unsent?.state === "FROZEN") {
+    const reason = unsent.state === "STALLED" ? "refund_stalled" : "refund_refused"
+    return of(reason, promise.id, owedMinor, { code: unsent.lastErrorCode })
   }
   const failure = failures.at(-1)
   if (failure === undefined)
     return isRefusedForGood ? of("refund_refused", promise.id, owedMinor, { code: "charge_disputed" }) : []
   // A repeat that fails is a new problem, so the key counts the promise's failures too.
   const id = `${promise.id}.${refunds.filter(hasBounced).length}`
-  const onItsWayMinor = isRefusedForGood ? 0 : (attempt?.amountMinor ?? 0)
+  const onItsWayMinor = isRefusedForGood ? 0 : (unsent?.amountMinor ?? 0)
   return of("refund_failed", id, owedMinor - onItsWayMinor, {
     about: failure.stripeRefundId,
     code: failure.lastErrorCode,

@@ -37,8 +37,8 @@ export interface Standing {
   readonly owedMinor: number
   /** Every refund that was for it, in any state. */
   readonly refunds: ReadonlyArray<Refund>
-  /** Our attempt that is under way or is stuck. A promise has one at a time. */
-  readonly attempt: Refund | null
+  /** Our refund that is on its way to Stripe, or is stuck. A promise has one at a time. */
+  readonly unsent: Refund | null
   /** The refunds of it that have failed since it was last sent again. While there are any, it waits for an operator. */
   readonly failures: ReadonlyArray<Refund>
 }
@@ -87,7 +87,7 @@ export const standingsOf = (moneyBack: MoneyBack): ReadonlyArray<Standing> => {
       unpaidMinor,
       owedMinor,
       refunds,
-      attempt: refunds.find(isUnsent) ?? null,
+      unsent: refunds.find(isUnsent) ?? null,
       failures: refunds.filter((refund) => hasBounced(refund) && !resent.includes(refund.id)),
     })
   }

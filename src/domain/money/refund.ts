@@ -141,7 +141,7 @@ export const declined = (refund: Refund, code: string): Refund =>
 export const restarted = (refund: Refund, now: Instant): Refund =>
   changed(refund, { state: "REQUESTED", attempts: 0, nextAttemptAt: now })
 
-/** Ends an attempt that is for more than can be sent. */
+/** Ends an unsent refund that is for more than can be sent. */
 export const withdrawn = (refund: Refund): Refund =>
   changed(refund, { ...atRest, state: "FAILED", lastErrorCode: "withdrawn" })
 

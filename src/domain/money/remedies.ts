@@ -75,8 +75,8 @@ export const end = (standing: Standing, amountMinor: number, as: "paid_elsewhere
 /** A stuck attempt starts again, and a promise whose refund has failed gets a new one. */
 export const sendAgain = (standing: Standing): MoneyRemedy =>
   remedy("retry", (moneyBack, now) =>
-    isStuck(standing.attempt?.state)
-      ? mapRefunds(moneyBack, (refund) => (refund.id === standing.attempt?.id ? restarted(refund, now) : refund))
+    isStuck(standing.unsent?.state)
+      ? mapRefunds(moneyBack, (refund) => (refund.id === standing.unsent?.id ? restarted(refund, now) : refund))
       : withDecisions(moneyBack, ...resend(nextId(moneyBack), standing)),
   )
 

@@ -55,7 +55,10 @@ const failureAsResult = <A>(call: StripeCall<A>): Effect.Effect<Result.Result<A,
     Effect.result,
   )
 
-const askStripe = Effect.fnUntraced(function* ({ intentId, saga }: Ready): Effect.fn.Return<NextStep, never, Stripe> {
+const readNextStep = Effect.fnUntraced(function* ({
+  intentId,
+  saga,
+}: Ready): Effect.fn.Return<NextStep, never, Stripe> {
   const stripe = yield* useStripe
   const reply = yield* failureAsResult(Effect.suspend(() => stripe.retrieve(intentId)))
   return Result.match(reply, { onSuccess: (intent) => nextStepFor(examine(intent, saga)), onFailure: stop })
@@ -69,7 +72,7 @@ const preflight = Effect.fnUntraced(function* (
   ready: Ready,
   departsAt: Instant | null,
 ): Effect.fn.Return<NextStep, never, Stripe> {
-  const next = yield* askStripe(ready)
+  const next = yield* readNextStep(ready)
   return next._tag === "Capture" ? permitCapture(ready, departsAt, yield* Clock.currentTimeMillis) : next
 })
 
@@ -90,7 +93,7 @@ const captureUnder = Effect.fnUntraced(function* (
   if (reply.failure.outcome !== "FROZEN" || reply.failure.refusal.reason !== "unexpected_state") return reply.failure
 
   // Stripe gives this one error whether the intent was captured, was canceled or has expired. A fresh read tells which.
-  const next = yield* askStripe(ready)
+  const next = yield* readNextStep(ready)
   return next._tag === "Capture" ? unsettled : next.result
 })
 

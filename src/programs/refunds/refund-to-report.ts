@@ -16,8 +16,8 @@ export const refundToReport = (checkout: CheckoutState, id: string): BookingUpda
     ({ promise, sizeMinor }) => sizeMinor > 0 && (promise.id === id || resent.includes(promise.id)),
   )
   if (standing === undefined) return null
-  const { promise, sizeMinor, owedMinor, attempt, failures, refunds } = standing
-  const holdingItUp = attempt ?? failures.at(-1)
+  const { promise, sizeMinor, owedMinor, unsent, failures, refunds } = standing
+  const holdingItUp = unsent ?? failures.at(-1)
   const lastAtStripe = refunds.findLast(isSent) ?? refunds.findLast(hasBounced)
   const latest = owedMinor > 0 ? holdingItUp : lastAtStripe
   return {

@@ -9,7 +9,7 @@ import { codeOfError, codeOfFailure, ProviderUnavailable } from "../../domain/ba
 import { type CheckoutState, moneyBackOf, requireIntent } from "../../domain/booking/checkout-state.ts"
 import { followBooking } from "../../domain/booking/on-stripe-report.ts"
 import { hasWorkDue } from "../../domain/booking/with-money.ts"
-import { type Claim, claimDueRefund, claimDueReversal } from "../../domain/money/due.ts"
+import { type Claim, claimDueRefund, claimDueReversal, claimNothing } from "../../domain/money/due.ts"
 import { afterFailedRefund, afterFailedReversal } from "../../domain/money/failures.ts"
 import { followBooks } from "../../domain/money/follow-books.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
@@ -28,9 +28,13 @@ import { type Followed, followStripe, type SettlementError } from "./follow-stri
 import { readAgain } from "./read-checkout.ts"
 import { recordFailedRead, recordFailure, signalIfDamaged } from "./record-trouble.ts"
 
-/** A checkout, and what Stripe has said of its payment since the checkout was read. */
-interface Seen {
+/** A checkout, and whatever Stripe has said of its payment since the checkout was read. */
+interface Known {
   readonly checkout: CheckoutState
+  readonly intent: Intent | null
+}
+
+interface Seen extends Known {
   readonly intent: IntentWithBooks
 }
 
@@ -44,10 +48,10 @@ const readBooks = Effect.fnUntraced(function* (state: CheckoutState) {
 })
 
 /**
- * Adopts whatever Stripe's books show, and claims a call that is still due after that. One commit stores both, and fails
- * if the checkout has changed, so only one worker wins the lease.
+ * Records each reversal and refund that Stripe's books show, and takes the lease on a call that is still due after that.
+ * One commit stores both, and fails if the checkout has changed, so only one worker wins the lease.
  */
-const takeLease = Effect.fnUntraced(function* <Call>({ checkout: state, intent }: Seen, claimDue: Claim<Call>) {
+const adoptAndClaim = Effect.fnUntraced(function* <Call>({ checkout: state, intent }: Seen, claimDue: Claim<Call>) {
   const checkout = yield* Effect.fromResult(requireIntent(state))
   const moment = yield* currentMoment
   const adopted = followBooks(moneyBackOf(checkout), intent, moment)
@@ -80,37 +84,33 @@ const sendRefund = Effect.fn("sendRefund")(function* ({ checkout, intent }: Seen
  * One attempt, from what is owed to its recorded result. It starts from Stripe's books, since only those show whether an
  * earlier call has landed once its key has expired.
  */
-const attempt = Effect.fnUntraced(function* (checkout: CheckoutState, intent: Intent | null) {
+const attempt = Effect.fnUntraced(function* ({ checkout, intent }: Known) {
   const seen = hasBooks(intent) ? { checkout, intent } : yield* readBooks(checkout)
 
-  // 1. If the organization has a debt, one worker wins the lease on its reversal.
-  const forReversal = yield* takeLease(seen, claimDueReversal)
+  // 1. Anything that has landed already is recorded. If the organization still has a debt, its reversal is claimed.
+  const forReversal = yield* adoptAndClaim(seen, claimDueReversal)
 
-  // 2. That worker reverses the transfer. This comes first, because refunds are paid from the platform's balance.
+  // 2. The transfer is reversed. This comes first, because refunds are paid from the platform's balance.
   const reversed = forReversal.call === null ? forReversal : yield* sendReversal(forReversal, forReversal.call)
 
-  // 3. The reversal is adopted, which ends the debt. If a refund is unsent, one worker wins the lease on that.
-  const forRefund = yield* takeLease(reversed, claimDueRefund)
+  // 3. The reversal is recorded, which ends the debt. If a refund is unsent, it is claimed.
+  const forRefund = yield* adoptAndClaim(reversed, claimDueRefund)
 
-  // 4. That worker refunds the customer, even if the reversal has failed.
+  // 4. The customer is refunded, even if the reversal has failed.
   const refunded = forRefund.call === null ? forRefund : yield* sendRefund(forRefund, forRefund.call)
 
-  // 5. The refund is adopted in its turn. If everything has now gone back, that also ends the booking.
-  return yield* followStripe(refunded.checkout, { answer: refunded.intent })
+  // 5. The refund is recorded. If everything has now gone back, that also ends the booking.
+  return yield* adoptAndClaim(refunded, claimNothing)
 })
 
-type Latest = Pick<Followed, "after" | "intent">
-
 /** If another worker changes the checkout first, the attempt starts again, and reads both it and Stripe afresh. */
-const attemptOnLatest = (known: Latest) =>
-  onLatest(
-    known,
-    Effect.map(readAgain(known.after), (after): Latest => ({ after, intent: null })),
-    ({ after, intent }) => attempt(after, intent),
-  ).pipe(
-    Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known.after, refusal)),
+const attemptOnLatest = (known: Known) => {
+  const latest = Effect.map(readAgain(known.checkout), (checkout): Known => ({ checkout, intent: null }))
+  return onLatest(known, latest, attempt).pipe(
+    Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known.checkout, refusal)),
     withinTimeForStripe,
   )
+}
 
 /** An attempt sends one refund. Whatever is left after this many stays due for reconciliation. */
 const maxAttemptsInARow = 16
@@ -123,16 +123,17 @@ export const sendMoneyBack = Effect.fnUntraced(function* (
   checkout: CheckoutState,
   intent: Intent | null,
 ): Effect.fn.Return<CheckoutState, never, Firestore | Stripe> {
-  let latest: Latest = { after: checkout, intent }
-  for (let count = 0; count < maxAttemptsInARow && hasWorkDue(latest.after, yield* Clock.currentTimeMillis); count++) {
-    const result = yield* Effect.result(attemptOnLatest(latest))
+  let known: Known = { checkout, intent }
+  for (let count = 0; count < maxAttemptsInARow; count++) {
+    if (!hasWorkDue(known.checkout, yield* Clock.currentTimeMillis)) break
+    const result = yield* Effect.result(attemptOnLatest(known))
     if (Result.isFailure(result)) {
       yield* log("Warn", "left_for_reconciliation", { sagaId: checkout.sagaId, code: codeOfError(result.failure) })
       break
     }
-    latest = result.success
+    known = result.success
   }
-  return latest.after
+  return known.checkout
 })
 
 /** Follows Stripe, and then sends what is due. It fails only if that first step does. */
