@@ -26,7 +26,7 @@ const transferFields = ["amountMinor", "reversedMinor", "feeRefundedMinor", "cur
  * The changes that store this record of money back, if there is one, and make the booking follow its intent. A part refund
  * leaves the booking as it is.
  */
-export const followBooking = (
+export const changesFrom = (
   read: CardCheckout,
   report: Report,
   moneyBack: MoneyBack | undefined,
@@ -47,7 +47,7 @@ export const followBooking = (
 export const onStripeReport = (checkout: CardCheckout, report: Report, moment: Moment): Decided<"hold_mismatch"> => {
   const { intent } = report
   const needsCopy = hasBooks(intent) && !isOrdinary(checkout, intent)
-  return followBooking(
+  return changesFrom(
     checkout,
     report,
     needsCopy ? followBooks(moneyBackOf(checkout), intent, moment) : undefined,

@@ -9,11 +9,11 @@ import { spread, totalOf } from "./amounts.ts"
 import { type Cost, costsOf } from "./costs.ts"
 import { type Assigned, ofKind } from "./decisions.ts"
 import { type Dispute, disputeAt, disputeWhenRefunded } from "./dispute.ts"
-import { cameWithReversal, inStripesOrder, type MoneyBack, type Reversal, withDecisions } from "./money-back.ts"
+import { cameWithReversal, inStripesOrder, type MoneyBack, rateOf, type Reversal, withDecisions } from "./money-back.ts"
 import { isOverpaid, isUnexplained, leftToPromise, partsOf, type Standing, standingsOf } from "./promises.ts"
 import { asItStoodAt, madeAtOf, type Refund } from "./refund.ts"
 import { setAsideFor, setAsideIn } from "./set-aside.ts"
-import { balanceOver, rateOf } from "./shares.ts"
+import { balanceOver } from "./shares.ts"
 
 const withDisputes = (moneyBack: MoneyBack, disputes: ReadonlyArray<Dispute>): MoneyBack => ({
   ...moneyBack,

@@ -7,6 +7,7 @@ import { totalOf } from "./amounts.ts"
 import { type Bearer, type Decision, ofKind } from "./decisions.ts"
 import type { Dispute } from "./dispute.ts"
 import { type Excess, excessesOf } from "./excess.ts"
+import { waiversIn } from "./format-2-waivers.ts"
 import { mapRefunds, type MoneyBack } from "./money-back.ts"
 import { isUnexplained, partsOf, type Standing, standingsOf } from "./promises.ts"
 
@@ -86,7 +87,8 @@ const costsOfPromise = (
 
 /** In the order in which they became the organization's. */
 export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
-  const { decisions, books } = moneyBack
+  const { books } = moneyBack
+  const decisions = moneyBack.decisions.flatMap((each) => (each._tag === "WaivedInAll" ? waiversIn(each, books) : each))
   const standings = standingsOf(moneyBack)
   const excesses = excessesOf(moneyBack, standings)
   const ofPromises = standings.flatMap((each) => costsOfPromise(decisions, each, excesses))

@@ -88,6 +88,15 @@ const CarriedOver = Schema.TaggedStruct("CarriedOver", {
   overchargedMinor: Schema.Natural,
 })
 
+/** What operators had waived in format 2, with the organization's shares and the total of its reversals at the upgrade. */
+const WaivedInAll = Schema.TaggedStruct("WaivedInAll", {
+  id: Id,
+  amountMinor: Positive,
+  shares: Schema.Array(Schema.Struct({ id: Id, amountMinor: Schema.Natural, createdAt: Schema.Finite })),
+  reversedMinor: Schema.Natural,
+})
+export type WaivedInAll = typeof WaivedInAll.Type
+
 /** Format 2 took another refund as making up for this one, because their amounts were equal. The id is this one's. */
 const Guessed = Schema.TaggedStruct("Guessed", { id: Id, amountMinor: Positive, borneBy: Schema.NullOr(Bearer) })
 
@@ -104,6 +113,7 @@ export const Decision = Schema.Union([
   Credited,
   PaidBack,
   CarriedOver,
+  WaivedInAll,
   Guessed,
   Reviewed,
 ])

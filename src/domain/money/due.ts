@@ -6,8 +6,8 @@ import { doubtMs } from "./doubt.ts"
 import { mapRefunds, type MoneyBack } from "./money-back.ts"
 import { sendableMinor } from "./plan.ts"
 import { isUnexplained, standingsOf } from "./promises.ts"
-import { claimRefund, type Refund, refundDueAt } from "./refund.ts"
-import { claimReversal, putOff, reversalDueAt, type ReversalInFlight } from "./reversal.ts"
+import { leaseRefund, type Refund, refundDueAt } from "./refund.ts"
+import { leaseReversal, putOff, reversalDueAt, type ReversalInFlight } from "./reversal.ts"
 
 /** The unsent refunds that may go when their time comes, oldest promise first. */
 const sendableRefunds = (moneyBack: MoneyBack): ReadonlyArray<Refund> =>
@@ -43,14 +43,14 @@ export const claimDueReversal: Claim<ReversalInFlight> = (moneyBack, { transfer 
   if (debt === null || !isReversalDue(moneyBack, moment.now)) return { moneyBack, call: null }
   if (transfer === null)
     return { moneyBack: { ...moneyBack, debt: putOff(moneyBack, "transfer_missing", moment) }, call: null }
-  const claimed = claimReversal(moneyBack, { sagaId: owner.sagaId, transfer, debt }, worker, moment)
+  const claimed = leaseReversal(moneyBack, { sagaId: owner.sagaId, transfer, debt }, worker, moment)
   return { moneyBack: { ...moneyBack, ...claimed }, call: claimed.reversalInFlight }
 }
 
 export const claimDueRefund: Claim<Refund> = (moneyBack, _books, worker, moment) => {
   const [oldest] = dueRefunds(moneyBack, moment.now)
   if (oldest === undefined) return { moneyBack, call: null }
-  const claimed = claimRefund(oldest, worker, moment)
+  const claimed = leaseRefund(oldest, worker, moment)
   return { moneyBack: mapRefunds(moneyBack, (each) => (each === oldest ? claimed : each)), call: claimed }
 }
 

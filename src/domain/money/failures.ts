@@ -1,8 +1,12 @@
-/** What a failed call to Stripe does to the record. A success needs nothing here, since `followBooks` sees it. */
+/**
+ * What a failed call to Stripe does to the record. A worker that has been fenced out records no failure, because a newer
+ * one may know more. A success needs nothing here, since `followBooks` adopts it.
+ */
 import { codeOfFailure, type ProviderUnavailable, type Refused, type StripeRefusal } from "../base/errors.ts"
 import type { Moment } from "../base/policy.ts"
-import { mapRefunds, type MoneyBack } from "./money-back.ts"
+import { isStillOurs } from "../payment/fence.ts"
 import { dueRefunds, isReversalDue } from "./due.ts"
+import { mapRefunds, type MoneyBack } from "./money-back.ts"
 import { planWork } from "./plan.ts"
 import { declined, type Refund, unanswered } from "./refund.ts"
 import { putOff, type ReversalInFlight } from "./reversal.ts"
@@ -13,10 +17,6 @@ export type MoneyChange = (moneyBack: MoneyBack, moment: Moment) => MoneyBack
 
 /** Stripe answers 404 when the API key is for another account. That says nothing of an earlier attempt, so it is unknown. */
 const isDefinite = (failure: Failure): boolean => failure._tag === "Refused" && failure.reason !== "intent_missing"
-
-/** A worker that has been fenced out records no failure, because a newer read may know more. */
-const isStillOurs = <A extends Refund | ReversalInFlight>(stored: A, sent: A): boolean =>
-  stored.id === sent.id && stored.fencingToken === sent.fencingToken
 
 export const afterFailedRefund =
   (sent: Refund, failure: Failure): MoneyChange =>

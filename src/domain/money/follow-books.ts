@@ -6,7 +6,6 @@ import type { IntentWithBooks, StripeBooks, StripeRefund, StripeReversal } from 
 import { addRefundByHand } from "./by-hand.ts"
 import { followDispute } from "./dispute.ts"
 import { isInDoubt } from "./doubt.ts"
-import { withFormat2Waivers } from "./format-2-waivers.ts"
 import type { Books, MoneyBack, Reversal } from "./money-back.ts"
 import { planWork } from "./plan.ts"
 import { asStripeHasIt, refundDueAt, hasBounced, newRefund, type Refund, unanswered } from "./refund.ts"
@@ -67,9 +66,8 @@ const dateOfRead = ({ refunds }: MoneyBack, { transfer }: StripeBooks, now: Inst
   return Math.max(now, transfer?.reversals.at(-1)?.createdAt ?? 0, ...earlierReads)
 }
 
-export const followBooks = (stored: MoneyBack, intent: IntentWithBooks, moment: Moment): MoneyBack => {
+export const followBooks = (before: MoneyBack, intent: IntentWithBooks, moment: Moment): MoneyBack => {
   const { books } = intent
-  const before = withFormat2Waivers(stored, books)
   const seenAt = dateOfRead(before, books, moment.now)
 
   // 1. Each reversal and refund of ours that Stripe has is adopted, whoever holds its lease, so it is not sent again.

@@ -10,9 +10,9 @@ import { DocumentId, Positive, StoredInstant, StripeId } from "../base/values.ts
 import type { Saga } from "../payment/documents.ts"
 import type { Incident } from "../payment/incident.ts"
 import { addRefundByHand } from "./by-hand.ts"
+import { costsOf } from "./costs.ts"
 import { bearers, type Decision, ofKind } from "./decisions.ts"
 import { type Dispute } from "./dispute.ts"
-import { undatedId, waiversFor } from "./format-2-waivers.ts"
 import { type Books, withDecisions, type MoneyBack, unreadBooks } from "./money-back.ts"
 import { planWork } from "./plan.ts"
 import { moneyProblemsOf, overchargeOf } from "./problems.ts"
@@ -81,7 +81,7 @@ const upgradeDispute = ({ borneBy: _, ...dispute }: Format2Record["disputes"][nu
 /** Format 2 kept only the total of the reversals. It stands as one reversal of ours until Stripe is next read. */
 const upgradeBooks = (saga: Saga, { receivedMinor, disputes }: Format2Record): Books => {
   const { transfer = null } = saga
-  const total = { id: undatedId, reversalId: undatedId, sourceRefundId: null, createdAt: 0, seenAt: 0 }
+  const total = { id: "format-2", reversalId: "format-2", sourceRefundId: null, createdAt: 0, seenAt: 0 }
   return {
     ...unreadBooks(saga),
     ...(receivedMinor === null ? {} : { isRead: true, receivedMinor }),
@@ -166,7 +166,7 @@ const askIfUnclear = (moneyBack: MoneyBack, refund: Refund): MoneyBack => {
   const { id, stripeRefundId } = refund
   const isSomeoneElses = id === derivedId(moneyBack.owner.sagaId, "stripe", stripeRefundId ?? "")
   if (!isSomeoneElses || !isSent(refund) || !moneyBack.refunds.some((each) => wasOwedAt(refund, each))) return moneyBack
-  const decisions = moneyBack.decisions.filter((each) => each.id !== id || each._tag === "Waived")
+  const decisions = moneyBack.decisions.filter((each) => each.id !== id)
   const others = moneyBack.refunds.filter((each) => each !== refund)
   if (partsOf(addRefundByHand({ ...moneyBack, decisions, refunds: others }, refund), refund) !== null) return moneyBack
   return withDecisions({ ...moneyBack, decisions }, ...assignment(refund))
@@ -185,6 +185,22 @@ const upgradeRefund = (refund: Refund, now: Instant): Refund => {
   return isUnsent(refund) && wasTried ? { ...refund, sentAt: now } : refund
 }
 
+const withWaivers = (moneyBack: MoneyBack, amountMinor: number, reversedMinor: number): MoneyBack => {
+  if (amountMinor === 0) return moneyBack
+  const shares = costsOf(moneyBack).map(({ id, organizationMinor, createdAt }) => ({
+    id,
+    amountMinor: organizationMinor,
+    createdAt,
+  }))
+  return withDecisions(moneyBack, {
+    _tag: "WaivedInAll",
+    id: moneyBack.owner.sagaId,
+    amountMinor,
+    shares,
+    reversedMinor,
+  })
+}
+
 export const upgrade = (
   saga: Saga,
   owner: RefundOwner,
@@ -193,6 +209,7 @@ export const upgrade = (
   now: Instant,
 ): MoneyBack => {
   const { recovery, reversalCount, disputes, waivedMinor } = record
+  const reversedMinor = saga.transfer?.reversedMinor ?? 0
   const repeatIds = rows.map(({ id }) => derivedId(id, "again"))
   const firsts = rows.filter(({ id }) => !repeatIds.includes(id))
   const asStored: MoneyBack = {
@@ -209,11 +226,11 @@ export const upgrade = (
     reversalCount,
   }
   const unwaived = saga.cancelCause === "departure_canceled" ? withDeparture(asStored) : asStored
-  const moneyBack = withDecisions(unwaived, ...waiversFor(unwaived, waivedMinor, []))
+  const moneyBack = withWaivers(unwaived, waivedMinor, reversedMinor)
   const upgraded = withDecisions(moneyBack.refunds.reduce(askIfUnclear, moneyBack), {
     _tag: "CarriedOver",
     id: owner.sagaId,
-    reversedMinor: saga.transfer?.reversedMinor ?? 0,
+    reversedMinor,
     overchargedMinor: overchargeOf(moneyBack, accountOf(moneyBack)),
   })
   return planWork(upgraded, now)

@@ -103,6 +103,10 @@ export const mapRefunds = (moneyBack: MoneyBack, change: (refund: Refund) => Ref
   refunds: moneyBack.refunds.map(change),
 })
 
+/** What one unit of the transfer is worth in the payment's currency. */
+export const rateOf = ({ receivedMinor, transfer }: Books): number =>
+  transfer === null || transfer.amountMinor === 0 ? 1 : receivedMinor / transfer.amountMinor
+
 export const cameWithReversal = ({ transfer }: Books, { stripeRefundId }: Refund): boolean =>
   stripeRefundId !== null &&
   transfer?.reversals.some(({ sourceRefundId }) => sourceRefundId === stripeRefundId) === true

@@ -120,7 +120,7 @@ export const asStripeHasIt = (
  * Takes the lease. The attempt is counted, and is put in doubt, before it is made, because the worker may die at any
  * moment after this.
  */
-export const claimRefund = (refund: Refund, worker: string, { now, policy }: Moment): Refund => ({
+export const leaseRefund = (refund: Refund, worker: string, { now, policy }: Moment): Refund => ({
   ...refund,
   ...leasedTo(refund, worker, now + policy.leaseMs),
   attempts: refund.attempts + 1,

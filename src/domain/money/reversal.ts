@@ -63,7 +63,7 @@ interface Terms {
 }
 
 /** Takes the lease on the reversal that is in flight, or else on a new one. It is in doubt from now. */
-export const claimReversal = (
+export const leaseReversal = (
   { reversalInFlight, reversalCount: countBefore }: ReversalWork,
   { sagaId, transfer, debt }: Terms,
   worker: string,

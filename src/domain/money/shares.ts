@@ -4,36 +4,37 @@ import { isByHand } from "../payment/intent.ts"
 import { totalOf } from "./amounts.ts"
 import { type Cost, costsOf, isDispute } from "./costs.ts"
 import { ofKind } from "./decisions.ts"
-import type { Books, MoneyBack, Reversal } from "./money-back.ts"
+import { type MoneyBack, rateOf, type Reversal } from "./money-back.ts"
 import { owedToCustomer } from "./promises.ts"
 import { setAsideFor } from "./set-aside.ts"
 
-/** What one unit of the transfer is worth in the payment's currency. */
-export const rateOf = ({ receivedMinor, transfer }: Books): number =>
-  transfer === null || transfer.amountMinor === 0 ? 1 : receivedMinor / transfer.amountMinor
+/** What these reversals have taken back, in the payment's currency. One by hand counts only as far as it was credited. */
+const reversedBy = ({ books, decisions }: MoneyBack, reversals: ReadonlyArray<Reversal>): number => {
+  const counted = reversals.flatMap((reversal): ReadonlyArray<{ readonly amountMinor: number }> =>
+    isByHand(reversal) ? ofKind(decisions, "Credited").filter(({ id }) => id === reversal.id) : [reversal],
+  )
+  return totalOf(counted) * rateOf(books)
+}
 
-/**
- * The organization's share of these costs, less what counts of these reversals and is not set aside, plus what has been
- * paid back to it. It is not rounded. Stripe rounds when it converts a currency, so one unit is allowed for each reversal
- * that someone else made, and one for all of ours. A balance within that counts as 0.
- */
+/** What was reversed and yet pays no share, because it is set aside or has been paid back. Ordinarily there is none. */
+const unapplied = (moneyBack: MoneyBack, costs: ReadonlyArray<Cost>): number =>
+  setAsideFor(moneyBack, costs) + totalOf(ofKind(moneyBack.decisions, "PaidBack"))
+
+/** Stripe rounds when it converts a currency, by a unit for each reversal that someone else made, and one for all of ours. */
+const roundingOf = ({ books }: MoneyBack, reversals: ReadonlyArray<Reversal>): number => {
+  const units = reversals.filter(({ reversalId }) => reversalId === null).length + 1
+  return rateOf(books) === 1 ? 0 : units * Math.max(1, rateOf(books))
+}
+
+/** The organization's share of these costs, less these reversals. It is not rounded, but within Stripe's rounding it is 0. */
 export const balanceOver = (
   moneyBack: MoneyBack,
   costs: ReadonlyArray<Cost>,
   reversals: ReadonlyArray<Reversal>,
 ): number => {
-  const { books, decisions } = moneyBack
-  const counted = reversals.flatMap((reversal): ReadonlyArray<{ readonly amountMinor: number }> =>
-    isByHand(reversal) ? ofKind(decisions, "Credited").filter(({ id }) => id === reversal.id) : [reversal],
-  )
-  const rate = rateOf(books)
   const shareMinor = Num.sumAll(costs.map(({ organizationMinor }) => organizationMinor))
-  const reversedMinor = totalOf(counted) * rate
-  // This is 0 unless someone has reversed by hand, or an overcharge has been paid back.
-  const uncountedMinor = setAsideFor(moneyBack, costs) + totalOf(ofKind(decisions, "PaidBack"))
-  const balance = shareMinor - reversedMinor + uncountedMinor
-  const units = reversals.filter(({ reversalId }) => reversalId === null).length + 1
-  return rate !== 1 && Math.abs(balance) <= units * Math.max(1, rate) ? 0 : balance
+  const balance = shareMinor - reversedBy(moneyBack, reversals) + unapplied(moneyBack, costs)
+  return Math.abs(balance) <= roundingOf(moneyBack, reversals) ? 0 : balance
 }
 
 export interface Account {

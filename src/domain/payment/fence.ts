@@ -16,6 +16,7 @@ export const leaseFields = {
 }
 
 type Leased = Schema.Struct<typeof leaseFields>["Type"]
+type Claimed = { readonly [Field in keyof Leased]-?: NonNullable<Leased[Field]> }
 
 /**
  * A worker's right to record its result. It lasts until anyone raises the document's token, however long that takes.
@@ -47,12 +48,12 @@ export const hasLiveLease = ({ lease }: Leased, now: Instant): boolean => (lease
 
 export const nextToken = ({ fencingToken }: Leased): number => (fencingToken ?? 0) + 1
 
-/** The fields that give `owner` the lease, and fence out any earlier worker. */
-export const leasedTo = (
-  leased: Leased,
-  owner: string,
-  expiresAt: Instant,
-): { readonly fencingToken: number; readonly lease: Leased["lease"] & {} } => ({
+/** The fields that give `owner` the lease, and fence out any earlier worker. Captures, refunds and reversals all use it. */
+export const leasedTo = (leased: Leased, owner: string, expiresAt: Instant): Claimed => ({
   fencingToken: nextToken(leased),
   lease: { owner, expiresAt },
 })
+
+/** What a `Fence` checks, for a refund or a reversal. Its worker keeps the record as it was claimed. */
+export const isStillOurs = <A extends Leased & { readonly id: string }>(stored: A, claimed: A): boolean =>
+  stored.id === claimed.id && stored.fencingToken === claimed.fencingToken

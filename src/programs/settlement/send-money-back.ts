@@ -7,7 +7,7 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { codeOfError, codeOfFailure, ProviderUnavailable } from "../../domain/base/errors.ts"
 import { type CheckoutState, moneyBackOf, requireIntent } from "../../domain/booking/checkout-state.ts"
-import { followBooking } from "../../domain/booking/on-stripe-report.ts"
+import { changesFrom } from "../../domain/booking/on-stripe-report.ts"
 import { hasWorkDue } from "../../domain/booking/with-money.ts"
 import { type Claim, claimDueRefund, claimDueReversal, claimNothing } from "../../domain/money/due.ts"
 import { afterFailedRefund, afterFailedReversal } from "../../domain/money/failures.ts"
@@ -56,7 +56,7 @@ const adoptAndClaim = Effect.fnUntraced(function* <Call>({ checkout: state, inte
   const moment = yield* currentMoment
   const adopted = followBooks(moneyBackOf(checkout), intent, moment)
   const { moneyBack, call } = claimDue(adopted, intent.books, yield* newId, moment)
-  const changes = yield* Effect.fromResult(followBooking(checkout, { intent }, moneyBack, moment))
+  const changes = yield* Effect.fromResult(changesFrom(checkout, { intent }, moneyBack, moment))
   const { after } = yield* commitChanges(checkout, changes, settling)
   return { checkout: after, intent, call }
 })
