@@ -53,5 +53,3 @@ export const claimDueRefund: Claim<Refund> = (moneyBack, _books, worker, moment)
   const claimed = leaseRefund(oldest, worker, moment)
   return { moneyBack: mapRefunds(moneyBack, (each) => (each === oldest ? claimed : each)), call: claimed }
 }
-
-export const claimNothing: Claim<never> = (moneyBack) => ({ moneyBack, call: null })

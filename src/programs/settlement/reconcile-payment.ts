@@ -1,21 +1,21 @@
 /** Reconciliation's work for one payment. */
 import * as Effect from "effect/Effect"
-import * as Result from "effect/Result"
 import { codeOfError } from "../../domain/base/errors.ts"
 import type { SettlementChange } from "../../domain/booking/changes.ts"
 import { type CheckoutState, isByCard, isUndecided } from "../../domain/booking/checkout-state.ts"
 import { onPoll, type Poll } from "../../domain/booking/on-poll.ts"
 import { workDueAt } from "../../domain/money/due.ts"
 import type { Firestore } from "../../services/Firestore.ts"
+import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { log, logDefect } from "../../support/log.ts"
-import { settle } from "./commit-changes.ts"
+import { commitChanges } from "./commit-changes.ts"
 import { type SettlementError, settlementOf } from "./follow-stripe.ts"
-import { readCheckout } from "./read-checkout.ts"
+import { readAgain, readCheckout } from "./read-checkout.ts"
 import { followAndSend } from "./send-money-back.ts"
 
-interface Polled extends Omit<Poll, "isOvertaken"> {
+interface Polled extends Poll {
   readonly outcome: SettlementChange | "FAILED"
   readonly after: CheckoutState
 }
@@ -38,18 +38,15 @@ const pollStripe = Effect.fnUntraced(function* (
 const logFailure = (sagaId: string, code: string): Effect.Effect<"FAILED"> =>
   Effect.as(log("Warn", "reconcile_failed", { sagaId, code }), "FAILED")
 
-const failedPoll = (after: CheckoutState, errorCode: string, isRefused: boolean): Effect.Effect<Polled> =>
-  Effect.map(logFailure(after.sagaId, errorCode), (outcome) => ({
-    outcome,
-    after,
-    isFinal: false,
-    isRefused,
-    errorCode,
-  }))
+/** The failure may have been recorded on the checkout, so that is read again. */
+const failedPoll = Effect.fnUntraced(function* (known: CheckoutState, errorCode: string, isRefused: boolean) {
+  const outcome = yield* logFailure(known.sagaId, errorCode)
+  return { outcome, after: yield* readAgain(known), isFinal: false, isRefused, errorCode }
+})
 
 /**
  * Polls one payment, and sends what it owes. Whatever comes of that, its next poll is put off, so that it cannot crowd
- * out the others. If even that cannot be recorded, the payment is still due, and the next sweep will take it.
+ * out the others. If that cannot be recorded, or someone has changed the checkout since, it is left for the next sweep.
  */
 export const reconcilePayment: (sagaId: string) => Effect.Effect<string, never, Firestore | Stripe> = Effect.fn(
   "reconcilePayment",
@@ -61,9 +58,8 @@ export const reconcilePayment: (sagaId: string) => Effect.Effect<string, never, 
       Effect.catchDefect((defect) => Effect.andThen(logDefect(defect), failedPoll(known, "defect", false))),
     )
     const occasion = { action: "paymentOverdue", outcome: null, reason: poll.errorCode }
-    yield* settle(after, occasion, (checkout, moment) =>
-      Result.succeed(onPoll(checkout, { ...poll, isOvertaken: checkout !== after }, moment)),
-    )
+    const putOff = commitChanges(after, onPoll(after, poll, yield* currentMoment), occasion)
+    yield* Effect.catchTag(putOff, "Conflict", () => Effect.void)
     return outcome
   },
   withinAttempt,

@@ -9,7 +9,7 @@ import { codeOfError, codeOfFailure, ProviderUnavailable } from "../../domain/ba
 import { type CheckoutState, moneyBackOf, requireIntent } from "../../domain/booking/checkout-state.ts"
 import { changesFrom } from "../../domain/booking/on-stripe-report.ts"
 import { hasWorkDue } from "../../domain/booking/with-money.ts"
-import { type Claim, claimDueRefund, claimDueReversal, claimNothing } from "../../domain/money/due.ts"
+import { type Claim, claimDueRefund, claimDueReversal } from "../../domain/money/due.ts"
 import { afterFailedRefund, afterFailedReversal } from "../../domain/money/failures.ts"
 import { followBooks } from "../../domain/money/follow-books.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
@@ -61,6 +61,8 @@ const adoptAndClaim = Effect.fnUntraced(function* <Call>({ checkout: state, inte
   return { checkout: after, intent, call }
 })
 
+const recordResult = (seen: Seen) => adoptAndClaim(seen, (moneyBack) => ({ moneyBack, call: null }))
+
 /** Stripe's reply does not say how much of the fee went back, so the books are read whatever the reply was. */
 const sendReversal = Effect.fn("sendReversal")(function* ({ checkout }: Seen, reversal: ReversalInFlight) {
   const reply = yield* Effect.result((yield* useStripe).reverse(reversal, reversalKey(reversal)))
@@ -100,7 +102,7 @@ const attempt = Effect.fnUntraced(function* ({ checkout, intent }: Known) {
   const refunded = forRefund.call === null ? forRefund : yield* sendRefund(forRefund, forRefund.call)
 
   // 5. The refund is recorded. If everything has now gone back, that also ends the booking.
-  return yield* adoptAndClaim(refunded, claimNothing)
+  return yield* recordResult(refunded)
 })
 
 /** If another worker changes the checkout first, the attempt starts again, and reads both it and Stripe afresh. */
