@@ -47,9 +47,10 @@ export const claimDueReversal: Claim<ReversalInFlight> = (moneyBack, { transfer 
   return { moneyBack: { ...moneyBack, ...claimed }, call: claimed.reversalInFlight }
 }
 
+/** No refund goes while a reversal is due. One that has failed is put off, so it holds nothing up. */
 export const claimDueRefund: Claim<Refund> = (moneyBack, _books, worker, moment) => {
   const [oldest] = dueRefunds(moneyBack, moment.now)
-  if (oldest === undefined) return { moneyBack, call: null }
+  if (oldest === undefined || isReversalDue(moneyBack, moment.now)) return { moneyBack, call: null }
   const claimed = leaseRefund(oldest, worker, moment)
   return { moneyBack: mapRefunds(moneyBack, (each) => (each === oldest ? claimed : each)), call: claimed }
 }

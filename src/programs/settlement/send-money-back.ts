@@ -23,7 +23,7 @@ import { log } from "../../support/log.ts"
 import { onLatest } from "../../support/retries.ts"
 import { newId } from "../shared/commit.ts"
 import { type Question, readIntent } from "./ask-stripe.ts"
-import { commitChanges, settling } from "./commit-changes.ts"
+import { commitChanges, type Occasion, settling } from "./commit-changes.ts"
 import { type Followed, followStripe, type SettlementError } from "./follow-stripe.ts"
 import { readAgain } from "./read-checkout.ts"
 import { recordFailedRead, recordFailure, signalIfDamaged } from "./record-trouble.ts"
@@ -36,6 +36,8 @@ interface Known {
 
 interface Seen extends Known {
   readonly intent: IntentWithBooks
+  /** How we came to hear it, for the audit row. It is an ordinary settlement unless this is given. */
+  readonly occasion?: Occasion
 }
 
 const readBooks = Effect.fnUntraced(function* (state: CheckoutState) {
@@ -51,13 +53,14 @@ const readBooks = Effect.fnUntraced(function* (state: CheckoutState) {
  * Records each reversal and refund that Stripe's books show, and takes the lease on a call that is still due after that.
  * One commit stores both, and fails if the checkout has changed, so only one worker wins the lease.
  */
-const adoptAndClaim = Effect.fnUntraced(function* <Call>({ checkout: state, intent }: Seen, claimDue: Claim<Call>) {
-  const checkout = yield* Effect.fromResult(requireIntent(state))
+const adoptAndClaim = Effect.fnUntraced(function* <Call>(seen: Seen, claimDue: Claim<Call>) {
+  const { intent, occasion = settling } = seen
+  const checkout = yield* Effect.fromResult(requireIntent(seen.checkout))
   const moment = yield* currentMoment
   const adopted = followBooks(moneyBackOf(checkout), intent, moment)
   const { moneyBack, call } = claimDue(adopted, intent.books, yield* newId, moment)
   const changes = yield* Effect.fromResult(changesFrom(checkout, { intent }, moneyBack, moment))
-  const { after } = yield* commitChanges(checkout, changes, settling)
+  const { after } = yield* commitChanges(checkout, changes, occasion)
   return { checkout: after, intent, call }
 })
 
@@ -75,10 +78,12 @@ const sendReversal = Effect.fn("sendReversal")(function* ({ checkout }: Seen, re
 /** Stripe may have made the refund although it answered with an error, so the books are read after a failure. */
 const sendRefund = Effect.fn("sendRefund")(function* ({ checkout, intent }: Seen, refund: Refund) {
   const reply = yield* Effect.result((yield* useStripe).refund(intent.id, refund, refundKey(refund)))
-  if (Result.isSuccess(reply)) return { checkout, intent: withRefund(intent, reply.success) }
+  const action = "refundAttempt"
+  if (Result.isSuccess(reply))
+    return { checkout, intent: withRefund(intent, reply.success), occasion: { action, outcome: "SENT" } }
 
   const outcome = reply.failure._tag === "Refused" ? "DECLINED" : "UNKNOWN"
-  const occasion = { action: "refundAttempt", outcome, reason: codeOfFailure(reply.failure) }
+  const occasion = { action, outcome, reason: codeOfFailure(reply.failure) }
   return yield* readBooks(yield* recordFailure(checkout, occasion, afterFailedRefund(refund, reply.failure)))
 })
 
@@ -131,7 +136,8 @@ export const sendMoneyBack = Effect.fnUntraced(function* (
     const result = yield* Effect.result(attemptOnLatest(known))
     if (Result.isFailure(result)) {
       yield* log("Warn", "left_for_reconciliation", { sagaId: checkout.sagaId, code: codeOfError(result.failure) })
-      break
+      // The attempt may have recorded something before it failed.
+      return yield* Effect.orElseSucceed(withinTimeForStripe(readAgain(known.checkout)), () => known.checkout)
     }
     known = result.success
   }
@@ -142,8 +148,9 @@ export const sendMoneyBack = Effect.fnUntraced(function* (
 export const followAndSend = Effect.fnUntraced(function* (
   checkout: CheckoutState,
   question: Question = {},
-): Effect.fn.Return<Followed, SettlementError, Firestore | Stripe> {
+): Effect.fn.Return<Followed & { readonly hasAttempted: boolean }, SettlementError, Firestore | Stripe> {
   const followed = yield* followStripe(checkout, question)
   const after = yield* sendMoneyBack(followed.after, followed.intent)
-  return { ...followed, after, isNews: followed.isNews || after !== followed.after }
+  const hasAttempted = after !== followed.after
+  return { ...followed, after, hasAttempted, isNews: followed.isNews || hasAttempted }
 })
