@@ -25,6 +25,7 @@ scenario("a store written in format 3 opens whole, and each of its decisions sti
   expect(booksOf("given-up")).toMatchObject({ refunds: [], reversed: 1000 })
   expect(booksOf("waived")).toMatchObject({ refunds: [1000], reversed: 0 })
   expect(booksOf("in-doubt")).toMatchObject({ refunds: [700], reversed: 700 })
+  expect(booksOf("reversing")).toMatchObject({ refunds: [600], reversed: 600 })
   expect(booksOf("moved")).toMatchObject({ refunds: [2000], reversed: 2000 })
   expect(booksOf("storm")).toMatchObject({ refunds: [4000], reversed: 4000 })
   expect(Object.values(world.list("bookings")).filter(({ status }) => status === "PENDING")).toEqual([])
