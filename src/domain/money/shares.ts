@@ -8,17 +8,17 @@ import { type MoneyBack, rateOf, type Reversal } from "./money-back.ts"
 import { owedToCustomer } from "./promises.ts"
 import { setAsideFor } from "./set-aside.ts"
 
-/** What these reversals have taken back, in the payment's currency. One by hand counts only as far as it was credited. */
-const reversedBy = ({ books, decisions }: MoneyBack, reversals: ReadonlyArray<Reversal>): number => {
+/**
+ * What these reversals have paid of these costs, in the payment's currency. One by hand counts only as far as it was
+ * credited, and is not set aside.
+ */
+const paidBy = (moneyBack: MoneyBack, reversals: ReadonlyArray<Reversal>, costs: ReadonlyArray<Cost>): number => {
+  const { books, decisions } = moneyBack
   const counted = reversals.flatMap((reversal): ReadonlyArray<{ readonly amountMinor: number }> =>
     isByHand(reversal) ? ofKind(decisions, "Credited").filter(({ id }) => id === reversal.id) : [reversal],
   )
-  return totalOf(counted) * rateOf(books)
+  return totalOf(counted) * rateOf(books) - setAsideFor(moneyBack, costs)
 }
-
-/** What was reversed and yet pays no share, because it is set aside or has been paid back. Ordinarily there is none. */
-const unapplied = (moneyBack: MoneyBack, costs: ReadonlyArray<Cost>): number =>
-  setAsideFor(moneyBack, costs) + totalOf(ofKind(moneyBack.decisions, "PaidBack"))
 
 /** Stripe rounds when it converts a currency, by a unit for each reversal that someone else made, and one for all of ours. */
 const roundingOf = ({ books }: MoneyBack, reversals: ReadonlyArray<Reversal>): number => {
@@ -26,14 +26,17 @@ const roundingOf = ({ books }: MoneyBack, reversals: ReadonlyArray<Reversal>): n
   return rateOf(books) === 1 ? 0 : units * Math.max(1, rateOf(books))
 }
 
-/** The organization's share of these costs, less these reversals. It is not rounded, but within Stripe's rounding it is 0. */
+/**
+ * The organization's share of these costs, less these reversals, plus what has been paid back to it. It is not rounded,
+ * but within Stripe's rounding it is 0.
+ */
 export const balanceOver = (
   moneyBack: MoneyBack,
   costs: ReadonlyArray<Cost>,
   reversals: ReadonlyArray<Reversal>,
 ): number => {
   const shareMinor = Num.sumAll(costs.map(({ organizationMinor }) => organizationMinor))
-  const balance = shareMinor - reversedBy(moneyBack, reversals) + unapplied(moneyBack, costs)
+  const balance = shareMinor - paidBy(moneyBack, reversals, costs) + totalOf(ofKind(moneyBack.decisions, "PaidBack"))
   return Math.abs(balance) <= roundingOf(moneyBack, reversals) ? 0 : balance
 }
 

@@ -15,7 +15,7 @@ import { followBooks } from "../../domain/money/follow-books.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
 import { type ReversalInFlight, reversalKey } from "../../domain/money/reversal.ts"
 import { hasBooks, type Intent, type IntentWithBooks, withRefund } from "../../domain/payment/intent.ts"
-import type { Firestore } from "../../services/Firestore.ts"
+import type { Conflict, Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import { type Stripe, useStripe } from "../../services/Stripe.ts"
 import { withinTimeForStripe } from "../../support/deadlines.ts"
@@ -91,7 +91,10 @@ const sendRefund = Effect.fn("sendRefund")(function* ({ checkout, intent }: Seen
  * One attempt, from what is owed to its recorded result. It starts from Stripe's books, since only those show whether an
  * earlier call has landed once its key has expired.
  */
-const attempt = Effect.fnUntraced(function* ({ checkout, intent }: Known) {
+const attempt = Effect.fnUntraced(function* ({
+  checkout,
+  intent,
+}: Known): Effect.fn.Return<Seen, Conflict | SettlementError, Firestore | Stripe> {
   const seen = hasBooks(intent) ? { checkout, intent } : yield* readBooks(checkout)
 
   // 1. Anything that has landed already is recorded. If the organization still has a debt, its reversal is claimed.
