@@ -6,6 +6,7 @@ import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import { ProviderUnavailable, StoreUnavailable, type Transient } from "../domain/base/errors.ts"
+import type { CheckedPolicy } from "../domain/base/policy.ts"
 import { Policy } from "../services/Policy.ts"
 
 /** Turns a timeout into one of the two transient errors. What was in flight may still take effect. */
@@ -17,18 +18,20 @@ export const withDeadline =
 /** When the running program must stop waiting for Stripe. Outside `withinAttempt` there is no such time. */
 const StripeDeadline = Context.Reference<number>("effect-bookings/StripeDeadline", { defaultValue: () => Infinity })
 
+const keptForStoreMs = ({ storeCallMs, attemptMs }: CheckedPolicy): number => Math.min(storeCallMs, attemptMs / 4)
+
 /**
  * Bounds a whole program by `attemptMs`. Waiting for Stripe ends earlier than that, which leaves time to record the
  * result or to give seats back. A program that still runs out of time has therefore been waiting for the store.
  */
 export const withinAttempt: <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E | StoreUnavailable, R> =
   Effect.fnUntraced(function* (effect) {
-    const { attemptMs, storeCallMs } = yield* Policy
+    const policy = yield* Policy
     const now = yield* Clock.currentTimeMillis
-    const stripeDeadline = Math.min(yield* StripeDeadline, now + attemptMs - Math.min(storeCallMs, attemptMs / 4))
+    const stripeDeadline = Math.min(yield* StripeDeadline, now + policy.attemptMs - keptForStoreMs(policy))
     return yield* effect.pipe(
       Effect.provideService(StripeDeadline, stripeDeadline),
-      withDeadline(attemptMs, StoreUnavailable),
+      withDeadline(policy.attemptMs, StoreUnavailable),
     )
   })
 
@@ -58,3 +61,10 @@ export const withinTimeForStripe = <A, E, R>(
   Effect.flatMap(timeForStripe, (leftMs) =>
     leftMs > 0 ? withDeadline(leftMs, ProviderUnavailable)(effect) : new ProviderUnavailable({ code: "timeout" }),
   )
+
+/** Bounds a last read that a program can do without. It may take half of the time that is kept for the store. */
+export const withinSpareTime: <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E | StoreUnavailable, R> =
+  Effect.fnUntraced(function* (effect) {
+    const leftMs = (yield* timeForStripe) + keptForStoreMs(yield* Policy) / 2
+    return yield* withDeadline(leftMs, StoreUnavailable)(effect)
+  })

@@ -1,28 +1,23 @@
 /** Reconciliation's work for one payment. */
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import { codeOfError } from "../../domain/base/errors.ts"
 import { type CheckoutState, isByCard, isUndecided } from "../../domain/booking/checkout-state.ts"
 import { onPoll, type Poll } from "../../domain/booking/on-poll.ts"
 import { workDueAt } from "../../domain/money/due.ts"
 import type { Firestore } from "../../services/Firestore.ts"
-import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { log, logDefect } from "../../support/log.ts"
-import { commitChanges } from "./commit-changes.ts"
+import { settle } from "./commit-changes.ts"
 import { settlementOf } from "./follow-stripe.ts"
 import { readCheckout } from "./read-checkout.ts"
 import { followAndSend } from "./send-money-back.ts"
 
-/**
- * `checkout` is as it stood when Stripe answered. If it has changed since, its next poll is left as it is, because
- * whoever changed it may have asked for one.
- */
-const putOff = Effect.fnUntraced(function* (checkout: CheckoutState, poll: Poll) {
-  const occasion = { action: "paymentOverdue", outcome: null, reason: poll.errorCode }
-  const committed = commitChanges(checkout, onPoll(checkout, poll, yield* currentMoment), occasion)
-  yield* Effect.catchTag(committed, "Conflict", () => Effect.void)
-})
+const putOff = (known: CheckoutState, poll: Poll) =>
+  settle(known, { action: "paymentOverdue", outcome: null, reason: poll.errorCode }, (latest, moment) =>
+    Result.succeed(onPoll(latest, latest === known ? poll : { ...poll, isOvertaken: true }, moment)),
+  )
 
 const pollStripe = Effect.fnUntraced(function* (checkout: CheckoutState) {
   const settled = yield* followAndSend(checkout, { cancels: "if_expired" })
@@ -33,11 +28,9 @@ const pollStripe = Effect.fnUntraced(function* (checkout: CheckoutState) {
     (moneyBack && workDueAt(moneyBack)) !== null || settled.intent === null || settled.isCanceledByUs === true
   if (change !== "NONE" && !isExpected) yield* log("Warn", "webhook_missed", { sagaId, change })
 
-  // An attempt to send money back has set the next time itself.
-  if (settled.hasAttempted) return change
   const isFinal =
     intentStatus === null ? !isUndecided(booking) : intentStatus === "succeeded" || intentStatus === "canceled"
-  yield* putOff(settled.after, { isFinal, isRefused: false, errorCode: null })
+  yield* putOff(settled.after, { isFinal, isRefused: false, errorCode: null, isOvertaken: settled.hasAttempted })
   return change
 })
 
@@ -45,7 +38,10 @@ const logFailure = (sagaId: string, code: string): Effect.Effect<"FAILED"> =>
   Effect.as(log("Warn", "reconcile_failed", { sagaId, code }), "FAILED")
 
 const failedPoll = (checkout: CheckoutState, errorCode: string, isRefused: boolean) =>
-  Effect.tap(logFailure(checkout.sagaId, errorCode), putOff(checkout, { isFinal: false, isRefused, errorCode }))
+  Effect.tap(
+    logFailure(checkout.sagaId, errorCode),
+    putOff(checkout, { isFinal: false, isRefused, errorCode, isOvertaken: false }),
+  )
 
 /**
  * Polls one payment, and sends what it owes. Whatever comes of that, its next poll is put off, so that it cannot crowd

@@ -18,7 +18,7 @@ import { hasBooks, type Intent, type IntentWithBooks, withRefund } from "../../d
 import type { Conflict, Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import { type Stripe, useStripe } from "../../services/Stripe.ts"
-import { withinTimeForStripe } from "../../support/deadlines.ts"
+import { withinSpareTime, withinTimeForStripe } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { onLatest } from "../../support/retries.ts"
 import { newId } from "../shared/commit.ts"
@@ -140,7 +140,7 @@ export const sendMoneyBack = Effect.fnUntraced(function* (
     if (Result.isFailure(result)) {
       yield* log("Warn", "left_for_reconciliation", { sagaId: checkout.sagaId, code: codeOfError(result.failure) })
       // The attempt may have recorded something before it failed.
-      return yield* Effect.orElseSucceed(withinTimeForStripe(readAgain(known.checkout)), () => known.checkout)
+      return yield* Effect.orElseSucceed(withinSpareTime(readAgain(known.checkout)), () => known.checkout)
     }
     known = result.success
   }
