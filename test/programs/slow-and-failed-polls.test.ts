@@ -3,7 +3,7 @@ import { expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
 import { reconcilePayments } from "../../src/index.ts"
-import { refund, refundRows, twoSeats } from "../support/money.ts"
+import { expectSquare, problemsOn, refund, refundRows, twoSeats } from "../support/money.ts"
 import { hook, minute, now, patch, queued, scenario, timed } from "../support/scenario.ts"
 
 const nextCheckAt = (world, sagaId: string) => world.read(`paymentSagas/${sagaId}`).nextCheckAt.getTime()
@@ -24,6 +24,24 @@ scenario("a poll that finds a booking without its seats is put off", function* (
   expect(yield* reconcilePayments).toEqual({ FAILED: 1 })
   expect(nextCheckAt(world, id)).toBeGreaterThan(now + 10 * minute)
 })
+
+scenario(
+  "a payment that owes a refund and has lost its intent's id is blocked until it is repaired",
+  function* (world) {
+    const booking = yield* twoSeats()
+    const { sagaId, intent } = booking
+    world.inject("stripe.retrieve", "request_lost", { times: Infinity })
+    yield* refund(sagaId, 1000)
+    world.heal()
+    patch(world, `paymentSagas/${sagaId}`, { paymentIntentId: null })
+    yield* TestClock.adjust("5 minutes")
+    yield* reconcilePayments
+    expect(yield* problemsOn(sagaId)).toEqual([["settlement_blocked", null]])
+
+    patch(world, `paymentSagas/${sagaId}`, { paymentIntentId: intent })
+    yield* expectSquare(booking, { refunds: [1000], reversed: 1000 })
+  },
+)
 
 const slowly = Effect.sleep("9 seconds")
 const stopAnswering = (world) => Effect.sync(() => world.inject("stripe.retrieve", "no_answer", { times: Infinity }))

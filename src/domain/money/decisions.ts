@@ -1,6 +1,6 @@
 /**
- * Stripe's books say what money has moved, and these records say what people have decided. What anyone
- * owes is a sum of the two. Decisions are only ever appended, and their instants are plain milliseconds.
+ * Stripe's books say what money has moved, and these records say what people have decided. What anyone owes is a
+ * sum of the two. Decisions are only ever appended, and their instants are plain milliseconds.
  */
 import * as Schema from "effect/Schema"
 import { Positive } from "../base/values.ts"

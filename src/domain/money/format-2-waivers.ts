@@ -6,7 +6,7 @@ import { spread, totalOf } from "./amounts.ts"
 import type { Decision, WaivedInAll } from "./decisions.ts"
 import { type Books, rateOf } from "./money-back.ts"
 
-/** The waivers that make up the total. It goes to the shares that the reversals had not paid, and any rest to those that they had. */
+/** The waivers that make up the total. It goes first to the shares that no reversal had paid, and then to the rest. */
 export const waiversIn = (total: WaivedInAll, books: Books): ReadonlyArray<Decision> => {
   const shares = total.shares
     .map((share) => ({

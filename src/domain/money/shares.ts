@@ -20,7 +20,10 @@ const paidBy = (moneyBack: MoneyBack, reversals: ReadonlyArray<Reversal>, costs:
   return totalOf(counted) * rateOf(books) - setAsideFor(moneyBack, costs)
 }
 
-/** Stripe rounds when it converts a currency, by a unit for each reversal that someone else made, and one for all of ours. */
+/**
+ * Stripe rounds when it converts a currency. One unit is allowed for each reversal that someone else made, and one for
+ * all of ours.
+ */
 const roundingOf = ({ books }: MoneyBack, reversals: ReadonlyArray<Reversal>): number => {
   const units = reversals.filter(({ reversalId }) => reversalId === null).length + 1
   return rateOf(books) === 1 ? 0 : units * Math.max(1, rateOf(books))

@@ -1,4 +1,7 @@
-/** What `refundBooking`, `cancelBooking` and `changeBooking` have in common. Start with `carryOut`, which is a request's whole path. */
+/**
+ * What `refundBooking`, `cancelBooking` and `changeBooking` have in common. Start with `carryOut`, which is a request's
+ * whole path.
+ */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
