@@ -110,14 +110,20 @@ export const judgeRequestRefusal = (evidence: Evidence, sale: ModelSale, asked: 
 
 interface Update {
   readonly booking: string
-  readonly refund: { readonly amountMinor: number; readonly currency: string; readonly sent: boolean } | null
+  readonly refund: {
+    readonly refundId: string
+    readonly amountMinor: number
+    readonly currency: string
+    readonly sent: boolean
+  } | null
 }
 
 export const judgeUpdate = (
   evidence: Evidence,
   sale: ModelSale,
-  { refundMinor }: Asked,
+  { kind, refundMinor }: Asked,
   { booking, refund }: Update,
+  claimants: ReadonlyArray<string>,
 ): void => {
   const [rule, books] = ["the host is told the truth", evidence.intentOf(sale.id)]
   demand(booking === sale.status, rule, sale.id, "is", sale.status, "and not", booking)
@@ -126,5 +132,7 @@ export const judgeUpdate = (
   demand(refund?.amountMinor === refundMinor && refund.currency === sale.currency, rule, sale.id, refund)
   const isBlocked = books.disputes.some(({ status }) => status === "needs_response" || status === "under_review")
   demand(!isBlocked, "nothing is promised that a dispute stops", sale.id)
-  demand(refund?.sent === true, "a refund is sent at once", sale.id, refund)
+  // The reversal's webhook can come so soon that its worker wins the lease, and is still sending when the host is answered.
+  const isTakenOver = claimants.some((name) => !name.startsWith(`${kind}#`))
+  demand(refund?.sent === true || isTakenOver, "a refund is sent at once", sale.id, refund)
 }

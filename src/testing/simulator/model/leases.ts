@@ -32,6 +32,11 @@ export class Leases {
     this.#lastSent.set(name, id)
   }
 
+  /** The names of the workers that have claimed this saga or refund. */
+  claimantsOf(id: string): ReadonlyArray<string> {
+    return [...this.#claims.keys()].flatMap((key) => (key.endsWith(` ${id}`) ? key.slice(0, -id.length - 1) : []))
+  }
+
   afterCommit(actor: Actor, commit: CommitView): void {
     for (const change of commit.to("paymentSagas")) this.#saga(actor, change)
     for (const change of commit.to("paymentRefunds")) {

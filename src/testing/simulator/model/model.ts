@@ -47,7 +47,7 @@ export class Model {
   readonly catalog: Catalog
   readonly traces: Traces = new Traces()
   readonly #settings: Settings
-  readonly #leases: Leases
+  readonly leases: Leases
   readonly #holds: Holds
   readonly #ordered = new Set<Wish>()
   readonly #calls: CallOrder
@@ -61,7 +61,7 @@ export class Model {
   constructor(evidence: Evidence, settings: Settings) {
     this.evidence = evidence
     this.#settings = settings
-    this.#leases = new Leases(evidence, settings)
+    this.leases = new Leases(evidence, settings)
     this.#holds = new Holds(evidence, settings)
     this.catalog = new Catalog(evidence, settings.roundMs)
     this.#doubt = new Doubt(evidence, almostADayMs)
@@ -86,7 +86,7 @@ export class Model {
     const isRead = !("idempotencyKey" in request) && request.operation !== "cancel"
     demand(isRead || !actor.name.startsWith("dry"), "a dry run changes nothing", request.operation)
     if (!isRead && !this.#endsUselessIntent(request)) this.traces.note(actor, `Stripe, by ${request.operation}`)
-    if (request.operation === "refund") this.#leases.beforeSending(actor, request.parameters.metadata["refundId"] ?? "")
+    if (request.operation === "refund") this.leases.beforeSending(actor, request.parameters.metadata["refundId"] ?? "")
     if (request.operation === "reverse") {
       const books = this.evidence.stripe.intents().find(({ transfer }) => transfer?.id === request.transferId)
       const { amount, metadata } = request.parameters
@@ -128,7 +128,7 @@ export class Model {
       sale.id,
     )
     demand(this.evidence.stripe.intent(request.intentId)?.review !== "open", "nobody is charged under review", sale.id)
-    this.#leases.beforeSending(actor, sale.id)
+    this.leases.beforeSending(actor, sale.id)
   }
 
   afterStripeCall(actor: Actor, intentId: string, request: StripeRequest, status: number): void {
@@ -218,7 +218,7 @@ export class Model {
     }
     this.#doubt.afterCommit(actor, commit)
     this.catalog.afterCommit(actor, commit)
-    this.#leases.afterCommit(actor, commit)
+    this.leases.afterCommit(actor, commit)
     for (const { after } of commit.to("outbox")) this.#noteEvent(after, actor)
     for (const { id, after } of [...commit.to("paymentCaptureRequests"), ...commit.to("paymentRefunds")]) {
       const sale = this.sales.get(after.sagaId)

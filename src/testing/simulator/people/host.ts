@@ -52,7 +52,8 @@ const askFairly = Effect.fnUntraced(function* (platform: Platform, sagaId: strin
   const isAsForeseen = (dry === null) === (answer === null) && dry?.refund?.amountMinor === answer?.refund?.amountMinor
   demand(!isCareful || isAsForeseen, "a dry run gives what the real run does", sagaId, dry, answer)
   if (answer === null) return null
-  if (!answer.repeated) judgeUpdate(model.evidence, sale, asked, answer)
+  const claimants = model.leases.claimantsOf(answer.refund?.refundId ?? "")
+  if (!answer.repeated) judgeUpdate(model.evidence, sale, asked, answer, claimants)
   const cause = model.evidence.read("bookings", sagaId)?.cancellation?.cause
   const isTheirDoing = asked.kind === "cancel" && wasPending && !sale.isStormed
   demand(!isTheirDoing || cause === asked.cause, "a cancellation gives its cause", sagaId, cause)
