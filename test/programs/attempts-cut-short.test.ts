@@ -80,3 +80,13 @@ scenario("the audit trail says that a refund was sent", function* (world) {
   const attempts = Object.values(world.list("audit")).filter(({ action }) => action === "refundAttempt")
   expect(attempts).toMatchObject([{ outcome: "SENT" }])
 })
+
+scenario(
+  "a refund that needs no reversal takes three commits: its promise, its claim and its result",
+  function* (world) {
+    const { sagaId } = yield* twoSeats()
+    const rowsBefore = Object.keys(world.list("audit")).length
+    yield* refund(sagaId, 1000, { borneBy: "platform" })
+    expect(Object.keys(world.list("audit"))).toHaveLength(rowsBefore + 3)
+  },
+)

@@ -29,18 +29,21 @@ export const workDueAt = (moneyBack: MoneyBack): Instant | null => {
   return earliest(reversalDueAt(moneyBack), ...sendableRefunds(moneyBack).map(refundDueAt), ...doubtsEndAt)
 }
 
-/** Takes a lease for `worker` on a call, if one is due. Only the worker that commits that record may make the call. */
+/**
+ * Takes a lease for `worker` on a call, or gives null if none is due. Only the worker that commits that record may make
+ * the call.
+ */
 export type Claim<Call> = (
   moneyBack: MoneyBack,
   books: StripeBooks,
   worker: string,
   moment: Moment,
-) => { readonly moneyBack: MoneyBack; readonly call: Call | null }
+) => { readonly moneyBack: MoneyBack; readonly call: Call | null } | null
 
 /** Stripe makes the transfer a moment after the capture. Until it has, the reversal is put off. */
 export const claimDueReversal: Claim<ReversalInFlight> = (moneyBack, { transfer }, worker, moment) => {
   const { debt, owner } = moneyBack
-  if (debt === null || !isReversalDue(moneyBack, moment.now)) return { moneyBack, call: null }
+  if (debt === null || !isReversalDue(moneyBack, moment.now)) return null
   if (transfer === null)
     return { moneyBack: { ...moneyBack, debt: putOff(moneyBack, "transfer_missing", moment) }, call: null }
   const claimed = leaseReversal(moneyBack, { sagaId: owner.sagaId, transfer, debt }, worker, moment)
@@ -50,7 +53,7 @@ export const claimDueReversal: Claim<ReversalInFlight> = (moneyBack, { transfer 
 /** No refund goes while a reversal is due. One that has failed is put off, so it holds nothing up. */
 export const claimDueRefund: Claim<Refund> = (moneyBack, _books, worker, moment) => {
   const [oldest] = dueRefunds(moneyBack, moment.now)
-  if (oldest === undefined || isReversalDue(moneyBack, moment.now)) return { moneyBack, call: null }
+  if (oldest === undefined || isReversalDue(moneyBack, moment.now)) return null
   const claimed = leaseRefund(oldest, worker, moment)
   return { moneyBack: mapRefunds(moneyBack, (each) => (each === oldest ? claimed : each)), call: claimed }
 }

@@ -6,12 +6,14 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { codeOfError, codeOfFailure, ProviderUnavailable } from "../../domain/base/errors.ts"
+import type { Moment } from "../../domain/base/policy.ts"
 import { type CheckoutState, moneyBackOf, requireIntent } from "../../domain/booking/checkout-state.ts"
 import { changesFrom } from "../../domain/booking/on-stripe-report.ts"
 import { hasWorkDue } from "../../domain/booking/with-money.ts"
 import { type Claim, claimDueRefund, claimDueReversal } from "../../domain/money/due.ts"
 import { afterFailedRefund, afterFailedReversal } from "../../domain/money/failures.ts"
 import { followBooks } from "../../domain/money/follow-books.ts"
+import type { MoneyBack } from "../../domain/money/money-back.ts"
 import { type Refund, refundKey } from "../../domain/money/refund.ts"
 import { type ReversalInFlight, reversalKey } from "../../domain/money/reversal.ts"
 import { hasBooks, type Intent, type IntentWithBooks, withRefund } from "../../domain/payment/intent.ts"
@@ -49,22 +51,29 @@ const readBooks = Effect.fnUntraced(function* (state: CheckoutState) {
   return { checkout, intent }
 })
 
-/**
- * Records each reversal and refund that Stripe's books show, and takes the lease on a call that is still due after that.
- * One commit stores both, and fails if the checkout has changed, so only one worker wins the lease.
- */
-const adoptAndClaim = Effect.fnUntraced(function* <Call>(seen: Seen, claimDue: Claim<Call>) {
+/** Stores the record of money back, with whatever Stripe's word does to the booking. It fails if the checkout has changed. */
+const commitMoneyBack = Effect.fnUntraced(function* (seen: Seen, moneyBack: MoneyBack) {
   const { intent, occasion = settling } = seen
   const checkout = yield* Effect.fromResult(requireIntent(seen.checkout))
-  const moment = yield* currentMoment
-  const adopted = followBooks(moneyBackOf(checkout), intent, moment)
-  const { moneyBack, call } = claimDue(adopted, intent.books, yield* newId, moment)
-  const changes = yield* Effect.fromResult(changesFrom(checkout, { intent }, moneyBack, moment))
-  const { after } = yield* commitChanges(checkout, changes, occasion)
-  return { checkout: after, intent, call }
+  const changes = yield* Effect.fromResult(changesFrom(checkout, { intent }, moneyBack, yield* currentMoment))
+  return { checkout: (yield* commitChanges(checkout, changes, occasion)).after, intent }
 })
 
-const recordResult = (seen: Seen) => adoptAndClaim(seen, (moneyBack) => ({ moneyBack, call: null }))
+/** The record, once it has adopted each reversal and refund that Stripe's books show. */
+const adopt = ({ checkout, intent }: Seen, moment: Moment) =>
+  Effect.map(Effect.fromResult(requireIntent(checkout)), (paid) => followBooks(moneyBackOf(paid), intent, moment))
+
+/** Takes the lease on a call that is still due after that. One commit stores both, so only one worker wins the lease. */
+const adoptAndClaim = Effect.fnUntraced(function* <Call>(seen: Seen, claimDue: Claim<Call>) {
+  const moment = yield* currentMoment
+  const claim = claimDue(yield* adopt(seen, moment), seen.intent.books, yield* newId, moment)
+  if (claim === null) return { ...seen, call: null }
+  return { ...(yield* commitMoneyBack(seen, claim.moneyBack)), call: claim.call }
+})
+
+const recordResult = Effect.fnUntraced(function* (seen: Seen) {
+  return yield* commitMoneyBack(seen, yield* adopt(seen, yield* currentMoment))
+})
 
 /** Stripe's reply does not say how much of the fee went back, so the books are read whatever the reply was. */
 const sendReversal = Effect.fn("sendReversal")(function* ({ checkout }: Seen, reversal: ReversalInFlight) {
@@ -97,13 +106,13 @@ const attempt = Effect.fnUntraced(function* ({
 }: Known): Effect.fn.Return<Seen, Conflict | SettlementError, Firestore | Stripe> {
   const seen = hasBooks(intent) ? { checkout, intent } : yield* readBooks(checkout)
 
-  // 1. Anything that has landed already is recorded. If the organization still has a debt, its reversal is claimed.
+  // 1. Anything that has landed already is adopted. If the organization still has a debt, its reversal is claimed.
   const forReversal = yield* adoptAndClaim(seen, claimDueReversal)
 
   // 2. The transfer is reversed. This comes first, because refunds are paid from the platform's balance.
   const reversed = forReversal.call === null ? forReversal : yield* sendReversal(forReversal, forReversal.call)
 
-  // 3. The reversal is recorded, which ends the debt. If a refund is unsent, it is claimed.
+  // 3. The reversal is adopted, which ends the debt. If a refund is unsent, it is claimed.
   const forRefund = yield* adoptAndClaim(reversed, claimDueRefund)
 
   // 4. The customer is refunded, even if the reversal has failed.
