@@ -49,7 +49,7 @@ export const commitWithSeats = Effect.fnUntraced(function* <A>(
       Result.mapError(moveOn(day, listing, move, stamp.at), () => new Conflict()),
     )
 
-  // Either no seats change, or they move between two days. That is rare, so it queues for neither.
+  // A commit that changes no seats needs no queue. A move between two days is rare, so it queues for neither day.
   const stamp = yield* newStamp
   const { result, writes } = plan(stamp, move?.dayWrites ?? [])
   const ofMove = move === undefined ? [] : [...move.dayWrites, ...refreshWrites(move.listing, stamp)]

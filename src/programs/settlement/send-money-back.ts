@@ -63,7 +63,10 @@ const commitMoneyBack = Effect.fnUntraced(function* (seen: Seen, moneyBack: Mone
 const adopt = ({ checkout, intent }: Seen, moment: Moment) =>
   Effect.map(Effect.fromResult(requireIntent(checkout)), (paid) => followBooks(moneyBackOf(paid), intent, moment))
 
-/** Takes the lease on a call that is still due after that. One commit stores both, so only one worker wins the lease. */
+/**
+ * Adopts what Stripe's books show, and takes the lease on a call that is still due. One commit stores both, so only one
+ * worker wins the lease. If no call is due, it commits nothing.
+ */
 const adoptAndClaim = Effect.fnUntraced(function* <Call>(seen: Seen, claimDue: Claim<Call>) {
   const moment = yield* currentMoment
   const claim = claimDue(yield* adopt(seen, moment), seen.intent.books, yield* newId, moment)
