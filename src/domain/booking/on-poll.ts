@@ -22,8 +22,6 @@ export interface Poll {
   /** The poll ended in a definite no, such as a 404. */
   readonly isRefused: boolean
   readonly errorCode: string | null
-  /** The checkout has changed since Stripe answered, so that answer must not end a poll that has been asked for since. */
-  readonly isOvertaken: boolean
 }
 
 /** Whether seats are held for a payment that has not ended yet. */
@@ -71,7 +69,7 @@ export const onPoll = (checkout: CheckoutState, poll: Poll, moment: Moment): Cha
   const scheduled = readable(checkout.stored.saga).nextCheckAt ?? null
   // A time in the future was set by something that happened during the poll, and is kept.
   const isAhead = scheduled !== null && scheduled > now
-  const pollAt = isAhead ? scheduled : (nextPollAt(checkout, poll, moment) ?? (poll.isOvertaken ? scheduled : null))
+  const pollAt = isAhead ? scheduled : nextPollAt(checkout, poll, moment)
   const isOverdue = isHoldingSeats(checkout) && expiryOf(checkout) + policy.overdueMs <= now
   return isOverdue && !needsOperator(checkout)
     ? { pollAt, incident: raise(checkout.incident, attention("booking_overdue", poll.errorCode)) }

@@ -13,7 +13,7 @@ import { update } from "../../domain/store/write.ts"
 import { type Firestore, useStore } from "../../services/Firestore.ts"
 import { type Stripe, type StripeError, useStripe } from "../../services/Stripe.ts"
 import { onLatest, retryWhileUnknown } from "../../support/retries.ts"
-import { settle } from "../settlement/commit-changes.ts"
+import { settle, settling } from "../settlement/commit-changes.ts"
 import { readCheckout } from "../settlement/read-checkout.ts"
 import { commit } from "../shared/commit.ts"
 import { reportRejection } from "./report-rejection.ts"
@@ -41,9 +41,7 @@ const recordIntent = Effect.fnUntraced(function* (known: Snapshot<Saga>, payment
 const giveSeatsBack = (sagaId: string): Effect.Effect<void, never, Firestore> =>
   readCheckout(sagaId).pipe(
     Effect.flatMap((known) =>
-      settle(known, { action: "paymentSettle" }, (checkout) =>
-        Result.succeed(isByCard(checkout) ? onNoIntent(checkout) : {}),
-      ),
+      settle(known, settling, (checkout) => Result.succeed(isByCard(checkout) ? onNoIntent(checkout) : {})),
     ),
     Effect.ignore,
   )

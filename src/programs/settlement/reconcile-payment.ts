@@ -3,34 +3,42 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { codeOfError } from "../../domain/base/errors.ts"
 import { type CheckoutState, isByCard, isUndecided } from "../../domain/booking/checkout-state.ts"
-import { onPoll, type Poll } from "../../domain/booking/on-poll.ts"
+import { onPoll } from "../../domain/booking/on-poll.ts"
 import { workDueAt } from "../../domain/money/due.ts"
 import type { Firestore } from "../../services/Firestore.ts"
+import { currentMoment } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { log, logDefect } from "../../support/log.ts"
-import { settle } from "./commit-changes.ts"
-import { settlementOf } from "./follow-stripe.ts"
+import { commitChanges, type Occasion, settle } from "./commit-changes.ts"
+import { type Followed, settlementOf } from "./follow-stripe.ts"
 import { readCheckout } from "./read-checkout.ts"
 import { followAndSend } from "./send-money-back.ts"
 
-const putOff = (known: CheckoutState, poll: Poll) =>
-  settle(known, { action: "paymentOverdue", outcome: null, reason: poll.errorCode }, (latest, moment) =>
-    Result.succeed(onPoll(latest, latest === known ? poll : { ...poll, isOvertaken: true }, moment)),
-  )
+const polled = (reason: string | null): Occasion => ({ action: "paymentOverdue", outcome: null, reason })
+
+/**
+ * Stripe's answer decides when it is next asked. If the checkout has changed since then, that answer is out of date, so
+ * the payment is left due.
+ */
+const scheduleNextPoll = Effect.fnUntraced(function* ({ after, intent }: Followed) {
+  const isFinal =
+    intent === null ? !isUndecided(after.bookingStatus) : intent.status === "succeeded" || intent.status === "canceled"
+  const changes = onPoll(after, { isFinal, isRefused: false, errorCode: null }, yield* currentMoment)
+  yield* Effect.catchTag(commitChanges(after, changes, polled(null)), "Conflict", () => Effect.void)
+})
 
 const pollStripe = Effect.fnUntraced(function* (checkout: CheckoutState) {
   const settled = yield* followAndSend(checkout, { cancels: "if_expired" })
-  const { sagaId, change, booking, intentStatus } = settlementOf(settled)
+  const { sagaId, change } = settlementOf(settled)
   // A payment that owes money is due for our own work on that, so a change to it is expected.
   const moneyBack = isByCard(checkout) ? checkout.moneyBack : null
   const isExpected =
     (moneyBack && workDueAt(moneyBack)) !== null || settled.intent === null || settled.isCanceledByUs === true
   if (change !== "NONE" && !isExpected) yield* log("Warn", "webhook_missed", { sagaId, change })
 
-  const isFinal =
-    intentStatus === null ? !isUndecided(booking) : intentStatus === "succeeded" || intentStatus === "canceled"
-  yield* putOff(settled.after, { isFinal, isRefused: false, errorCode: null, isOvertaken: settled.hasAttempted })
+  // The commits that send money have scheduled whatever is left to send.
+  if (!settled.hadWorkDue) yield* scheduleNextPoll(settled)
   return change
 })
 
@@ -40,7 +48,9 @@ const logFailure = (sagaId: string, code: string): Effect.Effect<"FAILED"> =>
 const failedPoll = (checkout: CheckoutState, errorCode: string, isRefused: boolean) =>
   Effect.tap(
     logFailure(checkout.sagaId, errorCode),
-    putOff(checkout, { isFinal: false, isRefused, errorCode, isOvertaken: false }),
+    settle(checkout, polled(errorCode), (latest, moment) =>
+      Result.succeed(onPoll(latest, { isFinal: false, isRefused, errorCode }, moment)),
+    ),
   )
 
 /**

@@ -23,12 +23,13 @@ export const recordFailedRead = (checkout: CheckoutState, failure: StripeError):
   return recordFailure(checkout, { action: "refundLookup", outcome: "UNKNOWN", reason }, afterFailedRead(reason))
 }
 
-export const signalIfDamaged: (checkout: CheckoutState, refusal: Refused) => Recorded<void> = Effect.fnUntraced(
-  function* (checkout, { reason }) {
+/** Gives the checkout afterwards. Any other refusal leaves it as it is. */
+export const signalIfDamaged: (checkout: CheckoutState, refusal: Refused) => Recorded<CheckoutState> =
+  Effect.fnUntraced(function* (checkout, { reason }) {
     const damage = damageReasons.find((each) => each === reason)
-    if (damage === undefined) return
-    yield* settle(yield* readAgain(checkout), { ...settling, reason: damage }, (latest, moment) =>
+    if (damage === undefined) return checkout
+    const { after } = yield* settle(yield* readAgain(checkout), { ...settling, reason: damage }, (latest, moment) =>
       Result.succeed(onBlocked(latest, damage, moment)),
     )
-  },
-)
+    return after
+  })
