@@ -1,5 +1,6 @@
 /** The documents that make a payment a booking. They share their id with its saga. */
 import * as Schema from "effect/Schema"
+import * as Struct from "effect/Struct"
 import {
   type Codec,
   Currency,
@@ -58,7 +59,7 @@ const HoldSchema = Schema.Struct({
 /** A checkout's claim on its seats. A day's counters are the sum of its holds. */
 export type Hold = typeof HoldSchema.Type
 
-export const holds: Collection<Hold> = collection("holds", HoldSchema)
+export const holds: Collection<Hold> = collection("holds", HoldSchema, { descriptiveFields: ["paidForMinor"] })
 
 /** The conditions for the holds or the bookings of one day, or of one departure. */
 export const onDay = (listingId: string, date: string, startTime?: string): ReadonlyArray<Condition<keyof Seats>> => [
@@ -74,13 +75,7 @@ export const onDay = (listingId: string, date: string, startTime?: string): Read
 export const bookingStatuses = ["PENDING", "CONFIRMED", "CANCELED", "REFUNDED"] as const
 export type BookingStatus = (typeof bookingStatuses)[number]
 
-export const BookingSchema = Schema.Struct({
-  ...SeatsSchema.fields,
-  status: Schema.Literals(bookingStatuses),
-  customerId: Schema.NonEmptyString,
-  organizationId: DocumentId,
-  amountMinor: Schema.Natural,
-  currency: Currency,
+const descriptiveFields = {
   /** This and the next six are as they were when the booking was made, apart from what `changeBooking` has changed. */
   tickets: added(Schema.Array(StoredTicket)),
   /** A short code that is safe to read aloud. It is not an id, since two bookings may rarely share one. */
@@ -102,12 +97,24 @@ export const BookingSchema = Schema.Struct({
   refundOwedMinor: added(Schema.Natural),
   dispute: added(Schema.Literals(["open", "lost"])),
   cancellation: added(Schema.Struct({ cause: Schema.Literals(cancelCauses), at: StoredInstant })),
+}
+
+export const BookingSchema = Schema.Struct({
+  ...SeatsSchema.fields,
+  status: Schema.Literals(bookingStatuses),
+  customerId: Schema.NonEmptyString,
+  organizationId: DocumentId,
+  amountMinor: Schema.Natural,
+  currency: Currency,
+  ...descriptiveFields,
 })
 
 /** What the customer has bought. The customer can read this document, so it carries no bookkeeping. */
 export type Booking = typeof BookingSchema.Type & Restricted<{ status: "CONFIRMED" }>
 
-export const bookings: Collection<Booking> = collection("bookings", BookingSchema)
+export const bookings: Collection<Booking> = collection("bookings", BookingSchema, {
+  descriptiveFields: Struct.keys(descriptiveFields),
+})
 
 /** What a booking says about its money before any has moved. */
 export const nothingPaid = { paidMinor: 0, refundOwedMinor: 0, dispute: null } as const

@@ -10,7 +10,6 @@ import { freshRequest } from "../payment/documents.ts"
 import { close, raiseOnce } from "../payment/incident.ts"
 import { type Intent, keptMinor, type Report } from "../payment/intent.ts"
 import { examine, isAuthorized, type Verdict } from "../payment/proof.ts"
-import { withoutHostsFields } from "../store/added-field.ts"
 import { readable } from "../store/collection.ts"
 import type { Proven } from "../store/proven.ts"
 import { cancel, type Changes, type Decided, freeze } from "./changes.ts"
@@ -85,7 +84,7 @@ const confirm = (checkout: CardCheckout, intent: Intent, proof: Extract<Verdict,
       status: proof.confirmed,
       amountMinor: keptMinor(intent),
       currency: intent.currency,
-      ...withoutHostsFields(checkout.stored.booking, { paidMinor: intent.receivedMinor }),
+      paidMinor: intent.receivedMinor,
     },
   },
   hold: { status: "BOOKED" },

@@ -4,7 +4,6 @@ import * as Result from "effect/Result"
 import { Refused } from "../base/errors.ts"
 import { earliest, hasDeparted, type Instant, instantOf } from "../base/time.ts"
 import { standardTicketId } from "../catalog/offer.ts"
-import { withoutHostsFields } from "../store/added-field.ts"
 import { readable } from "../store/collection.ts"
 import { update, type Write } from "../store/write.ts"
 import { checkChange, type Inventory, paidForAfter, type RuleRefusal } from "./change-rules.ts"
@@ -54,7 +53,7 @@ const describeMove = (
   return {
     saga: when === null ? {} : { seatsDepartAt: when.startsAt },
     hold: { ...after, ...(ticketLines && { ticketLines }) },
-    booking: { ...after, ...withoutHostsFields(stored, { ...described, ...(hasMoved ? { earliestStartsAt } : {}) }) },
+    booking: { ...after, ...described, ...(hasMoved ? { earliestStartsAt } : {}) },
   }
 }
 
@@ -92,7 +91,7 @@ export const onChangeRequest = (
 
     const moneyBack = refund.moneyBack ?? (isByCard(checkout) ? checkout.moneyBack : null)
     const paidForMinor = paidForAfter(checkout, request.id, kept, moneyBack)
-    const recorded = { ...refund, operation: request, hold: withoutHostsFields(checkout.stored.hold, { paidForMinor }) }
+    const recorded = { ...refund, operation: request, hold: { paidForMinor } }
     const dropsTickets = !isDeepStrictEqual(lines, kept)
     if (isSameSeats(before, after) && !dropsTickets) return { ...recorded, premises: days }
     if (!override) yield* checkChange(checkout, { ...step, kept, dropsTickets, paidForMinor }, { listing, days })

@@ -6,7 +6,6 @@ import { followBooks } from "../money/follow-books.ts"
 import type { MoneyBack } from "../money/money-back.ts"
 import { whenReadable } from "../payment/incident.ts"
 import { hasBooks, type Intent, type Report } from "../payment/intent.ts"
-import { withoutHostsFields } from "../store/added-field.ts"
 import type { Decided } from "./changes.ts"
 import { type CardCheckout, moneyBackOf } from "./checkout-state.ts"
 import { followIntent } from "./follow-intent.ts"
@@ -34,7 +33,7 @@ export const changesFrom = (
 ): Decided<"hold_mismatch"> => {
   const checkout = { ...read, incident: whenReadable(read.incident) }
   const transfer = moneyBack && report.intent.books?.transfer
-  const shown = transfer ? withoutHostsFields(checkout.saga, { transfer: Struct.pick(transfer, transferFields) }) : {}
+  const shown = transfer ? { transfer: Struct.pick(transfer, transferFields) } : {}
   return Result.map(followIntent(checkout, report, moneyBack ?? moneyBackOf(checkout), moment), (booking) => ({
     ...(checkout.incident.problems.length < read.incident.problems.length ? { incident: checkout.incident } : {}),
     ...booking,

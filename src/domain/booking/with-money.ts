@@ -11,7 +11,6 @@ import { owedToCustomer } from "../money/promises.ts"
 import { isSent } from "../money/refund.ts"
 import { signalProblems } from "../money/signals.ts"
 import { hasBooks, type Intent } from "../payment/intent.ts"
-import { withoutHostsFields } from "../store/added-field.ts"
 import type { Changes } from "./changes.ts"
 import { type CheckoutState, isByCard, moneyBackOf, paidMinorOf } from "./checkout-state.ts"
 
@@ -34,15 +33,13 @@ export const withTotalsAndProblems = (checkout: CheckoutState, changes: Changes)
     ...changes,
     moneyBack: showBearers(moneyBack),
     incident: signalProblems(changes.incident ?? checkout.incident, moneyBackOf(checkout), moneyBack),
-    saga: { ...changes.saga, ...withoutHostsFields(checkout.saga, { ...refunded, ...lost }) },
+    saga: { ...changes.saga, ...refunded, ...lost },
     booking: {
       ...changes.booking,
-      ...withoutHostsFields(checkout.stored.booking, {
-        ...refunded,
-        paidMinor: paidMinorOf(checkout, moneyBack),
-        refundOwedMinor: owedToCustomer(moneyBack),
-        dispute: disputeShown(moneyBack),
-      }),
+      ...refunded,
+      paidMinor: paidMinorOf(checkout, moneyBack),
+      refundOwedMinor: owedToCustomer(moneyBack),
+      dispute: disputeShown(moneyBack),
     },
   }
 }

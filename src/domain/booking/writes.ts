@@ -9,7 +9,6 @@ import { recordOf } from "../money/stored.ts"
 import { newCaptureRequest } from "../payment/documents.ts"
 import { incidentWrites } from "../payment/incident.ts"
 import { overrule } from "../payment/lease.ts"
-import { withoutHostsFields } from "../store/added-field.ts"
 import { readable } from "../store/collection.ts"
 import { emit, type Stamp } from "../store/journal.ts"
 import { create, type Patch, update, type Write } from "../store/write.ts"
@@ -29,7 +28,7 @@ const updateBooking = (checkout: CheckoutState, patch: Patch<Booking>): Readonly
   const writes = update(booking, patch)
   if (writes.length === 0 || checkout._tag === "Damaged") return writes
   const paidMinor = isByCard(checkout) ? paidMinorOf(checkout, checkout.moneyBack) : 0
-  return update(booking, { ...withoutHostsFields(booking, { ...nothingPaid, paidMinor }), ...patch })
+  return update(booking, { ...nothingPaid, paidMinor, ...patch })
 }
 
 /** A booking passes through each status once, so the event's id can be its type and the saga's id. */
@@ -48,7 +47,7 @@ const bookingWrites = (
     return [...updateBooking(checkout, fields), emit<BookingEvent>(id, { type: ending.event, payload: subject }, at)]
   const { cause } = ending
   return [
-    ...updateBooking(checkout, { ...fields, ...withoutHostsFields(stored, { cancellation: { cause, at } }) }),
+    ...updateBooking(checkout, { ...fields, cancellation: { cause, at } }),
     emit<BookingEvent>(id, { type: ending.event, payload: { ...subject, cause } }, at),
   ]
 }

@@ -1,7 +1,6 @@
 /** What each result of a capture attempt writes to the request and the saga. */
 import { codeOfFailure } from "../base/errors.ts"
 import type { Instant } from "../base/time.ts"
-import { withoutHostsFields } from "../store/added-field.ts"
 import { type Patch, update, type Write } from "../store/write.ts"
 import { type CaptureRecords, type CaptureResult, isRequested, type Ready } from "./capture.ts"
 import type { CaptureRequest } from "./documents.ts"
@@ -73,7 +72,7 @@ export const finishWrites = (
   at: Instant,
 ): ReadonlyArray<Write> | null => {
   const consequences = consequencesOf(result)
-  const answer = result.outcome === "CAPTURED" ? withoutHostsFields(saga, { feeTakenMinor: result.feeTakenMinor }) : {}
+  const answer = result.outcome === "CAPTURED" ? { feeTakenMinor: result.feeTakenMinor } : {}
   const sagaWrites = finish(fence, saga, consequences.sagaStatus, at, answer)
   if (sagaWrites === null) return null
   return isRequested(request) ? [...sagaWrites, ...update(request, consequences.request)] : sagaWrites

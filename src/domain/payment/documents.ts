@@ -65,7 +65,9 @@ const SagaSchema = Schema.Struct({
 /** The record of one card payment, from the start of its checkout to its end. */
 export type Saga = typeof SagaSchema.Type & Restricted<{ status: "CAPTURED" }, "status" | "lease" | "fencingToken">
 
-export const sagas: Collection<Saga> = collection("paymentSagas", SagaSchema)
+export const sagas: Collection<Saga> = collection("paymentSagas", SagaSchema, {
+  descriptiveFields: ["feeTakenMinor", "lostMinor", "transfer"],
+})
 
 /** Whether `startCheckout` wrote this saga. It always records who is paid, which a host's own saga has no need to. */
 export const isFromCheckout = (saga: Partial<Saga>): boolean => typeof saga.stripeAccountId === "string"

@@ -54,6 +54,8 @@ export interface Collection<A> extends Location {
   readonly schema: Codec<A>
   /** The field that says which other document this one is about, where its own id may not say. */
   readonly subjectField?: string
+  /** The `added` fields that we can do without. Where a host has its own field of such a name, `update` leaves it alone. */
+  readonly descriptiveFields?: ReadonlyArray<string>
   /** Throws on an id that is not one path segment. Ids are checked where they enter, so a bad one here is a defect. */
   doc(id: string): Ref<A>
   encode(fields: DocumentData): DocumentData
@@ -135,7 +137,7 @@ const checked = (id: string): string => {
 export const collection = <A>(
   name: CollectionName,
   schema: Codec<A> & { readonly fields: Readonly<Record<string, Codec<unknown>>> },
-  options: Pick<Collection<A>, "subjectField"> = {},
+  options: { readonly subjectField?: string; readonly descriptiveFields?: ReadonlyArray<keyof A & string> } = {},
 ): Collection<A> => {
   const decode = Schema.decodeUnknownOption(schema)
   const encoders = Record.map(schema.fields, (codec) => Schema.encodeUnknownSync(codec))

@@ -94,7 +94,11 @@ export const updateUnfenced = <A>(
   if (snapshot._tag === "Missing") return []
   const { ref, version, data } = snapshot
   const current: DocumentData = readable(snapshot)
-  const fields = withProofsOpened(ref, patch, data)
+  const isTheHosts = (field: string): boolean =>
+    ref.collection.descriptiveFields?.includes(field) === true &&
+    (data[field] ?? null) !== null &&
+    current[field] === undefined
+  const fields = Record.filter(withProofsOpened(ref, patch, data), (_, field) => !isTheHosts(field))
   // An absent field already means null. A field that is present but does not decode always counts as different.
   const isStored = (value: unknown, field: string): boolean =>
     data[field] === undefined ? value === null : isDeepStrictEqual(current[field], value)
