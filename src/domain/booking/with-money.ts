@@ -10,6 +10,7 @@ import type { MoneyBack } from "../money/money-back.ts"
 import { owedToCustomer } from "../money/promises.ts"
 import { isSent } from "../money/refund.ts"
 import { signalProblems } from "../money/signals.ts"
+import { noteUnreversed } from "../money/unreversed.ts"
 import { hasBooks, type Intent } from "../payment/intent.ts"
 import type { Changes } from "./changes.ts"
 import { type CheckoutState, isByCard, moneyBackOf, paidMinorOf } from "./checkout-state.ts"
@@ -31,7 +32,7 @@ export const withTotalsAndProblems = (checkout: CheckoutState, changes: Changes)
   const lost = books.isRead ? { lostMinor: lostMinorOf(books) } : {}
   return {
     ...changes,
-    moneyBack: showBearers(moneyBack),
+    moneyBack: noteUnreversed(showBearers(moneyBack)),
     incident: signalProblems(changes.incident ?? checkout.incident, moneyBackOf(checkout), moneyBack),
     saga: { ...changes.saga, ...refunded, ...lost },
     booking: {

@@ -6,7 +6,7 @@ import * as Num from "effect/Number"
 import type { Instant } from "../base/time.ts"
 import type { Part } from "./decisions.ts"
 import { type Dispute, disputeWhenRefunded } from "./dispute.ts"
-import { inStripesOrder, type MoneyBack } from "./money-back.ts"
+import { inStripesOrder, type MoneyBack, withDisputes } from "./money-back.ts"
 import { isOverpaid, partsOf, roomOf, type Standing, standingsOf } from "./promises.ts"
 import { isSent, madeAtOf, type Refund } from "./refund.ts"
 
@@ -23,7 +23,7 @@ const lostBy = (dispute: Dispute, at: Instant): Dispute => ({
 
 const overpaidBy = (moneyBack: MoneyBack, refund: Refund, earlier: ReadonlyArray<Refund>): ReadonlyArray<Excess> => {
   const disputes = moneyBack.books.disputes.map((each) => lostBy(each, madeAtOf(refund)))
-  const before = { ...moneyBack, refunds: earlier, books: { ...moneyBack.books, disputes } }
+  const before = withDisputes({ ...moneyBack, refunds: earlier }, disputes)
   const standings = standingsOf(before)
   // Someone else's refund is their own decision, whatever room there was.
   const roomMinor = typeof refund.promiseId === "string" ? roomOf(before) : Infinity

@@ -3,12 +3,13 @@ import { derivedId } from "../base/ids.ts"
 import type { Moment } from "../base/policy.ts"
 import type { Instant } from "../base/time.ts"
 import type { IntentWithBooks, StripeBooks, StripeRefund, StripeReversal } from "../payment/intent.ts"
-import { addRefundByHand } from "./by-hand.ts"
 import { followDispute } from "./dispute.ts"
 import { isInDoubt } from "./doubt.ts"
 import type { Books, MoneyBack, Reversal } from "./money-back.ts"
 import { planWork } from "./plan.ts"
 import { asStripeHasIt, refundDueAt, hasBounced, newRefund, type Refund, unanswered } from "./refund.ts"
+import { addRefundByHand } from "./refund-by-hand.ts"
+import { creditReversalsByHand } from "./reversal-by-hand.ts"
 import { stillInFlight } from "./reversal.ts"
 
 /** Our refund is found by the id that we put in its metadata, so it is adopted even if we never heard Stripe's reply. */
@@ -78,8 +79,8 @@ export const followBooks = (before: MoneyBack, intent: IntentWithBooks, moment: 
     refunds: before.refunds.map((refund) => adoptRefund(refund, books, seenAt, moment)),
   }
 
-  // 2. Anyone else's refunds come after ours, since what ours have paid decides what theirs could pay.
-  const followed = unknownRefunds(adopted, books, seenAt).reduce(addRefundByHand, adopted)
+  // 2. Ordinarily nobody else has made any. If someone has, theirs come after ours, which decide what was left for them to pay.
+  const followed = creditReversalsByHand(unknownRefunds(adopted, books, seenAt).reduce(addRefundByHand, adopted))
 
   // 3. What is still to be sent is worked out afresh.
   return planWork(followed, moment.now)

@@ -9,7 +9,7 @@ import { type Instant, secondMs } from "../base/time.ts"
 import { DocumentId, Positive, StoredInstant, StripeId } from "../base/values.ts"
 import type { Saga } from "../payment/documents.ts"
 import type { Incident } from "../payment/incident.ts"
-import { addRefundByHand } from "./by-hand.ts"
+import { accountOf } from "./account.ts"
 import { costsOf } from "./costs.ts"
 import { bearers, type Decision, ofKind } from "./decisions.ts"
 import { type Dispute } from "./dispute.ts"
@@ -18,8 +18,9 @@ import { planWork } from "./plan.ts"
 import { moneyProblemsOf, overchargeOf } from "./problems.ts"
 import { partsOf } from "./promises.ts"
 import { hasBounced, isSent, isUnsent, type Refund, type RefundOwner, withdrawn } from "./refund.ts"
+import { addRefundByHand } from "./refund-by-hand.ts"
 import type { Debt } from "./reversal.ts"
-import { accountOf } from "./shares.ts"
+import { noteUnreversed } from "./unreversed.ts"
 
 export const Format2Record = Schema.Struct({
   receivedMinor: Schema.NullOr(Schema.Natural),
@@ -233,7 +234,7 @@ export const upgrade = (
     reversedMinor,
     overchargedMinor: overchargeOf(moneyBack, accountOf(moneyBack)),
   })
-  return planWork(upgraded, now)
+  return noteUnreversed(planWork(upgraded, now))
 }
 
 /**

@@ -98,6 +98,11 @@ export const withDecisions = (moneyBack: MoneyBack, ...decisions: ReadonlyArray<
   decisions: [...moneyBack.decisions, ...decisions],
 })
 
+export const withDisputes = (moneyBack: MoneyBack, disputes: ReadonlyArray<Dispute>): MoneyBack => ({
+  ...moneyBack,
+  books: { ...moneyBack.books, disputes },
+})
+
 export const mapRefunds = (moneyBack: MoneyBack, change: (refund: Refund) => Refund): MoneyBack => ({
   ...moneyBack,
   refunds: moneyBack.refunds.map(change),

@@ -1,14 +1,12 @@
 /** Turns what is owed into work for Stripe. Start with `planWork`. */
 import { derivedId } from "../base/ids.ts"
 import type { Instant } from "../base/time.ts"
-import { creditReversalsByHand } from "./by-hand.ts"
+import { accountOf } from "./account.ts"
 import { blocksRefunds } from "./dispute.ts"
 import { mapRefunds, type MoneyBack } from "./money-back.ts"
 import { isUnexplained, mayStillLand, type Standing, standingsOf } from "./promises.ts"
 import { newRefund, withdrawn } from "./refund.ts"
 import { debtOf } from "./reversal.ts"
-import { accountOf } from "./shares.ts"
-import { sharesOf } from "./unreversed.ts"
 
 /** How much of a promise Stripe could be asked for now. */
 export const sendableMinor = ({ books }: MoneyBack, { owedMinor }: Standing): number =>
@@ -44,11 +42,10 @@ const planRefunds = (moneyBack: MoneyBack, now: Instant): MoneyBack =>
   addUnsentRefunds(withdrawTooLarge(moneyBack), now)
 
 /** The organization has a debt for as long as its share is more than has been reversed, by us or by hand. */
-const planReversal = (before: MoneyBack, now: Instant): MoneyBack => {
-  const moneyBack = creditReversalsByHand(before)
-  const account = accountOf(moneyBack)
-  return { ...moneyBack, debt: debtOf(moneyBack, account.toReverseMinor, now), shares: sharesOf(moneyBack, account) }
-}
+const planReversal = (moneyBack: MoneyBack, now: Instant): MoneyBack => ({
+  ...moneyBack,
+  debt: debtOf(moneyBack, accountOf(moneyBack).toReverseMinor, now),
+})
 
 /**
  * Whatever changes what is owed ends with this: a promise, news from Stripe, or an operator's decision. After a promise of

@@ -20,8 +20,8 @@ import {
   takeNote,
   waive,
 } from "./remedies.ts"
-import { type Account, accountOf } from "./shares.ts"
-import { unreversedOf } from "./unreversed.ts"
+import { type Account, accountOf } from "./account.ts"
+import { sharesOf, unreversedOf } from "./unreversed.ts"
 
 export interface Problem {
   /**
@@ -134,9 +134,10 @@ const undecided = ({ decisions }: MoneyBack, cost: Cost): ReadonlyArray<MoneyPro
 
 /** A debt is overdue once an attempt has failed a day after it arose. */
 const overdue = (moneyBack: MoneyBack, account: Account): ReadonlyArray<MoneyProblem> => {
-  const { debt, shares } = moneyBack
+  const { debt } = moneyBack
   if (!debt?.lastFailure) return []
   const { since, lastFailure } = debt
+  const shares = sharesOf(moneyBack, account)
   return account.costs.toReversed().flatMap((cost) => {
     const unreversedMinor = unreversedOf(shares, cost)
     if (unreversedMinor === 0 || lastFailure.at < Math.max(since, cost.since) + dayMs) return []

@@ -5,13 +5,14 @@ import { derivedId } from "../base/ids.ts"
 import type { Instant } from "../base/time.ts"
 import { isStuck } from "../payment/documents.ts"
 import { totalOf } from "./amounts.ts"
-import { apply, paidByHand, payableBy } from "./by-hand.ts"
 import type { Cost } from "./costs.ts"
 import type { Answer, Bearer, Ended } from "./decisions.ts"
 import { doubtMs } from "./doubt.ts"
 import { mapRefunds, type MoneyBack, withDecisions } from "./money-back.ts"
 import { mayStillLand, addPromise, resend, type Standing } from "./promises.ts"
+import { apply, payableBy } from "./refund-by-hand.ts"
 import { type Refund, restarted } from "./refund.ts"
+import { creditReversalsByHand, paidByHand } from "./reversal-by-hand.ts"
 
 /** A command that ends a problem. */
 export interface Remedy {
@@ -40,16 +41,17 @@ const unlessInDoubt = (attempts: ReadonlyArray<Refund>, decided: MoneyBack): Dec
   return Result.fail(new Refused({ reason: "not_applicable", detail }))
 }
 
-/** Says what someone else's refund was for. */
+/** Says what someone else's refund was for. Any reversal by hand has been waiting for that answer. */
 export const explain = (refund: Refund, as: "pays_what_is_owed" | "separate"): MoneyRemedy => ({
   command: "accept",
   as,
   decide: (moneyBack) => {
     // A departure can be canceled while the question is open. Its promise is the younger, even within the same second.
-    if (as === "separate") return Result.succeed(apply(moneyBack, refund, [], refund.createdAt - 1))
+    if (as === "separate")
+      return Result.succeed(creditReversalsByHand(apply(moneyBack, refund, [], refund.createdAt - 1)))
     const payable = payableBy(moneyBack, refund)
     const attempts = payable.flatMap(({ refunds }) => refunds).filter((each) => mayStillLand(moneyBack, each))
-    return unlessInDoubt(attempts, apply(moneyBack, refund, payable))
+    return unlessInDoubt(attempts, creditReversalsByHand(apply(moneyBack, refund, payable)))
   },
 })
 

@@ -3,12 +3,12 @@
  * notes how much of each share has been paid, and a debt belongs to the shares that have grown beyond that.
  */
 import { isByHand } from "../payment/intent.ts"
+import { type Account, accountOf } from "./account.ts"
 import { spread, totalOf } from "./amounts.ts"
 import type { Cost } from "./costs.ts"
 import { ofKind } from "./decisions.ts"
 import { cameWithReversal, type MoneyBack } from "./money-back.ts"
-import { partsOf } from "./promises.ts"
-import type { Account } from "./shares.ts"
+import { isUnexplained, partsOf } from "./promises.ts"
 
 /** The organization's part of a cost, less the reversals that came with its refunds or were made for it by hand. */
 const netShareOf = (moneyBack: MoneyBack, { id, organizationMinor }: Cost): number => {
@@ -45,6 +45,10 @@ export const sharesOf = (moneyBack: MoneyBack, { costs, balanceMinor }: Account)
   const paidOf = (cost: Cost): number => netShareOf(moneyBack, cost) - unreversedOf({ unreversed }, cost)
   return { paid: Object.fromEntries(costs.map((cost) => [cost.id, paidOf(cost)])), unreversed }
 }
+
+/** While a refund is unexplained, nobody knows what the shares are, so the last note stands. */
+export const noteUnreversed = (moneyBack: MoneyBack): MoneyBack =>
+  isUnexplained(moneyBack) ? moneyBack : { ...moneyBack, shares: sharesOf(moneyBack, accountOf(moneyBack)) }
 
 export const unreversedOf = ({ unreversed }: Pick<Shares, "unreversed">, { id }: Cost): number =>
   totalOf(unreversed.filter(({ costId }) => costId === id))
