@@ -61,3 +61,10 @@ export const withinTimeForStripe = <A, E, R>(
   Effect.flatMap(timeForStripe, (leftMs) =>
     leftMs > 0 ? withDeadline(leftMs, ProviderUnavailable)(effect) : new ProviderUnavailable({ code: "timeout" }),
   )
+
+/** Bounds a last read that a program can do without. It may take half of the time that is kept for the store. */
+export const withinSpareTime: <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E | StoreUnavailable, R> =
+  Effect.fnUntraced(function* (effect) {
+    const leftMs = (yield* timeForStripe) + keptForStoreMs(yield* Policy) / 2
+    return yield* withDeadline(leftMs, StoreUnavailable)(effect)
+  })

@@ -1,13 +1,13 @@
 /** When a payment's reversal and its refunds are due, and the claim that a worker makes before it sends one. */
 import type { Moment } from "../base/policy.ts"
 import { earliest, type Instant } from "../base/time.ts"
-import type { StripeBooks } from "../payment/intent.ts"
+import type { StripeTransfer } from "../payment/intent.ts"
 import { doubtMs } from "./doubt.ts"
 import { mapRefunds, type MoneyBack } from "./money-back.ts"
 import { sendableMinor } from "./plan.ts"
 import { isUnexplained, standingsOf } from "./promises.ts"
 import { leaseRefund, type Refund, refundDueAt } from "./refund.ts"
-import { leaseReversal, putOff, reversalDueAt, type ReversalInFlight } from "./reversal.ts"
+import { type Debt, leaseReversal, reversalDueAt, type ReversalInFlight } from "./reversal.ts"
 
 /** The unsent refunds that may go when their time comes, oldest promise first. */
 const sendableRefunds = (moneyBack: MoneyBack): ReadonlyArray<Refund> =>
@@ -19,8 +19,13 @@ const sendableRefunds = (moneyBack: MoneyBack): ReadonlyArray<Refund> =>
 export const dueRefunds = (moneyBack: MoneyBack, now: Instant): ReadonlyArray<Refund> =>
   sendableRefunds(moneyBack).filter((each) => (refundDueAt(each) ?? Infinity) <= now)
 
-export const isReversalDue = (moneyBack: MoneyBack, now: Instant): boolean =>
-  (reversalDueAt(moneyBack) ?? Infinity) <= now
+/** The organization's debt, if it is time to try for it. */
+export const dueDebt = (moneyBack: MoneyBack, now: Instant): Debt | null =>
+  (reversalDueAt(moneyBack) ?? Infinity) <= now ? moneyBack.debt : null
+
+/** No refund goes while a debt is due. One that could not be reversed is put off, so it holds nothing up. */
+export const nextRefund = (moneyBack: MoneyBack, now: Instant): Refund | null =>
+  dueDebt(moneyBack, now) === null ? (dueRefunds(moneyBack, now)[0] ?? null) : null
 
 /** When there is next something to send, or a doubt that a read of Stripe can end. It is null if there never will be. */
 export const workDueAt = (moneyBack: MoneyBack): Instant | null => {
@@ -29,31 +34,24 @@ export const workDueAt = (moneyBack: MoneyBack): Instant | null => {
   return earliest(reversalDueAt(moneyBack), ...sendableRefunds(moneyBack).map(refundDueAt), ...doubtsEndAt)
 }
 
-/**
- * Takes a lease for `worker` on a call, or gives null if none is due. Only the worker that commits that record may make
- * the call.
- */
-export type Claim<Call> = (
+/** Gives `worker` the lease on the debt's reversal. Only the worker that commits the `claimed` record may send it. */
+export const claimReversal = (
   moneyBack: MoneyBack,
-  books: StripeBooks,
+  terms: { readonly debt: Debt; readonly transfer: StripeTransfer },
   worker: string,
   moment: Moment,
-) => { readonly moneyBack: MoneyBack; readonly call: Call | null } | null
-
-/** Stripe makes the transfer a moment after the capture. Until it has, the reversal is put off. */
-export const claimDueReversal: Claim<ReversalInFlight> = (moneyBack, { transfer }, worker, moment) => {
-  const { debt, owner } = moneyBack
-  if (debt === null || !isReversalDue(moneyBack, moment.now)) return null
-  if (transfer === null)
-    return { moneyBack: { ...moneyBack, debt: putOff(moneyBack, "transfer_missing", moment) }, call: null }
-  const claimed = leaseReversal(moneyBack, { sagaId: owner.sagaId, transfer, debt }, worker, moment)
-  return { moneyBack: { ...moneyBack, ...claimed }, call: claimed.reversalInFlight }
+): { readonly claimed: MoneyBack; readonly reversal: ReversalInFlight } => {
+  const leased = leaseReversal(moneyBack, { ...terms, sagaId: moneyBack.owner.sagaId }, worker, moment)
+  return { claimed: { ...moneyBack, ...leased }, reversal: leased.reversalInFlight }
 }
 
-/** No refund goes while a reversal is due. One that has failed is put off, so it holds nothing up. */
-export const claimDueRefund: Claim<Refund> = (moneyBack, _books, worker, moment) => {
-  const [oldest] = dueRefunds(moneyBack, moment.now)
-  if (oldest === undefined || isReversalDue(moneyBack, moment.now)) return null
-  const claimed = leaseRefund(oldest, worker, moment)
-  return { moneyBack: mapRefunds(moneyBack, (each) => (each === oldest ? claimed : each)), call: claimed }
+/** The same for a refund. */
+export const claimRefund = (
+  moneyBack: MoneyBack,
+  unsent: Refund,
+  worker: string,
+  moment: Moment,
+): { readonly claimed: MoneyBack; readonly refund: Refund } => {
+  const refund = leaseRefund(unsent, worker, moment)
+  return { claimed: mapRefunds(moneyBack, (each) => (each === unsent ? refund : each)), refund }
 }

@@ -5,11 +5,11 @@
 import { codeOfFailure, type ProviderUnavailable, type Refused, type StripeRefusal } from "../base/errors.ts"
 import type { Moment } from "../base/policy.ts"
 import { isStillOurs } from "../payment/fence.ts"
-import { dueRefunds, isReversalDue } from "./due.ts"
+import { dueDebt, dueRefunds } from "./due.ts"
 import { mapRefunds, type MoneyBack } from "./money-back.ts"
 import { planWork } from "./plan.ts"
 import { declined, type Refund, unanswered } from "./refund.ts"
-import { putOff, type ReversalInFlight } from "./reversal.ts"
+import { putOffDebt, type ReversalInFlight } from "./reversal.ts"
 
 type Failure = ProviderUnavailable | Refused<StripeRefusal>
 
@@ -36,9 +36,8 @@ export const afterFailedReversal =
     const { reversalInFlight } = moneyBack
     if (reversalInFlight === null || !isStillOurs(reversalInFlight, sent)) return moneyBack
     return {
-      ...moneyBack,
+      ...putOffDebt(moneyBack, codeOfFailure(failure), moment),
       reversalInFlight: isDefinite(failure) ? null : { ...reversalInFlight, lease: null },
-      debt: putOff(moneyBack, codeOfFailure(failure), moment),
     }
   }
 
@@ -47,9 +46,9 @@ export const afterFailedRead =
   (code: string): MoneyChange =>
   (moneyBack, moment) => {
     const { now, policy } = moment
-    const debt = isReversalDue(moneyBack, now) ? putOff(moneyBack, code, moment) : moneyBack.debt
+    const putOff = dueDebt(moneyBack, now) === null ? moneyBack : putOffDebt(moneyBack, code, moment)
     const due = dueRefunds(moneyBack, now)
-    return mapRefunds({ ...moneyBack, debt }, (refund) => {
+    return mapRefunds(putOff, (refund) => {
       const attempts = Math.min(refund.attempts + 1, policy.maxAttempts)
       return due.includes(refund) ? unanswered({ ...refund, attempts }, code, moment) : refund
     })

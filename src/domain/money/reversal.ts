@@ -82,12 +82,12 @@ export const leaseReversal = (
 }
 
 /** The debt waits for as long as it has existed, within bounds. So each try finds it twice as old as the last did. */
-export const putOff = ({ debt }: ReversalWork, code: string, { now, policy }: Moment): Debt | null =>
-  debt && {
-    ...debt,
-    nextAttemptAt: now + Num.clamp(now - debt.since, { minimum: policy.leaseMs, maximum: policy.recheckMaxMs }),
-    lastFailure: { code, at: now },
-  }
+export const putOffDebt = <Work extends ReversalWork>(work: Work, code: string, { now, policy }: Moment): Work => {
+  const { debt } = work
+  if (debt === null) return work
+  const waitMs = Num.clamp(now - debt.since, { minimum: policy.leaseMs, maximum: policy.recheckMaxMs })
+  return { ...work, debt: { ...debt, nextAttemptAt: now + waitMs, lastFailure: { code, at: now } } }
+}
 
 /** A reversal is in flight until Stripe shows it, or until it is too old to land. */
 export const stillInFlight = (

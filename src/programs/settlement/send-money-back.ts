@@ -4,107 +4,136 @@
  */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Ref from "effect/Ref"
 import * as Result from "effect/Result"
-import { codeOfError, codeOfFailure } from "../../domain/base/errors.ts"
-import type { CheckoutState } from "../../domain/booking/checkout-state.ts"
+import { codeOfError, ProviderUnavailable } from "../../domain/base/errors.ts"
+import type { Moment } from "../../domain/base/policy.ts"
+import {
+  type CheckoutState,
+  type CheckoutWithIntent,
+  moneyBackOf,
+  requireIntent,
+} from "../../domain/booking/checkout-state.ts"
+import { changesFrom } from "../../domain/booking/on-stripe-report.ts"
 import { hasWorkDue } from "../../domain/booking/with-money.ts"
-import { type Claim, claimDueRefund, claimDueReversal } from "../../domain/money/due.ts"
-import { afterFailedRefund, afterFailedReversal } from "../../domain/money/failures.ts"
-import { type Refund, refundKey } from "../../domain/money/refund.ts"
-import { type ReversalInFlight, reversalKey } from "../../domain/money/reversal.ts"
-import { type Intent, withRefund } from "../../domain/payment/intent.ts"
+import { claimRefund, claimReversal, dueDebt, nextRefund } from "../../domain/money/due.ts"
+import { followBooks } from "../../domain/money/follow-books.ts"
+import type { MoneyBack } from "../../domain/money/money-back.ts"
+import { refundKey } from "../../domain/money/refund.ts"
+import { putOffDebt, reversalKey } from "../../domain/money/reversal.ts"
+import { hasBooks, type Intent, type IntentWithBooks, withRefund } from "../../domain/payment/intent.ts"
 import type { Conflict, Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
 import { type Stripe, useStripe } from "../../services/Stripe.ts"
-import { withinTimeForStripe } from "../../support/deadlines.ts"
+import { withinSpareTime, withinTimeForStripe } from "../../support/deadlines.ts"
 import { log } from "../../support/log.ts"
 import { onLatest } from "../../support/retries.ts"
 import { newId } from "../shared/commit.ts"
-import type { Question } from "./ask-stripe.ts"
-import { type Occasion, settling } from "./commit-changes.ts"
+import { type Question, readIntent } from "./ask-stripe.ts"
+import { commitChanges, settling } from "./commit-changes.ts"
 import { type Followed, followStripe, type SettlementError } from "./follow-stripe.ts"
 import { readAgain } from "./read-checkout.ts"
-import { recordFailure, signalIfDamaged } from "./record-trouble.ts"
-import { adoptBooks, commitAdopted, updateCheckout, withBooks, type WorkingCopy } from "./working-copy.ts"
+import { recordFailedRead, recordFailedRefund, recordFailedReversal, signalIfDamaged } from "./record-trouble.ts"
 
-/**
- * Adopts what has landed at Stripe already, and takes the lease on a call that is still due. One commit stores both, so
- * only one worker wins the lease. If no call is due, it commits nothing and gives null.
- */
-const claim = Effect.fnUntraced(function* <Call>(copy: WorkingCopy, claimDue: Claim<Call>) {
-  const adopted = yield* adoptBooks(copy)
-  const claimed = claimDue(adopted.moneyBack, adopted.intent.books, yield* newId, yield* currentMoment)
-  if (claimed === null) return null
-  yield* commitAdopted(copy, { ...adopted, moneyBack: claimed.moneyBack }, settling)
-  return claimed.call
+/** A checkout, and whatever Stripe has said of its payment since the checkout was read. */
+interface Known {
+  readonly checkout: CheckoutState
+  readonly intent: Intent | null
+}
+
+/** The same, once we have Stripe's books. */
+interface Seen extends Known {
+  readonly checkout: CheckoutWithIntent
+  readonly intent: IntentWithBooks
+}
+
+/** A read that fails is recorded as a failed attempt at whatever is due. Books that are `known` already save the read. */
+const readBooks = Effect.fnUntraced(function* (state: CheckoutState, known: Intent | null = null) {
+  const checkout = yield* Effect.fromResult(requireIntent(state))
+  if (hasBooks(known)) return { checkout, intent: known }
+  const intent = yield* readIntent(checkout, "books").pipe(
+    Effect.filterOrFail(hasBooks, () => new ProviderUnavailable({ code: "unsettled" })),
+    Effect.tapError((failure) => recordFailedRead(checkout, failure)),
+  )
+  return { checkout, intent }
 })
 
-/** Stripe's reply does not say how much of the fee went back, so even a success leaves the books to be read again. */
-const sendReversal = Effect.fn("sendReversal")(function* (copy: WorkingCopy, reversal: ReversalInFlight) {
+/** The payment's record, once it has adopted each reversal and refund that Stripe's books show. Those are no longer due. */
+const adopt = ({ checkout, intent }: Seen, moment: Moment): MoneyBack =>
+  followBooks(moneyBackOf(checkout), intent, moment)
+
+/** Stores the record, with whatever Stripe's word does to the booking. It fails if the checkout has changed. */
+const store = Effect.fnUntraced(function* ({ checkout, intent }: Seen, moneyBack: MoneyBack, occasion = settling) {
+  const changes = yield* Effect.fromResult(changesFrom(checkout, { intent }, moneyBack, yield* currentMoment))
+  const { after } = yield* commitChanges(checkout, changes, occasion)
+  return { checkout: yield* Effect.fromResult(requireIntent(after)), intent }
+})
+
+const reverseIfDue = Effect.fnUntraced(function* (seen: Seen) {
+  // The organization must still have a debt. Stripe makes the transfer a moment after the capture, so it may have none yet.
+  const moment = yield* currentMoment
+  const moneyBack = adopt(seen, moment)
+  const debt = dueDebt(moneyBack, moment.now)
+  const { transfer } = seen.intent.books
+  if (debt === null) return seen
+  if (transfer === null) return yield* store(seen, putOffDebt(moneyBack, "transfer_missing", moment))
+
+  // Only one worker wins the lease, and that worker calls Stripe.
+  const { claimed, reversal } = claimReversal(moneyBack, { debt, transfer }, yield* newId, moment)
+  const { checkout } = yield* store(seen, claimed)
   const reply = yield* Effect.result((yield* useStripe).reverse(reversal, reversalKey(reversal)))
-  if (Result.isSuccess(reply)) return yield* Ref.update(copy, (known) => ({ ...known, intent: null }))
 
-  const occasion = { action: "transferReversal", outcome: "FAILED", reason: codeOfFailure(reply.failure) }
-  const change = afterFailedReversal(reversal, reply.failure)
-  yield* updateCheckout(copy, (checkout) => recordFailure(checkout, occasion, change))
+  // The reply does not say how much of the fee went back, so the books are read again whatever it was.
+  if (Result.isSuccess(reply)) return yield* readBooks(checkout)
+  return yield* readBooks(yield* recordFailedReversal(checkout, reversal, reply.failure))
 })
 
-/** Stripe may have made the refund although it answered with an error, so a failure leaves the books to be read again. */
-const sendRefund = Effect.fn("sendRefund")(function* (copy: WorkingCopy, refund: Refund) {
-  const { checkout, intent } = yield* withBooks(copy)
+const refundIfDue = Effect.fnUntraced(function* (seen: Seen) {
+  // A refund must still be unsent.
+  const moment = yield* currentMoment
+  const moneyBack = adopt(seen, moment)
+  const unsent = nextRefund(moneyBack, moment.now)
+  if (unsent === null) return { ...seen, isSent: false }
+
+  // Only one worker wins the lease, and that worker calls Stripe.
+  const { claimed, refund } = claimRefund(moneyBack, unsent, yield* newId, moment)
+  const { checkout, intent } = yield* store(seen, claimed)
   const reply = yield* Effect.result((yield* useStripe).refund(intent.id, refund, refundKey(refund)))
-  const action = "refundAttempt"
-  if (Result.isSuccess(reply)) {
-    yield* Ref.set(copy, { checkout, intent: withRefund(intent, reply.success) })
-    return { action, outcome: "SENT" }
-  }
 
-  const outcome = reply.failure._tag === "Refused" ? "DECLINED" : "UNKNOWN"
-  const occasion = { action, outcome, reason: codeOfFailure(reply.failure) }
-  yield* updateCheckout(copy, (latest) => recordFailure(latest, occasion, afterFailedRefund(refund, reply.failure)))
-  return settling
+  // A success is added to the books that we have. After an error they are read again, since it may have landed anyway.
+  if (Result.isSuccess(reply)) return { checkout, intent: withRefund(intent, reply.success), isSent: true }
+  return { ...(yield* readBooks(yield* recordFailedRefund(checkout, refund, reply.failure))), isSent: false }
 })
 
-/**
- * One attempt, from what is owed to its recorded result. It starts from Stripe's books, since only those show whether an
- * earlier call has landed once its key has expired.
- */
-const attempt = Effect.fnUntraced(function* (
-  copy: WorkingCopy,
-): Effect.fn.Return<void, Conflict | SettlementError, Firestore | Stripe> {
-  // 1. If the organization still has a debt, only one worker wins the lease on its reversal.
-  const reversal = yield* claim(copy, claimDueReversal)
+/** One attempt, from what is owed to its recorded result. */
+const attempt = Effect.fnUntraced(function* ({
+  checkout,
+  intent,
+}: Known): Effect.fn.Return<Seen, Conflict | SettlementError, Firestore | Stripe> {
+  // 1. Stripe's books are read, since only they show whether an earlier call has landed once its key has expired.
+  const seen = yield* readBooks(checkout, intent)
 
-  // 2. That worker reverses the transfer. This comes first, because refunds are paid from the platform's balance.
-  if (reversal !== null) yield* sendReversal(copy, reversal)
+  // 2. The organization's debt is taken back. This comes first, because refunds are paid from the platform's balance.
+  const reversed = yield* reverseIfDue(seen)
 
-  // 3. The reversal is adopted, which ends the debt. If a refund is still unsent, only one worker wins its lease.
-  const refund = yield* claim(copy, claimDueRefund)
+  // 3. The customer is refunded, even if the reversal has failed.
+  const refunded = yield* refundIfDue(reversed)
 
-  // 4. That worker refunds the customer, even if the reversal has failed.
-  const occasion: Occasion = refund === null ? settling : yield* sendRefund(copy, refund)
-
-  // 5. The refund is adopted too. If everything has now gone back, that also ends the booking.
-  yield* commitAdopted(copy, yield* adoptBooks(copy), occasion)
+  // 4. What Stripe now has is recorded. If everything has gone back, that also ends the booking.
+  const occasion = refunded.isSent ? { action: "refundAttempt", outcome: "SENT" } : settling
+  return yield* store(refunded, adopt(refunded, yield* currentMoment), occasion)
 })
 
 /** If another worker changes the checkout first, the attempt starts again, and reads both it and Stripe afresh. */
-const attemptOnLatest = (copy: WorkingCopy) =>
-  onLatest(copy, Effect.as(updateCheckout(copy, readAgain), copy), attempt).pipe(
-    Effect.tapErrorTag("Refused", (refusal) => updateCheckout(copy, (checkout) => signalIfDamaged(checkout, refusal))),
+const attemptOnLatest = (known: Known) => {
+  const latest = Effect.map(readAgain(known.checkout), (checkout): Known => ({ checkout, intent: null }))
+  return onLatest(known, latest, attempt).pipe(
+    Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known.checkout, refusal)),
     withinTimeForStripe,
   )
+}
 
 /** An attempt sends one refund. Whatever is left after this many stays due for reconciliation. */
 const maxAttemptsInARow = 16
-
-const attemptWhileDue = Effect.fnUntraced(function* (copy: WorkingCopy) {
-  for (let count = 0; count < maxAttemptsInARow; count++) {
-    if (!hasWorkDue((yield* Ref.get(copy)).checkout, yield* Clock.currentTimeMillis)) return
-    yield* attemptOnLatest(copy)
-  }
-})
 
 /**
  * Sends whatever is due, and gives the checkout as far as that got. It never fails, since what is owed has been recorded
@@ -114,11 +143,18 @@ export const sendMoneyBack = Effect.fnUntraced(function* (
   checkout: CheckoutState,
   intent: Intent | null,
 ): Effect.fn.Return<CheckoutState, never, Firestore | Stripe> {
-  const copy = yield* Ref.make({ checkout, intent })
-  yield* Effect.catch(attemptWhileDue(copy), (error) =>
-    log("Warn", "left_for_reconciliation", { sagaId: checkout.sagaId, code: codeOfError(error) }),
-  )
-  return (yield* Ref.get(copy)).checkout
+  let known: Known = { checkout, intent }
+  for (let count = 0; count < maxAttemptsInARow; count++) {
+    if (!hasWorkDue(known.checkout, yield* Clock.currentTimeMillis)) break
+    const result = yield* Effect.result(attemptOnLatest(known))
+    if (Result.isFailure(result)) {
+      yield* log("Warn", "left_for_reconciliation", { sagaId: checkout.sagaId, code: codeOfError(result.failure) })
+      // The attempt may have recorded something before it failed.
+      return yield* Effect.orElseSucceed(withinSpareTime(readAgain(known.checkout)), () => known.checkout)
+    }
+    known = result.success
+  }
+  return known.checkout
 })
 
 /** Follows Stripe, and then sends what is due. It fails only if that first step does. */
