@@ -32,6 +32,7 @@ export const withTotalsAndProblems = (checkout: CheckoutState, changes: Changes)
   const lost = books.isRead ? { lostMinor: lostMinorOf(books) } : {}
   return {
     ...changes,
+    // Neither of these decides what is sent. They say who bears each refund, and what an operator is to be told.
     moneyBack: noteUnreversed(showBearers(moneyBack)),
     incident: signalProblems(changes.incident ?? checkout.incident, moneyBackOf(checkout), moneyBack),
     saga: { ...changes.saga, ...refunded, ...lost },

@@ -1,6 +1,7 @@
 /**
- * Which costs an organization's debt is for. A waiver excuses one cost, so this decides what a waiver is about. Each commit
- * notes how much of each share has been paid, and a debt belongs to the shares that have grown beyond that.
+ * Which promises and disputes an organization's debt is for. An operator may waive the debt for one of them, and that must
+ * never pass to another. Stripe's books cannot say, since one transfer is reversed for them all. So each commit notes how
+ * much of each share has been paid, and a debt belongs to the shares that have grown beyond that.
  */
 import { isByHand } from "../payment/intent.ts"
 import { type Account, accountOf } from "./account.ts"

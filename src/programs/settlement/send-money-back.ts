@@ -6,7 +6,6 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { codeOfError, ProviderUnavailable } from "../../domain/base/errors.ts"
-import type { Moment } from "../../domain/base/policy.ts"
 import {
   type CheckoutState,
   type CheckoutWithIntent,
@@ -29,7 +28,7 @@ import { log } from "../../support/log.ts"
 import { onLatest } from "../../support/retries.ts"
 import { newId } from "../shared/commit.ts"
 import { type Question, readIntent } from "./ask-stripe.ts"
-import { commitChanges, settling } from "./commit-changes.ts"
+import { commitChanges, type Occasion, settling } from "./commit-changes.ts"
 import { type Followed, followStripe, type SettlementError } from "./follow-stripe.ts"
 import { readAgain } from "./read-checkout.ts"
 import { recordFailedRead, recordFailedRefund, recordFailedReversal, signalIfDamaged } from "./record-trouble.ts"
@@ -57,29 +56,42 @@ const readBooks = Effect.fnUntraced(function* (state: CheckoutState, known: Inte
   return { checkout, intent }
 })
 
-/** The payment's record, once it has adopted each reversal and refund that Stripe's books show. Those are no longer due. */
-const adopt = ({ checkout, intent }: Seen, moment: Moment): MoneyBack =>
-  followBooks(moneyBackOf(checkout), intent, moment)
+/** What is owed now, given Stripe's books. It is stored by the next commit. */
+interface Adopted extends Seen {
+  readonly moneyBack: MoneyBack
+}
+
+/** Adopts each reversal and refund that the books show, and works out what that leaves to send. */
+const adopt = ({ checkout, intent }: Seen): Effect.Effect<Adopted> =>
+  Effect.map(currentMoment, (moment) => ({
+    checkout,
+    intent,
+    moneyBack: followBooks(moneyBackOf(checkout), intent, moment),
+  }))
 
 /** Stores the record, with whatever Stripe's word does to the booking. It fails if the checkout has changed. */
-const store = Effect.fnUntraced(function* ({ checkout, intent }: Seen, moneyBack: MoneyBack, occasion = settling) {
+const commitMoneyBack = Effect.fnUntraced(function* (
+  { checkout, intent }: Seen,
+  moneyBack: MoneyBack,
+  occasion: Occasion = settling,
+) {
   const changes = yield* Effect.fromResult(changesFrom(checkout, { intent }, moneyBack, yield* currentMoment))
   const { after } = yield* commitChanges(checkout, changes, occasion)
   return { checkout: yield* Effect.fromResult(requireIntent(after)), intent }
 })
 
-const reverseIfDue = Effect.fnUntraced(function* (seen: Seen) {
+const reverseIfDue = Effect.fnUntraced(function* (adopted: Adopted) {
   // The organization must still have a debt. Stripe makes the transfer a moment after the capture, so it may have none yet.
+  const { moneyBack } = adopted
+  const { transfer } = adopted.intent.books
   const moment = yield* currentMoment
-  const moneyBack = adopt(seen, moment)
   const debt = dueDebt(moneyBack, moment.now)
-  const { transfer } = seen.intent.books
-  if (debt === null) return seen
-  if (transfer === null) return yield* store(seen, putOffDebt(moneyBack, "transfer_missing", moment))
+  if (debt === null) return adopted
+  if (transfer === null) return yield* commitMoneyBack(adopted, putOffDebt(moneyBack, "transfer_missing", moment))
 
   // Only one worker wins the lease, and that worker calls Stripe.
   const { claimed, reversal } = claimReversal(moneyBack, { debt, transfer }, yield* newId, moment)
-  const { checkout } = yield* store(seen, claimed)
+  const { checkout } = yield* commitMoneyBack(adopted, claimed)
   const reply = yield* Effect.result((yield* useStripe).reverse(reversal, reversalKey(reversal)))
 
   // The reply does not say how much of the fee went back, so the books are read again whatever it was.
@@ -87,16 +99,16 @@ const reverseIfDue = Effect.fnUntraced(function* (seen: Seen) {
   return yield* readBooks(yield* recordFailedReversal(checkout, reversal, reply.failure))
 })
 
-const refundIfDue = Effect.fnUntraced(function* (seen: Seen) {
+const refundIfDue = Effect.fnUntraced(function* (adopted: Adopted) {
   // A refund must still be unsent.
+  const { moneyBack } = adopted
   const moment = yield* currentMoment
-  const moneyBack = adopt(seen, moment)
   const unsent = nextRefund(moneyBack, moment.now)
-  if (unsent === null) return { ...seen, isSent: false }
+  if (unsent === null) return { ...adopted, isSent: false }
 
-  // Only one worker wins the lease, and that worker calls Stripe.
+  // Only one worker wins the lease, and that worker calls Stripe. This commit also records the reversal.
   const { claimed, refund } = claimRefund(moneyBack, unsent, yield* newId, moment)
-  const { checkout, intent } = yield* store(seen, claimed)
+  const { checkout, intent } = yield* commitMoneyBack(adopted, claimed)
   const reply = yield* Effect.result((yield* useStripe).refund(intent.id, refund, refundKey(refund)))
 
   // A success is added to the books that we have. After an error they are read again, since it may have landed anyway.
@@ -109,18 +121,22 @@ const attempt = Effect.fnUntraced(function* ({
   checkout,
   intent,
 }: Known): Effect.fn.Return<Seen, Conflict | SettlementError, Firestore | Stripe> {
-  // 1. Stripe's books are read, since only they show whether an earlier call has landed once its key has expired.
-  const seen = yield* readBooks(checkout, intent)
+  // 1. Whatever has landed already is adopted. Once a call's key has expired, only Stripe's books can show that.
+  const owed = yield* adopt(yield* readBooks(checkout, intent))
 
   // 2. The organization's debt is taken back. This comes first, because refunds are paid from the platform's balance.
-  const reversed = yield* reverseIfDue(seen)
+  const reversed = yield* reverseIfDue(owed)
 
-  // 3. The customer is refunded, even if the reversal has failed.
-  const refunded = yield* refundIfDue(reversed)
+  // 3. The reversal is adopted, which ends the debt.
+  const stillOwed = yield* adopt(reversed)
 
-  // 4. What Stripe now has is recorded. If everything has gone back, that also ends the booking.
+  // 4. The customer is refunded, even if the reversal has failed.
+  const refunded = yield* refundIfDue(stillOwed)
+
+  // 5. The refund is adopted and recorded. If everything has now gone back, that also ends the booking.
+  const { moneyBack } = yield* adopt(refunded)
   const occasion = refunded.isSent ? { action: "refundAttempt", outcome: "SENT" } : settling
-  return yield* store(refunded, adopt(refunded, yield* currentMoment), occasion)
+  return yield* commitMoneyBack(refunded, moneyBack, occasion)
 })
 
 /** If another worker changes the checkout first, the attempt starts again, and reads both it and Stripe afresh. */
