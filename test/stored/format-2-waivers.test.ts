@@ -5,7 +5,7 @@ import { TestClock } from "effect/testing"
 import { derivedId } from "../../src/domain/base/ids.ts"
 import { acceptPayment } from "../../src/index.ts"
 import { atStripe, books, findings, problemsOn, runByKey, sweeps } from "../support/money.ts"
-import { scenario } from "../support/scenario.ts"
+import { scenario, sweepAfter } from "../support/scenario.ts"
 import { openSample, storedSample } from "../support/stored.ts"
 
 const sagaId = "304fd1748c1418d77cf6385ea47cf76913a30609"
@@ -97,4 +97,18 @@ scenario("a waiver from format 2 does not stay with a Dashboard refund that wait
     ["refund_failed", 500],
     ["organization_overcharged", 500],
   ])
+})
+
+scenario("a debt from format 2 is all signalled, though a later refund came with its own reversal", function* (world) {
+  const sample = sampleWithReversedRefund(10, derivedId(sagaId, "stripe", reversedRefund))
+  const { at, saga, atFake } = sample
+  const recovery = { owedMinor: 1000, owedSince: at, nextAttemptAt: at, lastErrorCode: null, reversal: null }
+  Object.assign(saga.moneyBack, { waivedMinor: 0, recovery })
+  saga.nextCheckAt = at
+  atFake.refunds[1].metadata = {}
+  Object.assign(atFake.transfer.reversals[0], { metadata: {}, sourceRefund: reversedRefund })
+  world.stripe.shortAccounts.add(saga.stripeAccountId)
+  yield* open(world, sample)
+  yield* sweepAfter(world, "2 days")
+  expect(yield* problemsOn(sagaId)).toEqual([["transfer_not_reversed", 1000]])
 })

@@ -10,7 +10,7 @@ import type { MoneyBack } from "../money/money-back.ts"
 import { owedToCustomer } from "../money/promises.ts"
 import { isSent } from "../money/refund.ts"
 import { signalProblems } from "../money/signals.ts"
-import { noteUnreversed } from "../money/unreversed.ts"
+import { orderShares } from "../money/unreversed.ts"
 import { hasBooks, type Intent } from "../payment/intent.ts"
 import type { Changes } from "./changes.ts"
 import { type CheckoutState, isByCard, moneyBackOf, paidMinorOf } from "./checkout-state.ts"
@@ -33,7 +33,7 @@ export const withTotalsAndProblems = (checkout: CheckoutState, changes: Changes)
   return {
     ...changes,
     // Neither of these decides what is sent. They say who bears each refund, and what an operator is to be told.
-    moneyBack: noteUnreversed(showBearers(moneyBack)),
+    moneyBack: orderShares(showBearers(moneyBack)),
     incident: signalProblems(changes.incident ?? checkout.incident, moneyBackOf(checkout), moneyBack),
     saga: { ...changes.saga, ...refunded, ...lost },
     booking: {

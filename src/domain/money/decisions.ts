@@ -84,18 +84,12 @@ const PaidBack = Schema.TaggedStruct("PaidBack", { id: Id, amountMinor: Positive
 /** How the organization stood when the record was upgraded from format 2, in which every reversal counted. */
 const CarriedOver = Schema.TaggedStruct("CarriedOver", {
   id: Id,
-  reversedMinor: Schema.Natural,
-  overchargedMinor: Schema.Natural,
-})
-
-/** What operators had waived in format 2, with the organization's shares and the total of its reversals at the upgrade. */
-const WaivedInAll = Schema.TaggedStruct("WaivedInAll", {
-  id: Id,
-  amountMinor: Positive,
   shares: Schema.Array(Schema.Struct({ id: Id, amountMinor: Schema.Natural, createdAt: Schema.Finite })),
   reversedMinor: Schema.Natural,
+  waivedMinor: Schema.Natural,
+  overchargedMinor: Schema.Natural,
 })
-export type WaivedInAll = typeof WaivedInAll.Type
+export type CarriedOver = typeof CarriedOver.Type
 
 /** Format 2 took another refund as making up for this one, because their amounts were equal. The id is this one's. */
 const Guessed = Schema.TaggedStruct("Guessed", { id: Id, amountMinor: Positive, borneBy: Schema.NullOr(Bearer) })
@@ -113,7 +107,6 @@ export const Decision = Schema.Union([
   Credited,
   PaidBack,
   CarriedOver,
-  WaivedInAll,
   Guessed,
   Reviewed,
 ])

@@ -1,13 +1,11 @@
-/** When a payment's reversal and its refunds are due, and the claim that a worker makes before it sends one. */
-import type { Moment } from "../base/policy.ts"
+/** When a payment's reversal and its refunds are due. */
 import { earliest, type Instant } from "../base/time.ts"
-import type { StripeTransfer } from "../payment/intent.ts"
 import { doubtMs } from "./doubt.ts"
-import { mapRefunds, type MoneyBack } from "./money-back.ts"
+import type { MoneyBack } from "./money-back.ts"
 import { sendableMinor } from "./plan.ts"
 import { isUnexplained, standingsOf } from "./promises.ts"
-import { leaseRefund, type Refund, refundDueAt } from "./refund.ts"
-import { type Debt, leaseReversal, reversalDueAt, type ReversalInFlight } from "./reversal.ts"
+import { type Refund, refundDueAt } from "./refund.ts"
+import { type Debt, reversalDueAt } from "./reversal.ts"
 
 /** The unsent refunds that may go when their time comes, oldest promise first. */
 const sendableRefunds = (moneyBack: MoneyBack): ReadonlyArray<Refund> =>
@@ -32,26 +30,4 @@ export const workDueAt = (moneyBack: MoneyBack): Instant | null => {
   const sent = [moneyBack.reversalInFlight, ...moneyBack.refunds].flatMap((each) => each?.sentAt ?? [])
   const doubtsEndAt = sent.map((at) => at + doubtMs)
   return earliest(reversalDueAt(moneyBack), ...sendableRefunds(moneyBack).map(refundDueAt), ...doubtsEndAt)
-}
-
-/** Gives `worker` the lease on the debt's reversal. Only the worker that commits the `claimed` record may send it. */
-export const claimReversal = (
-  moneyBack: MoneyBack,
-  terms: { readonly debt: Debt; readonly transfer: StripeTransfer },
-  worker: string,
-  moment: Moment,
-): { readonly claimed: MoneyBack; readonly reversal: ReversalInFlight } => {
-  const leased = leaseReversal(moneyBack, { ...terms, sagaId: moneyBack.owner.sagaId }, worker, moment)
-  return { claimed: { ...moneyBack, ...leased }, reversal: leased.reversalInFlight }
-}
-
-/** The same for a refund. */
-export const claimRefund = (
-  moneyBack: MoneyBack,
-  unsent: Refund,
-  worker: string,
-  moment: Moment,
-): { readonly claimed: MoneyBack; readonly refund: Refund } => {
-  const refund = leaseRefund(unsent, worker, moment)
-  return { claimed: mapRefunds(moneyBack, (each) => (each === unsent ? refund : each)), refund }
 }

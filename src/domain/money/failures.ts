@@ -11,45 +11,45 @@ import { planWork } from "./plan.ts"
 import { declined, type Refund, unanswered } from "./refund.ts"
 import { putOffDebt, type ReversalInFlight } from "./reversal.ts"
 
+export type Call =
+  | { readonly _tag: "Read" }
+  | { readonly _tag: "Reversal"; readonly sent: ReversalInFlight }
+  | { readonly _tag: "Refund"; readonly sent: Refund }
+
 type Failure = ProviderUnavailable | Refused<StripeRefusal>
 
-export type MoneyChange = (moneyBack: MoneyBack, moment: Moment) => MoneyBack
-
 /** Stripe answers 404 when the API key is for another account. That says nothing of an earlier attempt, so it is unknown. */
-const isDefinite = (failure: Failure): boolean => failure._tag === "Refused" && failure.reason !== "intent_missing"
+export const isDefinite = (failure: Failure): boolean =>
+  failure._tag === "Refused" && failure.reason !== "intent_missing"
 
-export const afterFailedRefund =
-  (sent: Refund, failure: Failure): MoneyChange =>
-  (moneyBack, moment) => {
-    const code = codeOfFailure(failure)
-    const failed = mapRefunds(moneyBack, (refund) => {
-      if (!isStillOurs(refund, sent)) return refund
-      return isDefinite(failure) ? declined(refund, code) : unanswered(refund, code, moment)
-    })
-    return planWork(failed, moment.now)
-  }
-
-/** Stripe would replay a no under the same key, so a reversal that it has refused is dropped, and another follows. */
-export const afterFailedReversal =
-  (sent: ReversalInFlight, failure: Failure): MoneyChange =>
-  (moneyBack, moment) => {
-    const { reversalInFlight } = moneyBack
-    if (reversalInFlight === null || !isStillOurs(reversalInFlight, sent)) return moneyBack
-    return {
-      ...putOffDebt(moneyBack, codeOfFailure(failure), moment),
-      reversalInFlight: isDefinite(failure) ? null : { ...reversalInFlight, lease: null },
+export const afterFailure = (moneyBack: MoneyBack, call: Call, failure: Failure, moment: Moment): MoneyBack => {
+  const { now, policy } = moment
+  const code = codeOfFailure(failure)
+  switch (call._tag) {
+    case "Refund": {
+      const failed = mapRefunds(moneyBack, (refund) => {
+        if (!isStillOurs(refund, call.sent)) return refund
+        return isDefinite(failure) ? declined(refund, code) : unanswered(refund, code, moment)
+      })
+      return planWork(failed, now)
+    }
+    case "Reversal": {
+      // Stripe would replay a no under the same key, so a reversal that it has refused is dropped, and another follows.
+      const { reversalInFlight } = moneyBack
+      if (reversalInFlight === null || !isStillOurs(reversalInFlight, call.sent)) return moneyBack
+      return {
+        ...putOffDebt(moneyBack, code, moment),
+        reversalInFlight: isDefinite(failure) ? null : { ...reversalInFlight, lease: null },
+      }
+    }
+    case "Read": {
+      // Nothing is sent without a read first. So a failed read is a failed attempt at whatever is due.
+      const putOff = dueDebt(moneyBack, now) === null ? moneyBack : putOffDebt(moneyBack, code, moment)
+      const due = dueRefunds(moneyBack, now)
+      return mapRefunds(putOff, (refund) => {
+        const attempts = Math.min(refund.attempts + 1, policy.maxAttempts)
+        return due.includes(refund) ? unanswered({ ...refund, attempts }, code, moment) : refund
+      })
     }
   }
-
-/** Nothing is sent without a read first. So a failed read is a failed attempt at whatever is due. */
-export const afterFailedRead =
-  (code: string): MoneyChange =>
-  (moneyBack, moment) => {
-    const { now, policy } = moment
-    const putOff = dueDebt(moneyBack, now) === null ? moneyBack : putOffDebt(moneyBack, code, moment)
-    const due = dueRefunds(moneyBack, now)
-    return mapRefunds(putOff, (refund) => {
-      const attempts = Math.min(refund.attempts + 1, policy.maxAttempts)
-      return due.includes(refund) ? unanswered({ ...refund, attempts }, code, moment) : refund
-    })
-  }
+}

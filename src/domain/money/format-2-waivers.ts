@@ -3,11 +3,11 @@
  * each reversal paid for the newest costs before it, and the waivers were for what that leaves.
  */
 import { spread, totalOf } from "./amounts.ts"
-import type { Decision, WaivedInAll } from "./decisions.ts"
+import type { CarriedOver, Decision } from "./decisions.ts"
 import { type Books, rateOf } from "./money-back.ts"
 
 /** The waivers that make up the total. It goes first to the shares that no reversal had paid, and then to the rest. */
-export const waiversIn = (total: WaivedInAll, books: Books): ReadonlyArray<Decision> => {
+export const waiversIn = (total: CarriedOver, books: Books): ReadonlyArray<Decision> => {
   const shares = total.shares
     .map((share) => ({
       ...share,
@@ -23,7 +23,7 @@ export const waiversIn = (total: WaivedInAll, books: Books): ReadonlyArray<Decis
     const older = shares.filter((share) => share.createdAt <= createdAt)
     paid.push(...spread(Math.round(amountMinor * rateOf(books)), older.map(unpaidOf)))
   }
-  const waived = spread(total.amountMinor, [...shares.map(unpaidOf), ...paid])
+  const waived = spread(total.waivedMinor, [...shares.map(unpaidOf), ...paid])
   return shares.flatMap(({ id, amountMinor: shareMinor }): ReadonlyArray<Decision> => {
     const amountMinor = totalOf(waived.filter((part) => part.id === id))
     const reversedMinor = shareMinor - amountMinor

@@ -20,7 +20,7 @@ import { partsOf } from "./promises.ts"
 import { hasBounced, isSent, isUnsent, type Refund, type RefundOwner, withdrawn } from "./refund.ts"
 import { addRefundByHand } from "./refund-by-hand.ts"
 import type { Debt } from "./reversal.ts"
-import { noteUnreversed } from "./unreversed.ts"
+import { orderShares } from "./unreversed.ts"
 
 export const Format2Record = Schema.Struct({
   receivedMinor: Schema.NullOr(Schema.Natural),
@@ -186,22 +186,6 @@ const upgradeRefund = (refund: Refund, now: Instant): Refund => {
   return isUnsent(refund) && wasTried ? { ...refund, sentAt: now } : refund
 }
 
-const withWaivers = (moneyBack: MoneyBack, amountMinor: number, reversedMinor: number): MoneyBack => {
-  if (amountMinor === 0) return moneyBack
-  const shares = costsOf(moneyBack).map(({ id, organizationMinor, createdAt }) => ({
-    id,
-    amountMinor: organizationMinor,
-    createdAt,
-  }))
-  return withDecisions(moneyBack, {
-    _tag: "WaivedInAll",
-    id: moneyBack.owner.sagaId,
-    amountMinor,
-    shares,
-    reversedMinor,
-  })
-}
-
 export const upgrade = (
   saga: Saga,
   owner: RefundOwner,
@@ -209,7 +193,7 @@ export const upgrade = (
   rows: ReadonlyArray<Refund>,
   now: Instant,
 ): MoneyBack => {
-  const { recovery, reversalCount, disputes, waivedMinor } = record
+  const { recovery, disputes, waivedMinor } = record
   const reversedMinor = saga.transfer?.reversedMinor ?? 0
   const repeatIds = rows.map(({ id }) => derivedId(id, "again"))
   const firsts = rows.filter(({ id }) => !repeatIds.includes(id))
@@ -221,20 +205,31 @@ export const upgrade = (
       ...disputes.flatMap(assignment),
     ],
     books: upgradeBooks(saga, record),
-    shares: { paid: {}, unreversed: [] },
+    shares: [],
     debt: upgradeDebt(recovery, now),
     reversalInFlight: recovery?.reversal ? { ...recovery.reversal, sentAt: now, lease: null, fencingToken: 0 } : null,
-    reversalCount,
   }
-  const unwaived = saga.cancelCause === "departure_canceled" ? withDeparture(asStored) : asStored
-  const moneyBack = withWaivers(unwaived, waivedMinor, reversedMinor)
-  const upgraded = withDecisions(moneyBack.refunds.reduce(askIfUnclear, moneyBack), {
+  const moneyBack = saga.cancelCause === "departure_canceled" ? withDeparture(asStored) : asStored
+  const shares = costsOf(moneyBack).map(({ id, organizationMinor, createdAt }) => ({
+    id,
+    amountMinor: organizationMinor,
+    createdAt,
+  }))
+  const carriedOver = {
     _tag: "CarriedOver",
     id: owner.sagaId,
     reversedMinor,
-    overchargedMinor: overchargeOf(moneyBack, accountOf(moneyBack)),
-  })
-  return noteUnreversed(planWork(upgraded, now))
+    waivedMinor,
+    shares,
+    overchargedMinor: 0,
+  } as const
+  const waived = withDecisions(moneyBack, carriedOver)
+  const overchargedMinor = overchargeOf(waived, accountOf(waived))
+  const upgraded = moneyBack.refunds.reduce(
+    askIfUnclear,
+    withDecisions(moneyBack, { ...carriedOver, overchargedMinor }),
+  )
+  return orderShares(planWork(upgraded, now))
 }
 
 /**

@@ -1,6 +1,6 @@
 /** Everything that is known about the money going back from one payment, as one value. */
 import * as Schema from "effect/Schema"
-import { DocumentId, Positive, StripeId } from "../base/values.ts"
+import { DocumentId, StripeId } from "../base/values.ts"
 import { capturedMinorOf, isFromCheckout, type Saga } from "../payment/documents.ts"
 import { Decision } from "./decisions.ts"
 import { Dispute } from "./dispute.ts"
@@ -40,13 +40,9 @@ export interface Books extends Omit<typeof StoredBooks.Type, "receivedMinor"> {
   readonly receivedMinor: number
 }
 
-/** How the organization's part of each cost stood at the last commit. See unreversed.ts. */
-const Shares = Schema.Struct({
-  /** By the id of each cost, how much of it has been paid by reversals that were not for it alone. */
-  paid: Schema.Record(Schema.String, Schema.Int),
-  /** Oldest first. */
-  unreversed: Schema.Array(Schema.Struct({ costId: Schema.String, amountMinor: Positive })),
-})
+/** A part of one cost that the organization bears. It is negative where the cost's own reversals have overpaid it. */
+const Share = Schema.Struct({ costId: Schema.String, amountMinor: Schema.Int })
+export type Share = typeof Share.Type
 
 /** What the saga stores under `moneyBack`. */
 export const MoneyBackRecord = Schema.Struct({
@@ -55,7 +51,8 @@ export const MoneyBackRecord = Schema.Struct({
   rowIds: Schema.Array(DocumentId),
   decisions: Schema.Array(Decision),
   books: StoredBooks,
-  shares: Shares,
+  /** Oldest first. Only a waiver depends on their order. */
+  shares: Schema.Array(Share),
   ...ReversalWork.fields,
 })
 
@@ -87,10 +84,9 @@ export const noMoneyBack = (saga: Saga, owner: RefundOwner): MoneyBack => ({
   refunds: [],
   decisions: [],
   books: unreadBooks(saga),
-  shares: { paid: {}, unreversed: [] },
+  shares: [],
   debt: null,
   reversalInFlight: null,
-  reversalCount: 0,
 })
 
 export const withDecisions = (moneyBack: MoneyBack, ...decisions: ReadonlyArray<Decision>): MoneyBack => ({

@@ -1,6 +1,7 @@
 /** What an operator must attend to about a payment's money. A problem is worked out, so it ends when it stops being true. */
 import { dayMs, type Instant } from "../base/time.ts"
 import type { MoneyReason } from "../payment/incident.ts"
+import { totalOf } from "./amounts.ts"
 import { type Cost, isDispute } from "./costs.ts"
 import { type Decision, ofKind } from "./decisions.ts"
 import { blocksRefunds, type Dispute } from "./dispute.ts"
@@ -21,7 +22,7 @@ import {
   waive,
 } from "./remedies.ts"
 import { type Account, accountOf } from "./account.ts"
-import { sharesOf, unreversedOf } from "./unreversed.ts"
+import { unreversedShares } from "./unreversed.ts"
 
 export interface Problem {
   /**
@@ -137,9 +138,9 @@ const overdue = (moneyBack: MoneyBack, account: Account): ReadonlyArray<MoneyPro
   const { debt } = moneyBack
   if (!debt?.lastFailure) return []
   const { since, lastFailure } = debt
-  const shares = sharesOf(moneyBack, account)
+  const unreversed = unreversedShares(moneyBack, account)
   return account.costs.toReversed().flatMap((cost) => {
-    const unreversedMinor = unreversedOf(shares, cost)
+    const unreversedMinor = totalOf(unreversed.filter(({ costId }) => costId === cost.id))
     if (unreversedMinor === 0 || lastFailure.at < Math.max(since, cost.since) + dayMs) return []
     const earlier = ofKind(moneyBack.decisions, "Waived").filter(({ costId }) => costId === cost.id)
     return problem("transfer_not_reversed", keyAfter(earlier, `${cost.id}.debt`, unreversedMinor), {

@@ -37,8 +37,6 @@ export type ReversalInFlight = typeof ReversalInFlight.Type
 export const ReversalWork = Schema.Struct({
   debt: Schema.NullOr(Debt),
   reversalInFlight: Schema.NullOr(ReversalInFlight),
-  /** How many reversals we have begun. It gives each its own id. */
-  reversalCount: Schema.Natural,
 })
 type ReversalWork = typeof ReversalWork.Type
 
@@ -56,29 +54,21 @@ export const reversalDueAt = ({ debt, reversalInFlight }: ReversalWork): Instant
     ? null
     : Math.max(debt.nextAttemptAt, reversalInFlight?.lease?.expiresAt ?? 0)
 
-interface Terms {
-  readonly sagaId: string
-  readonly transfer: StripeTransfer
-  readonly debt: Debt
-}
-
 /** Takes the lease on the reversal that is in flight, or else on a new one. It is in doubt from now. */
 export const leaseReversal = (
-  { reversalInFlight, reversalCount: countBefore }: ReversalWork,
-  { sagaId, transfer, debt }: Terms,
+  { reversalInFlight }: ReversalWork,
+  { debt, transfer }: { readonly debt: Debt; readonly transfer: StripeTransfer },
   worker: string,
   { now, policy }: Moment,
-): { readonly reversalInFlight: ReversalInFlight; readonly reversalCount: number } => {
-  const reversalCount = countBefore + (reversalInFlight === null ? 1 : 0)
+): ReversalInFlight => {
   const request = reversalInFlight ?? {
-    id: derivedId(sagaId, "reversal", reversalCount),
+    id: derivedId(transfer.id, worker),
     transferId: transfer.id,
     amountMinor: debt.amountMinor,
     // Stripe refuses to return a fee that was never taken, or that has all been returned.
     refundsFee: transfer.feeRefundedMinor < transfer.feeMinor,
   }
-  const lease = leasedTo(reversalInFlight ?? {}, worker, now + policy.leaseMs)
-  return { reversalCount, reversalInFlight: { ...request, ...lease, sentAt: now } }
+  return { ...request, ...leasedTo(reversalInFlight ?? {}, worker, now + policy.leaseMs), sentAt: now }
 }
 
 /** The debt waits for as long as it has existed, within bounds. So each try finds it twice as old as the last did. */

@@ -48,9 +48,9 @@ export const parseMoneyBack = (
   now: Instant,
 ): MoneyBack | "damaged" => {
   if (record.format !== 3) return upgrade(saga, owner, record, refunds, now)
-  const { decisions, shares, debt, reversalInFlight, reversalCount } = record
+  const { decisions, shares, debt, reversalInFlight } = record
   const books = booksOf(saga, record.books)
-  const moneyBack = { owner, refunds, decisions, books, shares, debt, reversalInFlight, reversalCount }
+  const moneyBack = { owner, refunds, decisions, books, shares, debt, reversalInFlight }
   return isWhole(moneyBack) ? moneyBack : "damaged"
 }
 

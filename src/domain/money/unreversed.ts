@@ -1,14 +1,14 @@
 /**
- * Which promises and disputes an organization's debt is for. An operator may waive the debt for one of them, and that must
- * never pass to another. Stripe's books cannot say, since one transfer is reversed for them all. So each commit notes how
- * much of each share has been paid, and a debt belongs to the shares that have grown beyond that.
+ * Reversals pay the organization's oldest shares first, so its debt is for the newest. That decides which promise or
+ * dispute an operator's waiver is about. Stripe does not say when a share grew, as one can when a dispute is won, so the
+ * record keeps their order.
  */
 import { isByHand } from "../payment/intent.ts"
-import { type Account, accountOf } from "./account.ts"
+import type { Account } from "./account.ts"
 import { spread, totalOf } from "./amounts.ts"
-import type { Cost } from "./costs.ts"
+import { type Cost, costsOf } from "./costs.ts"
 import { ofKind } from "./decisions.ts"
-import { cameWithReversal, type MoneyBack } from "./money-back.ts"
+import { cameWithReversal, type MoneyBack, type Share } from "./money-back.ts"
 import { isUnexplained, partsOf } from "./promises.ts"
 
 /** The organization's part of a cost, less the reversals that came with its refunds or were made for it by hand. */
@@ -23,33 +23,25 @@ const netShareOf = (moneyBack: MoneyBack, { id, organizationMinor }: Cost): numb
   return organizationMinor - totalOf(byHand) - totalOf(withRefunds)
 }
 
-type Shares = MoneyBack["shares"]
-
-/**
- * What is unreversed stands in a queue, which whatever has grown since the last commit joins at the end. Any other
- * reversal pays from the front, so what is still owed is the end of the queue.
- */
-export const sharesOf = (moneyBack: MoneyBack, { costs, balanceMinor }: Account): Shares => {
-  const { paid, unreversed: before } = moneyBack.shares
-  const unqueued = new Map(costs.map((cost) => [cost.id, netShareOf(moneyBack, cost) - (paid[cost.id] ?? 0)]))
-  const enqueue = (costId: string, mostMinor: number): Shares["unreversed"][number] => {
-    const restMinor = unqueued.get(costId) ?? 0
+/** The shares as they are now. Whatever one has gained since the record was stored is the newest, and goes at the end. */
+const sharesInOrder = (moneyBack: MoneyBack, costs: ReadonlyArray<Cost>): ReadonlyArray<Share> => {
+  const unlisted = new Map(costs.map((cost) => [cost.id, netShareOf(moneyBack, cost)]))
+  const take = (costId: string, mostMinor: number): Share => {
+    const restMinor = unlisted.get(costId) ?? 0
     const amountMinor = Math.min(mostMinor, restMinor)
-    unqueued.set(costId, restMinor - amountMinor)
+    unlisted.set(costId, restMinor - amountMinor)
     return { costId, amountMinor }
   }
-  const queue = [
-    ...before.map(({ costId, amountMinor }) => enqueue(costId, amountMinor)),
-    ...costs.map(({ id }) => enqueue(id, Infinity)),
-  ]
-  const unreversed = spread(balanceMinor, queue.toReversed()).toReversed()
-  const paidOf = (cost: Cost): number => netShareOf(moneyBack, cost) - unreversedOf({ unreversed }, cost)
-  return { paid: Object.fromEntries(costs.map((cost) => [cost.id, paidOf(cost)])), unreversed }
+  return [
+    ...moneyBack.shares.map(({ costId, amountMinor }) => take(costId, amountMinor)),
+    ...costs.map(({ id }) => take(id, Infinity)),
+  ].filter(({ amountMinor }) => amountMinor !== 0)
 }
 
-/** While a refund is unexplained, nobody knows what the shares are, so the last note stands. */
-export const noteUnreversed = (moneyBack: MoneyBack): MoneyBack =>
-  isUnexplained(moneyBack) ? moneyBack : { ...moneyBack, shares: sharesOf(moneyBack, accountOf(moneyBack)) }
+/** While a refund is unexplained, nobody knows what the shares are, so their last order stands. */
+export const orderShares = (moneyBack: MoneyBack): MoneyBack =>
+  isUnexplained(moneyBack) ? moneyBack : { ...moneyBack, shares: sharesInOrder(moneyBack, costsOf(moneyBack)) }
 
-export const unreversedOf = ({ unreversed }: Pick<Shares, "unreversed">, { id }: Cost): number =>
-  totalOf(unreversed.filter(({ costId }) => costId === id))
+/** The shares that the organization's balance is for. */
+export const unreversedShares = (moneyBack: MoneyBack, { costs, balanceMinor }: Account): ReadonlyArray<Share> =>
+  spread(balanceMinor, sharesInOrder(moneyBack, costs).toReversed())

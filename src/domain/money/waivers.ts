@@ -9,7 +9,7 @@ import type { MoneyBack } from "./money-back.ts"
  */
 export const afterWaivers = ({ decisions, books }: MoneyBack, costId: string, shareMinor: number): number => {
   let [waivedMinor, reversedMinor] = [0, 0]
-  for (const each of decisions.flatMap((one) => (one._tag === "WaivedInAll" ? waiversIn(one, books) : one))) {
+  for (const each of decisions.flatMap((one) => (one._tag === "CarriedOver" ? waiversIn(one, books) : one))) {
     if (each._tag === "Waived" && each.costId === costId) {
       waivedMinor += each.amountMinor
       reversedMinor = each.reversedMinor

@@ -17,7 +17,7 @@ import { onLatest } from "../../support/retries.ts"
 import { askStripe, givesUp, type Question } from "./ask-stripe.ts"
 import { commitChanges, type Settled, settling } from "./commit-changes.ts"
 import { readAgain } from "./read-checkout.ts"
-import { recordFailedRead, signalIfDamaged } from "./record-trouble.ts"
+import { recordFailure, signalIfDamaged } from "./record-trouble.ts"
 
 export type SettlementError = ProviderUnavailable | Refused<StripeRefusal | Damage> | StoreUnavailable
 
@@ -34,7 +34,9 @@ const askAndCommit = Effect.fnUntraced(function* (state: CheckoutState, question
     return { ...(yield* commitChanges(checkout, isGivenUp ? onNoIntent(checkout) : {}, settling)), intent: null }
   }
   const report = yield* askStripe(checkout, question).pipe(
-    Effect.tapErrorTag(["ProviderUnavailable", "Refused"], (failure) => recordFailedRead(checkout, failure)),
+    Effect.tapErrorTag(["ProviderUnavailable", "Refused"], (failure) =>
+      recordFailure(checkout, { _tag: "Read" }, failure),
+    ),
   )
   const changes = yield* Effect.fromResult(onStripeReport(checkout, report, yield* currentMoment))
   return { ...(yield* commitChanges(checkout, changes, settling)), ...report }

@@ -14,11 +14,11 @@ import {
 } from "../../domain/booking/checkout-state.ts"
 import { changesFrom } from "../../domain/booking/on-stripe-report.ts"
 import { hasWorkDue } from "../../domain/booking/with-money.ts"
-import { claimRefund, claimReversal, dueDebt, nextRefund } from "../../domain/money/due.ts"
+import { dueDebt, nextRefund } from "../../domain/money/due.ts"
 import { followBooks } from "../../domain/money/follow-books.ts"
-import type { MoneyBack } from "../../domain/money/money-back.ts"
-import { refundKey } from "../../domain/money/refund.ts"
-import { putOffDebt, reversalKey } from "../../domain/money/reversal.ts"
+import { mapRefunds, type MoneyBack } from "../../domain/money/money-back.ts"
+import { leaseRefund, refundKey } from "../../domain/money/refund.ts"
+import { leaseReversal, putOffDebt, reversalKey } from "../../domain/money/reversal.ts"
 import { hasBooks, type Intent, type IntentWithBooks, withRefund } from "../../domain/payment/intent.ts"
 import type { Conflict, Firestore } from "../../services/Firestore.ts"
 import { currentMoment } from "../../services/Policy.ts"
@@ -31,7 +31,7 @@ import { type Question, readIntent } from "./ask-stripe.ts"
 import { commitChanges, type Occasion, settling } from "./commit-changes.ts"
 import { type Followed, followStripe, type SettlementError } from "./follow-stripe.ts"
 import { readAgain } from "./read-checkout.ts"
-import { recordFailedRead, recordFailedRefund, recordFailedReversal, signalIfDamaged } from "./record-trouble.ts"
+import { recordFailure, signalIfDamaged } from "./record-trouble.ts"
 
 /** A checkout, and whatever Stripe has said of its payment since the checkout was read. */
 interface Known {
@@ -51,7 +51,7 @@ const readBooks = Effect.fnUntraced(function* (state: CheckoutState, known: Inte
   if (hasBooks(known)) return { checkout, intent: known }
   const intent = yield* readIntent(checkout, "books").pipe(
     Effect.filterOrFail(hasBooks, () => new ProviderUnavailable({ code: "unsettled" })),
-    Effect.tapError((failure) => recordFailedRead(checkout, failure)),
+    Effect.tapError((failure) => recordFailure(checkout, { _tag: "Read" }, failure)),
   )
   return { checkout, intent }
 })
@@ -90,13 +90,13 @@ const reverseIfDue = Effect.fnUntraced(function* (adopted: Adopted) {
   if (transfer === null) return yield* commitMoneyBack(adopted, putOffDebt(moneyBack, "transfer_missing", moment))
 
   // Only one worker wins the lease, and that worker calls Stripe.
-  const { claimed, reversal } = claimReversal(moneyBack, { debt, transfer }, yield* newId, moment)
-  const { checkout } = yield* commitMoneyBack(adopted, claimed)
+  const reversal = leaseReversal(moneyBack, { debt, transfer }, yield* newId, moment)
+  const { checkout } = yield* commitMoneyBack(adopted, { ...moneyBack, reversalInFlight: reversal })
   const reply = yield* Effect.result((yield* useStripe).reverse(reversal, reversalKey(reversal)))
 
   // The reply does not say how much of the fee went back, so the books are read again whatever it was.
   if (Result.isSuccess(reply)) return yield* readBooks(checkout)
-  return yield* readBooks(yield* recordFailedReversal(checkout, reversal, reply.failure))
+  return yield* readBooks(yield* recordFailure(checkout, { _tag: "Reversal", sent: reversal }, reply.failure))
 })
 
 const refundIfDue = Effect.fnUntraced(function* (adopted: Adopted) {
@@ -104,16 +104,20 @@ const refundIfDue = Effect.fnUntraced(function* (adopted: Adopted) {
   const { moneyBack } = adopted
   const moment = yield* currentMoment
   const unsent = nextRefund(moneyBack, moment.now)
-  if (unsent === null) return { ...adopted, isSent: false }
+  if (unsent === null) return { ...adopted, wasSent: false }
 
   // Only one worker wins the lease, and that worker calls Stripe. This commit also records the reversal.
-  const { claimed, refund } = claimRefund(moneyBack, unsent, yield* newId, moment)
+  const refund = leaseRefund(unsent, yield* newId, moment)
+  const claimed = mapRefunds(moneyBack, (each) => (each === unsent ? refund : each))
   const { checkout, intent } = yield* commitMoneyBack(adopted, claimed)
   const reply = yield* Effect.result((yield* useStripe).refund(intent.id, refund, refundKey(refund)))
 
   // A success is added to the books that we have. After an error they are read again, since it may have landed anyway.
-  if (Result.isSuccess(reply)) return { checkout, intent: withRefund(intent, reply.success), isSent: true }
-  return { ...(yield* readBooks(yield* recordFailedRefund(checkout, refund, reply.failure))), isSent: false }
+  if (Result.isSuccess(reply)) return { checkout, intent: withRefund(intent, reply.success), wasSent: true }
+  return {
+    ...(yield* readBooks(yield* recordFailure(checkout, { _tag: "Refund", sent: refund }, reply.failure))),
+    wasSent: false,
+  }
 })
 
 /** One attempt, from what is owed to its recorded result. */
@@ -135,7 +139,7 @@ const attempt = Effect.fnUntraced(function* ({
 
   // 5. The refund is adopted and recorded. If everything has now gone back, that also ends the booking.
   const { moneyBack } = yield* adopt(refunded)
-  const occasion = refunded.isSent ? { action: "refundAttempt", outcome: "SENT" } : settling
+  const occasion = refunded.wasSent ? { action: "refundAttempt", outcome: "SENT" } : settling
   return yield* commitMoneyBack(refunded, moneyBack, occasion)
 })
 
