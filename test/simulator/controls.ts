@@ -24,7 +24,7 @@ export const controls = [
   ["a dispute is never signalled", "? [disputed(cost.source, cost, account)] : []", "? [] : []"],
   ["no booking event", "emit<BookingEvent>(id, { type: ending.event, payload: subject }, at)", "...[]"],
   ["the capture is sent twice", "stripe.capture(ready.intentId, captureKey(ready.saga.ref.id))", "Effect.tap(stripe.capture(ready.intentId, captureKey(ready.saga.ref.id)), Effect.ignore(stripe.capture(ready.intentId, captureKey(ready.saga.ref.id))))"],
-  ["no look before a refund", "refund.stripeRefundId === null ? refund.id === atStripe.refundId :", "refund.stripeRefundId === null ? false :"],
+  ["no look before a refund", "refund.stripeRefundId === null ? refund.id === atStripe.refundId :", "refund.stripeRefundId === null ? refund.id === atStripe.refundId && refund.lastErrorCode === null :"],
   ["no fence on a refund", "if (!isStillOurs(refund, call.sent)) return refund", "if (refund.id !== call.sent.id) return refund"],
   ["no cap on the refunds' total", "refundMinor > leftMinor) return", "false) return"],
   ["a new idempotency key for each reversal", "`${id}:REVERSE`", "`${id}:${Math.random()}`"],

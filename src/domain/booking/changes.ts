@@ -10,7 +10,7 @@ import { readable, type Snapshot } from "../store/collection.ts"
 import type { Patch } from "../store/write.ts"
 import { type CheckoutState, hasEnded } from "./checkout-state.ts"
 import type { Booking, Fee, Hold, Operation } from "./documents.ts"
-import type { Move, SeatsTarget } from "./seats.ts"
+import type { Move } from "./seats.ts"
 
 export const settlementChanges = [
   "AUTHORIZED",
@@ -37,7 +37,10 @@ export interface Changes {
   /** Creates the capture request, which fires the capture trigger. */
   readonly requestsCapture?: boolean
   readonly request?: Patch<CaptureRequest>
+  /** A day's counters are the sum of its holds, so a new status also moves the checkout's seats. */
   readonly hold?: Patch<Hold>
+  /** The seats are given up even if the day is gone or never counted them. Only an operator's release does that. */
+  readonly evenIfUncounted?: boolean
   /** The booking's new status. The host's event and these fields are written only if it did not have that status. */
   readonly ending?: { readonly fields: Patch<Booking> } & (
     | { readonly event: "booking.confirmed" | "booking.refunded" }
@@ -47,9 +50,7 @@ export interface Changes {
   readonly fee?: Pick<Fee, "amountMinor" | "currency">
   readonly moneyBack?: MoneyBack | undefined
   readonly incident?: Incident
-  /** Where the checkout's own seats go. */
-  readonly seats?: SeatsTarget
-  /** The other seats that it gets in their place. */
+  /** The other seats that the checkout gets in place of its own. */
   readonly move?: Move
   /** The host's request that these changes carry out. It is recorded, so that a repeat of it has no effect. */
   readonly operation?: Pick<Operation, "fingerprint"> & { readonly id: string }
@@ -90,7 +91,6 @@ export const cancel = ({ stored, incident, bookingStatus }: CheckoutState, cause
     ...(isFinished ? {} : { request: { state: "SKIPPED", outcome: "SKIPPED_NOT_AUTHORIZED" } }),
     ending: { event: "booking.canceled", cause, fields: { status: "CANCELED" } },
     hold: { status: "RELEASED" },
-    seats: { to: "free" },
     incident: close(incident),
   }
 }

@@ -59,17 +59,15 @@ interface Common {
   readonly stored: CheckoutDocuments
 }
 
-interface CardPayment extends Common {
-  readonly saga: Found<Saga>
-  /** Null until any money has gone back or has been asked for. */
-  readonly moneyBack: MoneyBack | null
-}
-
 export type CheckoutState = Data.TaggedEnum<{
-  /** The usual case: seats, and the card payment for them. */
-  Booking: CardPayment & { readonly reservation: Reservation }
-  /** A host may use capture alone, with a saga of its own making. Such a payment has no seats. */
-  PaymentOnly: CardPayment & { readonly reservation: null }
+  /** The usual case: a card payment, and the seats that it is for. */
+  ByCard: Common & {
+    readonly saga: Found<Saga>
+    /** Null until any money has gone back or has been asked for. */
+    readonly moneyBack: MoneyBack | null
+    /** A host may use capture alone, with a saga of its own making. Such a payment has no seats. */
+    readonly reservation: Reservation | null
+  }
   /** A booking that was free or was paid for elsewhere. It has no saga. */
   WithoutCard: Common & { readonly reservation: Reservation }
   /** Too little can be read to settle it. It can still be signalled and inspected, and any seats can be released. */
@@ -77,10 +75,9 @@ export type CheckoutState = Data.TaggedEnum<{
 }>
 
 export type SoundCheckout = Exclude<CheckoutState, { _tag: "Damaged" }>
-export type CardCheckout = Exclude<SoundCheckout, { _tag: "WithoutCard" }>
+export type CardCheckout = Extract<CheckoutState, { _tag: "ByCard" }>
 
-export const isByCard = (checkout: CheckoutState): checkout is CardCheckout =>
-  checkout._tag === "Booking" || checkout._tag === "PaymentOnly"
+export const isByCard = (checkout: CheckoutState): checkout is CardCheckout => checkout._tag === "ByCard"
 
 export const requireSound = (checkout: CheckoutState): Result.Result<SoundCheckout, Refused<"record_undecodable">> =>
   checkout._tag === "Damaged" ? Result.fail(checkout.damage) : Result.succeed(checkout)
@@ -107,7 +104,7 @@ const impliedStatus = (stored: CheckoutDocuments): BookingStatus => {
   return status === "CAPTURED" && !hasReservation(stored) ? "CONFIRMED" : "PENDING"
 }
 
-const countByHold: Readonly<Record<Hold["status"], SeatCount>> = {
+export const countByHold: Readonly<Record<Hold["status"], SeatCount>> = {
   HELD: "held",
   AUTHORIZED: "held",
   BOOKED: "booked",
@@ -185,10 +182,10 @@ export const parseCheckout = (stored: CheckoutDocuments, now: Instant): Checkout
   const moneyBack = record && parseMoneyBack(saga.value, ownerOf(saga, stored), record, refunds, now)
   if (moneyBack === "damaged") return damaged(saga)
   const incident = moneyBack && record?.format !== 3 ? upgradeIncident(common.incident, moneyBack) : common.incident
-  const payment = { ...common, incident, saga, moneyBack }
-  if (reservation !== null) return { _tag: "Booking", ...payment, reservation }
-  const isAllBack = saga.value.status === "CAPTURED" && saga.value.refundedMinor === paidMinorOf(payment, moneyBack)
-  return { _tag: "PaymentOnly", ...payment, reservation, bookingStatus: isAllBack ? "REFUNDED" : bookingStatus }
+  const checkout: CardCheckout = { _tag: "ByCard", ...common, incident, saga, moneyBack, reservation }
+  if (reservation !== null) return checkout
+  const isAllBack = saga.value.status === "CAPTURED" && saga.value.refundedMinor === paidMinorOf(checkout, moneyBack)
+  return isAllBack ? { ...checkout, bookingStatus: "REFUNDED" } : checkout
 }
 
 /** The payment's money back, which is empty if it has had none. */
@@ -196,7 +193,7 @@ export const moneyBackOf = ({ moneyBack, saga, stored }: CardCheckout): MoneyBac
   moneyBack ?? noMoneyBack(saga.value, ownerOf(saga, stored))
 
 /** What the card has been charged. Stripe's books say, once they have been read. */
-export const paidMinorOf = ({ saga }: CardPayment, moneyBack: MoneyBack | null): number =>
+export const paidMinorOf = ({ saga }: CardCheckout, moneyBack: MoneyBack | null): number =>
   moneyBack?.books.isRead === true ? moneyBack.books.receivedMinor : capturedMinorOf(saga.value)
 
 /** Whether anything at all is stored under the checkout's id. */

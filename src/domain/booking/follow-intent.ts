@@ -88,7 +88,6 @@ const confirm = (checkout: CardCheckout, intent: Intent, proof: Extract<Verdict,
     },
   },
   hold: { status: "BOOKED" },
-  seats: { to: "booked" },
   fee: { amountMinor: intent.feeMinor, currency: intent.currency },
 })
 
@@ -98,7 +97,6 @@ const refunded = (checkout: CardCheckout, captured: Proven<"CAPTURED">): Changes
   name: "REFUNDED",
   ending: { event: "booking.refunded", fields: { status: "REFUNDED" } },
   hold: { status: "RELEASED" },
-  seats: { to: "free" },
 })
 
 /** Nobody can pay any more, so the seats go back. */

@@ -4,14 +4,13 @@
  */
 import { totalOf } from "../money/amounts.ts"
 import { isSent } from "../money/refund.ts"
-import { blockOf } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
 import type { Hint } from "../payment/stripe-events.ts"
 import { type CheckoutState, isByCard, needsOperator, paidMinorOf } from "./checkout-state.ts"
 
 /** Whether the event shows only what the checkout has recorded already. */
 export const isRecorded = (checkout: CheckoutState, { type, object }: Hint): boolean => {
-  if (!isByCard(checkout) || blockOf(checkout.incident) !== undefined) return false
+  if (!isByCard(checkout) || checkout.incident.blockedBy !== null) return false
   const { saga, moneyBack } = checkout
   const { refunds = [], books } = moneyBack ?? {}
   switch (type) {

@@ -3,7 +3,7 @@ import * as Num from "effect/Number"
 import type { Damage } from "../base/errors.ts"
 import type { Moment } from "../base/policy.ts"
 import { dayMs, earliest, type Instant } from "../base/time.ts"
-import { attention, block, blockOf, raise } from "../payment/incident.ts"
+import { attention, block, raise } from "../payment/incident.ts"
 import { readable } from "../store/collection.ts"
 import { type Changes, freeze } from "./changes.ts"
 import {
@@ -57,7 +57,7 @@ const lastWorthAsking = (checkout: CheckoutState): Instant => {
 
 const nextPollAt = (checkout: CheckoutState, poll: Poll, { now, policy }: Moment): Instant | null => {
   const isOver = poll.isFinal || (poll.isRefused && now > lastWorthAsking(checkout))
-  if (isOver && !isHoldingSeats(checkout) && blockOf(checkout.incident) === undefined) return null
+  if (isOver && !isHoldingSeats(checkout) && checkout.incident.blockedBy === null) return null
   // Each wait is as long as the hold has been expired. That doubles the wait each time, with no counter to store.
   const next = now + Num.clamp(now - expiryOf(checkout), { minimum: policy.recheckMs, maximum: policy.recheckMaxMs })
   const overdueAt = expiryOf(checkout) + policy.overdueMs

@@ -4,7 +4,6 @@ import * as Struct from "effect/Struct"
 import type { Moment } from "../base/policy.ts"
 import { followBooks } from "../money/follow-books.ts"
 import type { MoneyBack } from "../money/money-back.ts"
-import { whenReadable } from "../payment/incident.ts"
 import { hasBooks, type Intent, type Report } from "../payment/intent.ts"
 import type { Decided } from "./changes.ts"
 import { type CardCheckout, moneyBackOf } from "./checkout-state.ts"
@@ -31,11 +30,14 @@ export const changesFrom = (
   moneyBack: MoneyBack | undefined,
   moment: Moment,
 ): Decided<"hold_mismatch"> => {
-  const checkout = { ...read, incident: whenReadable(read.incident) }
+  // Damage to a checkout's own documents is over as soon as they can be read. Damage to its seats ends when they move.
+  const repaired =
+    read.incident.blockedBy === "record_undecodable" ? { incident: { ...read.incident, blockedBy: null } } : {}
+  const checkout = { ...read, ...repaired }
   const transfer = moneyBack && report.intent.books?.transfer
   const shown = transfer ? { transfer: Struct.pick(transfer, transferFields) } : {}
   return Result.map(followIntent(checkout, report, moneyBack ?? moneyBackOf(checkout), moment), (booking) => ({
-    ...(checkout.incident.problems.length < read.incident.problems.length ? { incident: checkout.incident } : {}),
+    ...repaired,
     ...booking,
     moneyBack,
     saga: { ...booking.saga, ...shown },

@@ -18,17 +18,10 @@ import {
 } from "../inventory/ledger.ts"
 import { documentPath, readable, type Snapshot } from "../store/collection.ts"
 import type { Write } from "../store/write.ts"
-import type { CheckoutState } from "./checkout-state.ts"
-import type { Seats } from "./documents.ts"
+import { type CheckoutState, countByHold } from "./checkout-state.ts"
+import type { Hold, Seats } from "./documents.ts"
 
-/** Where a decision takes the checkout's seats. */
-export interface SeatsTarget {
-  readonly to: SeatMove["to"]
-  /** Goes ahead even if the day is gone or never counted these seats. Only an operator's release does that. */
-  readonly evenIfUncounted?: boolean
-}
-
-export interface SeatChange extends SeatsTarget, SeatMove, Seats {}
+export interface SeatChange extends SeatMove, Seats {}
 
 export const holdMismatch = ({ stored }: CheckoutState): Refused<"hold_mismatch"> =>
   new Refused({ reason: "hold_mismatch", field: documentPath(stored.hold.ref) })
@@ -38,29 +31,29 @@ export const hasLostItsSeats = ({ reservation }: CheckoutState): boolean =>
   reservation !== null && (reservation.isAtOdds || reservation.countedAs === "free")
 
 /**
- * The change that takes a checkout's seats to the target, or null if they are there already. It is refused when the
- * hold and the booking name different seats, since a wrong guess at which of them was edited would sell a seat twice.
+ * What becomes of a checkout's seats when its hold gets this status, or null if they stay as they are. It is refused when
+ * the hold and the booking name different seats, since a wrong guess at which of them was edited would sell a seat twice.
  */
 export const seatChangeOf = (
   checkout: CheckoutState,
-  target: SeatsTarget | undefined,
+  status: Hold["status"] | undefined,
 ): Result.Result<SeatChange | null, Refused<"hold_mismatch">> => {
-  if (target === undefined || checkout.reservation === null) return Result.succeed(null)
+  if (status === undefined || checkout.reservation === null) return Result.succeed(null)
   const { seats, countedAs: from, isAtOdds } = checkout.reservation
-  if (from === "free" || from === target.to) return Result.succeed(null)
-  return isAtOdds ? Result.fail(holdMismatch(checkout)) : Result.succeed({ ...target, ...seats, from })
+  const to = countByHold[status]
+  if (from === "free" || to === "held" || from === to) return Result.succeed(null)
+  return isAtOdds ? Result.fail(holdMismatch(checkout)) : Result.succeed({ ...seats, from, to })
 }
 
 export const changeDay = (
   day: LedgerDay,
   change: SeatChange,
+  evenIfUncounted: boolean = false,
 ): Result.Result<LedgerDay, Refused<"day_inconsistent">> => {
   const moved = moveSeats(day, change)
   // A day that does not decode may well count these seats, so to skip it would lose them for good.
   const isUncounted = Result.isFailure(moved) && (day._tag === "Missing" || isWellFormed(day))
-  return isUncounted && change.evenIfUncounted === true
-    ? Result.succeed(day)
-    : Result.map(moved, (after) => withDepartures(day, after))
+  return isUncounted && evenIfUncounted ? Result.succeed(day) : Result.map(moved, (after) => withDepartures(day, after))
 }
 
 /** When the checkout's departure leaves. A booking in format 1 does not say, so it is worked out from its listing. */

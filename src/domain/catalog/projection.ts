@@ -80,32 +80,28 @@ export const isSlugTaken = (
   return readable(search).slug !== search.ref.id || (experience._tag === "Missing" && !hasOurShape)
 }
 
-/** Either the listing's own document settles the matter, or its organization and its days must be read as well. */
-type ListingCheck =
-  | { readonly _tag: "Decided"; readonly projection: Projection }
-  | { readonly _tag: "Published"; readonly listing: Listing }
-
-const decided = (projection: Projection): ListingCheck => ({ _tag: "Decided", projection })
-
-/** Checks an event against the listing as it is stored now. The event itself is never trusted. */
+/**
+ * Checks an event against the listing as it is stored now. The event itself is never trusted. If that does not settle the
+ * matter, it gives the listing, whose organization and days must be read as well.
+ */
 export const verifyListing = (
   type: CatalogEventType,
   { listing, experience, search }: CatalogRecords,
-): ListingCheck => {
-  if (listing._tag === "Undecodable") return decided(refusal("record_undecodable"))
-  if (isSlugTaken(listing.ref.id, { experience, search })) return decided(refusal("slug_taken"))
+): Projection | Listing => {
+  if (listing._tag === "Undecodable") return refusal("record_undecodable")
+  if (isSlugTaken(listing.ref.id, { experience, search })) return refusal("slug_taken")
 
   const isPublished = listing._tag === "Found" && listing.value.status === "PUBLISHED"
   const isPublishedHere = isPublished && listing.value.slug === experience.ref.id
   switch (type) {
     case "listing.review_required":
-      return decided(isPublished ? refusal("listing_published") : { outcome: "WITHDRAWN" })
+      return isPublished ? refusal("listing_published") : { outcome: "WITHDRAWN" }
     case "listing.refresh_requested":
-      return isPublishedHere ? { _tag: "Published", listing: listing.value } : decided({ outcome: "WITHDRAWN" })
+      return isPublishedHere ? listing.value : { outcome: "WITHDRAWN" }
     case "listing.published":
-      if (isPublishedHere) return { _tag: "Published", listing: listing.value }
-      if (isPublished) return decided(refusal("slug_mismatch"))
-      return decided(refusal(listing._tag === "Missing" ? "listing_not_found" : "listing_not_published"))
+      if (isPublishedHere) return listing.value
+      if (isPublished) return refusal("slug_mismatch")
+      return refusal(listing._tag === "Missing" ? "listing_not_found" : "listing_not_published")
   }
 }
 

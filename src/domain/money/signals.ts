@@ -1,5 +1,5 @@
 /** Keeps a payment's incident in line with the problems of its money, so that an operator is told of each once. */
-import { attention, blockOf, type Incident } from "../payment/incident.ts"
+import { attention, type Incident } from "../payment/incident.ts"
 import type { MoneyBack } from "./money-back.ts"
 import { type MoneyProblem, moneyProblemsOf } from "./problems.ts"
 
@@ -12,10 +12,9 @@ const followProblems = (incident: Incident, all: ReadonlyArray<MoneyProblem>): I
     return { key: problem.key, reason: problem.reason, open: !isAccepted }
   })
   const fresh = current.filter((problem) => toldOf(problem) === undefined)
-  const block = blockOf(incident)
   return {
     ...incident,
-    problems: block === undefined ? problems : [block, ...problems],
+    problems,
     unsent: [...incident.unsent, ...fresh.map(({ reason, code, key }) => attention(reason, code, key))],
   }
 }

@@ -1,4 +1,5 @@
 /** What an operator should do next about one checkout. */
+import * as Result from "effect/Result"
 import { describeAmount } from "../base/currency.ts"
 import type { ProviderUnavailable, Refused, StripeRefusal } from "../base/errors.ts"
 import { type CardCheckout, type CheckoutState, hasEnded, isUndecided, moneyBackOf } from "../booking/checkout-state.ts"
@@ -8,7 +9,7 @@ import type { MoneyProblem, Problem } from "../money/problems.ts"
 import { leftToPromise, owedToCustomer } from "../money/promises.ts"
 import type { Remedy } from "../money/remedies.ts"
 import { isStuck } from "../payment/documents.ts"
-import { blockOf, type MoneyReason } from "../payment/incident.ts"
+import type { MoneyReason } from "../payment/incident.ts"
 import type { Intent } from "../payment/intent.ts"
 import { examine, type Verdict } from "../payment/proof.ts"
 import { readable } from "../store/collection.ts"
@@ -38,16 +39,10 @@ export interface Advice {
   readonly why: string
 }
 
-/** What came of asking Stripe about the checkout's intent. */
-export type StripeView =
-  | { readonly _tag: "NoIntent" }
-  | { readonly _tag: "Read"; readonly intent: Intent }
-  | ProviderUnavailable
-  | Refused<StripeRefusal>
-
 interface Situation {
   readonly checkout: CheckoutState
-  readonly stripe: StripeView
+  /** What came of asking Stripe. The intent is null if the checkout has none. */
+  readonly intent: Result.Result<Intent | null, ProviderUnavailable | Refused<StripeRefusal>>
   readonly problems: ReadonlyArray<Problem>
   readonly hasDeparted: boolean
   /** The errors of the last day's capture attempts. The request itself keeps only the latest. */
@@ -244,14 +239,14 @@ const adviseRepair = ({ field }: Refused): Advice =>
   advise("retry", `${field} is missing or damaged, and must be repaired first.`, "repair")
 
 const adviseOn = (situation: Situation, problem: Problem | undefined): Advice => {
-  const { checkout, stripe, seatFault } = situation
+  const { checkout, intent, seatFault } = situation
   const { state, lastErrorCode = null } = readable(checkout.stored.request)
   const isStruggling = state === "REQUESTED" && lastErrorCode !== null
   if (problem === undefined && !isStruggling)
     return advise(null, "No incident is open. The triggers and sweeps do whatever is left.")
   if (checkout._tag === "Damaged") return adviseRepair(checkout.damage)
 
-  const [isPending, isBlocked] = [isUndecided(checkout.bookingStatus), blockOf(checkout.incident) !== undefined]
+  const [isPending, isBlocked] = [isUndecided(checkout.bookingStatus), checkout.incident.blockedBy !== null]
   if (isPending && hasLostItsSeats(checkout)) {
     return advise(
       "retry",
@@ -270,23 +265,20 @@ const adviseOn = (situation: Situation, problem: Problem | undefined): Advice =>
       amount: describeAmount(problem.amountMinor ?? 0, checkout.saga.value.currency),
     })
 
-  switch (stripe._tag) {
-    case "Read":
-      return adviseOnIntent(situation, checkout, stripe.intent)
-    case "NoIntent":
-      return advise("cancel", "No intent was ever recorded, so nobody can have paid.")
-    case "Refused":
-      return advise(
-        hasEnded(checkout.bookingStatus) ? "accept" : "release",
-        "Stripe does not know this intent. Make sure first that the key is the right account's and mode's.",
-      )
-    case "ProviderUnavailable":
-      return advise(
-        isPending ? "retry" : null,
-        `Stripe cannot be read (${stripe.code}). Inspect it again once it can.`,
-        "wait",
-      )
-  }
+  if (Result.isSuccess(intent))
+    return intent.success === null
+      ? advise("cancel", "No intent was ever recorded, so nobody can have paid.")
+      : adviseOnIntent(situation, checkout, intent.success)
+  if (intent.failure._tag === "Refused")
+    return advise(
+      hasEnded(checkout.bookingStatus) ? "accept" : "release",
+      "Stripe does not know this intent. Make sure first that the key is the right account's and mode's.",
+    )
+  return advise(
+    isPending ? "retry" : null,
+    `Stripe cannot be read (${intent.failure.code}). Inspect it again once it can.`,
+    "wait",
+  )
 }
 
 /** Advice is about the first of the problems. It names that problem if its command is one that takes a key. */

@@ -21,7 +21,7 @@ import { planWork } from "../money/plan.ts"
 import { type MoneyProblem, moneyProblemsOf, type Problem } from "../money/problems.ts"
 import { collectNow, type Remedy } from "../money/remedies.ts"
 import { freshRequest, isStuck } from "../payment/documents.ts"
-import { acknowledge, blockOf, close, forget, markAccepted, raiseOnce } from "../payment/incident.ts"
+import { acknowledge, close, forget, markAccepted, raiseOnce } from "../payment/incident.ts"
 import { type Intent, keptMinor } from "../payment/intent.ts"
 import { irregularityOf } from "../payment/proof.ts"
 import { readable } from "../store/collection.ts"
@@ -110,7 +110,7 @@ const reopen = (
   if (isPending && hasLostItsSeats(checkout)) return Result.fail(holdMismatch(checkout))
   return Result.succeed({
     ...(readable(stored.saga).status === "FROZEN" ? { sagaStatus: "AUTHORIZED" } : {}),
-    ...(isPending || blockOf(incident) !== undefined ? { pollAt: now + policy.recheckMs } : {}),
+    ...(isPending || incident.blockedBy !== null ? { pollAt: now + policy.recheckMs } : {}),
     request: {
       // The id and the date are written too, which repairs a request that froze because they did not decode.
       ...(isStuck(state) ? { ...freshRequest, sagaId, createdAt } : {}),
@@ -135,7 +135,7 @@ export const onRetry = (
     const targets = yield* targetsOf(problemsOf(checkout), "retry", command.problem)
     const refunds = targets.filter(isMoneyProblem).filter((problem) => isRetried(problem, command))
     const canReopen =
-      isUndecided(bookingStatus) || isStuck(readable(stored.request).state) || blockOf(incident) !== undefined
+      isUndecided(bookingStatus) || isStuck(readable(stored.request).state) || incident.blockedBy !== null
     const reopens = canReopen && (command.problem === undefined || refunds.length === 0)
     const changes = reopens ? yield* reopen(checkout, command, moment) : {}
     if (!isByCard(checkout) || refunds.length === 0)
@@ -184,7 +184,7 @@ interface Accept<E> extends AcceptInput {
 /** One `accept` makes one decision, so it never picks among problems or answers, or takes one that nobody has seen. */
 const problemToAccept = (checkout: SoundCheckout, { problem: key, as, before }: Accept<unknown>): Choice<Problem> =>
   Result.gen(function* () {
-    if (blockOf(checkout.incident) !== undefined)
+    if (checkout.incident.blockedBy !== null)
       return yield* notApplicable("settlement is blocked; repair what inspect names, then retry")
     const problems = problemsOf(checkout)
     const [only, ...others] = key === undefined ? problems : [yield* named(problems, key)]
@@ -237,7 +237,7 @@ const release = (checkout: CheckoutState, { now, policy }: Moment): Changes => {
   const isCharged = status === "CAPTURED" && hasReservation(stored) && !isDisputed
   return {
     ...cancel(checkout, "released"),
-    seats: { to: "free", evenIfUncounted: true },
+    evenIfUncounted: true,
     pollAt: paymentIntentId === null ? null : now + policy.recheckMs,
     incident: isCharged ? raiseOnce(incident, "captured_after_release") : close(incident),
   }

@@ -209,6 +209,7 @@ const paymentFindings = (checkout: CardCheckout, intent: Intent, moment: Moment)
   // An open dispute has moved no money for good, so it is a mismatch only while it keeps a booking from being confirmed.
   const waits =
     incident.paymentOpen ||
+    incident.blockedBy !== null ||
     incident.problems.some(({ open, reason }) => open && (reason !== "disputed" || isUndecided(bookingStatus)))
   if (waits && (!agrees || intent.status === "succeeded"))
     return finding("stripe_mismatch", `has an open incident (${leadingReason(incident)}); run inspect`)

@@ -4,7 +4,7 @@ import { type CheckoutState, hasStopped, isByCard, isUndecided } from "../bookin
 import { type MoneyProblem, moneyProblemsOf, type Problem } from "../money/problems.ts"
 import type { Remedy } from "../money/remedies.ts"
 import { isStuck } from "../payment/documents.ts"
-import { blockOf } from "../payment/incident.ts"
+import { blockKey } from "../payment/incident.ts"
 import { readable } from "../store/collection.ts"
 
 export const isMoneyProblem = (problem: Problem): problem is MoneyProblem => "isQuiet" in problem
@@ -35,13 +35,13 @@ const stop = (checkout: CheckoutState, reason: string, departsAt: Instant | null
   }
 }
 
-const blocked = (key: string): Problem => ({
-  key,
+const blocked = (damage: string): Problem => ({
+  key: blockKey(damage),
   reason: "settlement_blocked",
   amountMinor: null,
   deadline: null,
   about: null,
-  code: key.slice(key.indexOf(":") + 1),
+  code: damage,
   commands: [{ command: "retry", as: null }],
 })
 
@@ -51,9 +51,8 @@ export const problemsOf = (checkout: CheckoutState, departsAt: Instant | null = 
   const isAccepted = ({ key }: Problem): boolean => incident.problems.some((told) => told.key === key && !told.open)
   const all = isByCard(checkout) && checkout.moneyBack !== null ? moneyProblemsOf(checkout.moneyBack) : []
   const money = all.filter((problem) => problem.reason !== "disputed" || !isAccepted(problem))
-  const blockKey =
-    blockOf(incident)?.key ?? (checkout._tag === "Damaged" ? "settlement_blocked:record_undecodable" : null)
-  if (blockKey !== null) return [blocked(blockKey), ...money]
+  const damage = incident.blockedBy ?? (checkout._tag === "Damaged" ? "record_undecodable" : null)
+  if (damage !== null) return [blocked(damage), ...money]
 
   const disputes = isByCard(checkout) ? (checkout.moneyBack?.books.disputes ?? []) : []
   const reason =

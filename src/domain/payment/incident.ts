@@ -76,16 +76,14 @@ export interface Signal {
 /** An incident as a value. The functions below return changed copies, and `incidentWrites` stores the last one. */
 export interface Incident extends Pick<PaymentIncident, "reasons" | "signalIds"> {
   readonly paymentOpen: boolean
+  /** The damage that keeps settlement from running, if there is any. It is stored as the first of the problems. */
+  readonly blockedBy: string | null
   readonly problems: ReadonlyArray<Told>
   /** The signals that have been raised since the incident was read, and are not in the outbox yet. */
   readonly unsent: ReadonlyArray<Signal>
 }
 
-const blocked = (damage: Damage): Told => ({
-  key: `settlement_blocked:${damage}`,
-  reason: "settlement_blocked",
-  open: true,
-})
+export const blockKey = (damage: string): string => `settlement_blocked:${damage}`
 
 const isBlock = ({ reason }: Told): boolean => reason === "settlement_blocked"
 
@@ -101,23 +99,26 @@ export const parseIncident = (stored: Snapshot<PaymentIncident>): Incident => {
   const older = (troubles ?? []).map(({ about, ...each }) => ({ key: `${each.reason}:${about}`, ...each }))
   const known = [...(problems ?? []), ...older]
   const wasBlocked = open && reasons.at(-1) === "settlement_blocked"
-  const told = wasBlocked && !known.some(isBlock) ? [blocked("record_undecodable"), ...known] : known
+  const blockedBy = known.find(isBlock)?.key.slice(blockKey("").length) ?? (wasBlocked ? "record_undecodable" : null)
+  const told = known.filter((each) => !isBlock(each))
   const countsBlock = wasBlocked && (Array.isArray(troubles) || !Array.isArray(problems))
   const hasStopped = countsBlock ? reasons.includes("captured_after_release") : paymentOpen === true
   return {
-    paymentOpen: open && (hasStopped || !told.some((each) => each.open)),
+    paymentOpen: open && (hasStopped || (blockedBy === null && !told.some((each) => each.open))),
     reasons: reasons.filter((reason) => reason === "disputed" || !problemReasons.some((each) => each === reason)),
+    blockedBy,
     problems: told,
     signalIds,
     unsent: [],
   }
 }
 
-export const isOpen = ({ paymentOpen, problems }: Incident): boolean => paymentOpen || problems.some(({ open }) => open)
+export const isOpen = ({ paymentOpen, blockedBy, problems }: Incident): boolean =>
+  paymentOpen || blockedBy !== null || problems.some(({ open }) => open)
 
 /** The reason to show for an open incident. */
-export const leadingReason = ({ problems, reasons }: Incident): string | null =>
-  problems.find(({ open }) => open)?.reason ?? reasons.at(-1) ?? null
+export const leadingReason = ({ blockedBy, problems, reasons }: Incident): string | null =>
+  blockedBy === null ? (problems.find(({ open }) => open)?.reason ?? reasons.at(-1) ?? null) : "settlement_blocked"
 
 /** Stops the payment itself, and tells an operator. */
 export const raise = (incident: Incident, signal: Signal): Incident => ({
@@ -144,28 +145,14 @@ export const acknowledge = (incident: Incident, reason: AttentionReason): Incide
   reasons: Arr.union(incident.reasons, [reason]),
 })
 
-/** The problem that says that damage keeps settlement from running, if there is one. */
-export const blockOf = ({ problems }: Incident): Told | undefined => problems.find(isBlock)
-
 export const block = (incident: Incident, damage: Damage): Incident => {
-  if (blockOf(incident) !== undefined) return incident
-  const told = blocked(damage)
-  const signal = attention("settlement_blocked", damage, told.key)
-  return { ...incident, problems: [told, ...incident.problems], unsent: [...incident.unsent, signal] }
+  if (incident.blockedBy !== null) return incident
+  const signal = attention("settlement_blocked", damage, blockKey(damage))
+  return { ...incident, blockedBy: damage, unsent: [...incident.unsent, signal] }
 }
 
-/** Damage to a checkout's own documents is over as soon as they can be read. Damage to its seats ends when they move. */
-export const whenReadable = (incident: Incident): Incident => ({
-  ...incident,
-  problems: incident.problems.filter(({ key }) => key !== blocked("record_undecodable").key),
-})
-
 /** The payment has moved on. The problems with its money end by themselves, or by an operator's command. */
-export const close = (incident: Incident): Incident => ({
-  ...incident,
-  paymentOpen: false,
-  problems: incident.problems.filter((told) => !isBlock(told)),
-})
+export const close = (incident: Incident): Incident => ({ ...incident, paymentOpen: false, blockedBy: null })
 
 /** Closes the incident and forgets its reasons, so that if a retry meets the same trouble, it is signalled again. */
 export const forget = (incident: Incident): Incident => ({ ...close(incident), reasons: [] })
@@ -182,7 +169,9 @@ export const incidentWrites = (
   incident: Incident,
   stamp: Stamp,
 ): ReadonlyArray<Write> => {
-  const { reasons, problems, paymentOpen, unsent } = incident
+  const { reasons, blockedBy, paymentOpen, unsent } = incident
+  const blocks = blockedBy === null ? [] : [{ key: blockKey(blockedBy), reason: "settlement_blocked", open: true }]
+  const problems = [...blocks, ...incident.problems]
   if (stored._tag === "Missing" && !paymentOpen && reasons.length + problems.length === 0) return []
   const signals = unsent.map(({ id, type, reason, code, problem }, index) =>
     emit<SignalEvent>(

@@ -105,9 +105,8 @@ export const reverify = Effect.fnUntraced(function* (
   records: CatalogRecords,
   { now, checkEveryDay }: Pick<Scan, "now" | "checkEveryDay">,
 ): Effect.fn.Return<Projection, StoreUnavailable> {
-  const check = verifyListing(type, records)
-  if (check._tag === "Decided") return check.projection
-  const { listing } = check
+  const listing = verifyListing(type, records)
+  if ("outcome" in listing) return listing
   const listingId = records.listing.ref.id
 
   // A day's id is its date, so the first page of days needs no query, and is read along with the organization.

@@ -30,7 +30,7 @@ const shelfWithout = Effect.fnUntraced(function* (
   )
   // After a double click, the seats on this day may already be those of this very order.
   if (!isSameVersion(holder, current)) return yield* new Conflict()
-  const change = Result.getOrNull(seatChangeOf(unpaid, { to: "free" }))
+  const change = Result.getOrNull(seatChangeOf(unpaid, "RELEASED"))
   const freed = change?.date === date ? Result.getOrNull(changeDay(day, change)) : null
   return { listing, organization, day: freed ?? day }
 })

@@ -149,7 +149,7 @@ const paymentsWithoutBooking = (reader: Reader): Stream.Stream<ReadonlyArray<Sna
 
 const check = Effect.fnUntraced(function* <R>(
   { since, onProgress }: CheckOptions,
-  checkIntents: (page: ReadonlyArray<Snapshot<Saga>>) => Findings<R>,
+  checkPayment: (saga: Snapshot<Saga>) => Findings<R>,
 ) {
   const store = yield* useStore
   const { sweepConcurrency: concurrency } = yield* Policy
@@ -161,10 +161,8 @@ const check = Effect.fnUntraced(function* <R>(
     return onProgress?.({ ...progress }) ?? Effect.void
   }
 
-  const checkPayments = Effect.fnUntraced(function* (page: ReadonlyArray<Snapshot<Saga>>) {
-    const records = yield* Effect.forEach(page, checkMoneyRecord, { concurrency })
-    return [...records.flat(), ...(yield* checkIntents(page))]
-  })
+  const checkPayments = (page: ReadonlyArray<Snapshot<Saga>>): Findings<R> =>
+    Effect.map(Effect.forEach(page, checkPayment, { concurrency }), Arr.flatten)
 
   yield* Stream.runForEach(
     walkCatalog(store, roundStart),
@@ -206,7 +204,7 @@ const check = Effect.fnUntraced(function* <R>(
 export const checkRecords: Program<CheckOptions | void, CheckReport> = longProgram(
   "checkRecords",
   optionally(CheckOptions),
-  (options) => check(options, () => Effect.succeed([])),
+  (options) => check(options, checkMoneyRecord),
 )
 
 /**
@@ -219,8 +217,8 @@ export const checkRecords: Program<CheckOptions | void, CheckReport> = longProgr
 export const checkRecordsAndStripe: Program<CheckOptions | void, CheckReport, never, Stripe> = longProgram(
   "checkRecordsAndStripe",
   optionally(CheckOptions),
-  Effect.fnUntraced(function* (options) {
-    const { sweepConcurrency: concurrency } = yield* Policy
-    return yield* check(options, (page) => Effect.map(Effect.forEach(page, checkIntent, { concurrency }), Arr.flatten))
-  }),
+  (options) =>
+    check(options, (saga) =>
+      Effect.zipWith(checkMoneyRecord(saga), checkIntent(saga), (own, atStripe) => [...own, ...atStripe]),
+    ),
 )

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
-import { Refused } from "../../domain/base/errors.ts"
+import { codeOfError, Refused } from "../../domain/base/errors.ts"
 import { decodeInput, SagaIdInput } from "../../domain/base/input.ts"
 import { dayMs, hasDeparted, type Instant } from "../../domain/base/time.ts"
 import { StripeId } from "../../domain/base/values.ts"
@@ -15,7 +15,7 @@ import { availabilityOf } from "../../domain/inventory/documents.ts"
 import type { Problem } from "../../domain/money/problems.ts"
 import type { RefundRow } from "../../domain/money/refund.ts"
 import type { Balances } from "../../domain/money/account.ts"
-import { type Advice, adviceFor, type StripeView } from "../../domain/operator/advice.ts"
+import { type Advice, adviceFor } from "../../domain/operator/advice.ts"
 import { problemsOf } from "../../domain/operator/problems.ts"
 import { type CaptureRequest, type Saga, sagas } from "../../domain/payment/documents.ts"
 import type { PaymentIncident } from "../../domain/payment/incident.ts"
@@ -68,34 +68,19 @@ const describeProblem = (problem: Problem): Problem => ({
   commands: problem.commands.map(Struct.pick(["command", "as"])),
 })
 
-const describeStripe = (view: StripeView): Pick<Inspection, "stripe" | "stripeError" | "moneyMoved"> => {
-  switch (view._tag) {
-    case "NoIntent":
-      return { stripe: null, stripeError: null, moneyMoved: false }
-    case "Refused":
-      return { stripe: null, stripeError: view.reason, moneyMoved: null }
-    case "ProviderUnavailable":
-      return { stripe: null, stripeError: view.code, moneyMoved: null }
-    case "Read": {
-      const { clientSecret: _, ...stripe } = view.intent
-      return { stripe, stripeError: null, moneyMoved: stripe.status === "processing" ? null : stripe.receivedMinor > 0 }
-    }
-  }
-}
+const hasMoneyMoved = (intent: Intent | null): boolean | null =>
+  intent?.status === "processing" ? null : (intent?.receivedMinor ?? 0) > 0
 
-const viewStripe = Effect.fnUntraced(function* (checkout: CheckoutState): Effect.fn.Return<StripeView, never, Stripe> {
+/** The saga of a damaged checkout may still name its intent. */
+const viewStripe = Effect.fnUntraced(function* (checkout: CheckoutState) {
   const { paymentIntentId = null } = readable(checkout.stored.saga)
-  if (paymentIntentId === null) return { _tag: "NoIntent" }
-  const read = hasIntent(checkout) ? readIntent(checkout, "books") : (yield* useStripe).retrieve(paymentIntentId)
-  return yield* Effect.match(read, {
-    onSuccess: (intent): StripeView => ({ _tag: "Read", intent }),
-    onFailure: (error) => error,
-  })
-})
+  if (paymentIntentId === null) return null
+  return yield* hasIntent(checkout) ? readIntent(checkout, "books") : (yield* useStripe).retrieve(paymentIntentId)
+}, Effect.result)
 
 /** Why the checkout's seats could not be given back, if they could not. */
 const findSeatFault = Effect.fnUntraced(function* (checkout: CheckoutState) {
-  const change = seatChangeOf(checkout, { to: "free" })
+  const change = seatChangeOf(checkout, "RELEASED")
   if (Result.isFailure(change)) return change.failure
   if (change.success === null) return null
   const [day] = yield* (yield* useStore).get(availabilityOf(change.success.listingId).doc(change.success.date))
@@ -143,15 +128,15 @@ export const inspectCheckout: Program<SagaIdInput, Inspection, Refused<"checkout
     const { saga, request, hold, booking, fee, incident, refunds } = checkout.stored
 
     const view = yield* viewStripe(checkout)
+    const intent = Result.getOrNull(view)
     const departsAt = yield* readDeparture(saga)
     const seatFault = yield* findSeatFault(checkout)
     const rows = yield* allRows(yield* useStore, { collection: audit, where: [["sagaId", "==", checkout.sagaId]] })
     const history = rows.map((row) => readable(row)).toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))
     const moment = yield* currentMoment
     const { now } = moment
-    const current = withFreshBooks(checkout, view._tag === "Read" ? view.intent : null, moment)
+    const current = withFreshBooks(checkout, intent, moment)
     const problems = problemsOf(current, departsAt)
-    const described = describeStripe(view)
 
     return {
       sagaId: request.ref.id,
@@ -169,12 +154,14 @@ export const inspectCheckout: Program<SagaIdInput, Inspection, Refused<"checkout
         .filter(({ _tag }) => _tag === "Undecodable")
         .map(({ ref }) => documentPath(ref)),
       history,
-      ...described,
+      stripe: intent && Struct.omit(intent, ["clientSecret"]),
+      stripeError: Result.isFailure(view) ? codeOfError(view.failure) : null,
+      moneyMoved: Result.isFailure(view) ? null : hasMoneyMoved(intent),
       departsAt,
-      captureBefore: described.stripe?.captureBefore ?? readable(saga).captureBefore ?? null,
+      captureBefore: intent?.captureBefore ?? readable(saga).captureBefore ?? null,
       advice: adviceFor({
         checkout: current,
-        stripe: view,
+        intent: view,
         problems,
         hasDeparted: hasDeparted(departsAt, now),
         recentErrors: recentCaptureErrors(history, now),

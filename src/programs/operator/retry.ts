@@ -4,6 +4,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
+import { codeOfError } from "../../domain/base/errors.ts"
 import { callback, optionally } from "../../domain/base/input.ts"
 import { hasDeparted } from "../../domain/base/time.ts"
 import type { CheckoutState } from "../../domain/booking/checkout-state.ts"
@@ -16,6 +17,7 @@ import { Policy } from "../../services/Policy.ts"
 import type { Stripe } from "../../services/Stripe.ts"
 import { withinAttempt } from "../../support/deadlines.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
+import type { Settled } from "../settlement/commit-changes.ts"
 import { followAndSend, sendMoneyBack } from "../settlement/send-money-back.ts"
 import { followStripe } from "../settlement/follow-stripe.ts"
 import { readAgain, requireCheckout } from "../settlement/read-checkout.ts"
@@ -40,8 +42,7 @@ const reopen = (known: CheckoutState, command: ProblemInput, isForOnePayment: bo
     }),
   ).pipe(withinAttempt)
 
-const retry = Effect.fnUntraced(function* (known: CheckoutState, command: ProblemInput, isForOnePayment: boolean) {
-  const decided = yield* reopen(known, command, isForOnePayment)
+const tryAgain = Effect.fnUntraced(function* (known: CheckoutState, command: ProblemInput, decided: Settled) {
   const { changes, after, written } = decided
   if (changes.request === undefined || command.dryRun === true)
     return yield* finishCommand(command, known, decided, withinAttempt(sendMoneyBack(after, null)))
@@ -59,22 +60,14 @@ const retry = Effect.fnUntraced(function* (known: CheckoutState, command: Proble
 /** If nothing is known to be wrong, the records may be behind Stripe. The refusal stands only if they are not. */
 const retryOrCatchUp = Effect.fnUntraced(function* (command: ProblemInput, isForOnePayment: boolean) {
   const known = yield* withinAttempt(requireCheckout(command.sagaId))
-  return yield* Effect.catchTag(
-    retry(known, command, isForOnePayment),
-    "Refused",
-    Effect.fnUntraced(function* (refusal) {
-      const mayBeBehind = refusal.reason === "not_applicable" && command.problem === undefined
-      if (!mayBeBehind) return yield* refusal
-      const followed = yield* withinAttempt(followStripe(known, { depth: "disputes" }))
-      if (!followed.isNews && !hasWorkDue(followed.after, yield* Clock.currentTimeMillis)) return yield* refusal
-      return yield* finishCommand(
-        command,
-        known,
-        followed,
-        withinAttempt(sendMoneyBack(followed.after, followed.intent)),
-      )
-    }),
-  )
+  const reopened = yield* Effect.result(reopen(known, command, isForOnePayment))
+  if (Result.isSuccess(reopened)) return yield* tryAgain(known, command, reopened.success)
+
+  const refusal = reopened.failure
+  if (codeOfError(refusal) !== "not_applicable" || command.problem !== undefined) return yield* refusal
+  const followed = yield* withinAttempt(followStripe(known, { depth: "disputes" }))
+  if (!followed.isNews && !hasWorkDue(followed.after, yield* Clock.currentTimeMillis)) return yield* refusal
+  return yield* finishCommand(command, known, followed, withinAttempt(sendMoneyBack(followed.after, followed.intent)))
 })
 
 /**

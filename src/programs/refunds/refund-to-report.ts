@@ -1,30 +1,31 @@
 import { type CheckoutState, isByCard, moneyBackOf } from "../../domain/booking/checkout-state.ts"
 import { ofKind } from "../../domain/money/decisions.ts"
-import { standingsOf } from "../../domain/money/promises.ts"
-import { hasBounced, isSent } from "../../domain/money/refund.ts"
+import type { MoneyBack } from "../../domain/money/money-back.ts"
+import { type Standing, standingsOf } from "../../domain/money/promises.ts"
+import { hasBounced, isSent, type Refund } from "../../domain/money/refund.ts"
 import type { BookingUpdate } from "../../domain/results.ts"
 
-/**
- * How a request's promise stands. If it asked for "all" and nothing was left, the refund to report is the failed one
- * that it sends again.
- */
-export const refundToReport = (checkout: CheckoutState, id: string): BookingUpdate["refund"] => {
+/** The promise that a request made. If it asked for "all" and nothing was left, it is the failed one that it sends again. */
+const promiseOf = (moneyBack: MoneyBack, requestId: string): Standing | undefined => {
+  const resent = ofKind(moneyBack.decisions, "Resent").filter(({ id }) => id === requestId)
+  const ids = [requestId, ...resent.map(({ promiseId }) => promiseId)]
+  return standingsOf(moneyBack).findLast(({ promise, sizeMinor }) => sizeMinor > 0 && ids.includes(promise.id))
+}
+
+/** Ordinarily a promise has one refund. Of several, this is the last at Stripe, or the one that holds up what is owed. */
+const latestRefund = ({ owedMinor, refunds, unsent, failures }: Standing): Refund | undefined =>
+  owedMinor === 0 ? (refunds.findLast(isSent) ?? refunds.findLast(hasBounced)) : (unsent ?? failures.at(-1))
+
+export const refundToReport = (checkout: CheckoutState, requestId: string): BookingUpdate["refund"] => {
   if (!isByCard(checkout)) return null
-  const moneyBack = moneyBackOf(checkout)
-  const resent = ofKind(moneyBack.decisions, "Resent").flatMap((each) => (each.id === id ? each.promiseId : []))
-  const standing = standingsOf(moneyBack).findLast(
-    ({ promise, sizeMinor }) => sizeMinor > 0 && (promise.id === id || resent.includes(promise.id)),
-  )
+  const standing = promiseOf(moneyBackOf(checkout), requestId)
   if (standing === undefined) return null
-  const { promise, sizeMinor, owedMinor, unsent, failures, refunds } = standing
-  const holdingItUp = unsent ?? failures.at(-1)
-  const lastAtStripe = refunds.findLast(isSent) ?? refunds.findLast(hasBounced)
-  const latest = owedMinor > 0 ? holdingItUp : lastAtStripe
+  const refund = latestRefund(standing)
   return {
-    refundId: latest?.id ?? promise.id,
-    amountMinor: sizeMinor,
-    currency: moneyBack.owner.currency,
-    state: latest?.state ?? (owedMinor > 0 ? "REQUESTED" : "FAILED"),
-    sent: latest !== undefined && isSent(latest),
+    refundId: refund?.id ?? standing.promise.id,
+    amountMinor: standing.sizeMinor,
+    currency: checkout.saga.value.currency,
+    state: refund?.state ?? (standing.owedMinor > 0 ? "REQUESTED" : "FAILED"),
+    sent: refund !== undefined && isSent(refund),
   }
 }

@@ -5,6 +5,7 @@ import type { StoreUnavailable } from "../../domain/base/errors.ts"
 import type { Instant } from "../../domain/base/time.ts"
 import type { CardCheckout, CheckoutWithIntent } from "../../domain/booking/checkout-state.ts"
 import { isUnwanted } from "../../domain/booking/follow-intent.ts"
+import { intentAsCaptured } from "../../domain/booking/known-events.ts"
 import { isOutOfTime } from "../../domain/booking/on-poll.ts"
 import { isOrdinary } from "../../domain/booking/on-stripe-report.ts"
 import { type Depth, type Intent, isWaitingForCustomer, type Report } from "../../domain/payment/intent.ts"
@@ -40,8 +41,8 @@ export interface Question {
    */
   readonly cancels?: "if_expired" | "if_unpaid" | "always"
   readonly depth?: Depth
-  /** What Stripe has said since the checkout was read. It saves asking. */
-  readonly answer?: Intent
+  /** Stripe's answer to our own capture will do, if that is the last that we have heard of the payment. */
+  readonly trustsOurCapture?: boolean
 }
 
 export const givesUp = (checkout: CardCheckout, { cancels }: Question, now: Instant): boolean =>
@@ -51,7 +52,8 @@ export const askStripe = Effect.fnUntraced(function* (
   checkout: CheckoutWithIntent,
   question: Question,
 ): Effect.fn.Return<Report, StripeError | StoreUnavailable, Firestore | Stripe> {
-  if (question.answer) return { intent: question.answer }
+  const captured = question.trustsOurCapture === true ? intentAsCaptured(checkout) : null
+  if (captured !== null) return { intent: captured }
   const departsAt = yield* readDeparture(checkout.saga)
   const read = readIntent(checkout, question.depth)
   if (question.cancels !== "always") {

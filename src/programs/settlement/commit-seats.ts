@@ -22,7 +22,7 @@ export type SeatRefusal = "day_inconsistent" | "hold_mismatch"
 /** Commits the writes that `plan` gives, with those of any days whose seats change. `plan` is told which days those are. */
 export const commitWithSeats = Effect.fnUntraced(function* <A>(
   checkout: CheckoutState,
-  { seats, move }: Changes,
+  { hold, evenIfUncounted, move }: Changes,
   premises: ReadonlyArray<Snapshot<unknown>>,
   plan: (stamp: Stamp, days: ReadonlyArray<{ readonly ref: Address }>) => Plan<A>,
 ): Effect.fn.Return<Committed<A>, Conflict | Refused<SeatRefusal> | StoreUnavailable, Firestore> {
@@ -40,8 +40,8 @@ export const commitWithSeats = Effect.fnUntraced(function* <A>(
         })),
     })
 
-  const change = yield* Effect.fromResult(seatChangeOf(checkout, seats))
-  if (change !== null) return yield* joinQueue(change, ({ day }) => changeDay(day, change))
+  const change = yield* Effect.fromResult(seatChangeOf(checkout, hold?.status))
+  if (change !== null) return yield* joinQueue(change, ({ day }) => changeDay(day, change, evenIfUncounted))
 
   // If a move no longer fits by the time that its turn comes, it is decided again, and is refused then.
   if (move !== undefined && move.before.date === move.after.date)

@@ -2,7 +2,6 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
-import * as Struct from "effect/Struct"
 import type { Damage, ProviderUnavailable, Refused, StoreUnavailable, StripeRefusal } from "../../domain/base/errors.ts"
 import { type CheckoutState, hasIntent, isByCard, requireSound } from "../../domain/booking/checkout-state.ts"
 import { onNoIntent } from "../../domain/booking/follow-intent.ts"
@@ -52,9 +51,9 @@ export const followStripe = (
   known: CheckoutState,
   question: Question = {},
 ): Effect.Effect<Followed, SettlementError, Firestore | Stripe> =>
-  onLatest(known, readAgain(known), (checkout) =>
-    askAndCommit(checkout, checkout === known ? question : Struct.omit(question, ["answer"])),
-  ).pipe(Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known, refusal)))
+  onLatest(known, readAgain(known), (checkout) => askAndCommit(checkout, question)).pipe(
+    Effect.tapErrorTag("Refused", (refusal) => signalIfDamaged(known, refusal)),
+  )
 
 /** What came of following Stripe, as the public programs report it. */
 export const settlementOf = ({

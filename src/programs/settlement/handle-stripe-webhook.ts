@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Refused } from "../../domain/base/errors.ts"
 import type { CheckoutState } from "../../domain/booking/checkout-state.ts"
-import { intentAsCaptured, isRecorded } from "../../domain/booking/known-events.ts"
+import { isRecorded } from "../../domain/booking/known-events.ts"
 import { sagas } from "../../domain/payment/documents.ts"
 import { type Hint, hintOf } from "../../domain/payment/stripe-events.ts"
 import type { WebhookResult } from "../../domain/results.ts"
@@ -15,7 +15,7 @@ import { log } from "../../support/log.ts"
 import { measured } from "../../support/metrics.ts"
 import { handleCaptureRequest } from "../capture/handle-capture-request.ts"
 import { followAndSend } from "./send-money-back.ts"
-import { followStripe, type SettlementError, settlementOf } from "./follow-stripe.ts"
+import { type SettlementError, settlementOf } from "./follow-stripe.ts"
 import { readCheckout, readCheckoutOf } from "./read-checkout.ts"
 
 const hasBody: (request: unknown) => boolean = Schema.is(
@@ -46,10 +46,10 @@ const settleOn = Effect.fnUntraced(function* (checkout: CheckoutState, hint: Hin
     const status = hint.type === "payment_intent.canceled" ? "canceled" : "succeeded"
     return settlementOf({ before: checkout, changes: {}, after: checkout, isNews: false, intent: { status } })
   }
-  const captured = hint.type === "payment_intent.succeeded" ? intentAsCaptured(checkout) : null
-  if (captured !== null) return settlementOf(yield* followStripe(checkout, { answer: captured }))
-
-  const settled = yield* followAndSend(checkout, { depth: hint.depth })
+  const settled = yield* followAndSend(checkout, {
+    depth: hint.depth,
+    trustsOurCapture: hint.type === "payment_intent.succeeded",
+  })
   // Only a new request fires the capture trigger. One that a closed review has reopened is captured from here.
   const wasFrozen = readable(settled.before.stored.request).state === "FROZEN"
   if (wasFrozen && settled.changes.request?.state === "REQUESTED") yield* handleCaptureRequest(checkout.sagaId)
