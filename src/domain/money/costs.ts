@@ -4,9 +4,10 @@
  */
 import type { Instant } from "../base/time.ts"
 import { totalOf } from "./amounts.ts"
-import { type Bearer, ofKind } from "./decisions.ts"
+import { type Bearer, type Decision, ofKind } from "./decisions.ts"
 import type { Dispute } from "./dispute.ts"
 import { type Excess, excessesOf } from "./excess.ts"
+import { decisionsOf } from "./format-2-waivers.ts"
 import { mapRefunds, type MoneyBack } from "./money-back.ts"
 import { isUnexplained, partsOf, type Standing, standingsOf } from "./promises.ts"
 import { afterWaivers } from "./waivers.ts"
@@ -52,13 +53,13 @@ const costOfDispute = (source: Dispute): Cost => {
 }
 
 /** The cost after whatever has been decided about it since: who bears it, and what is waived. Ordinarily nothing has. */
-const asDecided = (moneyBack: MoneyBack, cost: Cost): Cost => {
-  const assigned = ofKind(moneyBack.decisions, "Assigned").filter(({ costId }) => costId === cost.id)
+const asDecided = (decisions: ReadonlyArray<Decision>, cost: Cost): Cost => {
+  const assigned = ofKind(decisions, "Assigned").filter(({ costId }) => costId === cost.id)
   const toOrganization = assigned.filter(({ borneBy }) => borneBy === "organization")
   const shareMinor = Math.min(cost.amountMinor, cost.organizationMinor + totalOf(toOrganization))
   return {
     ...cost,
-    organizationMinor: afterWaivers(moneyBack, cost.id, shareMinor),
+    organizationMinor: afterWaivers(decisions, cost.id, shareMinor),
     undecidedMinor: Math.max(0, cost.undecidedMinor - totalOf(assigned)),
     since: toOrganization.at(-1)?.at ?? cost.since,
   }
@@ -68,11 +69,12 @@ const asDecided = (moneyBack: MoneyBack, cost: Cost): Cost => {
 export const costsOf = (moneyBack: MoneyBack): ReadonlyArray<Cost> => {
   const standings = standingsOf(moneyBack)
   const excesses = excessesOf(moneyBack, standings)
+  const decisions = decisionsOf(moneyBack)
   return [
     ...standings.flatMap((each) => costsOfPromise(each, excesses)),
     ...moneyBack.books.disputes.map(costOfDispute),
   ]
-    .map((cost) => asDecided(moneyBack, cost))
+    .map((cost) => asDecided(decisions, cost))
     .toSorted((a, b) => a.since - b.since)
 }
 

@@ -79,7 +79,7 @@ export const followBooks = (before: MoneyBack, intent: IntentWithBooks, moment: 
     refunds: before.refunds.map((refund) => adoptRefund(refund, books, seenAt, moment)),
   }
 
-  // 2. Ordinarily nobody else has made any. If someone has, theirs come after ours, which decide what was left for them to pay.
+  // 2. Anyone else's come next, since what ours have paid decides what theirs could pay. Ordinarily there are none.
   const followed = creditReversalsByHand(unknownRefunds(adopted, books, seenAt).reduce(addRefundByHand, adopted))
 
   // 3. What is still to be sent is worked out afresh.

@@ -4,10 +4,10 @@
  */
 import { spread, totalOf } from "./amounts.ts"
 import type { CarriedOver, Decision } from "./decisions.ts"
-import { type Books, rateOf } from "./money-back.ts"
+import { type Books, type MoneyBack, rateOf } from "./money-back.ts"
 
 /** The waivers that make up the total. It goes first to the shares that no reversal had paid, and then to the rest. */
-export const waiversIn = (total: CarriedOver, books: Books): ReadonlyArray<Decision> => {
+const waiversIn = (total: CarriedOver, books: Books): ReadonlyArray<Decision> => {
   const shares = total.shares
     .map((share) => ({
       ...share,
@@ -30,3 +30,7 @@ export const waiversIn = (total: CarriedOver, books: Books): ReadonlyArray<Decis
     return amountMinor === 0 ? [] : [{ _tag: "Waived", id, costId: id, amountMinor, reversedMinor, at: 0 }]
   })
 }
+
+/** The record's decisions, with any such total replaced by its waivers. */
+export const decisionsOf = ({ decisions, books }: MoneyBack): ReadonlyArray<Decision> =>
+  decisions.flatMap((each) => (each._tag === "CarriedOver" && each.waivedMinor > 0 ? waiversIn(each, books) : each))

@@ -62,7 +62,7 @@ export const emptyFormat2: Format2Record = {
 /**
  * Release 0.2.0 runs beside this one for some minutes of a deploy. It would take a record that it cannot decode for
  * none, and overwrite it. So format 3 also carries these fields. They name a refund that does not exist, which makes
- * that release take the payment for damaged, and leave its money alone.
+ * that release take the payment for damaged, and leave its money alone. They can go once nobody deploys over 0.2.0.
  */
 export const closedToFormat2: Format2Record = { ...emptyFormat2, refundIds: ["format-3"] }
 

@@ -37,7 +37,7 @@ const pollStripe = Effect.fnUntraced(function* (checkout: CheckoutState) {
     (moneyBack && workDueAt(moneyBack)) !== null || settled.intent === null || settled.isCanceledByUs === true
   if (change !== "NONE" && !isExpected) yield* log("Warn", "webhook_missed", { sagaId, change })
 
-  // The commits that send money have scheduled whatever is left to send.
+  // Sending money makes Stripe's answer out of date. If the payment still needs polling, it stays due for the next sweep.
   if (!settled.hadWorkDue) yield* scheduleNextPoll(settled)
   return change
 })
@@ -54,7 +54,7 @@ const failedPoll = (checkout: CheckoutState, errorCode: string, isRefused: boole
   )
 
 /**
- * Polls one payment, and sends what it owes. Whatever comes of that, its next poll is put off, so that it cannot crowd
+ * Polls one payment, and sends what it owes. A poll that fails or finds nothing to send is put off, so that it cannot crowd
  * out the others. If even that cannot be recorded, the payment is still due, and the next sweep will take it.
  */
 export const reconcilePayment: (sagaId: string) => Effect.Effect<string, never, Firestore | Stripe> = Effect.fn(
