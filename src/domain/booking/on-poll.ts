@@ -16,7 +16,7 @@ import {
 } from "./checkout-state.ts"
 
 /** How one of reconciliation's polls of Stripe has ended. */
-export interface Poll {
+interface Poll {
   /** Stripe will have nothing more to say, because the intent has succeeded or is canceled, or there never was one. */
   readonly isFinal: boolean
   /** The poll ended in a definite no, such as a 404. */

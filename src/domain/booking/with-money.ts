@@ -32,7 +32,7 @@ export const withTotalsAndProblems = (checkout: CheckoutState, changes: Changes)
   const lost = books.isRead ? { lostMinor: lostMinorOf(books) } : {}
   return {
     ...changes,
-    // Neither of these decides what is sent. They say who bears each refund, and what an operator is to be told.
+    // The bearers are for the host to read, and the order of the shares is for an operator's waiver.
     moneyBack: orderShares(showBearers(moneyBack)),
     incident: signalProblems(changes.incident ?? checkout.incident, moneyBackOf(checkout), moneyBack),
     saga: { ...changes.saga, ...refunded, ...lost },

@@ -79,7 +79,7 @@ export const followBooks = (before: MoneyBack, intent: IntentWithBooks, moment: 
     refunds: before.refunds.map((refund) => adoptRefund(refund, books, seenAt, moment)),
   }
 
-  // 2. Anyone else's come next, since what ours have paid decides what theirs could pay. Ordinarily there are none.
+  // 2. Any refunds and reversals by hand come next, since what ours have paid decides what they could pay.
   const followed = creditReversalsByHand(unknownRefunds(adopted, books, seenAt).reduce(addRefundByHand, adopted))
 
   // 3. What is still to be sent is worked out afresh.

@@ -31,6 +31,6 @@ const waiversIn = (total: CarriedOver, books: Books): ReadonlyArray<Decision> =>
   })
 }
 
-/** The record's decisions, with any such total replaced by its waivers. */
+/** The record's decisions, with the total that format 2 had waived replaced by a waiver for each cost. */
 export const decisionsOf = ({ decisions, books }: MoneyBack): ReadonlyArray<Decision> =>
   decisions.flatMap((each) => (each._tag === "CarriedOver" && each.waivedMinor > 0 ? waiversIn(each, books) : each))

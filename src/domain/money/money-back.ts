@@ -51,7 +51,7 @@ export const MoneyBackRecord = Schema.Struct({
   rowIds: Schema.Array(DocumentId),
   decisions: Schema.Array(Decision),
   books: StoredBooks,
-  /** Oldest first. Only a waiver depends on their order. */
+  /** Oldest first. Their order says which costs a debt is for. */
   shares: Schema.Array(Share),
   ...ReversalWork.fields,
 })

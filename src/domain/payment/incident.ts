@@ -11,7 +11,7 @@ import { createOrUpdate, type Write } from "../store/write.ts"
 
 /** A problem that has been signalled. It stays in the list while it lasts, and is no longer open once it is accepted. */
 const Told = Schema.Struct({ key: Schema.String, reason: Schema.String, open: Schema.Boolean })
-export type Told = typeof Told.Type
+type Told = typeof Told.Type
 
 const PaymentIncidentSchema = Schema.Struct({
   /** Whether anything at all waits for an operator. */
